@@ -1,0 +1,1 @@
+"""Text classifiers, their comparison, and label shares."""

@@ -1,0 +1,66 @@
+"""The `lect` command. A command's module loads only when it runs."""
+
+import logging
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from lect import __version__
+from lect.errors import LectError
+from lect.messages import logger, printable
+
+COMMANDS = {
+    "demo": ("demo:demo", "Run every task on built-in data."),
+    "serve": ("serve:serve", "Show models as web pages and a JSON API."),
+    "inspect": ("inspect:inspect", "Show how a table is read, or what a model holds."),
+    "classify": ("classify:app", "Train, compare and use text classifiers."),
+    "authors": ("authors:authors", "Attribute texts to their authors by style."),
+    "dictionary": ("dictionary:dictionary", "Count a dictionary's categories in texts."),
+    "scale": ("scale:scale", "Place texts on a scale with Wordfish or Wordscores."),
+    "coders": ("coders:app", "Collect coders' labels, measure their agreement and merge them."),
+    "table": ("table:app", "Fill gaps in tables and predict columns from nearest neighbours."),
+    "dialect": ("dialect:app", "Map dialects and locate speakers."),
+    "nextword": ("nextword:app", "Predict the next word."),
+}
+
+app = App(
+    name="lect",
+    help="Learn from examples of how people use language.",
+    version=__version__,
+    help_format="plaintext",
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+)
+for position, (name, (target, summary)) in enumerate(COMMANDS.items()):
+    app.command(f"lect.cli.{target}", name=name, help=summary, sort_key=position)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and give its exit status: 2 for a user's mistake."""
+    handler = logging.StreamHandler(sys.stderr)
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        app(arguments, exit_on_error=False, print_error=False)
+    except (LectError, CycloptsError) as error:
+        return _fail(str(error))
+    except BrokenPipeError:
+        # The reader of a pipe has left; Python would complain again while exiting.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        return _fail(f"{error.strerror}: {error.filename}." if error.filename else str(error))
+    except MemoryError:
+        return _fail("This machine ran out of memory. Use fewer rows, or a larger machine.")
+    except KeyboardInterrupt:
+        return 130
+    finally:
+        logger.removeHandler(handler)
+    return 0
+
+
+def _fail(message: str) -> int:
+    print(f"Error: {printable(message)}", file=sys.stderr)
+    return 2

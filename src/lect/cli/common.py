@@ -1,0 +1,93 @@
+"""Flags and output that all commands share."""
+
+import json
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import Parameter
+
+from lect.errors import LectError
+from lect.io import ReadOptions
+from lect.io.paths import check_output
+from lect.messages import collect_notes, logger, printable
+from lect.model import DEFAULT_SEED
+from lect.parallel import connect, using
+from lect.results import Result, jsonable
+
+Output = Annotated[Path, Parameter(name=["--output", "-o"])]
+OptionalOutput = Annotated[Path | None, Parameter(name=["--output", "-o"])]
+
+
+@Parameter(name="*", group="Common options")
+@dataclass(frozen=True, kw_only=True)
+class Common:
+    json: bool = False
+    """Print one JSON object."""
+    seed: int = DEFAULT_SEED
+    """The seed of every random choice."""
+    jobs: int | None = None
+    """How many threads to use; all cores by default. It never changes a result."""
+    cluster: str | None = None
+    """The address of a Dask scheduler to share the work with."""
+    sep: str | None = None
+    """The separator between cells, such as ';' or 'tab'."""
+    encoding: str | None = None
+    """The text encoding, such as utf-8 or cp1252."""
+    header_row: int | None = None
+    """The line that holds the column names, counting from 1; 0 if there is none."""
+    sheet: str | None = None
+    """The sheet of a workbook, or the data frame in an R file."""
+
+    @property
+    def reading(self) -> ReadOptions:
+        return ReadOptions(self.sep, self.encoding, self.header_row, self.sheet)
+
+    @contextmanager
+    def run(
+        self, inputs: Iterable[Path | None] = (), outputs: Iterable[Path | None] = ()
+    ) -> Iterator["Run"]:
+        """Wrap a command's work. Outputs that can't or mustn't be written are refused first."""
+        if self.seed < 0:
+            raise LectError(f"--seed must be 0 or more, not {self.seed}.")
+        sources = [path for path in inputs if path is not None]
+        targets = [path for path in outputs if path is not None]
+        for position, target in enumerate(targets):
+            check_output(target, [*sources, *targets[:position]])
+        with ExitStack() as stack:
+            client = stack.enter_context(connect(self.cluster)) if self.cluster else None
+            stack.enter_context(using(self.jobs, client))
+            yield Run(self.json, stack.enter_context(collect_notes()))
+        for target in targets:
+            logger.info("Wrote %s", printable(str(target)))
+
+
+COMMON = Common()
+
+
+@dataclass(frozen=True)
+class Run:
+    as_json: bool
+    notes: list[str] = field(default_factory=list)
+
+    def show(self, result: Result) -> None:
+        """Print a command's one result."""
+        if self.as_json:
+            print(json.dumps(jsonable({**result.to_dict(), "notes": self.notes}), indent=2))
+        else:
+            result.print(sys.stdout)
+
+    def report(self, subject: Any, path: Path | None) -> None:
+        """Write the report, if one was asked for."""
+        if path is not None:
+            from lect.report import write_report
+
+            write_report(subject, path)
+
+
+def comma_list(text: str | None) -> list[str] | None:
+    """The items of a flag such as `--order low,mid,high`."""
+    return None if text is None else [item.strip() for item in text.split(",") if item.strip()]

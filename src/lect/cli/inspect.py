@@ -1,0 +1,34 @@
+from pathlib import Path
+
+import polars as pl
+
+import lect
+from lect.cli.common import COMMON, Common
+from lect.io import Table, read_table
+from lect.io.cells import as_text
+from lect.io.modelfile import is_model_file
+from lect.results import Facts
+
+
+def inspect(file: Path, /, *, common: Common = COMMON) -> None:
+    """Show how a table is read, or what a model holds.
+
+    Args:
+        file: A table, a folder of texts or a model.
+    """
+    with common.run() as run:
+        if is_model_file(file):
+            run.show(lect.load(file).describe())
+        else:
+            run.show(_describe(read_table(file, options=common.reading)))
+
+
+def _describe(table: Table) -> Facts:
+    rows = []
+    for column in table.frame:
+        cells = as_text(column).drop_nulls()
+        first = cells.unique(maintain_order=True).head(3)
+        examples = " | ".join(" ".join(cell[:200].split())[:30] for cell in first)
+        rows.append((column.name, len(cells), cells.n_unique(), examples))
+    columns = pl.DataFrame(rows, ["column", "filled", "distinct", "examples"], orient="row")
+    return Facts(table.source, {**table.details, "rows": len(table)}, columns, "columns")

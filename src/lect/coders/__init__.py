@@ -1,0 +1,1 @@
+"""Agreement between coders, and merging of their codes."""

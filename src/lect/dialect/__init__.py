@@ -1,0 +1,1 @@
+"""Dialect maps and locating a speaker."""

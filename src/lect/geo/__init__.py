@@ -1,0 +1,1 @@
+"""Places, projections, grids and outlines."""

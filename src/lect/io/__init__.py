@@ -1,0 +1,19 @@
+"""The only code that reads users' files, or reads and writes model files."""
+
+from lect.io.paths import PathLike, atomic_path
+from lect.io.read import as_table, read_batches, read_table, read_tables
+from lect.io.table import ReadOptions, Table
+from lect.io.write import write_batches, write_table
+
+__all__ = [
+    "PathLike",
+    "ReadOptions",
+    "Table",
+    "as_table",
+    "atomic_path",
+    "read_batches",
+    "read_table",
+    "read_tables",
+    "write_batches",
+    "write_table",
+]

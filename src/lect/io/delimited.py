@@ -1,0 +1,204 @@
+"""CSV and its kin, read in blocks. A row that doesn't fit is an error, never dropped or cut."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from lect.errors import LectError, listed, quoted
+from lect.io.header import HEADER_SEARCH_ROWS, blank_rows, filled, named_header, steady_header
+from lect.io.paths import extension, open_text
+from lect.io.table import ReadOptions, Table, unique_names
+
+MAX_CELL_CHARS = 100_000_000
+MAX_COLUMNS = 100_000
+BLOCK_CHARS = 4 << 20
+_SEPARATORS = (",", "\t", ";", "|")
+_NO_SEPARATOR = "\x1f"
+_STRAY_QUOTE = re.compile(r'(?:^|\t)"(?!(?:[^"\t\r\n]|"")*"(?:[\t\r\n]|$))', re.MULTILINE)
+
+csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARS))
+
+
+@dataclass(frozen=True)
+class _Layout:
+    sep: str
+    header_line: int
+    """Where the header starts, from 1; 0 if there is none."""
+    names: list[str]
+    padded: bool
+    """Each separator has a space after it."""
+    quoting: Any
+    named: int
+    """How many of the wanted columns the header has."""
+
+    def reader(self, lines: Any) -> Any:
+        return csv.reader(
+            lines,
+            delimiter=self.sep,
+            skipinitialspace=self.padded,
+            quoting=self.quoting,
+            strict=True,
+        )
+
+
+def is_delimited(path: Path, columns: Collection[str], options: ReadOptions) -> bool:
+    """Whether a .txt file is a table, as spreadsheets export them, and not a text per line."""
+    if options.sep or options.header_row:
+        return True
+    with open_text(path, options.encoding, newline="") as stream:
+        head = stream.read(1 << 16)
+    if not columns:
+        rows = _first_rows(head, "\t")[0][:-1]
+        return len(rows) > 1 and len(rows[0]) > 1 and steady_header(rows)[0] == 1
+    for sep in _SEPARATORS:
+        rows = _first_rows(head, sep)[0]
+        found, position = named_header(rows, columns)
+        if found and len(rows[position]) > 1 and steady_header(rows[position:])[0] > 0.8:
+            return True
+    return False
+
+
+def read_delimited(path: Path, columns: Collection[str], options: ReadOptions) -> Iterator[Table]:
+    with open_text(path, options.encoding, newline="") as stream:
+        layout = _find_layout(stream.read(BLOCK_CHARS), path, columns, options)
+        stream.seek(0)
+        line = 0
+        if layout.header_line:
+            line = sum(1 for _ in islice(stream, layout.header_line - 1))
+            header = csv.reader(stream, delimiter=layout.sep, quoting=layout.quoting)
+            next(header)
+            line += header.line_num
+        details = {
+            "format": "delimited text",
+            "encoding": stream.encoding.lower().removesuffix("-sig"),
+            "separator": {"\t": "tab", _NO_SEPARATOR: None}.get(layout.sep, layout.sep),
+            "header_row": layout.header_line,
+        }
+        while block := stream.read(BLOCK_CHARS):
+            block += stream.readline(MAX_CELL_CHARS)
+            frame = _parse_plain(block, layout)
+            lines = block.count("\n")
+            if frame is None:
+                frame, lines = _parse_quoted(block, stream, layout, path, line)
+            line += lines
+            if frame.width > 1:
+                frame = frame.filter(~blank_rows(frame))
+            yield Table(frame, str(path), details)
+
+
+def _first_rows(head: str, sep: str) -> tuple[list[list[str]], list[int]]:
+    """The first rows under a separator, leniently, and the line on which each starts."""
+    reader = csv.reader(io.StringIO(head, newline=""), delimiter=sep, skipinitialspace=True)
+    rows, starts = [], [1]
+    for row in islice(reader, 4 * HEADER_SEARCH_ROWS):
+        rows.append(row)
+        starts.append(reader.line_num + 1)
+    return rows, starts
+
+
+def _find_layout(head: str, path: Path, columns: Collection[str], options: ReadOptions) -> _Layout:
+    if not head.strip():
+        raise LectError(f"{path} is empty. Export or save it again.")
+    declared = re.match(r'"?sep=(.)"?[\r\n]', head, re.IGNORECASE)
+    given = options.sep or (declared and declared[1])
+    given = {"tab": "\t", "\\t": "\t"}.get(given or "", given)
+    if given and (len(given) != 1 or given in '"\r\n'):
+        raise LectError(f"--sep takes one character or 'tab', not {quoted(given)}.")
+    lines = io.StringIO(head, newline="").readlines()
+    skipped = max((options.header_row or 1) - 1, 1 if declared else 0)
+    if skipped >= len(lines) or (options.header_row or 0) < 0:
+        raise LectError(f"{path} has no line {options.header_row}. Correct --header-row.")
+    rest = "".join(lines[skipped:])
+
+    ranked = []
+    for sep in [given] if given else _SEPARATORS:
+        rows, starts = _first_rows(rest, sep)
+        named, position = named_header(rows if options.header_row is None else rows[:1], columns)
+        steadiness, steady_position = steady_header(rows)
+        if not named:
+            position = steady_position if options.header_row is None else 0
+        header = rows[position]
+        rank = (named, len(header) > 1, round(steadiness, 1))
+        ranked.append((rank, sep, header, skipped + starts[position]))
+    usual = "\t" if extension(path) in (".tsv", ".tab", ".txt") else ","
+    ranked.sort(key=lambda entry: (entry[0], len(entry[2]), entry[1] == usual), reverse=True)
+    rank, sep, header, header_line = ranked[0]
+    rivals = [entry[1] for entry in ranked if entry[0] == rank and len(entry[2]) == len(header)]
+    if len(header) > 1 and len(rivals) > 1 and not rank[0]:
+        raise LectError(f"The cells of {path} could be split by {listed(rivals)}. Say with --sep.")
+    if len(header) > MAX_COLUMNS:
+        raise LectError(f"{path} has {len(header):,} columns; the limit is {MAX_COLUMNS:,}.")
+    if len(header) == 1 and not given:
+        sep = _NO_SEPARATOR
+
+    header_text = lines[header_line - 1]
+    body = [line for line in lines[header_line - 1 : -1] if line.strip()] if sep == "\t" else []
+    # Tab-separated exports often don't quote, so a text may simply start with a quotation mark.
+    literal = body and {line.count("\t") for line in body} == {len(header) - 1}
+    return _Layout(
+        sep=sep,
+        header_line=0 if options.header_row == 0 else header_line,
+        names=unique_names([None] * len(header) if options.header_row == 0 else header),
+        padded=0 < header_text.count(sep) == header_text.count(sep + " "),
+        quoting=csv.QUOTE_NONE if literal and _STRAY_QUOTE.search(head) else csv.QUOTE_MINIMAL,
+        named=rank[0],
+    )
+
+
+def _parse_plain(block: str, layout: _Layout) -> pl.DataFrame | None:
+    """Parse with polars where that is provably right: no quotes, and every row full."""
+    width, lines = len(layout.names), block.count("\n") + (not block.endswith("\n"))
+    if width == 1 or layout.padded or '"' in block or not layout.sep.isascii():
+        return None
+    if block.count(layout.sep) != lines * (width - 1) or block.count("\r") != block.count("\r\n"):
+        return None
+    schema = dict.fromkeys(layout.names, pl.String)
+    try:
+        return pl.read_csv(block.encode(), has_header=False, separator=layout.sep, schema=schema)
+    except pl.exceptions.PolarsError:
+        return None
+
+
+def _parse_quoted(
+    block: str, stream: io.TextIOWrapper, layout: _Layout, path: Path, lines_before: int
+) -> tuple[pl.DataFrame, int]:
+    """Parse a block, reading on if it ends inside a quoted cell. Also gives the lines used."""
+    lines = io.StringIO(block, newline="").readlines()
+    reader = layout.reader(chain(lines, stream))
+    width, rows, used = len(layout.names), [], 0
+    try:
+        for row in reader:
+            if len(row) == width:
+                if width > 1 or filled(row) or '"' in lines[used]:
+                    rows.append(row)
+            elif filled(row):
+                remedy = "Add the missing separators, or join a line that was broken in two."
+                if len(row) > width:
+                    remedy = f"Put quotes around any cell that contains {quoted(layout.sep)}."
+                raise LectError(
+                    f"Line {lines_before + used + 1:,} of {path} has {len(row)} cells, but the "
+                    f"header has {width}: {quoted(lines[used].strip())}. {remedy}"
+                )
+            used = reader.line_num
+            if used >= len(lines):
+                break
+    except csv.Error as error:
+        raise LectError(
+            f"Line {lines_before + used + 1:,} of {path} has a quote that isn't closed at the end "
+            f'of its cell: {quoted(lines[used].strip())}. Close it, and write a quote inside a cell as "".'  # noqa: E501
+        ) from error
+    cells = zip(*rows, strict=True) if rows else [()] * width
+    frame = pl.DataFrame(
+        [
+            pl.Series(name, column, pl.String)
+            for name, column in zip(layout.names, cells, strict=True)
+        ]
+    )
+    return frame.select(pl.all().replace("", None)), used

@@ -1,0 +1,115 @@
+"""Sources that are texts first: a text per line, folders of files, JSON and Twitter archives."""
+
+import json
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from lect.errors import LectError, listed
+from lect.io.cells import as_series
+from lect.io.delimited import BLOCK_CHARS
+from lect.io.paths import extension, open_text, read_text
+from lect.io.table import ReadOptions, Table
+from lect.messages import note
+
+TEXT_EXTENSIONS = (".txt", ".text", ".md", "")
+
+
+def read_lines(path: Path, columns: Collection[str], options: ReadOptions) -> Iterator[Table]:
+    with open_text(path, options.encoding) as stream:
+        details = {"format": "one text per line", "encoding": stream.encoding.removesuffix("-sig")}
+        while lines := stream.readlines(BLOCK_CHARS):
+            texts = pl.Series("text", lines, pl.String).str.strip_suffix("\n")
+            frame = texts.filter(texts.str.contains(r"\S")).to_frame()
+            yield Table(frame, str(path), details, text_column="text")
+
+
+def text_files(folder: Path) -> list[Path]:
+    """The text files below a folder, in a fixed order, without hidden ones."""
+    visible = [
+        path
+        for path in sorted(folder.rglob("*"))
+        if path.is_file() and not any(p.startswith(".") for p in path.relative_to(folder).parts)
+    ]
+    # Old corpora number their files, as in 20 Newsgroups' "alt.atheism/51060".
+    if others := [path.name for path in visible if extension(path) not in TEXT_EXTENSIONS]:
+        note(f"In {folder}, only text files were read, not {listed(others, 3)}.")
+    if len(others) == len(visible):
+        raise LectError(f"There are no .txt files in {folder}. Name a table, or another folder.")
+    return [path for path in visible if extension(path) in TEXT_EXTENSIONS]
+
+
+def read_folder(path: Path, columns: Collection[str], options: ReadOptions) -> Iterator[Table]:
+    """A text per file, labelled by its subfolder."""
+    schema = dict.fromkeys(("file", "label", "text"), pl.String)
+    files, rows, size = text_files(path), [], 0
+    for file in files:
+        name, text = file.relative_to(path), read_text(file, options.encoding)
+        rows.append((name.as_posix(), name.parts[0] if len(name.parts) > 1 else None, text))
+        size += len(text)
+        if size > BLOCK_CHARS or file is files[-1]:
+            frame = pl.DataFrame(rows, schema, orient="row")
+            yield Table(frame, str(path), {"format": "folder of texts"}, text_column="text")
+            rows, size = [], 0
+
+
+def read_json_lines(path: Path, columns: Collection[str], options: ReadOptions) -> Iterator[Table]:
+    with open_text(path, options.encoding) as stream:
+        # A first pass finds keys that only later records have, so every batch has the same columns.
+        names = dict.fromkeys(name for record in _records(stream, path) for name in record)
+        stream.seek(0)
+        while lines := stream.readlines(BLOCK_CHARS):
+            frame = _to_frame(list(_records(lines, path)), names)
+            yield Table(frame, str(path), {"format": "JSON Lines"})
+
+
+def read_json(path: Path, columns: Collection[str], options: ReadOptions) -> Iterator[Table]:
+    """A list of records, bare or as the `tweets.js` of a Twitter archive."""
+    text = read_text(path, options.encoding).lstrip()
+    archive = text.startswith("window.YTD")
+    if not archive and not text.startswith("["):
+        yield from read_json_lines(path, columns, options)
+        return
+    records = _decode(text.partition("=")[2] if archive else text, path, 1)
+    if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
+        raise LectError(f"{path} is not a list of records. Save an object for each row.")
+    if archive:
+        records = [_tweet(record.get("tweet", record)) for record in records]
+    frame = _to_frame(records, dict.fromkeys(name for record in records for name in record))
+    details = {"format": "Twitter archive" if archive else "JSON"}
+    yield Table(frame, str(path), details, text_column="text" if archive else None)
+
+
+def _tweet(tweet: dict[str, Any]) -> dict[str, Any]:
+    plain = {key: value for key, value in tweet.items() if not isinstance(value, dict | list)}
+    return {"text": plain.pop("full_text", None), **plain}
+
+
+def _records(lines: Iterable[str], path: Path) -> Iterator[dict[str, Any]]:
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            record = _decode(line.rstrip(), path, number)
+            if not isinstance(record, dict):
+                raise LectError(f"Line {number:,} of {path} is not a JSON object. Correct it.")
+            yield record
+
+
+def _decode(text: str, path: Path, first_line: int) -> Any:
+    try:
+        return json.loads(text, parse_float=str, parse_int=str, parse_constant=str)
+    except json.JSONDecodeError as error:
+        line = first_line + error.lineno - 1
+        raise LectError(f"Line {line:,} of {path} is not valid JSON: {error.msg}.") from error
+    except RecursionError as error:
+        raise LectError(f"{path} is nested too deeply. Save it as flat records.") from error
+
+
+def _to_frame(records: list[dict[str, Any]], names: Iterable[str]) -> pl.DataFrame:
+    def cell(value: Any) -> str | None:
+        keep = value is None or isinstance(value, str)
+        return value if keep else json.dumps(value, ensure_ascii=False)
+
+    columns = [as_series([cell(r.get(name)) for r in records], name) for name in names]
+    return pl.DataFrame([column.cast(pl.String) for column in columns])

@@ -1,0 +1,65 @@
+"""Excel and OpenDocument workbooks."""
+
+import zipfile
+from collections.abc import Collection, Iterator
+from pathlib import Path
+
+import polars as pl
+
+from lect.errors import LectError, listed, unknown
+from lect.io.header import HEADER_SEARCH_ROWS, blank_rows, named_header, steady_header
+from lect.io.table import ReadOptions, Table, name_key, unique_names
+from lect.messages import note
+
+MAX_UNPACKED_BYTES = 4 << 30
+
+
+def read_workbook(path: Path, columns: Collection[str], options: ReadOptions) -> Iterator[Table]:
+    """The chosen sheet, or else the first that has the most of the wanted columns."""
+    sheets = _load_sheets(path, options.sheet)
+    heads = {name: grid.head(4 * HEADER_SEARCH_ROWS).rows() for name, grid in sheets.items()}
+    name = max(sheets, key=lambda name: named_header(heads[name], columns)[0])
+    if len(sheets) > 1:
+        note(f"{path} has the sheets {listed(sheets)}. Read {name!r}; --sheet picks another.")
+    found, position = named_header(heads[name], columns)
+    if options.header_row is not None:
+        position = options.header_row - 1
+    elif not found:
+        position = steady_header(heads[name])[1]
+    grid = sheets[name]
+    if not -1 <= position < grid.height:
+        raise LectError(f"{path} has no row {options.header_row}. Correct --header-row.")
+    header = grid.row(position) if position >= 0 else [None] * grid.width
+    body = grid.slice(position + 1)
+    body.columns = unique_names(header)
+    # A date cell is a moment at midnight to the workbook's reader.
+    body = body.select(pl.all().str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}"))
+    used = [c for c, cell in zip(body, header, strict=True) if cell or c.null_count() < len(c)]
+    body = pl.DataFrame(used)
+    details = {"format": "workbook", "sheet": name, "header_row": position + 1}
+    yield Table(body.filter(~blank_rows(body)), str(path), details)
+
+
+def _load_sheets(path: Path, wanted: str | None) -> dict[str, pl.DataFrame]:
+    import fastexcel
+
+    try:
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
+                    raise LectError(f"{path} unpacks to over 4 GB. Save it as CSV or Parquet.")
+        book = fastexcel.read_excel(path)
+        names = [n for n in book.sheet_names if wanted is None or name_key(n) == name_key(wanted)]
+        if not names:
+            raise unknown("sheet", wanted, book.sheet_names, str(path))
+        grids = {
+            name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
+            for name in names
+        }
+    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+        raise LectError(
+            f"{path} is damaged, protected by a password or not a workbook. Save it again."
+        ) from error
+    if all(grid.is_empty() for grid in grids.values()):
+        raise LectError(f"{path} is empty. Export or save it again.")
+    return {name: grid for name, grid in grids.items() if not grid.is_empty()}

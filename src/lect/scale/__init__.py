@@ -1,0 +1,1 @@
+"""Positions of texts on a latent scale."""

@@ -1,0 +1,1 @@
+"""Tokens, n-gram features, weighting and dictionaries."""

@@ -1,0 +1,266 @@
+"""The product's one tokenizer.
+
+A word keeps its inner apostrophes and a number its inner points and commas. A hashtag, mention,
+URL, e-mail address, emoji sequence or run of one punctuation mark is one token. In scripts
+written without spaces, each character is a word.
+"""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import unescape
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lect.compiled import kernel
+from lect.text.characters import (
+    CLASSES,
+    DIGIT,
+    FLAG,
+    FOLDED,
+    JOINER,
+    LETTER,
+    MARK,
+    PICTURE,
+    SPACE,
+    UNSPACED,
+    code_points,
+)
+
+WORD, NUMBER, HASHTAG, MENTION, URL, EMAIL, EMOJI, PUNCTUATION = range(8)
+
+Points = NDArray[np.uint32]
+Classes = NDArray[np.uint8]
+Positions = NDArray[np.int64]
+
+_ENTITY = re.compile(r"&(?:[A-Za-z]{2,8}|#\d{1,7}|#[xX][0-9A-Fa-f]{1,6});")
+_APOSTROPHE, _AT, _HASH, _POINT, _COMMA, _HYPHEN, _PLUS = map(ord, "'@#.,-+")
+_QUOTE, _LESS, _GREATER = map(ord, '"<>')
+_URL_STARTS = np.array([[*s.encode().ljust(9, b"\0")] for s in ("http://", "https://", "www.")])
+_NOT_URL_ENDS = np.array([*map(ord, ".,;:!?)]}'…”»")])
+_LONGEST_EMAIL_PART = 64
+
+
+def normalize(text: str) -> str:
+    """The form that is tokenized: entities decoded, accents composed, one apostrophe."""
+    if "&" in text:
+        text = _ENTITY.sub(lambda entity: unescape(entity[0]), text)
+    if text.isascii():
+        return text
+    plain = text.replace("’", "'").replace("ʼ", "'").replace("\xad", "")
+    return unicodedata.normalize("NFC", plain)
+
+
+@dataclass(frozen=True, slots=True)
+class Tokens:
+    """The tokens of some texts, as spans of `text`, which is the normalized texts end to end."""
+
+    text: str
+    points: Points
+    starts: Positions
+    ends: Positions
+    kinds: NDArray[np.uint8]
+    bounds: Positions
+    """Text i has the tokens from bounds[i] up to bounds[i + 1]."""
+
+    def keys(self, lowercase: bool = True) -> NDArray[np.uint64]:
+        """A 64-bit hash for each token. Stored models depend on it, so it never changes."""
+        return _span_keys(self.points, self.starts, self.ends, FOLDED, lowercase)
+
+    def strings(self, which: NDArray[np.integer] | slice = slice(None)) -> list[str]:
+        """Tokens as written."""
+        spans = zip(self.starts[which].tolist(), self.ends[which].tolist(), strict=True)
+        return [self.text[start:end] for start, end in spans]
+
+    def select(self, keep: NDArray[np.bool_]) -> "Tokens":
+        bounds = np.concatenate([[0], np.cumsum(keep)])[self.bounds]
+        starts, ends, kinds = self.starts[keep], self.ends[keep], self.kinds[keep]
+        return Tokens(self.text, self.points, starts, ends, kinds, bounds)
+
+
+def scan(texts: Sequence[str]) -> Tokens:
+    """Tokenize many texts at once. Memory is some 20 bytes a character, so pass a few MB."""
+    normalized = list(map(normalize, texts))
+    text = "".join(normalized)
+    points = code_points(text)
+    lengths = np.array(list(map(len, normalized)), np.int64)
+    return Tokens(text, points, *_scan(points, lengths, CLASSES))
+
+
+def tokenize(text: str, lowercase: bool = True) -> list[str]:
+    """A text's tokens.
+
+    >>> tokenize("Won’t pay $1,200 &amp; more... #NoWay")
+    ["won't", 'pay', '$', '1,200', '&', 'more', '...', '#noway']
+    """
+    tokens = scan([text]).strings()
+    return [token.lower() for token in tokens] if lowercase else tokens
+
+
+def word_keys(words: Sequence[str], lowercase: bool = True) -> NDArray[np.uint64]:
+    """The key that each string has as one whole token."""
+    normalized = list(map(normalize, words))
+    bounds = np.cumsum([0, *map(len, normalized)], dtype=np.int64)
+    points = code_points("".join(normalized))
+    return _span_keys(points, bounds[:-1], bounds[1:], FOLDED, lowercase)
+
+
+@kernel
+def extend_key(key: np.uint64, value: np.uint64) -> np.uint64:
+    """The hash of a sequence, from the hash of its start and its next value."""
+    mixed = (np.uint64(key) ^ np.uint64(value)) * np.uint64(0x9E3779B97F4A7C15)
+    return mixed ^ (mixed >> np.uint64(29))
+
+
+@kernel
+def _span_keys(
+    points: Points, starts: Positions, ends: Positions, folded: Points, lowercase: bool
+) -> NDArray[np.uint64]:
+    keys = np.empty(len(starts), np.uint64)
+    for token in range(len(starts)):
+        key = np.uint64(0x243F6A8885A308D3)
+        for position in range(starts[token], ends[token]):
+            point = points[position]
+            key = extend_key(key, np.uint64(folded[point] if lowercase else point))
+        keys[token] = key
+    return keys
+
+
+@kernel
+def _is_alphanumeric(kind: int) -> bool:
+    return kind == LETTER or kind == DIGIT
+
+
+@kernel
+def _word_end(points: Points, at: int, stop: int, classes: Classes) -> tuple[int, bool]:
+    """Where the word that starts at `at` ends, and whether it has a letter."""
+    has_letter = False
+    while at < stop:
+        point = points[at]
+        kind = classes[point]
+        if kind == LETTER:
+            has_letter = True
+        elif kind != DIGIT and kind != MARK:
+            following = classes[points[at + 1]] if at + 1 < stop else SPACE
+            if point == _APOSTROPHE or kind == JOINER:
+                if following != LETTER:
+                    break
+            elif not (point in (_POINT, _COMMA) and following == DIGIT and not has_letter):
+                break
+        at += 1
+    return at, has_letter
+
+
+@kernel
+def _url_end(points: Points, start: int, stop: int, classes: Classes) -> int:
+    """Where the URL that starts at `start` ends; `start` if there is none."""
+    for prefix in range(len(_URL_STARTS)):
+        at = start
+        while at < stop and (points[at] | 32) == _URL_STARTS[prefix, at - start]:
+            at += 1
+        if _URL_STARTS[prefix, at - start] or at == stop or classes[points[at]] == SPACE:
+            continue
+        body = at
+        while at < stop and points[at] not in (_QUOTE, _LESS, _GREATER):
+            if classes[points[at]] in (SPACE, UNSPACED, PICTURE, FLAG):
+                break
+            at += 1
+        while at > body and points[at - 1] in _NOT_URL_ENDS:
+            at -= 1
+        if at > body:
+            return at
+    return start
+
+
+@kernel
+def _domain_end(points: Points, at: int, stop: int, classes: Classes) -> int:
+    """Where the dotted name that starts at `at` ends; 0 if there is none."""
+    end, dotted = 0, False
+    for position in range(at, min(stop, at + 4 * _LONGEST_EMAIL_PART)):
+        if _is_alphanumeric(classes[points[position]]):
+            end = position + 1 if dotted else 0
+        elif position > at and points[position] in (_POINT, _HYPHEN):
+            if points[position - 1] == _POINT:
+                break
+            dotted = dotted or points[position] == _POINT
+        else:
+            break
+    return end
+
+
+@kernel
+def _symbol_end(points: Points, start: int, stop: int, classes: Classes) -> int:
+    """Where the emoji, unspaced character or run of punctuation at `start` ends."""
+    kind, at = classes[points[start]], start + 1
+    if kind == FLAG and at < stop and classes[points[at]] == FLAG:
+        return at + 1
+    while at < stop:
+        following = classes[points[at]]
+        if kind == PICTURE and following == JOINER and at + 1 < stop:
+            at += 2 if classes[points[at + 1]] == PICTURE else 1
+        elif following == MARK:
+            at += 1
+        elif kind in (PICTURE, UNSPACED) or points[at] != points[start]:
+            break
+        else:
+            at += 1
+    return at
+
+
+@kernel
+def _scan(
+    points: Points, lengths: Positions, classes: Classes
+) -> tuple[Positions, Positions, NDArray[np.uint8], Positions]:
+    starts = np.empty(len(points), np.int64)
+    ends = np.empty(len(points), np.int64)
+    kinds = np.empty(len(points), np.uint8)
+    bounds = np.zeros(len(lengths) + 1, np.int64)
+    count = at = 0
+    for text in range(len(lengths)):
+        stop = at + lengths[text]
+        while at < stop:
+            start, point = at, points[at]
+            character = classes[point]
+            if character == SPACE or character == JOINER:  # noqa: SIM109
+                at += 1
+                continue
+            if _is_alphanumeric(character):
+                kind = URL
+                if (point | 32) == 104 or (point | 32) == 119:  # h, w
+                    at = _url_end(points, start, stop, classes)
+                if at == start:
+                    at, has_letter = _word_end(points, start, stop, classes)
+                    kind = WORD if has_letter else NUMBER
+            else:
+                at = _symbol_end(points, start, stop, classes)
+                kind = PUNCTUATION
+                if character == UNSPACED:
+                    kind = WORD
+                elif character in (PICTURE, FLAG):
+                    kind = EMOJI
+                elif point in (_AT, _HASH) and at == start + 1 and at < stop:
+                    joined = count > bounds[text] and ends[count - 1] == start
+                    domain = 0
+                    if point == _AT and joined and kinds[count - 1] <= NUMBER:
+                        domain = _domain_end(points, at, stop, classes)
+                    if domain:
+                        # The tokens just before the @ are the start of the address.
+                        sign, at, kind = start, domain, EMAIL
+                        while count > bounds[text] and ends[count - 1] == start:
+                            first = points[starts[count - 1]]
+                            fits = _is_alphanumeric(classes[first]) and kinds[count - 1] <= NUMBER
+                            if sign - start > _LONGEST_EMAIL_PART or not (
+                                fits or first in (_POINT, _HYPHEN, _PLUS)
+                            ):
+                                break
+                            count -= 1
+                            start = starts[count]
+                    elif _is_alphanumeric(classes[points[at]]):
+                        at = _word_end(points, at, stop, classes)[0]
+                        kind = MENTION if point == _AT else HASHTAG
+            starts[count], ends[count], kinds[count] = start, at, kind
+            count += 1
+        bounds[text + 1] = count
+    return starts[:count].copy(), ends[:count].copy(), kinds[:count].copy(), bounds
