@@ -24,5 +24,5 @@ def load_state_of_the_union(since: int = 1790) -> pl.DataFrame:
         speech="fileid", year=pl.col("year").cast(int), president="president_full", party="party"
     ).filter(pl.col("year") >= since)
     texts = (read_text(folder / "speeches" / f"{name}.txt", "utf-8") for name in speeches["speech"])
-    spoken = [_STAGE_DIRECTION.sub("", text).replace("\n\n", "\n") for text in texts]
+    spoken = [re.sub(r"\s*\n\s*", "\n", _STAGE_DIRECTION.sub("", text)).strip() for text in texts]
     return speeches.with_columns(text=pl.Series(spoken, dtype=pl.String))

@@ -19,10 +19,11 @@ def wilson(successes: float, trials: float) -> Estimate:
     """
     if not trials:
         return Estimate(0.0, 0.0, 1.0)
-    share, pull = successes / trials, Z95**2 / trials
+    trials = float(trials)
+    share, pull = float(successes) / trials, Z95**2 / trials
     centre = (share + pull / 2) / (1 + pull)
     margin = Z95 * (share * (1 - share) / trials + pull / (4 * trials)) ** 0.5 / (1 + pull)
-    return Estimate(float(share), max(0.0, centre - margin), min(1.0, centre + margin))
+    return Estimate(share, max(0.0, centre - margin), min(1.0, centre + margin))
 
 
 def percentile_interval(value: float, draws: NDArray[np.floating]) -> Estimate:

@@ -223,7 +223,7 @@ def _scan(
         while at < stop:
             start, point = at, points[at]
             character = classes[point]
-            if character == SPACE or character == JOINER:  # noqa: SIM109
+            if character == SPACE or character == JOINER:
                 at += 1
                 continue
             if _is_alphanumeric(character):
