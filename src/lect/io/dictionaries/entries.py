@@ -1,0 +1,100 @@
+"""What every dictionary format comes down to: nested categories, and entries in them."""
+
+import math
+from dataclasses import dataclass, field
+
+from lect.errors import LectError, quoted
+
+MAX_DEPTH = 20
+MAX_ENTRY_CHARS = 500
+Category = tuple[str, ...]
+"""The names from the outermost category to the innermost."""
+
+
+@dataclass(frozen=True, slots=True)
+class Condition:
+    """LIWC's test of the next word, or else of the categories of the word before."""
+
+    next_word: str = ""
+    after: tuple[Category, ...] = ()
+    wanted: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    pattern: str
+    category: Category
+    weight: float = 1.0
+    condition: Condition | None = None
+
+
+@dataclass
+class Lexicon:
+    """A dictionary as read, in the order of its source."""
+
+    source: str
+    unit: str = "Line"
+    """What the source's positions are called."""
+    categories: dict[Category, None] = field(default_factory=dict)
+    entries: dict[tuple[str, Category, Condition | None], Entry] = field(default_factory=dict)
+
+    def fault(self, line: int | None, problem: str) -> LectError:
+        place = f"{self.unit} {line:,} of {self.source}" if line else self.source
+        return LectError(f"{place[0].upper() if line else place[0]}{place[1:]} {problem}")
+
+    def add_category(self, parent: Category, name: str, line: int | None) -> Category:
+        if not name.strip():
+            raise self.fault(line, "has a category with no name. Name it.")
+        if len(parent) >= MAX_DEPTH:
+            raise self.fault(line, f"nests categories more than {MAX_DEPTH} deep. Flatten them.")
+        category = (*parent, name.strip())
+        self.categories[category] = None
+        return category
+
+    def add(self, entry: Entry, line: int | None) -> None:
+        pattern = " ".join(entry.pattern.split()).lower()
+        if not pattern:
+            raise self.fault(line, "has an empty entry. Fill it in or remove it.")
+        if len(pattern) > MAX_ENTRY_CHARS:
+            raise self.fault(
+                line, f"has an entry of over {MAX_ENTRY_CHARS} characters. Give each its own place."
+            )
+        if not math.isfinite(entry.weight):
+            raise self.fault(line, f"gives {quoted(pattern)} no finite weight. Correct it.")
+        earlier = self.entries.setdefault((pattern, entry.category, entry.condition), entry)
+        if earlier.weight != entry.weight:
+            raise self.fault(
+                line,
+                f"gives {quoted(pattern)} a second weight in {quoted(entry.category[-1])}. "
+                "Keep one of them.",
+            )
+
+    def add_signed(self, pattern: str, score: float, line: int | None) -> None:
+        """An entry of a list of scores, which counts as positive or negative."""
+        sides = [self.add_category((), name, line) for name in ("positive", "negative")]
+        if score:
+            self.add(Entry(pattern, sides[score < 0], abs(score)), line)
+
+
+class Outline:
+    """Follows indentation, to say which category a line is in."""
+
+    def __init__(self) -> None:
+        self._open: list[tuple[int, Category]] = []
+
+    def parent(self, line: str) -> Category:
+        while self._open and self._open[-1][0] >= _indent(line):
+            self._open.pop()
+        return self._open[-1][1] if self._open else ()
+
+    def open(self, line: str, category: Category) -> None:
+        self._open.append((_indent(line), category))
+
+
+def _indent(line: str) -> int:
+    return len(line[: len(line) - len(line.lstrip())].expandtabs(4))
+
+
+def numbered_lines(text: str) -> list[tuple[int, str]]:
+    """The lines that aren't blank, with their numbers."""
+    return [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]

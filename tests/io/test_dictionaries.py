@@ -1,0 +1,143 @@
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from lect import Dictionary, LectError
+from lect.messages import collect_notes
+
+XML = """<?xml version="1.0" encoding="UTF-8"?>
+<dictionary>{}<cnode name="good"><pnode name="win*"/><pnode name="no"/></cnode>
+<cnode name="bad"><pnode name="not win"/><pnode name="défaite"/></cnode>{}</dictionary>"""
+SAME = {
+    "a.dic": "%\n01\tgood\n2 bad\n%\n\nwin*\t1\nno    01\nnot win\t\t02\ndéfaite 2\n",
+    "a.cat": "good\n\tWIN* (1)\n\tNO (1)\nbad\n\tNOT_WIN (1)\n\tDÉFAITE (1)\n",
+    "a.lc3": "+good#00AA00\n win* \n no\n+bad\n not win\n défaite\n",
+    "a.lcd": XML.format("", ""),
+    "a.ykd": XML.format('<cnode name="Title">', "</cnode>"),
+    "a.yml": "good: [win*, no]\nbad:\n  - not win\n  - défaite\n",
+    "a.csv": "word,category\nwin*,good\nno,Good \nnot win,bad\ndéfaite,bad\nno,good\n",
+    "b.csv": "My list\n\nTopic;Term\ngood;win*\ngood;no\nbad;not win\nbad;défaite\n",
+    "c.csv": "win*,good\nno,good\nnot win,bad\ndéfaite,bad\n",
+    "a.tsv": "win*\tgood\t1\nwin*\tbad\t0\nno\tgood\t1\nnot win\tbad\t1\ndéfaite\tbad\t1\n",
+}
+
+
+@pytest.fixture
+def load(tmp_path):
+    def loaded(name, text, encoding="utf-8"):
+        (tmp_path / name).write_bytes(text.encode(encoding))
+        return Dictionary.load(tmp_path / name)
+
+    return loaded
+
+
+def found(dictionary, text):
+    counts = dictionary.count([text])[0]
+    return {name: n for name, n in zip(dictionary.categories, counts, strict=True) if n}
+
+
+@pytest.mark.parametrize("name", SAME)
+@pytest.mark.parametrize(
+    ("end", "encoding"), [("\n", "utf-8"), ("\r", "utf-8-sig"), ("\r\n", "utf-16")]
+)
+def test_every_format_spells_the_same_dictionary(load, name, end, encoding):
+    dictionary = load(name, SAME[name].replace("\n", end), encoding)
+    assert found(dictionary, "No winner, no. We did not win: défaite") == {"good": 3, "bad": 2}
+
+
+def test_liwc_conditions(load):
+    dictionary = load(
+        "a.dic",
+        "%\n1 self\n2 affect\n3 filler\n4 hedge\n%\ni 1\nkind\t<of>4/2\nlike\t(01 99)2/3\n",
+    )
+    assert found(dictionary, "kind of") == {"hedge": 1}
+    assert found(dictionary, "so kind") == {"affect": 1}
+    assert found(dictionary, "I like") == {"self": 1, "affect": 1}
+    assert found(dictionary, "I was, like") == {"self": 1, "filler": 1}
+    assert dictionary.count(["I", "like"]).tolist() == [[1, 0, 0, 0], [0, 0, 1, 0]]
+
+
+def test_liwc_nesting_mixed_spacing_and_unlisted_numbers(load):
+    with collect_notes() as notes:
+        dictionary = load(
+            "a.dic", "%\n1 affect\n\t2 joy\nother\n\t3 x\n%\nglad 1\t2\ncatch 22\t3 7\n"
+        )
+    assert found(dictionary, "glad catch 22") == {
+        "affect": 1,
+        "affect.joy": 1,
+        "other": 1,
+        "other.x": 1,
+    }
+    assert "line 8" in notes[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.cat", "a\n\tb\n\t\tX (2,5)\n\tY (1)\n"),
+        ("a.yaml", "a:\n  b: {x: 2.5}\n  y: 1\n"),
+        ("a.csv", "word;category;weight\nx;a > b;2,5\ny;a;\n"),
+    ],
+)
+def test_weights_and_nesting(load, name, text):
+    assert found(load(name, text), "x y") == {"a": 3.5, "a.b": 2.5}
+
+
+@pytest.mark.parametrize("header", ["", "word\tscore\n", "word\tsentiment\n"])
+def test_signed_scores_are_positive_or_negative(load, header):
+    dictionary = load("a.txt", header + "good\t3\nbad\t-2\nword\t0\n")
+    assert found(dictionary, "good bad bad") == {"positive": 3, "negative": 4}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("a.dic", "\n1 a\nx 1\n", "Line 2 of"),
+        ("a.dic", "%\n1 a\n%\nx 1\n\nlost\n", "Line 6 of"),
+        ("a.dic", "%\n1 a\n%\nx\t1 b\n", "Line 4 of"),
+        ("a.dic", "%\n1 a\n01 b\n%\nx 1\n", "Line 3 of"),
+        ("a.cat", "a\n\tX (1)\nY (1)\n", "Line 3 of"),
+        ("a.cat", "a\n\tX (1\n", "Line 2 of"),
+        ("a.cat", "a\n\tX (1)\n\tY\n\tZ (1)\n", "Line 3 of"),
+        ("a.cat", "a\n\tX (1)\n\tx (2)\n", "Line 3 of.*second weight"),
+        ("a.cat", "a\n\t@R [X NEAR Y /A /S5] (1)\n", "Line 2 of.*proximity"),
+        ("a.cat", "".join("\t" * n + "a\n" for n in range(30)), "Line 21 of.*deep"),
+        ("a.lc3", "x\n+a\n", "Line 1 of"),
+        ("a.ykd", '<d>\n<cnode name="a">\n</d>', "Line 3 of"),
+        ("a.ykd", '<d>\n<pnode name="a"/></d>', "Line 2 of"),
+        ("a.ykd", '<!DOCTYPE d [\n<!ENTITY a "b">]><d/>', "Line 2 of.*entity"),
+        ("a.yml", "a: [x]\nb: [y\n", "Line 2 of"),
+        ("a.yml", "a:\n - x\n - *ing\n", "Line 3 of.*quotes"),
+        ("a.yml", "- x\n", "Line 1 of"),
+        ("a.yml", "a: " + "[" * 5000, "Line 1 of"),
+        ("a.yml", "", "no entries"),
+        ("a.csv", "word,category\nx,a\ny,\n", "row 2 of"),
+        ("a.csv", "good,bad\nwin,lose\n", "'word' and 'category'"),
+    ],
+)
+def test_a_malformed_dictionary_names_its_line(load, name, text, message):
+    with pytest.raises(LectError, match=message):
+        load(name, text)
+
+
+@settings(
+    deadline=None,
+    derandomize=True,
+    max_examples=400,
+    suppress_health_check=[HealthCheck.function_scoped_fixture],
+)
+@given(
+    st.sampled_from(list(SAME)),
+    st.integers(0, 200),
+    st.integers(0, 6),
+    st.text("%*?()<>/[]{}:,;-+&!\"'\\\t\n 01aé好\x01\u200d", max_size=5),
+)
+def test_a_damaged_file_loads_or_gets_a_message(load, name, at, cut, inserted):
+    text = SAME[name]
+    at %= len(text)
+    try:
+        dictionary = load(name, text[:at] + inserted + text[at + cut :])
+    except LectError as error:
+        assert name in str(error) or "Column" in str(error)
+    else:
+        assert dictionary.count(["we did not win"]).shape == (1, len(dictionary.categories))
