@@ -16,10 +16,12 @@ _EXPORTS = {
     "text.tokens": ("tokenize",),
     "text.vectorizer": ("TextVectorizer",),
     "text.dictionary": ("Dictionary",),
-    "classify": ("TextClassifier", "compare_classifiers", "draw_sample", "estimate_shares"),
+    "classify": ("TextClassifier", "TextRegressor", "compare_classifiers"),
+    "classify.sample": ("draw_sample",),
+    "classify.shares": ("estimate_shares",),
     "authors": ("attribute_authors",),
     "scale": ("scale_texts",),
-    "coders": ("coder_agreement", "merge_codes"),
+    "coders": ("CodingRound", "coder_agreement", "merge_codes"),
     "tabular": ("NeighborsClassifier", "NeighborsImputer", "NeighborsRegressor"),
     "dialect": ("DialectModel",),
     "nextword": ("NextWordModel", "Profile"),
@@ -31,6 +33,7 @@ __all__ = ["datasets", "load", *_HOMES]
 # A model file names its kind, never a class to import.
 _MODEL_KINDS = {
     "text-classifier": "TextClassifier",
+    "text-regressor": "TextRegressor",
     "table-classifier": "NeighborsClassifier",
     "table-regressor": "NeighborsRegressor",
     "table-imputer": "NeighborsImputer",

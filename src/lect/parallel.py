@@ -36,6 +36,10 @@ def using(jobs: int | None = None, executor: Any = None) -> Iterator[None]:
         _jobs.reset(jobs_token)
 
 
+def is_distributed() -> bool:
+    return _executor.get() is not None
+
+
 def thread_count() -> int:
     affinity = getattr(os, "sched_getaffinity", None)
     return _jobs.get() or (len(affinity(0)) if affinity else os.cpu_count() or 1)

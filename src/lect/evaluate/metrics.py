@@ -19,13 +19,16 @@ _MOST_CLUSTERS = 500
 
 def confusion_matrix(truth: Codes, predicted: Codes, classes: int) -> NDArray[np.int64]:
     """Counts with a row per true class and a column per predicted class."""
-    cells = truth.astype(np.int64) * classes + predicted
+    cells = (truth.astype(np.int64) * classes + predicted)[predicted >= 0]
     return np.bincount(cells, minlength=classes * classes).reshape(classes, classes)
 
 
 def tally(truth: Codes, predicted: Codes, classes: int) -> NDArray[np.int64]:
-    """For each class, its correct, true and predicted rows: all that the metrics need."""
-    parts = (truth[truth == predicted], truth, predicted)
+    """For each class, its correct, true and predicted rows: all that the metrics need.
+
+    A prediction of -1 is none, and counts as a miss.
+    """
+    parts = (truth[truth == predicted], truth, predicted[predicted >= 0])
     return np.stack([np.bincount(part, minlength=classes) for part in parts])
 
 
@@ -66,18 +69,19 @@ class Resampler:
         self.cluster = group % self.clusters
         even = np.full(self.clusters, 1 / self.clusters)
         drawn = np.random.default_rng(seed).multinomial(self.clusters, even, BOOTSTRAP_DRAWS)
-        self._weights = np.vstack([np.ones(self.clusters), drawn])
+        self.weights = np.vstack([np.ones(self.clusters), drawn])
 
     def sums(self, values: NDArray[Any]) -> Floats:
         """The sum of a value per row: first as observed, then in each draw."""
-        return np.asarray(self._weights @ np.bincount(self.cluster, values, self.clusters))
+        return np.asarray(self.weights @ np.bincount(self.cluster, values, self.clusters))
 
     def class_metrics(self, truth: Codes, predicted: Codes, classes: int) -> dict[str, Floats]:
         """Each metric: first as observed, then in each draw."""
         offset = self.cluster * classes
-        counts = tally(offset + truth, offset + predicted, self.clusters * classes)
+        claimed = np.where(predicted >= 0, offset + predicted, -1)
+        counts = tally(offset + truth, claimed, self.clusters * classes)
         by_cluster = counts.reshape(3, self.clusters, classes).swapaxes(0, 1)
-        drawn = self._weights @ by_cluster.reshape(self.clusters, -1).astype(float)
+        drawn = self.weights @ by_cluster.reshape(self.clusters, -1).astype(float)
         return metrics_from_tally(drawn.reshape(-1, 3, classes))
 
 
@@ -90,13 +94,14 @@ class ClassScores:
     """How well predicted classes match the true ones."""
 
     labels: list[str]
+    rows: NDArray[np.int64]
     confusion: NDArray[np.int64]
     overall: dict[str, Estimate]
     by_class: dict[str, list[Estimate]]
     """Precision, recall and F1."""
 
     def to_frame(self) -> pl.DataFrame:
-        columns: dict[str, Any] = {"label": self.labels, "rows": self.confusion.sum(axis=1)}
+        columns: dict[str, Any] = {"label": self.labels, "rows": self.rows}
         for name, estimates in self.by_class.items():
             columns[name] = [item.value for item in estimates]
             columns[f"{name}_low"] = [item.low for item in estimates]
@@ -105,7 +110,7 @@ class ClassScores:
 
     def readable_frame(self) -> pl.DataFrame:
         shown = {name: list(map(str, values)) for name, values in self.by_class.items()}
-        return pl.DataFrame({"label": self.labels, "rows": self.confusion.sum(axis=1), **shown})
+        return pl.DataFrame({"label": self.labels, "rows": self.rows, **shown})
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -134,6 +139,7 @@ def score_classes(
     trials = {"precision": claimed, "recall": true, "f1": true + claimed - correct}
     return ClassScores(
         labels,
+        true,
         confusion_matrix(truth, predicted, classes),
         {name: widened(drawn[name], len(truth)) for name in CLASS_METRICS},
         {

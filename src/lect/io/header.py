@@ -37,7 +37,7 @@ def steady_header(rows: Sequence[Row]) -> tuple[float, int]:
     if not widths:
         return 0.0, 0
     width, count = max(widths.items(), key=lambda item: (item[1], item[0]))
-    candidates = [(i, row) for i, row in enumerate(rows) if len(row) >= width and filled(row)]
+    candidates = [(i, row) for i, row in enumerate(rows) if len(row) == width and filled(row)]
     fullest = max(filled(row) for _, row in candidates)
     # A header may leave the index column unnamed; titles and group names leave more.
     needed = fullest - (fullest > 2) - (fullest - 1) // 10
@@ -46,6 +46,10 @@ def steady_header(rows: Sequence[Row]) -> tuple[float, int]:
         for i, row in candidates
         if filled(row) >= fullest or (filled(row) >= needed and not (fullest < 5 and row[0]))
     )
+    # A header that is one cell off from every row is a fault to report, not a title to skip.
+    above = rows[position - 1] if position else ()
+    if width > 1 and abs(len(above) - width) == 1 and filled(above) == len(above) > 1:
+        position -= 1
     return count / widths.total(), position
 
 

@@ -53,9 +53,11 @@ def open_text(
         if encoding is None:
             import chardet
 
-            encoding = chardet.detect(
-                stream.read(_DETECTION_BYTES), max_bytes=_DETECTION_BYTES, prefer_superset=False
-            )["encoding"]
+            # DOS and mainframe code pages only ever win by mistake.
+            era = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_MAC
+            head = stream.read(_DETECTION_BYTES)
+            encoding = chardet.detect(head, max_bytes=len(head) + 1, encoding_era=era)["encoding"]
+            del head
             stream.seek(0)
         if encoding is None:
             raise LectError(f"{path} doesn't look like text. If it is, name its --encoding.")

@@ -92,7 +92,7 @@ def _weights(bounds: NDArray[np.int64], distances: Floats, k: int, weighting: in
             weight = 1.0 if entry < inside else share
             distance = distances[entry]
             if weighting == 1:
-                weight *= nearest / distance if nearest > 0 else float(distance == 0)
+                weight *= nearest / distance if nearest > 0 else 1.0 * (distance == 0)
             elif weighting == 2 and inside > start:
                 weight *= np.exp(-2 * (distance**2 - nearest**2) / (edge**2 - nearest**2))
             weights[entry] = weight

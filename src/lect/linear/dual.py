@@ -1,0 +1,187 @@
+"""Sixteen L2-penalised linear classifiers in one pass over the rows.
+
+The cost of sparse coordinate descent is fetching each feature's weight from memory. Sixteen
+weights fill one cache line, so folds, classes and penalties are solved side by side for about
+the price of one. Each lane has its own training rows and its own scaling of the features, and
+so its own vocabulary and IDF. The method is dual coordinate descent (Hsieh et al. 2008; for
+the logistic loss, Yu, Huang and Lin 2011), with a penalised intercept as in LIBLINEAR.
+"""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lect.compiled import kernel
+from lect.linear.lanes import LANES, aligned_zeros, load, multiply, multiply_add, spread, store
+from lect.text.ngrams import Counts, Ints, Values
+from lect.text.tokens import Positions
+
+Sparse = tuple[Positions, Positions, Ints, Values]
+_MOST_PASSES = 60
+
+
+def new_table(features: int) -> Values:
+    """Shape (features, 2, lanes): each feature's weights, then its squared scales."""
+    return aligned_zeros(features, 2)
+
+
+def lane_counts(rows: Counts, marks: Values) -> Values:
+    """For each feature, the sum of `marks`, of shape (rows, 2, lanes), over the rows with it."""
+    table = new_table(rows.width)
+    _tally(rows.bounds, rows.columns, marks, table)
+    return table
+
+
+def lane_squares(rows: Counts, table: Values) -> Values:
+    """Shape (rows, 2, lanes): Σ value² · squared scale, over words and over characters."""
+    return _lane_sums(rows, table, 1)
+
+
+def lane_scores(rows: Counts, table: Values, row_scales: Values) -> Values:
+    """Shape (rows, lanes): Σ row scale · value · weight, without an intercept."""
+    sums = _lane_sums(rows, table, 0) * row_scales
+    return np.asarray(sums[:, 0] + sums[:, 1])
+
+
+def solve_path(
+    rows: Counts,
+    table: Values,
+    row_scales: Values,
+    signs: Values,
+    costs: Sequence[float],
+    logistic: bool,
+    seed: int,
+    tolerance: float = 0.05,
+) -> Iterator[Values]:
+    """Minimise ½‖w‖² + cost · Σ loss in each lane, with the squared hinge or logistic loss.
+
+    For each of the rising `costs`, it leaves the weights in `table` and yields the intercepts.
+
+    Args:
+        rows: Unscaled feature values.
+        table: From `new_table`, with the squared scales filled in.
+        row_scales: Shape (rows, 2, lanes): factors for a row's words and characters.
+        signs: Shape (rows, lanes): a row's class as 1 or -1; 0 leaves it out of that lane.
+        tolerance: A lane stops once the root mean square of its dual gradient is below this.
+    """
+    sparse = (rows.bounds, rows.splits, rows.columns, rows.values)
+    squares = lane_squares(rows, table) * row_scales**2
+    curvatures = squares[:, 0] + squares[:, 1] + 1
+    state = (np.zeros_like(curvatures), np.zeros(LANES, np.float32), table)
+    trained = np.count_nonzero(signs, axis=0)
+    for step, cost in enumerate(costs):
+        running, priced = trained > 0, signs * np.float32(cost)
+        random = np.random.default_rng([seed, step])
+        for _ in range(_MOST_PASSES):
+            order = random.permutation(len(rows))
+            gradients = _descend(
+                sparse, order, row_scales, priced, curvatures, running, logistic, state
+            )
+            running &= gradients > tolerance**2 * trained
+            if not running.any():
+                break
+        yield state[1].copy()
+
+
+def _lane_sums(rows: Counts, table: Values, part: int) -> Values:
+    sums = aligned_zeros(len(rows), 2)
+    _sums((rows.bounds, rows.splits, rows.columns, rows.values), table, part, sums)
+    return sums
+
+
+@kernel
+def _tally(bounds: Positions, columns: Ints, marks: Values, table: Values) -> None:
+    one = spread(1)
+    for row in range(len(marks)):
+        first, second = load(marks, 2 * row), load(marks, 2 * row + 1)
+        for entry in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
+            at = 2 * columns[entry]
+            store(table, at, multiply_add(one, first, load(table, at)))
+            store(table, at + 1, multiply_add(one, second, load(table, at + 1)))
+
+
+@kernel
+def _dot(sparse: Sparse, row: int, table: Values, part: int, sums: Values, at: int) -> None:
+    bounds, splits, columns, values = sparse
+    edges = np.uint64(bounds[row]), np.uint64(splits[row]), np.uint64(bounds[row + 1])
+    for kind in range(2):
+        total = spread(0)
+        for entry in range(edges[kind], edges[kind + 1]):
+            value = values[entry] * values[entry] if part else values[entry]
+            total = multiply_add(spread(value), load(table, 2 * columns[entry] + part), total)
+        store(sums, 2 * at + kind, total)
+
+
+@kernel
+def _sums(sparse: Sparse, table: Values, part: int, sums: Values) -> None:
+    for row in range(len(sums)):
+        _dot(sparse, row, table, part, sums, row)
+
+
+@kernel
+def _logistic_dual(dual: float, margin: float, curvature: float, cost: float) -> float:
+    """The dual value at which log(new / (cost - new)) + margin + curvature · change = 0."""
+    logit = -margin
+    if dual > 0:
+        logit = np.log(dual / max(cost - dual, 1e-30))
+    for _ in range(20):
+        share = 1 / (1 + np.exp(-logit))
+        residual = logit + margin + curvature * (cost * share - dual)
+        step = residual / (1 + curvature * cost * share * (1 - share))
+        logit -= max(-2.0, min(2.0, step))
+        if abs(step) < 1e-2:
+            break
+    return float(cost / (1 + np.exp(-max(-15.0, min(15.0, logit)))))
+
+
+@kernel
+def _descend(
+    sparse: Sparse,
+    order: Positions,
+    row_scales: Values,
+    costs: Values,
+    curvatures: Values,
+    running: NDArray[np.bool_],
+    logistic: bool,
+    state: tuple[Values, Values, Values],
+) -> NDArray[np.float64]:
+    """One pass over the rows. Gives each lane's sum of squared projected gradients."""
+    bounds, splits, columns, values = sparse
+    duals, intercepts, table = state
+    sums, steps = np.empty((1, 2, LANES), np.float32), np.empty(LANES, np.float32)
+    gradients = np.zeros(LANES)
+    first = np.int64(0)  # a literal would compile `_dot` again
+    for row in order:
+        _dot(sparse, row, table, first, sums, first)
+        moved = False
+        for lane in range(LANES):
+            steps[lane] = 0
+            if costs[row, lane] == 0 or not running[lane]:
+                continue
+            sign, cost, dual = np.sign(costs[row, lane]), abs(costs[row, lane]), duals[row, lane]
+            margin = sign * (
+                sums[0, 0, lane] * row_scales[row, 0, lane]
+                + sums[0, 1, lane] * row_scales[row, 1, lane]
+                + intercepts[lane]
+            )
+            if logistic:
+                new = _logistic_dual(dual, margin, curvatures[row, lane], cost)
+                curvature = curvatures[row, lane] + 4 / cost
+            else:
+                curvature = curvatures[row, lane] + 0.5 / cost
+                new = max(0.0, dual - (margin - 1 + dual * 0.5 / cost) / curvature)
+            gradients[lane] += ((new - dual) * curvature) ** 2
+            duals[row, lane], steps[lane] = new, (new - dual) * sign
+            intercepts[lane] += steps[lane]
+            moved = moved or new != dual
+        if not moved:
+            continue
+        edges = np.uint64(bounds[row]), np.uint64(splits[row]), np.uint64(bounds[row + 1])
+        for kind in range(2):
+            step = multiply(load(steps, 0), load(row_scales, 2 * row + kind))
+            for entry in range(edges[kind], edges[kind + 1]):
+                at = 2 * columns[entry]
+                change = multiply(step, spread(values[entry]))
+                store(table, at, multiply_add(change, load(table, at + 1), load(table, at)))
+    return gradients

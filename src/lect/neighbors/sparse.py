@@ -1,0 +1,278 @@
+"""Exact top-k and radius search among sparse rows with non-negative values.
+
+A query is scored against all rows in single precision through an inverted index, in which the
+commonest features are dense so that they add in SIMD. The rows that could be among the nearest,
+allowing for rounding, are then measured exactly.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lect.compiled import kernel
+from lect.errors import LectError, check_choice
+from lect.neighbors.votes import TIE_TOLERANCE, Floats, Neighbors
+from lect.parallel import map_threads, spans
+
+Positions, Ints, Values = NDArray[np.int64], NDArray[np.int32], NDArray[np.float32]
+Sparse = tuple[Positions, Ints, Values]
+DISTANCES = ("cosine", "euclidean", "manhattan", "jaccard")
+_COSINE, _EUCLIDEAN, _MANHATTAN, _JACCARD = range(4)
+_DENSE_SHARE = 10  # a feature in a tenth of the rows is quicker to add densely
+_CHUNK = 64
+_BLOCK_QUERIES = 128
+
+
+class SparseIndex:
+    """Rows to search: a SciPy CSR matrix, or (bounds, columns, values) and a width.
+
+    Jaccard compares sets of features, and Manhattan on binary rows is the Hamming distance.
+    Under cosine and Jaccard, rows with nothing in common are not neighbours.
+    """
+
+    def __init__(self, rows: Any, distance: str = "cosine", width: int | None = None) -> None:
+        check_choice("distance", distance, DISTANCES)
+        self.metric = DISTANCES.index(distance)
+        self.width = rows.shape[1] if width is None else width
+        self.rows = self._plain(rows)
+        self.size = len(self.rows[0]) - 1
+        self.sizes = _sizes(self.rows, self.metric)
+        frequencies = np.bincount(self.rows[1], minlength=self.width)
+        dense = frequencies * _DENSE_SHARE > self.size
+        dense_row = np.where(dense, np.cumsum(dense) - 1, -1)
+        bounds = np.concatenate([[0], np.cumsum(np.where(dense, 0, frequencies))])
+        padded = -(-self.size // _CHUNK) * _CHUNK
+        postings = (bounds, np.empty(bounds[-1], np.int32), np.empty(bounds[-1], np.float32))
+        self._inverted = (postings, dense_row, np.zeros((dense.sum(), padded), np.float32))
+        _invert(self.rows, self.sizes, self.metric, self._inverted)
+
+    def search(
+        self,
+        queries: Any,
+        k: int | None = None,
+        radius: float | None = None,
+        exclude: tuple[NDArray[np.integer], NDArray[np.integer]] | None = None,
+    ) -> Neighbors:
+        """The `k` nearest rows and any tied with the last, or all within `radius`, or both.
+
+        `exclude` gives a group for each query and for each row: a query skips its own group.
+        An empty query has no neighbours.
+        """
+        if k is None and radius is None:
+            raise LectError("A search needs k or a radius.")
+        if k is not None and not 1 <= k <= self.size:
+            raise LectError(f"k must be from 1 to the {self.size:,} rows there are, not {k}.")
+        bounds, columns, values = self._plain(queries)
+        count = len(bounds) - 1
+        own, groups = exclude or (np.full(count, -1), np.zeros(self.size))
+        own, groups = own.astype(np.int64), groups.astype(np.int64)
+        limits = (k or 0, np.inf if radius is None else float(radius))
+
+        def block(span: tuple[int, int]) -> Neighbors:
+            part = (bounds[span[0] : span[1] + 1], columns, values)
+            skipped = (own[slice(*span)], groups)
+            found = _search(
+                part, self.rows, self.sizes, self._inverted, self.metric, limits, skipped
+            )
+            return _nearest_first(*found, *limits)
+
+        return Neighbors.concatenate(map_threads(block, spans(count, _BLOCK_QUERIES)))
+
+    def _plain(self, rows: Any) -> Sparse:
+        if not isinstance(rows, tuple):
+            if rows.shape[1] != self.width:
+                raise LectError(f"The rows have {rows.shape[1]} features, not {self.width}.")
+            rows = rows.tocsr()
+            rows = (rows.indptr, rows.indices, rows.data)
+        bounds, columns, values = rows
+        if not (values >= 0).all():
+            raise LectError("Sparse search needs values of 0 or more.")
+        values = values > 0 if self.metric == _JACCARD else values
+        return (
+            np.ascontiguousarray(bounds, np.int64),
+            np.ascontiguousarray(columns, np.int32),
+            np.ascontiguousarray(values, np.float32),
+        )
+
+
+def _nearest_first(
+    counts: Positions, rows: Ints, distances: Floats, k: int, radius: float
+) -> Neighbors:
+    query = np.repeat(np.arange(len(counts)), counts)
+    order = np.lexsort((distances, query))
+    rows, distances = rows[order], distances[order]
+    edge = np.full(len(counts), radius)
+    if k:
+        full = np.flatnonzero(counts >= k)
+        edge[full] = np.minimum(radius, distances[(np.cumsum(counts) - counts)[full] + k - 1])
+    kept = distances <= edge[query] * (1 + TIE_TOLERANCE)
+    bounds = np.concatenate([[0], np.cumsum(np.bincount(query[kept], minlength=len(counts)))])
+    return Neighbors(bounds, rows[kept], distances[kept])
+
+
+@kernel
+def _sizes(rows: Sparse, metric: int) -> Floats:
+    """Each row's sum of values under Manhattan, and of their squares otherwise."""
+    bounds, _, values = rows
+    sizes = np.zeros(len(bounds) - 1)
+    for row in range(len(sizes)):
+        for entry in range(bounds[row], bounds[row + 1]):
+            value = np.float64(values[entry])
+            sizes[row] += value if metric == _MANHATTAN else value * value
+    return sizes
+
+
+@kernel
+def _invert(
+    rows: Sparse, sizes: Floats, metric: int, inverted: tuple[Sparse, Positions, Values]
+) -> None:
+    bounds, columns, values = rows
+    (starts, posted_rows, posted_values), dense_row, dense = inverted
+    free = starts.copy()
+    for row in range(len(sizes)):
+        scale = 1 / np.sqrt(sizes[row]) if metric == _COSINE and sizes[row] > 0 else 1.0
+        for entry in range(bounds[row], bounds[row + 1]):
+            column, value = columns[entry], values[entry] * scale
+            if dense_row[column] >= 0:
+                dense[dense_row[column], row] = value
+            else:
+                posted_rows[free[column]], posted_values[free[column]] = row, value
+                free[column] += 1
+
+
+@kernel
+def _overlaps(
+    columns: Ints,
+    values: Values,
+    inverted: tuple[Sparse, Positions, Values],
+    metric: int,
+    sums: Values,
+) -> None:
+    """Add to `sums` each row's dot product with a query; under Manhattan, its sum of minima."""
+    (starts, posted_rows, posted_values), dense_row, dense = inverted
+    for entry in range(len(columns)):
+        column, value = columns[entry], values[entry]
+        start, stop = np.uint64(starts[column]), np.uint64(starts[column + 1])
+        if dense_row[column] >= 0:
+            line = dense[dense_row[column]]
+            if metric == _MANHATTAN:
+                for row in range(len(sums)):
+                    sums[row] += min(value, line[row])
+            else:
+                for row in range(len(sums)):
+                    sums[row] += value * line[row]
+        elif metric == _MANHATTAN:
+            for at in range(start, stop):
+                sums[np.uint32(posted_rows[at])] += min(value, posted_values[at])
+        else:
+            for at in range(start, stop):
+                sums[np.uint32(posted_rows[at])] += value * posted_values[at]
+
+
+@kernel
+def _shortlist(
+    closeness: Values, floor: float, slack: float, k: int, own: int, groups: Positions, listed: Ints
+) -> int:
+    """List the rows at or above `floor` that are within `slack` of the k-th closest."""
+    best = np.full(max(k, 1), -np.inf, np.float32)
+    bar, count = np.float32(floor), 0
+    for start in range(0, len(groups), _CHUNK):
+        chunk, above = closeness[start : start + _CHUNK], False
+        for value in range(_CHUNK):
+            above |= chunk[value] >= bar
+        if not above:
+            continue
+        for row in range(start, min(start + _CHUNK, len(groups))):
+            if closeness[row] >= bar and groups[row] != own:
+                listed[count] = row
+                count += 1
+                if k and closeness[row] > best[0]:
+                    at = 0
+                    while at + 1 < k and best[at + 1] < closeness[row]:
+                        best[at] = best[at + 1]
+                        at += 1
+                    best[at] = closeness[row]
+                    bar = max(bar, np.float32(best[0] - slack))
+    kept = 0
+    for at in range(count):
+        if closeness[listed[at]] >= bar:
+            listed[kept] = listed[at]
+            kept += 1
+    return kept
+
+
+@kernel
+def _distance(
+    query: Values, size: float, rows: Sparse, row: int, row_size: float, metric: int
+) -> float:
+    bounds, columns, values = rows
+    overlap = 0.0
+    for entry in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
+        ours, theirs = np.float64(query[np.uint32(columns[entry])]), np.float64(values[entry])
+        overlap += min(ours, theirs) if metric == _MANHATTAN else ours * theirs
+    if metric == _COSINE:
+        apart, scale = 1 - overlap / np.sqrt(size * row_size), 1.0
+    elif metric == _JACCARD:
+        apart, scale = 1 - overlap / (size + row_size - overlap), 1.0
+    else:
+        apart, scale = size + row_size - 2 * overlap, size + row_size
+    if apart < 1e-13 * scale:
+        return 0.0
+    return float(np.sqrt(apart) if metric == _EUCLIDEAN else apart)
+
+
+@kernel
+def _search(
+    queries: Sparse,
+    rows: Sparse,
+    row_sizes: Floats,
+    inverted: tuple[Sparse, Positions, Values],
+    metric: int,
+    limits: tuple[int, float],
+    skipped: tuple[Positions, Positions],
+) -> tuple[Positions, Ints, Floats]:
+    (bounds, columns, values), (k, radius), (own, groups) = queries, limits, skipped
+    sizes, short_sizes = _sizes(queries, metric), row_sizes.astype(np.float32)
+    largest = 0.0
+    for row_size in row_sizes:
+        largest = max(largest, row_size)
+    closeness = np.empty(inverted[2].shape[1], np.float32)
+    spread, listed = np.zeros(len(inverted[1]), np.float32), np.empty(len(groups), np.int32)
+    counts = np.zeros(len(sizes), np.int64)
+    found, distances, total = np.empty(1024, np.int32), np.empty(1024), 0
+    for query in range(len(sizes)):
+        start, stop, size = bounds[query], bounds[query + 1], sizes[query]
+        if size == 0:
+            continue
+        closeness[:] = 0
+        _overlaps(columns[start:stop], values[start:stop], inverted, metric, closeness)
+        # Closeness falls as distance rises. The slack bounds its single-precision error.
+        slack = 2.4e-7 * (stop - start + 8)
+        if metric == _COSINE:
+            slack *= np.sqrt(size)
+            floor = max(1e-30, (1 - radius) * np.sqrt(size) - slack)
+        elif metric == _JACCARD:
+            floor = max(1e-30, 1 - radius - slack)
+            for row in range(len(groups)):
+                closeness[row] /= np.float32(size) + short_sizes[row] - closeness[row]
+        else:
+            slack *= size + largest
+            floor = size - (radius**2 if metric == _EUCLIDEAN else radius) - slack
+            for row in range(len(groups)):
+                closeness[row] += closeness[row] - short_sizes[row]
+        counts[query] = _shortlist(closeness, floor, slack, k, own[query], groups, listed)
+        while total + counts[query] > len(found):
+            found, distances = (
+                np.concatenate((found, found)),
+                np.concatenate((distances, distances)),
+            )
+        for entry in range(start, stop):
+            spread[columns[entry]] = values[entry]
+        for row in listed[: counts[query]]:
+            found[total] = row
+            distances[total] = _distance(spread, size, rows, row, row_sizes[row], metric)
+            total += 1
+        for entry in range(start, stop):
+            spread[columns[entry]] = 0
+    return counts, found[:total], distances[:total]

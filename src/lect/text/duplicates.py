@@ -1,0 +1,85 @@
+"""Finding texts that are copies of each other, so that they can share a fold."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lect.compiled import kernel
+from lect.parallel import map_threads
+from lect.text.keys import Keys
+from lect.text.ngrams import text_shards
+from lect.text.tokens import EMOJI, HASHTAG, Positions, extend_key, scan, word_keys
+
+Signatures = NDArray[np.uint32]
+_HASHES, _BAND = 32, 4
+_LEAST_AGREEMENT = 0.75
+_LEAST_WORDS = 6  # shorter texts are alike by chance
+
+
+def duplicate_links(texts: Sequence[str]) -> tuple[Positions, Positions]:
+    """Pairs of rows that are the same text, and pairs that are nearly the same.
+
+    Case, punctuation, mentions, URLs and a leading "RT" don't count. Near-duplicates share
+    about three quarters of their word pairs, as MinHash estimates it (Broder 1997).
+    """
+    sketches = map_threads(_sketch_shard, text_shards(texts))
+    wordings, words, signatures = (np.concatenate(parts) for parts in zip(*sketches, strict=True))
+    same = equal_links(wordings, np.flatnonzero(words > 0))
+    long = np.flatnonzero(words >= _LEAST_WORDS)
+    bands = signatures.view(np.uint64).reshape(len(texts), -1, _BAND // 2)
+    candidates = np.concatenate(
+        [equal_links(band[:, 0] ^ band[:, 1], long) for band in bands.swapaxes(0, 1)]
+    )
+    agreement = (signatures[candidates[:, 0]] == signatures[candidates[:, 1]]).mean(axis=1)
+    return same, candidates[agreement >= _LEAST_AGREEMENT]
+
+
+def equal_links(keys: NDArray[np.integer], rows: Positions) -> Positions:
+    """Pairs that join each of these rows to the first one with its key."""
+    ordered = rows[np.argsort(keys[rows])]
+    if not len(ordered):
+        return np.empty((0, 2), np.int64)
+    opens = np.r_[True, keys[ordered[1:]] != keys[ordered[:-1]]]
+    first = np.minimum.reduceat(ordered, np.flatnonzero(opens))[np.cumsum(opens) - 1]
+    return np.column_stack([first, ordered])[first != ordered]
+
+
+def linked_groups(rows: int, links: Positions) -> Positions:
+    """For each row, the first row that a chain of links leads to."""
+    root = np.arange(rows)
+    while (apart := root[links[:, 0]] != root[links[:, 1]]).any():
+        ends = root[links[apart]]
+        np.minimum.at(root, ends.max(axis=1), ends.min(axis=1))
+        while (root[root] != root).any():
+            root = root[root]
+    return root
+
+
+def _sketch_shard(texts: Sequence[str]) -> tuple[Keys, Positions, Signatures]:
+    tokens = scan(texts)
+    keys = tokens.keys()
+    counted = ((tokens.kinds <= HASHTAG) | (tokens.kinds == EMOJI)) & (keys != word_keys(["rt"]))
+    return _sketch(keys[counted], tokens.select(counted).bounds)
+
+
+@kernel
+def _sketch(words: Keys, bounds: Positions) -> tuple[Keys, Positions, Signatures]:
+    texts = len(bounds) - 1
+    wordings, sizes = np.empty(texts, np.uint64), np.empty(texts, np.int64)
+    signatures = np.full((texts, _HASHES), 0xFFFFFFFF, np.uint32)
+    multipliers = np.empty(_HASHES, np.uint32)
+    for position in range(_HASHES):
+        multipliers[position] = extend_key(np.uint64(position), np.uint64(977)) | np.uint64(1)
+    for text in range(texts):
+        wording = previous = np.uint64(1)
+        signature = signatures[text]
+        for word in words[bounds[text] : bounds[text + 1]]:
+            wording = extend_key(wording, word)
+            pair = np.uint32(extend_key(previous * np.uint64(3), word))
+            for position in range(_HASHES):
+                hashed = np.uint32(pair * multipliers[position])
+                signature[position] = min(signature[position], hashed)
+            previous = word
+        wordings[text], sizes[text] = wording, bounds[text + 1] - bounds[text]
+    return wordings, sizes, signatures

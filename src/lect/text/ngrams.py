@@ -1,0 +1,334 @@
+"""Counting word and character n-grams, a shard of texts at a time.
+
+A feature is known by a 64-bit hash of its units, whose top bit is set for characters. Columns
+are in the order of these keys, so words come first and the texts' order plays no part.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lect.compiled import kernel
+from lect.parallel import imap_threads, map_threads
+from lect.text.keys import KeyIndex, Keys
+from lect.text.tokens import Points, Positions, extend_key
+from lect.text.units import FeatureOptions, Units, make_units
+
+Ints = NDArray[np.int32]
+Values = NDArray[np.float32]
+CHARACTER_BIT = np.uint64(1 << 63)
+_SHARD_CHARS = 150_000  # a shard's table then stays in the processor's cache
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Sparse rows. Each has its word features, then from `splits` on its character features."""
+
+    bounds: Positions
+    splits: Positions
+    columns: Ints
+    values: Values
+    width: int
+
+    def __len__(self) -> int:
+        return len(self.splits)
+
+    def with_values(self, values: Values) -> "Counts":
+        return Counts(self.bounds, self.splits, self.columns, values, self.width)
+
+    def take(self, rows: NDArray[np.integer]) -> "Counts":
+        sizes = np.diff(self.bounds)[rows]
+        bounds = np.concatenate([[0], np.cumsum(sizes)])
+        shift = self.bounds[rows] - bounds[:-1]
+        entries = np.repeat(shift, sizes) + np.arange(bounds[-1])
+        splits = self.splits[rows] - shift
+        return Counts(bounds, splits, self.columns[entries], self.values[entries], self.width)
+
+    def to_scipy(self) -> Any:
+        from scipy.sparse import csr_matrix
+
+        return csr_matrix((self.values, self.columns, self.bounds), (len(self), self.width))
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    keys: Keys
+    """Ascending."""
+    spellings: tuple[Points, Positions, Positions] | None = None
+    """Code points, and each feature's span of them."""
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    @cached_property
+    def index(self) -> KeyIndex:
+        return KeyIndex(self.keys)
+
+    @property
+    def word_features(self) -> int:
+        return int(np.searchsorted(self.keys, CHARACTER_BIT))
+
+    def names(self, columns: NDArray[np.integer] | slice = slice(None)) -> list[str]:
+        """Word n-grams as they are; character n-grams in square brackets."""
+        assert self.spellings is not None
+        points, starts, ends = self.spellings
+        text = points.tobytes().decode("utf-32-le", "surrogatepass")
+        spans = zip(
+            starts[columns].tolist(),
+            ends[columns].tolist(),
+            (self.keys[columns] >= CHARACTER_BIT).tolist(),
+            strict=True,
+        )
+        return [f"[{text[a:b]}]" if chars else text[a:b] for a, b, chars in spans]
+
+
+@dataclass
+class _Part:
+    """One shard's counts of one kind of unit, with features numbered within the shard."""
+
+    bounds: Positions
+    features: Ints
+    counts: Values
+    keys: Keys
+    texts_with: Ints
+    first_units: Ints
+    lengths: NDArray[np.uint8]
+    units: Units | None
+    are_words: bool
+
+
+def count_and_learn(
+    texts: Sequence[str],
+    options: FeatureOptions,
+    min_texts: int = 1,
+    most_features: int | None = None,
+    name_chars: bool = True,
+) -> tuple[Counts, Vocabulary]:
+    """Count the features that at least `min_texts` texts have; the commonest, if too many."""
+    index, shards, numbers = KeyIndex(), [], []
+    spelled, lengths = [np.empty(0, np.uint32)], [np.zeros(1, np.int64)]
+    for parts in imap_threads(lambda shard: _count_shard(shard, options), text_shards(texts)):
+        shards.append(parts)
+        for part in parts:
+            numbered, new = index.add(part.keys)
+            numbers.append(numbered)
+            assert part.units is not None
+            if part.are_words or name_chars:
+                points, sizes = spell(part.units, part.first_units[new], part.lengths[new])
+                spelled.append(points)
+            else:
+                sizes = np.zeros(len(new), np.int64)
+            lengths.append(sizes)
+            part.units, part.keys = None, part.keys[:0].copy()
+    texts_with = np.zeros(len(index), np.int32)
+    for part, numbered in zip((p for parts in shards for p in parts), numbers, strict=True):
+        texts_with[numbered] += part.texts_with
+
+    kept = np.flatnonzero(texts_with >= min_texts)
+    if most_features is not None and len(kept) > most_features:
+        kept = kept[np.lexsort((index.keys[kept], -texts_with[kept]))[:most_features]]
+    kept = kept[np.argsort(index.keys[kept])]
+    column_of = np.full(len(index), -1, np.int32)
+    column_of[kept] = np.arange(len(kept))
+    edges, points = np.cumsum(np.concatenate(lengths)), np.concatenate(spelled)
+    # Only the kept features' spellings stay: the others could give a text away.
+    points, sizes = _gather(points, edges[:-1], edges[1:], kept, np.ones(len(kept), np.uint8))
+    ends = np.cumsum(sizes)
+    vocabulary = Vocabulary(index.keys[kept], (points, ends - sizes, ends))
+    columns = iter(map_threads(column_of.take, numbers))
+    mapped = [[(part, next(columns)) for part in parts] for parts in shards]
+    return _assemble(mapped, len(kept)), vocabulary
+
+
+def count_known(texts: Sequence[str], options: FeatureOptions, vocabulary: Vocabulary) -> Counts:
+    """Count the features of a vocabulary."""
+    index = vocabulary.index
+
+    def count(shard: Sequence[str]) -> list[tuple[_Part, Ints]]:
+        parts = _count_shard(shard, options)
+        for part in parts:
+            part.units = None
+        return [(part, index.find(part.keys)) for part in parts]
+
+    return _assemble(map_threads(count, text_shards(texts)), len(vocabulary))
+
+
+def occurrences(units: Units) -> tuple[Keys, Positions, Positions]:
+    """Every n-gram of a single text: its key, its first unit and its length."""
+    shortest, longest = units.sizes
+    count = len(units.keys)
+    keys = np.empty(count * (longest - shortest + 1), np.uint64)
+    made = _ngram_keys(units.keys, shortest, longest, units.are_words, keys)
+    first, length = np.divmod(np.arange(len(keys)), longest - shortest + 1)
+    fits = first + length + shortest <= count
+    return keys[:made], first[fits], length[fits] + shortest
+
+
+def spell(
+    units: Units, first: NDArray[np.integer], lengths: NDArray[np.uint8]
+) -> tuple[Points, Positions]:
+    """The code points of n-grams end to end, and how many each has."""
+    if units.spelling is not None:
+        return _gather(*units.spelling, first.astype(np.int64), lengths)
+    sizes = lengths.astype(np.int64)
+    shift = first - (np.cumsum(sizes) - sizes)
+    return units.keys[np.repeat(shift, sizes) + np.arange(sizes.sum())].astype(np.uint32), sizes
+
+
+def text_shards(texts: Sequence[str], size: int = _SHARD_CHARS) -> list[Sequence[str]]:
+    """Consecutive runs of texts, each a convenient amount of work. There is at least one."""
+    ends = np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + 1) // size
+    edges = [0, *(np.flatnonzero(np.diff(ends)) + 1).tolist(), len(texts)]
+    return [texts[start:stop] for start, stop in pairwise(edges)]
+
+
+def _count_shard(texts: Sequence[str], options: FeatureOptions) -> list[_Part]:
+    return [
+        _Part(
+            *_count(units.keys, units.bounds, *units.sizes, units.are_words), units, units.are_words
+        )
+        for units in make_units(texts, options)[1]
+    ]
+
+
+def _assemble(shards: list[list[tuple[_Part, Ints]]], width: int) -> Counts:
+    """Join shards' parts into one matrix, given each part's map from features to columns."""
+    sizes = [sum(int(part.texts_with[to >= 0].sum()) for part, to in parts) for parts in shards]
+    entries = np.cumsum([0, *sizes])
+    rows = np.cumsum([0, *(len(parts[0][0].bounds) - 1 for parts in shards)])
+    bounds, splits = np.zeros(rows[-1] + 1, np.int64), np.empty(rows[-1], np.int64)
+    columns, values = np.empty(entries[-1], np.int32), np.empty(entries[-1], np.float32)
+
+    def fill(shard: int) -> None:
+        by_kind = {p.are_words: (p.bounds, p.features, p.counts, to) for p, to in shards[shard]}
+        start, stop = rows[shard], rows[shard + 1]
+        absent = (np.zeros(stop - start + 1, np.int64), columns[:0], values[:0], columns[:0])
+        words, chars = by_kind.get(True, absent), by_kind.get(False, absent)
+        ends = bounds[start + 1 : stop + 1]
+        _interleave(words, chars, entries[shard], splits[start:stop], ends, columns, values)
+        shards[shard] = []
+
+    map_threads(fill, range(len(shards)))
+    return Counts(bounds, splits, columns, values, width)
+
+
+@kernel
+def _ngram_keys(units: Keys, shortest: int, longest: int, are_words: bool, keys: Keys) -> int:
+    """Write a text's n-gram keys, by first unit and then by length."""
+    flag = np.uint64(0) if are_words else CHARACTER_BIT
+    made = 0
+    for first in range(len(units)):
+        key = np.uint64(0x13198A2E03707344)
+        for length in range(1, min(longest, len(units) - first) + 1):
+            key = extend_key(key, units[np.uint64(first + length - 1)])
+            if length >= shortest:
+                keys[np.uint64(made)] = (key >> np.uint64(1)) | flag
+                made += 1
+    return made
+
+
+@kernel
+def _count(
+    units: Keys, texts: Positions, shortest: int, longest: int, are_words: bool
+) -> tuple[Positions, Ints, Values, Keys, Ints, Ints, NDArray[np.uint8]]:
+    each = longest - shortest + 1
+    most = len(units) * each
+    size = 16
+    while size < most:
+        size *= 2
+    # One slot more than there can be features, so that a search always ends.
+    slots = np.full(2 * size if size == most else size, -1, np.int32)
+    mask = np.uint64(len(slots) - 1)
+    bounds = np.zeros(len(texts), np.int64)
+    features, counts = np.empty(most, np.int32), np.empty(most, np.float32)
+    known, texts_with = np.empty(most, np.uint64), np.empty(most, np.int32)
+    first_units, lengths = np.empty(most, np.int32), np.empty(most, np.uint8)
+    latest_entry, keys = np.empty(most, np.int32), np.empty(most, np.uint64)
+    distinct = entries = 0
+    for text in range(len(texts) - 1):
+        start, stop, row_start = texts[text], texts[text + 1], entries
+        made = _ngram_keys(units[start:stop], shortest, longest, are_words, keys)
+        first, length = start, shortest
+        for position in range(made):
+            key = keys[position]
+            slot = (key >> np.uint64(24)) & mask
+            while slots[slot] >= 0 and known[np.uint32(slots[slot])] != key:
+                slot = (slot + np.uint64(1)) & mask
+            if slots[slot] < 0:
+                slots[slot] = distinct
+                new = np.uint32(distinct)
+                known[new], texts_with[new], latest_entry[new] = key, 0, -1
+                first_units[new], lengths[new] = first, length
+                distinct += 1
+            feature = np.uint32(slots[slot])
+            if latest_entry[feature] >= row_start:
+                counts[np.uint32(latest_entry[feature])] += 1
+            else:
+                latest_entry[feature] = entries
+                texts_with[feature] += 1
+                features[np.uint32(entries)], counts[np.uint32(entries)] = feature, 1
+                entries += 1
+            length += 1
+            if length > longest or first + length > stop:
+                first, length = first + 1, shortest
+        bounds[text + 1] = entries
+    return (
+        bounds,
+        features[:entries],
+        counts[:entries],
+        known[:distinct],
+        texts_with[:distinct],
+        first_units[:distinct],
+        lengths[:distinct],
+    )
+
+
+@kernel
+def _interleave(
+    words: tuple[Positions, Ints, Values, Ints],
+    chars: tuple[Positions, Ints, Values, Ints],
+    at: int,
+    splits: Positions,
+    ends: Positions,
+    columns: Ints,
+    values: Values,
+) -> None:
+    for row in range(len(ends)):
+        for kind in range(2):
+            bounds, features, counts, column_of = chars if kind else words
+            splits[row] = at
+            for entry in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
+                column = column_of[np.uint32(features[entry])]
+                if column >= 0:
+                    columns[np.uint64(at)], values[np.uint64(at)] = column, counts[entry]
+                    at += 1
+        ends[row] = at
+
+
+@kernel
+def _gather(
+    points: Points, starts: Positions, ends: Positions, first: Positions, lengths: NDArray[np.uint8]
+) -> tuple[Points, Positions]:
+    """Runs of spans, with a space between the spans of a run."""
+    sizes = np.empty(len(first), np.int64)
+    total = 0
+    for run in range(len(first)):
+        sizes[run] = lengths[run] - 1
+        for span in range(first[run], first[run] + lengths[run]):
+            sizes[run] += ends[span] - starts[span]
+        total += sizes[run]
+    gathered, at = np.empty(total, np.uint32), 0
+    for run in range(len(first)):
+        for span in range(first[run], first[run] + lengths[run]):
+            if span > first[run]:
+                gathered[at] = 32
+                at += 1
+            for position in range(starts[span], ends[span]):
+                gathered[at] = points[position]
+                at += 1
+    return gathered, sizes
