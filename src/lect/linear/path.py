@@ -1,0 +1,319 @@
+"""Ridge, lasso and elastic-net paths, and choosing their penalty by cross-validation."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lect.errors import LectError, check_choice
+from lect.linear.descent import Floats, Members
+from lect.linear.solver import Design, Solver, row_losses
+from lect.messages import progress
+from lect.parallel import map_threads, spans
+
+FAMILIES = ("logistic", "least-squares")
+L1_RATIOS = {"ridge": 0.0, "lasso": 1.0, "elastic-net": 0.5}
+RULES = ("minimum", "one-se")
+TOLERANCE = 1e-6
+_BLOCK_PENALTIES = 5
+_LARGEST_DEVIANCE = -2 * np.log(1e-5)
+
+# For each output, its columns in the design's order and their coefficients.
+_Solution = list[tuple[Members, NDArray[np.float32]]]
+
+
+@dataclass(frozen=True)
+class Path:
+    """The solutions at falling penalties.
+
+    Numbers and two classes have one output, the latter the log odds of class 1. More classes
+    have an output each, which the softmax turns into probabilities.
+    """
+
+    penalties: Floats
+    intercepts: Floats
+    """Penalties by outputs."""
+    kept: NDArray[np.int64]
+    """At each penalty, how many features have a coefficient."""
+    _solutions: list[_Solution]
+    _order: NDArray[np.int64]
+
+    def coefficients(self, position: int) -> Floats:
+        """Outputs by features, at `penalties[position]`."""
+        dense = np.zeros((self.intercepts.shape[1], len(self._order)))
+        for row, (members, values) in zip(dense, self._solutions[position], strict=True):
+            row[self._order[members]] = values
+        return dense
+
+    def traces(
+        self, position: int, most: int = 40
+    ) -> tuple[NDArray[np.int64], NDArray[np.int64], Floats]:
+        """The largest coefficients at one penalty: their outputs, their features, and their
+        values along the path, as penalties by coefficients."""
+        chosen = np.abs(self.coefficients(position))
+        largest = np.argsort(-chosen, axis=None, kind="stable")[
+            : min(most, np.count_nonzero(chosen))
+        ]
+        outputs, features = np.unravel_index(largest, chosen.shape)
+        values = [self.coefficients(at)[outputs, features] for at in range(len(self.penalties))]
+        return outputs, features, np.array(values)
+
+
+@dataclass(frozen=True)
+class CrossValidatedPath:
+    """A path on all rows, with the held-out error at each of its penalties."""
+
+    path: Path
+    errors: Floats
+    """The mean deviance, or the mean squared error."""
+    standard_errors: Floats
+    minimum: int
+    """The position of the least error."""
+    one_se: int
+    """The position of the largest penalty whose error is within a standard error of the least."""
+    chosen: int
+    scores: Floats
+    """Rows by outputs: held-out linear scores at the chosen penalty. NaN if never held out."""
+    honest_scores: Floats
+    """The same, with each fold at the penalty that the other folds' errors choose."""
+
+    @property
+    def penalties(self) -> Floats:
+        return self.path.penalties
+
+    @property
+    def coefficients(self) -> Floats:
+        """Outputs by features, at the chosen penalty."""
+        return self.path.coefficients(self.chosen)
+
+    @property
+    def intercepts(self) -> Floats:
+        return np.asarray(self.path.intercepts[self.chosen])
+
+
+def fit_path(
+    matrix: Any,
+    targets: NDArray[Any],
+    family: str = "logistic",
+    l1_ratio: float = 1.0,
+    *,
+    weights: NDArray[Any] | None = None,
+    penalties: Any = None,
+    tolerance: float = TOLERANCE,
+) -> Path:
+    """Minimise mean loss + penalty * (l1_ratio * |b|_1 + (1 - l1_ratio) * |b|^2 / 2).
+
+    Args:
+        matrix: Rows by features, sparse or dense. Features are used as they are, not standardised.
+        targets: Class numbers from 0 for 'logistic', which is multinomial above two classes; or
+            numbers for 'least-squares'.
+        l1_ratio: 1 for the lasso, 0 for ridge; see `L1_RATIOS`.
+        weights: A weight for each row.
+        penalties: Falling and positive. By default they start where no feature is kept.
+        tolerance: Stop when a pass gains less than this share of the objective.
+    """
+    problem = _Problem(matrix, targets, family, l1_ratio, weights, tolerance)
+    whole = _Recorder(problem.solver(problem.weights))
+    grid = problem.grid(whole.solver, penalties)
+    with progress("Fitting the path", len(grid)) as advance:
+        for start, stop in spans(len(grid), 1):
+            whole.follow(grid[start:stop])
+            advance()
+    return whole.path(grid)
+
+
+def cross_validate_path(
+    matrix: Any,
+    targets: NDArray[Any],
+    folds: NDArray[np.integer],
+    family: str = "logistic",
+    l1_ratio: float = 1.0,
+    *,
+    rule: str = "minimum",
+    forward: bool = False,
+    weights: NDArray[Any] | None = None,
+    penalties: Any = None,
+    tolerance: float = TOLERANCE,
+) -> CrossValidatedPath:
+    """`fit_path` on all rows and without each fold.
+
+    The default penalties end once the error is clearly past its minimum; given ones are all used.
+
+    Args:
+        folds: A fold for each row. Rows of a negative fold are never held out.
+        rule: 'minimum' or 'one-se'.
+        forward: Folds are periods: each but the first is predicted from the earlier ones.
+    """
+    check_choice("rule", rule, RULES)
+    problem = _Problem(matrix, targets, family, l1_ratio, weights, tolerance)
+    folds = np.asarray(folds)
+    if folds.shape != problem.weights.shape:
+        raise LectError(
+            f"There are {len(problem.weights):,} rows, but {len(folds):,} fold numbers."
+        )
+    numbers = np.unique(folds[(folds >= 0) & (problem.weights > 0)])
+    if len(numbers) < 2:
+        raise LectError(f"Choosing a penalty needs at least 2 folds, not {len(numbers)}.")
+    whole = _Recorder(problem.solver(problem.weights))
+    grid = problem.grid(whole.solver, penalties)
+    held = [
+        _Fold(problem, np.flatnonzero(folds == fold), folds < fold if forward else folds != fold)
+        for fold in numbers[forward:]
+    ]
+    sizes = np.array([fold.weights.sum() for fold in held])
+    workers: list[_Recorder | _Fold] = [whole, *held]
+    with progress("Choosing the penalty", len(grid)) as advance:
+        for start, stop in spans(len(grid), _BLOCK_PENALTIES if l1_ratio else 2):
+            block = grid[start:stop]
+            map_threads(lambda worker, block=block: worker.follow(block), workers)  # type: ignore[misc]
+            advance(len(block))
+            by_fold = np.array([fold.errors for fold in held])
+            errors, standard_errors = _curve(by_fold, sizes)
+            if penalties is None and _past_minimum(grid[:stop], errors, standard_errors):
+                break
+    choices = _choices(errors, standard_errors)
+    scores, honest = np.full((2, len(folds), len(problem.targets)), np.nan)
+    for position, fold in enumerate(held):
+        others = np.arange(len(held)) != position if len(held) > 1 else slice(None)
+        scores[fold.rows] = fold.scores[choices[rule]].T
+        honest[fold.rows] = fold.scores[_choices(*_curve(by_fold[others], sizes[others]))[rule]].T
+    return CrossValidatedPath(
+        whole.path(grid[:stop]),
+        errors,
+        standard_errors,
+        choices["minimum"],
+        choices["one-se"],
+        choices[rule],
+        scores,
+        honest,
+    )
+
+
+class _Problem:
+    """The checked inputs, in the form that the solvers share."""
+
+    def __init__(
+        self,
+        matrix: Any,
+        targets: NDArray[Any],
+        family: str,
+        l1_ratio: float,
+        weights: NDArray[Any] | None,
+        tolerance: float,
+    ) -> None:
+        check_choice("family", family, FAMILIES)
+        if not 0 <= l1_ratio <= 1:
+            raise LectError(f"l1_ratio is from 0 (ridge) to 1 (lasso), not {l1_ratio}.")
+        self.logistic, self.l1_ratio, self.tolerance = (
+            family == "logistic",
+            float(l1_ratio),
+            tolerance,
+        )
+        values, rows = np.asarray(targets, np.float64), matrix.shape[0]
+        self.weights = np.ones(rows) if weights is None else np.asarray(weights, np.float64)
+        if not values.shape == self.weights.shape == (rows,):
+            raise LectError(f"There are {rows:,} rows. Give one label, and one weight, for each.")
+        if not np.isfinite([values, self.weights]).all() or (self.weights < 0).any():
+            raise LectError("Labels and weights must be finite numbers, and weights 0 or more.")
+        if len(np.unique(values[self.weights > 0])) < 2:
+            raise LectError(
+                "A regression needs at least 2 different labels. Add rows with another."
+            )
+        self.targets = values[None]
+        if self.logistic:
+            if (values % 1).any() or values.min() < 0:
+                raise LectError("Classes must be numbered from 0. For numbers, use least-squares.")
+            if values.max() > 1:
+                self.targets = (values == np.arange(values.max() + 1)[:, None]).astype(np.float64)
+        self.design = Design.of(matrix)
+
+    def solver(self, weights: Floats) -> Solver:
+        settings = (self.logistic, self.l1_ratio, self.tolerance)
+        return Solver(self.design, self.targets, weights, *settings)
+
+    def grid(self, whole: Solver, given: Any) -> Floats:
+        if given is not None:
+            grid = np.asarray(given, np.float64).reshape(-1)
+            if not len(grid) or not (np.diff([np.inf, *grid, 0]) < 0).all():
+                raise LectError("Penalties must be above 0 and fall from first to last.")
+            return grid
+        if self.l1_ratio:
+            # The nudge keeps rounding from letting a feature in at the first penalty.
+            top = (whole.steepest or 1.0) / self.l1_ratio * (1 + 1e-6)
+            return top * np.logspace(0, -4 if self.l1_ratio == 1 else -5, 81)
+        # Ridge starts at the loss's total curvature, and ends at a thousandth of one row's.
+        rows = len(self.weights)
+        curvature = float(np.square(self.design.columns.values).sum(dtype=np.float64)) / rows
+        top = (curvature or 1.0) * (0.25 if self.logistic else 1.0)
+        return np.asarray(top * 10 ** -np.arange(0, np.log10(1000 * rows), 1 / 3))
+
+
+class _Recorder:
+    """The model on all rows, which keeps its solutions."""
+
+    def __init__(self, solver: Solver) -> None:
+        self.solver = solver
+        self.solutions: list[_Solution] = []
+        self.intercepts: list[list[float]] = []
+        self.kept: list[int] = []
+
+    def follow(self, penalties: Floats) -> None:
+        for penalty in penalties.tolist():
+            self.solver.solve(penalty)
+            outputs, used = self.solver.outputs, np.zeros(len(self.solver.design.order), bool)
+            for output in outputs:
+                used[output.members[output.coefficients != 0]] = True
+            self.solutions.append([(o.members, o.coefficients.astype(np.float32)) for o in outputs])
+            self.intercepts.append([output.intercept for output in outputs])
+            self.kept.append(int(np.count_nonzero(used)))
+
+    def path(self, penalties: Floats) -> Path:
+        intercepts, kept = np.array(self.intercepts), np.array(self.kept)
+        return Path(penalties, intercepts, kept, self.solutions, self.solver.design.order)
+
+
+class _Fold:
+    """The model without some rows, which keeps their scores and errors."""
+
+    def __init__(
+        self, problem: _Problem, rows: NDArray[np.int64], training: NDArray[np.bool_]
+    ) -> None:
+        self.solver = problem.solver(problem.weights * training)
+        self.rows, self.weights, self.targets = (
+            rows,
+            problem.weights[rows],
+            problem.targets[:, rows],
+        )
+        self.scores: list[NDArray[np.floating]] = []
+        self.errors: list[float] = []
+
+    def follow(self, penalties: Floats) -> None:
+        for penalty in penalties.tolist():
+            self.solver.solve(penalty)
+            scores = np.array([output.scores[self.rows] for output in self.solver.outputs])
+            errors = 2 * row_losses(scores, self.targets, self.solver.logistic)
+            if self.solver.logistic:
+                # One row of a class that the other folds lack would otherwise swamp the curve.
+                errors = errors.clip(max=_LARGEST_DEVIANCE)
+            self.scores.append(scores.astype(np.float32 if self.solver.logistic else np.float64))
+            self.errors.append(float((errors * self.weights).sum() / self.weights.sum()))
+
+
+def _curve(by_fold: Floats, sizes: Floats) -> tuple[Floats, Floats]:
+    """The mean error at each penalty, and its standard error from the spread between folds."""
+    mean = np.average(by_fold, axis=0, weights=sizes)
+    spread = np.average(np.square(by_fold - mean), axis=0, weights=sizes)
+    return mean, np.sqrt(spread / max(len(sizes) - 1, 1))
+
+
+def _choices(errors: Floats, standard_errors: Floats) -> dict[str, int]:
+    least = int(errors.argmin())
+    near = errors <= errors[least] + standard_errors[least]
+    return {"minimum": least, "one-se": int(near.argmax())}
+
+
+def _past_minimum(penalties: Floats, errors: Floats, standard_errors: Floats) -> bool:
+    least = errors.argmin()
+    risen = errors[-1] > max(errors[least] + standard_errors[least], 1.02 * errors[least])
+    return bool(risen and penalties[-1] < penalties[least] / 2.5)
