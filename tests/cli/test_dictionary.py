@@ -11,7 +11,15 @@ def files(cli):
 
 def test_adds_a_column_per_category(cli):
     found = cli(
-        *["dictionary", "a.csv", "--text", "text", "--dictionary", "mood.yml", "-o", "out.csv", "--json"]
+        "dictionary",
+        "a.csv",
+        "--text",
+        "text",
+        "--dictionary",
+        "mood.yml",
+        "-o",
+        "out.csv",
+        "--json",
     ).json
     assert Path("out.csv").read_text().splitlines() == [
         "id,Text,good,bad",
@@ -25,7 +33,9 @@ def test_adds_a_column_per_category(cli):
 def test_many_files_and_blocks_give_one_table(cli, monkeypatch):
     monkeypatch.setattr("lect.io.delimited.BLOCK_CHARS", 64)
     Path("b.csv").write_text("id,Text\n" + "1,a great day\n" * 50)
-    found = cli(*["dictionary", "a.csv", "b.csv", "--dictionary", "vader", "-o", "out.csv", "--json"]).json
+    found = cli(
+        "dictionary", "a.csv", "b.csv", "--dictionary", "vader", "-o", "out.csv", "--json"
+    ).json
     lines = Path("out.csv").read_text().splitlines()
     assert len(lines) == 1 + found["texts"] == 54
     assert lines[-1] == "1,a great day,3.1,0.0"

@@ -20,12 +20,13 @@ from lect.messages import progress
 from lect.parallel import imap_threads
 from lect.results import Result
 from lect.text.keys import Keys
-from lect.text.ngrams import _shards
+from lect.text.ngrams import text_shards
 from lect.text.patterns import Patterns
 from lect.text.tokens import EMOJI, Positions, scan, word_keys
 
 Floats = NDArray[np.float64]
 _COMMONEST = 5
+_SHARD_CHARS = 600_000
 
 
 class Tally(NamedTuple):
@@ -130,7 +131,7 @@ class Dictionary:
         counts, words = np.empty((len(texts), len(self.categories))), np.empty(len(texts), np.int64)
         hits, done = np.zeros(len(self), np.int64), 0
         with progress("Counting", len(texts)) as advance:
-            for part in imap_threads(self._tally_shard, _shards(texts)):
+            for part in imap_threads(self._tally_shard, text_shards(texts, _SHARD_CHARS)):
                 rows = slice(done, done + len(part.words))
                 counts[rows], words[rows], done = part.counts, part.words, rows.stop
                 hits += part.hits
@@ -277,8 +278,10 @@ def _add_up(
     last_end = np.full(len(parents), -1, np.int64)
     row = 0
     for text in range(len(words)):
-        for token in range(texts[text], texts[text + 1]):
-            words[text] += kinds[token] < EMOJI
+        length = 0
+        for kind in kinds[texts[text] : texts[text + 1]]:
+            length += kind < EMOJI
+        words[text] = length
         while row < len(starts) and starts[row] < texts[text + 1]:
             start, end, count = starts[row], ends[row], 0
             while row < len(starts) and starts[row] == start:

@@ -76,6 +76,7 @@ class Patterns:
         parents, steps = np.array(list(edges), np.int64).reshape(-1, 2).T.copy()
         first = np.zeros(2 * len(texts), np.int64)
         first[steps[parents == 0]] = np.flatnonzero(parents == 0) + 1
+        self._opens = first.reshape(-1, 2).any(axis=1)
         index = KeyIndex(_edge_keys(parents, steps))
         nodes = np.arange(self.phrases)
         final, inner = np.isin(nodes, self.phrase_of), np.isin(nodes, parents)
@@ -94,8 +95,10 @@ class Patterns:
             word_keys([""])[0],
             self._pieces,
         )
+        opening = np.concatenate([[0], np.cumsum(self._opens[pieces])])[bounds]
+        candidates = np.flatnonzero((np.diff(opening) > 0).take(types))
         found = _longest_matches(
-            types, tokens.starts, tokens.ends, tokens.bounds, bounds, pieces, self._trie
+            candidates, types, tokens.starts, tokens.ends, tokens.bounds, bounds, pieces, self._trie
         )
         return Matches(*found)
 
@@ -238,6 +241,7 @@ def _pieces_of_types(
 
 @kernel
 def _longest_matches(
+    candidates: Positions,
     types: NDArray[np.int32],
     starts: Positions,
     ends: Positions,
@@ -250,39 +254,40 @@ def _longest_matches(
     # Nodes reached, token after token. A trie reaches each node once at most.
     reached = np.zeros(len(final) + 1, np.int64)
     from_tokens, to_tokens, phrases = [0][:0], [0][:0], [0][:0]
-    for text in range(len(text_bounds) - 1):
-        token, stop = text_bounds[text], text_bounds[text + 1]
-        while token < stop:
-            if piece_bounds[types[token]] == piece_bounds[types[token] + 1]:
-                token += 1
-                continue
-            low, high, at = 0, 1, token
-            best_low, best_high, best_end = 0, 0, token + 1
-            while low < high and at < stop:
-                touches = at > text_bounds[text] and ends[at - 1] == starts[at]
-                strictness = 2 if touches != (at == token) else 1
-                count, complete = high, False
-                for position in range(low, high):
-                    node = reached[position]
-                    if not inner[node]:
-                        continue
-                    for index in range(piece_bounds[types[at]], piece_bounds[types[at] + 1]):
-                        for step in range(2 * pieces[index], 2 * pieces[index] + strictness):
-                            if node:
-                                child = slots[find_slot(slots, edges, _edge_key(node, step))] + 1
-                            else:
-                                child = first[step]
-                            if child:
-                                reached[count] = child
-                                count += 1
-                                complete = complete or final[child]
-                low, high, at = high, count, at + 1
-                if complete:
-                    best_low, best_high, best_end = low, high, at
-            for position in range(best_low, best_high):
-                if final[reached[position]]:
-                    from_tokens.append(token)
-                    to_tokens.append(best_end)
-                    phrases.append(reached[position])
-            token = best_end
+    text = free = 0
+    for token in candidates:
+        if token < free:
+            continue
+        while text_bounds[text + 1] <= token:
+            text += 1
+        stop = text_bounds[text + 1]
+        low, high, at = 0, 1, token
+        best_low, best_high, best_end = 0, 0, token + 1
+        while low < high and at < stop:
+            touches = at > text_bounds[text] and ends[at - 1] == starts[at]
+            strictness = 2 if touches != (at == token) else 1
+            count, complete = high, False
+            for position in range(low, high):
+                node = reached[position]
+                if not inner[node]:
+                    continue
+                for index in range(piece_bounds[types[at]], piece_bounds[types[at] + 1]):
+                    for step in range(2 * pieces[index], 2 * pieces[index] + strictness):
+                        if node:
+                            child = slots[find_slot(slots, edges, _edge_key(node, step))] + 1
+                        else:
+                            child = first[step]
+                        if child:
+                            reached[count] = child
+                            count += 1
+                            complete = complete or final[child]
+            low, high, at = high, count, at + 1
+            if complete:
+                best_low, best_high, best_end = low, high, at
+        for position in range(best_low, best_high):
+            if final[reached[position]]:
+                from_tokens.append(token)
+                to_tokens.append(best_end)
+                phrases.append(reached[position])
+        free = best_end
     return np.array(from_tokens), np.array(to_tokens), np.array(phrases)
