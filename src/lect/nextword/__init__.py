@@ -1,1 +1,7 @@
-"""Next-word prediction."""
+"""N-gram counts, suggestions and personal profiles."""
+
+from lect.nextword.comparison import compare_next_word_models
+from lect.nextword.model import NextWordModel
+from lect.nextword.profile import Profile
+
+__all__ = ["NextWordModel", "Profile", "compare_next_word_models"]

@@ -1,0 +1,95 @@
+"""What stands before the cursor: the finished tokens, and the word being typed."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lect.compiled import kernel
+from lect.nextword.vocabulary import BREAK, UNKNOWN, Ids, Vocabulary, fold
+from lect.text.characters import CLASSES, UNSPACED
+from lect.text.tokens import EMOJI, Tokens, normalize, scan
+
+REACH = 640
+"""Characters before the cursor that a suggestion depends on."""
+_SENTENCE_ENDS = ".!?"
+_TITLES = ("mr", "mrs", "ms", "dr", "st", "vs")
+
+
+class Cursor(NamedTuple):
+    tokens: Tokens
+    finished: int
+    """How many of the tokens are finished."""
+    typed: str
+    history: Ids
+    """The finished tokens' numbers, with a BREAK before each line."""
+
+    def line(self, most: int) -> list[str]:
+        """The last few finished tokens of the cursor's line, as written."""
+        start = max(int(self.tokens.bounds[-2]), self.finished - most)
+        return self.tokens.strings(slice(start, self.finished))
+
+    def opens_sentence(self) -> bool:
+        tokens, last = self.tokens, self.finished - 1
+        if last < tokens.bounds[-2]:
+            return True
+        if tokens.text[tokens.starts[last]] not in '.!?"“':
+            return False
+        *before, mark = self.line(2)
+        if mark[0] not in _SENTENCE_ENDS:
+            return not before or before[0][0] in _SENTENCE_ENDS
+        abbreviated = bool(before) and (
+            before[0].lower() in _TITLES or (len(before[0]) == 1 and before[0].isalpha())
+        )
+        return mark[0] != "." or (mark == "." and not abbreviated)
+
+
+@kernel
+def _history(
+    ids: Ids, kinds: NDArray[np.uint8], bounds: NDArray[np.int64], finished: int, punctuation: bool
+) -> Ids:
+    history, count = np.empty(finished + len(bounds), np.int32), 0
+    for line in range(len(bounds) - 1):
+        if count == 0 or history[count - 1] != BREAK:
+            history[count] = BREAK
+            count += 1
+        for token in range(bounds[line], min(finished, bounds[line + 1])):
+            if punctuation or kinds[token] < EMOJI:
+                history[count] = max(ids[token], UNKNOWN)
+                count += 1
+    return history[:count]
+
+
+def number_tokens(tokens: Tokens, finished: int, vocabulary: Vocabulary, punctuation: bool) -> Ids:
+    """The numbers of the first tokens of some lines, with a BREAK before each line."""
+    ids = vocabulary.find(tokens.keys())
+    return _history(ids, tokens.kinds, tokens.bounds, finished, punctuation)
+
+
+def read_cursor(text: str, vocabulary: Vocabulary, punctuation: bool) -> Cursor:
+    tokens = scan(text[-REACH:].split("\n"))
+    finished, typed = len(tokens.kinds), ""
+    if not text[-1:].isspace() and finished and tokens.ends[-1] == len(tokens.text):
+        finished -= _unfinished(tokens, vocabulary)
+        typed = tokens.text[tokens.starts[finished] :] if finished < len(tokens.kinds) else ""
+    return Cursor(tokens, finished, typed, number_tokens(tokens, finished, vocabulary, punctuation))
+
+
+def _unfinished(tokens: Tokens, vocabulary: Vocabulary) -> int:
+    """How many tokens at the end of the text are the start of a word."""
+    start = tokens.starts[-1]
+    if tokens.kinds[-1] < EMOJI:
+        return int(CLASSES[tokens.points[start]] != UNSPACED)
+    mark = tokens.text[start:]
+    joined = tokens.bounds[-1] - tokens.bounds[-2] > 1 and tokens.ends[-2] == start
+    if mark == "'" and joined and tokens.kinds[-2] < EMOJI:
+        # After a word, an apostrophe is a closing quote unless some word goes on from it.
+        low, high = vocabulary.span(fold(tokens.text[tokens.starts[-2] :]))
+        return 2 * (high > low)
+    return int(mark in ("#", "@") and not joined)
+
+
+def as_typed(text: str, typed: str) -> str:
+    """The end of a text that reads as `typed` once it is normalized."""
+    endings = (text[len(text) - length :] for length in range(len(typed), REACH + 1))
+    return next((ending for ending in endings if normalize(ending) == typed), typed)

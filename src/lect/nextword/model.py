@@ -1,0 +1,296 @@
+"""The next-word model."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from functools import partial
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lect.errors import LectError, check_choice
+from lect.io import PathLike, ReadOptions
+from lect.io.modelfile import ModelFile
+from lect.model import DEFAULT_SEED, Model
+from lect.nextword import exchange, mixture, scoring
+from lect.nextword.corpus import Reading
+from lect.nextword.cursor import as_typed, read_cursor
+from lect.nextword.description import Description
+from lect.nextword.explanation import Explanation, explain
+from lect.nextword.index import MAX_ORDER, MIN_ORDER, NgramIndex
+from lect.nextword.network import ClassNetwork
+from lect.nextword.predictor import Predictor
+from lect.nextword.profile import Profile
+from lect.nextword.slurs import SLURS
+from lect.nextword.sources import read_lines
+from lect.nextword.suggesting import Suggestions, suggest
+from lect.nextword.training import Plan, train
+from lect.nextword.vocabulary import Vocabulary, fold
+from lect.text.tokens import normalize
+
+KNESER_NEY, STUPID_BACKOFF = METHODS = ("kneser-ney", "stupid-backoff")
+MOST_SUGGESTIONS = 1000
+SMALLEST_MB, _LARGEST_MB = 0.1, 10_000
+_MB = 1e6
+
+
+class NextWordModel(Model):
+    """Predicts the next word, or completes the one being typed. Threads can share a fitted model.
+
+    Args:
+        method: 'kneser-ney', or 'stupid-backoff' as Brants et al. published it.
+        order: The longest n-gram, from 2 to 6.
+        sample: The share of lines to learn from.
+        min_count: Drop words and n-grams that occur less often than this.
+        max_size: Drop the rarest n-grams until the file has at most this many megabytes.
+        mix: Mix Kneser-Ney with word classes and recent words, at fitted weights.
+        punctuation: Keep punctuation and emoji as context.
+        block: Words never to suggest.
+        allow_slurs: Suggest slurs like any other word.
+        memory: Megabytes for counting. It never changes a result.
+        seed: The seed of the sample, the held-out lines and the class model.
+
+    >>> model = NextWordModel().fit(["See you soon.", "See you in London.", "See you soon!"])
+    >>> model.suggest("I will see you ", n=2), model.suggest("Lo")
+    (['soon', 'in'], ['London'])
+    """
+
+    kind = "next-word"
+
+    def __init__(
+        self,
+        method: str = KNESER_NEY,
+        order: int = 4,
+        *,
+        sample: float = 1.0,
+        min_count: int = 1,
+        max_size: float = 50.0,
+        mix: bool = True,
+        punctuation: bool = True,
+        block: Collection[str] = (),
+        allow_slurs: bool = False,
+        memory: float = 400.0,
+        seed: int = DEFAULT_SEED,
+    ) -> None:
+        self.method = method
+        self.order = order
+        self.sample = sample
+        self.min_count = min_count
+        self.max_size = max_size
+        self.mix = mix
+        self.punctuation = punctuation
+        self.block = block
+        self.allow_slurs = allow_slurs
+        self.memory = memory
+        self.seed = seed
+
+    def plan(self) -> Plan:
+        """The settings as training takes them. A setting out of range is an error."""
+        check_choice("method", self.method, METHODS)
+        _check_range("order", self.order, Integral, MIN_ORDER, MAX_ORDER)
+        _check_range("sample", self.sample, Real, 1e-9, 1, "a share above 0, and 1 at most")
+        _check_range("least count", self.min_count, Integral, 1, 1000)
+        _check_range("size in MB", self.max_size, Real, SMALLEST_MB, _LARGEST_MB)
+        _check_range("memory in MB", self.memory, Real, 1, 10**9)
+        _check_range("seed", self.seed, Integral, 0, 2**64 - 1)
+        kneser_ney = self.method == KNESER_NEY
+        return Plan(
+            Reading(int(self.seed), float(self.sample), bool(self.punctuation)),
+            int(self.order),
+            kneser_ney,
+            kneser_ney and self.mix,
+            int(self.min_count),
+            self.max_size * _MB,
+            self.memory * _MB,
+            self._blocked(),
+        )
+
+    def _blocked(self) -> frozenset[str]:
+        words = [self.block] if isinstance(self.block, str) else self.block
+        own = frozenset(fold(normalize(word.strip())) for word in words)
+        return own if self.allow_slurs else own | SLURS
+
+    def fit(
+        self,
+        texts: Any,
+        y: None = None,
+        *,
+        text: str | None = None,
+        options: ReadOptions | None = None,
+    ) -> Self:
+        """Learn from text. Each line is a text of its own.
+
+        Args:
+            texts: The path of a file or folder, a table, or any iterable of strings and
+                `pathlib.Path`s. A string inside an iterable is a text, never a path.
+            y: Not used.
+            text: The column of a table that holds the texts.
+            options: How to read files.
+        """
+        self.predictor_, self.training_ = train(read_lines(texts, text, options), self.plan())
+        return self
+
+    @property
+    def _predictor(self) -> Predictor:
+        if "predictor_" not in self.__dict__:
+            self._check_fitted()
+        return self.predictor_
+
+    def _suggestions(self, text: str, n: int, profile: Profile | None) -> Suggestions:
+        if not isinstance(text, str):
+            raise LectError(f"The text must be a string, not {type(text).__name__}.")
+        if type(n) is not int or not 1 <= n <= MOST_SUGGESTIONS:
+            _check_range("number of suggestions", n, Integral, 1, MOST_SUGGESTIONS)
+        if profile is None:
+            return suggest(self._predictor, text, int(n), None)
+        with profile.view(self._predictor) as personal:
+            return suggest(self._predictor, text, int(n), personal)
+
+    def suggest(self, text: str, n: int = 3, profile: Profile | None = None) -> list[str]:
+        """The likeliest next words or, if the text ends inside a word, whole words to replace it.
+
+        A word that nothing starts with is taken to have one typo. Failing that, the list is empty.
+
+        Args:
+            text: Everything before the cursor. Only its end is read.
+            n: How many words, at most.
+            profile: A writer's own text to mix in, and their blocked words.
+        """
+        return self._suggestions(text, n, profile).words
+
+    def predict(self, texts: Collection[str]) -> list[str | None]:
+        """The best suggestion for each text, or None."""
+        if isinstance(texts, str):
+            raise LectError("predict takes a list of texts. For one text, call suggest.")
+        return [next(iter(self.suggest(text, 1)), None) for text in texts]
+
+    def unfinished(self, text: str) -> str:
+        """The end of the text that a suggestion replaces: the word being typed, or ''."""
+        predictor = self._predictor
+        return as_typed(text, read_cursor(text, predictor.vocabulary, predictor.punctuation).typed)
+
+    def explain(self, text: str, n: int = 3, profile: Profile | None = None) -> Explanation:
+        """What `suggest` gives, with the scores, contexts and counts behind it."""
+        return explain(self._predictor, self._suggestions(text, n, profile))
+
+    def test(
+        self,
+        texts: Any,
+        *,
+        learn: bool = False,
+        profile: Profile | None = None,
+        text: str | None = None,
+        options: ReadOptions | None = None,
+    ) -> scoring.Scores:
+        """Type some text with three suggestions, and measure how well they serve.
+
+        Args:
+            texts: What `fit` takes. The model should not have learned from it.
+            learn: Score each word and then learn it, as a profile does while its writer types.
+            profile: A profile to start from. It is not changed.
+            text: The column of a table that holds the texts.
+            options: How to read files.
+        """
+        predictor = self._predictor
+        lines = [line for batch in read_lines(texts, text, options) for line in batch]
+        with Profile() if profile is None else profile.copy() as own:
+            personal = own if learn or profile is not None else None
+            scores = scoring.type_lines(
+                lines,
+                partial(self.suggest, n=scoring.OFFERED, profile=personal),
+                scoring.commonest_words(predictor),
+                (lambda piece, new_line: own.learn(piece, new_line=new_line)) if learn else None,
+            )
+        if self.method == KNESER_NEY and personal is None:
+            perplexity, unknown = scoring.perplexity(predictor, lines)
+            scores = replace(scores, perplexity=perplexity, unknown_share=unknown)
+        return replace(scores, model_mb=self._megabytes(), peak_memory_mb=scoring.peak_memory_mb())
+
+    def score(self, texts: Any, y: None = None) -> float:
+        """The share of words that are among the three suggested."""
+        lines = [line for batch in read_lines(texts) for line in batch]
+        return scoring.type_lines(lines, self.suggest, (), keystrokes=False).top3.value
+
+    def to_arpa(self, path: PathLike) -> None:
+        """Write the n-grams as an ARPA file, without the word classes or the mixture's weights."""
+        exchange.export_arpa(self._predictor.vocabulary, self._predictor.index, path)
+
+    @classmethod
+    def from_arpa(
+        cls,
+        path: PathLike,
+        *,
+        block: Collection[str] = (),
+        allow_slurs: bool = False,
+        encoding: str | None = None,
+    ) -> Self:
+        """A model from an ARPA file, gzipped or not, of order 6 at most."""
+        vocabulary, index = exchange.import_arpa(path, encoding)
+        punctuation = vocabulary.number(".") >= 0 or vocabulary.number(",") >= 0
+        model = cls(
+            order=index.order,
+            mix=False,
+            punctuation=punctuation,
+            block=block,
+            allow_slurs=allow_slurs,
+        )
+        network, gate = ClassNetwork.blank(len(vocabulary)), mixture.even_gate(1)
+        model.predictor_ = Predictor(
+            vocabulary, index, network, gate, punctuation, True, model._blocked()
+        )
+        model.training_ = {}
+        return model
+
+    def _megabytes(self) -> float:
+        return sum(array.nbytes for array in self._store()[1].values()) / _MB
+
+    def describe(self) -> Description:
+        """The model's size and settings, what it holds of its text, and its held-out score."""
+        sizes = np.diff(self._predictor.index.bounds).tolist()
+        return Description(self.method, sizes, self._megabytes(), **self.training_)
+
+    def _store(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        predictor = self._predictor
+        block = [self.block] if isinstance(self.block, str) else sorted(self.block)
+        settings = {**self.get_params(), "block": block}
+        del settings["memory"]
+        metadata = {
+            "settings": settings,
+            "training": self.training_,
+            "capitalises": predictor.capitalises,
+        }
+        parts = (predictor.vocabulary, predictor.index, predictor.network)
+        arrays = {name: array for part in parts for name, array in part.arrays().items()}
+        return metadata, {**arrays, "gate": predictor.gate}
+
+    @classmethod
+    def _restore(cls, stored: ModelFile) -> Self:
+        settings = stored.metadata["settings"]
+        model = cls(**{**settings, "block": tuple(settings["block"])})
+        vocabulary = Vocabulary.restore(stored)
+        gate = stored.array("gate", np.float64, (mixture.FEATURES, None))
+        sound = 1 <= gate.shape[1] <= len(mixture.PART_NAMES) and np.isfinite(gate).all()
+        stored.require(sound, "its mixture is garbled")
+        model.predictor_ = Predictor(
+            vocabulary,
+            NgramIndex.restore(stored, len(vocabulary)),
+            ClassNetwork.restore(stored, len(vocabulary)),
+            gate,
+            bool(model.punctuation),
+            bool(stored.metadata["capitalises"]),
+            model._blocked(),
+        )
+        model.training_ = stored.metadata["training"]
+        model.describe().summary()
+        return model
+
+
+def _check_range(
+    what: str, value: Any, kind: type, low: float, high: float, rule: str = ""
+) -> None:
+    number: Any = value
+    if not isinstance(value, kind) or not low <= number <= high:
+        noun = "a whole number" if kind is Integral else "a number"
+        rule = rule or f"{noun} from {low:,} to {high:,}"
+        raise LectError(f"The {what} must be {rule}, not {value!r}.")

@@ -1,0 +1,106 @@
+"""A trained model's tables at work: from a history to the best words, or to one word's chances."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lect.nextword import mixture, search
+from lect.nextword.index import NgramIndex
+from lect.nextword.network import ClassNetwork, class_probabilities
+from lect.nextword.search import Floats, Integers, Tables
+from lect.nextword.vocabulary import Ids, Vocabulary
+
+RECENT_TOKENS = 128
+NO_WORDS = np.empty(0, np.int32)
+
+
+class Recalled(NamedTuple):
+    """What `mixture.recall` found."""
+
+    words: Ids
+    shares: Floats
+    bounds: Integers
+
+
+class Situation(NamedTuple):
+    """All that a history says about the next token."""
+
+    runs: Integers
+    odds: NDArray[np.float32]
+    """Each class's probability."""
+    lifts: Floats
+    """The same, over its probability in the corpus."""
+    recent: Recalled
+    features: Floats
+    weights: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """It never changes, so any number of threads can share one."""
+
+    vocabulary: Vocabulary
+    index: NgramIndex
+    network: ClassNetwork
+    gate: Floats
+    punctuation: bool
+    """Whether punctuation and emoji are tokens."""
+    capitalises: bool
+    """Whether the corpus starts its lines with capitals."""
+    blocked: Collection[str] = frozenset()
+
+    @cached_property
+    def frequencies(self) -> Floats:
+        """Each word's count, or for an imported model a number that ranks like it."""
+        size = len(self.vocabulary)
+        counts = self.index.counts(np.arange(size)).astype(np.float64)
+        return counts if counts.any() else np.exp(self.index.values[:size] / 1000.0)
+
+    @cached_property
+    def _priors(self) -> Floats:
+        totals = np.bincount(self.network.classes, self.frequencies, self.network.outputs.shape[1])
+        priors: Floats = np.maximum(totals / totals.sum(), 1e-12)
+        return priors
+
+    @cached_property
+    def tables(self) -> Tables:
+        classes, frequencies = self.network.classes, self.frequencies
+        shares = frequencies / (self._priors * frequencies.sum())[classes]
+        offered = self.vocabulary.is_word & (frequencies > 0)
+        blocked = np.array([self.vocabulary.number(word) for word in self.blocked], np.int64)
+        offered[blocked[blocked >= 0]] = False
+        members = np.argsort(classes - shares / 2).astype(np.int32)
+        bounds = np.searchsorted(classes[members], np.arange(len(self._priors) + 1))
+        index = self.index
+        return Tables(
+            index.words, index.values, index.peaks, offered, classes, shares, members, bounds
+        )
+
+    def situate(self, history: Ids) -> Situation:
+        index, network = self.index, self.network
+        history = history[-RECENT_TOKENS:]
+        runs = search.find_contexts(
+            index.words, index.children, index.backoffs, index.order, history
+        )
+        odds = class_probabilities(network.weights, history)
+        lifts, words, shares, bounds = mixture.recall_recent(
+            odds, self._priors, network.classes, history
+        )
+        features, weights = mixture.gate_weights(self.gate, runs, odds, bounds)
+        return Situation(runs, odds, lifts, Recalled(words, shares, bounds), features, weights)
+
+    def probability(self, situation: Situation, word: int) -> float:
+        return float(situation.weights @ self.parts(situation, word))
+
+    def parts(self, situation: Situation, word: int) -> Floats:
+        """A word's probability under each part of the mixture."""
+        tables, found = self.tables, np.zeros(len(mixture.PART_NAMES))
+        if word < len(tables.shares):
+            found[0] = search.ngram_score(tables.words, tables.values, situation.runs, word)
+            found[1] = situation.odds[tables.classes[word]] * tables.shares[word]
+            found[2:] = mixture.shares_of(word, *situation.recent)
+        return found

@@ -1,0 +1,177 @@
+"""A writer's profile: what they have written, kept apart from any model."""
+
+import os
+import threading
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import pairwise
+from typing import Any, Self
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import polars as pl
+
+from lect.errors import LectError, quoted
+from lect.io import PathLike, ReadOptions
+from lect.io.passages import Passage, PassageStore
+from lect.nextword.personal import GAP, Personal, Writing
+from lect.nextword.predictor import Predictor
+from lect.nextword.sources import read_lines
+from lect.nextword.vocabulary import fold, is_private
+from lect.results import Facts
+from lect.text.tokens import scan, tokenize
+
+
+class Profile:
+    """What one writer has written, which `NextWordModel.suggest` mixes with the model.
+
+    Addresses and long numbers are never kept. A number, or a word that the model lacks, is
+    suggested only once it has been written twice. Threads and processes can share a profile.
+
+    Args:
+        path: The profile's file, which is made if it is missing. Each change is on the disk when
+            its call returns. Without a path, the profile lasts as long as the object.
+    """
+
+    def __init__(self, path: PathLike | None = None) -> None:
+        self.path = path
+        self._lock = threading.RLock()
+        self._store = PassageStore(path)
+        self._loaded: int | None = None
+
+    def __repr__(self) -> str:
+        return f"Profile({'' if self.path is None else repr(os.fspath(self.path))})"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with self._lock:
+            self._store.close()
+
+    @contextmanager
+    def _current(self) -> Iterator[Writing]:
+        with self._lock:
+            if (changes := self._store.outside_changes()) != self._loaded:
+                self._writing, self._blocked = Writing(), self._store.blocked()
+                self._writing.extend(self._store.passages())
+                self._views: WeakKeyDictionary[Predictor, Personal] = WeakKeyDictionary()
+                self._loaded = changes
+            yield self._writing
+
+    @contextmanager
+    def view(self, predictor: Predictor) -> Iterator[Personal]:
+        """The profile in a model's terms, which no other thread changes inside the block."""
+        with self._current() as writing:
+            if predictor not in self._views:
+                self._views[predictor] = Personal(writing, self._blocked, predictor)
+            self._views[predictor].catch_up(predictor)
+            yield self._views[predictor]
+
+    def learn(
+        self,
+        texts: Any,
+        *,
+        new_line: bool = True,
+        text: str | None = None,
+        options: ReadOptions | None = None,
+    ) -> int:
+        """Learn some writing, and give the number of its tokens.
+
+        Args:
+            texts: A text, a list of texts, a `pathlib.Path` or a table. A string is never a path.
+            new_line: False if this goes on from the last text, as when learning word by word.
+            text: The column of a table that holds the texts.
+            options: How to read files.
+        """
+        if isinstance(texts, str):
+            new_line = new_line or texts.lstrip(" \t\r").startswith("\n")
+            texts = [texts]
+        passages: list[Passage] = []
+        for lines in read_lines(texts, text, options):
+            tokens = scan(lines)
+            written = tokens.strings()
+            for at in np.flatnonzero(is_private(tokens)).tolist():
+                written[at] = GAP
+            bounds = pairwise(tokens.bounds.tolist())
+            passages += [(True, written[start:stop]) for start, stop in bounds if stop > start]
+        if passages:
+            passages[0] = (new_line, passages[0][1])
+            self._append(passages)
+        return sum(len(tokens) for _, tokens in passages)
+
+    def _append(self, passages: list[Passage]) -> None:
+        with self._current() as writing:
+            self._store.append(passages)
+            writing.extend(passages)
+
+    def words(self) -> Facts:
+        """The words that the profile has learned, commonest first, and those that it blocks."""
+        with self._current() as writing:
+            counts = Counter(writing.stream)
+            numbers = [number for number in counts if writing.is_word[number]]
+            rows = [(writing.spelling(number), counts[number]) for number in numbers]
+            blocked = sorted(self._blocked)
+        frame = pl.DataFrame(rows, {"word": pl.String, "count": pl.Int64}, orient="row")
+        facts = {"written": int(frame["count"].sum()), "distinct": len(rows), "blocked": blocked}
+        frame = frame.sort("count", "word", descending=[True, False])
+        return Facts("The words of this profile.", facts, frame, "words")
+
+    def forget(self, *words: str) -> int:
+        """Remove words, with their possessives and tags, from the file. Gives how many went."""
+        forms = ("{}", "{}'s", "#{}", "@{}")
+        gone = {form.format(word) for word in _folded(words) for form in forms}
+        removed = 0
+
+        def without(passages: list[Passage]) -> list[Passage]:
+            nonlocal removed
+            for _, tokens in passages:
+                for at, token in enumerate(tokens):
+                    if fold(token) in gone:
+                        tokens[at], removed = GAP, removed + 1
+            return passages
+
+        with self._lock:
+            self._loaded = None
+            self._store.rewrite(without)
+        return removed
+
+    def block(self, *words: str) -> None:
+        """Never suggest these words with this profile, whether it or the model knows them."""
+        self._set_blocked(_folded(words), True)
+
+    def unblock(self, *words: str) -> None:
+        self._set_blocked(_folded(words), False)
+
+    def _set_blocked(self, words: Iterable[str], blocked: bool) -> None:
+        with self._lock:
+            self._loaded = None
+            self._store.set_blocked(words, blocked)
+
+    def erase(self) -> None:
+        """Remove everything: the writing and the blocked words."""
+        with self._lock:
+            self._set_blocked(self._store.blocked(), False)
+            self._store.rewrite(lambda passages: [])
+
+    def copy(self) -> "Profile":
+        """The same profile in memory, whose changes don't reach this one."""
+        copy = Profile()
+        with self._lock:
+            copy._append(self._store.passages())
+            copy._set_blocked(self._store.blocked(), True)
+        return copy
+
+
+def _folded(words: Iterable[str]) -> list[str]:
+    found = []
+    for word in words:
+        tokens = tokenize(word, lowercase=False)
+        if len(tokens) != 1:
+            raise LectError(f"{quoted(word)} is not one word. Give each word by itself.")
+        found.append(fold(tokens[0]))
+    return found

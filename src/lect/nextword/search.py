@@ -1,0 +1,232 @@
+"""Kernels that find the best few words of the mixture without scoring the vocabulary."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lect.compiled import kernel
+from lect.nextword.index import BLOCK, STEPS, Codes
+from lect.nextword.vocabulary import BREAK, Ids
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+
+_NATURAL = np.log(10.0) / STEPS
+_SCORE_ALL_BELOW = 24
+_WALK_CLASSES_ABOVE = 4096
+_FRESH, _RECALLED, _DONE = 0, 1, 2
+
+
+class Tables(NamedTuple):
+    """What the search reads of a model."""
+
+    words: Ids
+    values: Codes
+    peaks: Codes
+    offered: NDArray[np.bool_]
+    classes: NDArray[np.int16]
+    shares: Floats
+    """Each word's share of its class."""
+    members: Ids
+    """Words by class, and within it by falling share."""
+    member_bounds: Integers
+
+
+@kernel
+def first_from(words: Ids, start: int, stop: int, word: int) -> int:
+    """The first entry of a run whose word is `word` or later."""
+    while start < stop:
+        middle = (start + stop) >> 1
+        if words[middle] < word:
+            start = middle + 1
+        else:
+            stop = middle
+    return start
+
+
+@kernel
+def find_contexts(words: Ids, children: Ids, backoffs: Codes, order: int, history: Ids) -> Integers:
+    """The known contexts that end the history, from the longest down to the empty one.
+
+    A row holds the start and stop of the run of continuations, the logarithm of the run's weight,
+    the context's length and its entry.
+    """
+    reach = 0
+    while reach < min(order - 1, len(history)):
+        reach += 1
+        if history[len(history) - reach] == BREAK:
+            break
+    runs = np.empty((reach + 1, 5), np.int64)
+    count = weight = 0
+    for length in range(reach, -1, -1):
+        start, stop, entry = 0, children[0], -1
+        for at in range(len(history) - length, len(history)):
+            entry = history[at] if entry < 0 else first_from(words, start, stop, history[at])
+            if entry == stop or words[entry] != history[at]:
+                start = -1
+                break
+            start, stop = children[entry], children[entry + 1]
+        if start >= 0:
+            runs[count, 0], runs[count, 1], runs[count, 2] = start, stop, weight
+            runs[count, 3], runs[count, 4] = length, entry
+            count += 1
+            if length:
+                weight += backoffs[entry]
+    return runs[:count]
+
+
+@kernel
+def ngram_score(words: Ids, values: Codes, runs: Integers, word: int) -> float:
+    """A word's score after the longest context that it has followed."""
+    last = len(runs) - 1
+    for run in range(last):
+        entry = first_from(words, runs[run, 0], runs[run, 1], word)
+        if entry < runs[run, 1] and words[entry] == word:
+            return float(np.exp((runs[run, 2] + values[entry]) * _NATURAL))
+    return float(np.exp((runs[last, 2] + values[word]) * _NATURAL))
+
+
+@kernel
+def _gather_ngrams(
+    tables: Tables, runs: Integers, cut: float, state: NDArray[np.uint8], found: Ids, count: int
+) -> int:
+    """List the unlisted words whose n-gram score may reach `cut`."""
+    words, values, peaks = tables.words, tables.values, tables.peaks
+    for run in range(len(runs)):
+        least = np.int64(max(np.log(cut) / _NATURAL, -1e9)) - 1 - runs[run, 2]
+        entry, stop = runs[run, 0], runs[run, 1]
+        while entry < stop:
+            block = entry // BLOCK
+            end = min(stop, (block + 1) * BLOCK)
+            if peaks[block] >= least:
+                for at in range(entry, end):
+                    if values[at] >= least and state[words[at]] < _DONE:
+                        state[words[at]] += _DONE
+                        found[count] = words[at]
+                        count += 1
+            entry = end
+    return count
+
+
+@kernel
+def _gather_classes(
+    tables: Tables,
+    odds: NDArray[np.float32],
+    low: int,
+    high: int,
+    cut: float,
+    state: NDArray[np.uint8],
+    found: Ids,
+    count: int,
+) -> int:
+    """List the unlisted words of a span whose class score reaches `cut`."""
+    classes, shares, members, bounds = tables[4:]
+    if high - low <= _WALK_CLASSES_ABOVE:
+        for word in range(low, high):
+            if odds[classes[word]] * shares[word] >= cut and state[word] < _DONE:
+                state[word] += _DONE
+                found[count] = word
+                count += 1
+        return count
+    for group in range(len(odds)):
+        if odds[group] < cut:
+            continue
+        for member in range(bounds[group], bounds[group + 1]):
+            word = members[member]
+            if odds[group] * shares[word] < cut:
+                break
+            if low <= word < high and state[word] < _DONE:
+                state[word] += _DONE
+                found[count] = word
+                count += 1
+    return count
+
+
+@kernel
+def _rank(best: Ids, scores: Floats, values: Codes, size: int, word: int, score: float) -> None:
+    """Put a word among the best if it belongs there. Ties go to the commoner, then the earlier."""
+    at = len(best)
+    while at and score >= scores[at - 1]:
+        rival = best[at - 1]
+        if score == scores[at - 1]:
+            lead = values[word] - values[rival] if max(word, rival) < size else 0
+            if lead < 0 or (lead == 0 and rival < word):
+                break
+        at -= 1
+        if at + 1 < len(best):
+            best[at + 1], scores[at + 1] = rival, scores[at]
+    if at < len(best):
+        best[at], scores[at] = word, score
+
+
+@kernel
+def best_words(
+    tables: Tables,
+    runs: Integers,
+    odds: NDArray[np.float32],
+    weights: Floats,
+    recalled: Ids,
+    amounts: Floats,
+    spans: Integers,
+    banned: Ids,
+    wanted: int,
+) -> tuple[Ids, Floats]:
+    """The best words of some spans, by weights[0] * n-gram + weights[1] * class + recalled amounts.
+
+    Every word that reaches a cut in either of the first two terms is scored, and the cut falls
+    until no other word can beat the last of the best. Recalled numbers past the vocabulary's end
+    are a profile's own words, which have no other term and belong to every span.
+    """
+    words, values, _, offered, classes, shares, _, _ = tables
+    size = extent = len(offered)
+    for word in recalled:
+        extent = max(extent, word + 1)
+    state, bonus = np.zeros(extent, np.uint8), np.empty(extent)
+    for at in range(len(recalled)):
+        word = recalled[at]
+        bonus[word] = amounts[at] + (bonus[word] if state[word] else 0.0)
+        state[word] = _RECALLED
+    for word in banned:
+        state[word] = _DONE
+    best, scores = np.full(wanted, -1, np.int32), np.full(wanted, -1.0)
+    found, narrowed = np.empty(size, np.int32), runs.copy()
+    for word in recalled:
+        if word >= size and state[word] == _RECALLED:
+            state[word] = _DONE
+            _rank(best, scores, values, size, word, bonus[word])
+    terms = 2.0 if weights[1] > 0 else 1.0
+    for span in range(len(spans)):
+        low, high = spans[span, 0], spans[span, 1]
+        for run in range(len(runs)):
+            narrowed[run, 0] = first_from(words, runs[run, 0], runs[run, 1], low)
+            narrowed[run, 1] = first_from(words, narrowed[run, 0], runs[run, 1], high)
+        cut = 0.0 if high - low < _SCORE_ALL_BELOW else 0.01 * ((high - low) / size) ** 0.5
+        cut = min(cut, scores[-1] / terms) if scores[-1] > 0 else cut
+        while True:
+            count = _gather_ngrams(tables, narrowed, cut / weights[0], state, found, 0)
+            if weights[1] > 0 and cut > 0:
+                count = _gather_classes(
+                    tables, odds, low, high, cut / weights[1], state, found, count
+                )
+            for word in recalled:
+                if state[word] == _RECALLED and low <= word < high:
+                    by_class = weights[1] * odds[classes[word]] * shares[word]
+                    if cut + by_class + bonus[word] >= max(scores[-1], terms * cut):
+                        state[word] += _DONE
+                        found[count] = word
+                        count += 1
+            for word in found[:count]:
+                if offered[word]:
+                    score = weights[0] * ngram_score(words, values, narrowed, word)
+                    score += weights[1] * odds[classes[word]] * shares[word]
+                    if state[word] == _DONE + _RECALLED:
+                        score += bonus[word]
+                    _rank(best, scores, values, size, word, score)
+            if cut == 0 or scores[-1] >= terms * cut:
+                break
+            cut = max(scores[-1] / terms, cut / 6 if cut > 1e-12 else 0.0)
+    count = 0
+    while count < wanted and best[count] >= 0:
+        count += 1
+    return best[:count], scores[:count]

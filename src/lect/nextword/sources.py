@@ -1,0 +1,87 @@
+"""The lines of whatever a caller names as text: files, folders, a table's column or strings."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from lect.errors import LectError, listed, quoted
+from lect.io import ReadOptions, Table, as_table, read_batches
+from lect.io.documents import TEXT_EXTENSIONS, text_files
+from lect.io.paths import existing, extension, open_text
+
+_BATCH_CHARS = 1 << 20
+_LONGEST_LINE = 10_000
+_PIECE = re.compile(rf".{{1,{_LONGEST_LINE}}}(?:\s|$)|.{{{_LONGEST_LINE}}}", re.DOTALL)
+
+
+def read_lines(
+    texts: Any, column: str | None = None, options: ReadOptions | None = None
+) -> Iterator[list[str]]:
+    """Lines that aren't blank, about a megabyte at a time. Very long ones are cut at a space."""
+    batch, size = [], 0
+    for text in _texts(texts, column, options or ReadOptions()):
+        for line in text.splitlines():
+            pieces = [line] if len(line) <= _LONGEST_LINE else _PIECE.findall(line)
+            for piece in filter(None, map(str.strip, pieces)):
+                batch.append(piece)
+                size += len(piece)
+                if size >= _BATCH_CHARS:
+                    yield batch
+                    batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _texts(source: Any, column: str | None, options: ReadOptions) -> Iterator[str]:
+    if isinstance(source, str) and len(source.split(maxsplit=1)) > 1 and not _is_file(source):
+        raise LectError(
+            f"There is no file {quoted(source)}. If that is the text itself, put it in a list."
+        )
+    if isinstance(source, str | os.PathLike):
+        yield from _read(existing(source), column, options)
+    elif isinstance(source, Table | dict) or hasattr(source, "columns"):
+        yield from _column(as_table(source), column)
+    elif isinstance(source, Iterable) and not isinstance(source, bytes):
+        # Strings in a collection are always texts, so that no user's text can name a file to read.
+        for item in source:
+            if isinstance(item, str):
+                yield item
+            elif isinstance(item, os.PathLike):
+                yield from _texts(item, column, options)
+            elif item is not None and item == item:
+                yield str(item)
+    else:
+        raise LectError(
+            f"Expected texts, paths or a table, but got a {type(source).__name__}. "
+            "Pass a list of strings, or of pathlib.Path."
+        )
+
+
+def _is_file(name: str) -> bool:
+    return os.path.exists(name)  # noqa: PTH110 (pathlib raises on a name as long as a text)
+
+
+def _read(path: Path, column: str | None, options: ReadOptions) -> Iterator[str]:
+    if path.is_dir():
+        for file in text_files(path):
+            yield from _read(file, None, options)
+    elif column is None and extension(path) in TEXT_EXTENSIONS and not options.sep:
+        with open_text(path, options.encoding) as stream:
+            while block := stream.read(_BATCH_CHARS):
+                yield block + stream.readline(_BATCH_CHARS)
+    else:
+        for table in read_batches(path, [column or "text"], options):
+            yield from _column(table, column)
+
+
+def _column(table: Table, column: str | None) -> list[str]:
+    only = table.frame.columns[0] if table.frame.width == 1 else None
+    name = column or table.match("text") or table.text_column or only
+    if name is None:
+        raise LectError(
+            f"Which column of {table.source} holds the text? Name one of "
+            f"{listed(table.frame.columns)} with --text."
+        )
+    return table.texts(name)

@@ -1,0 +1,54 @@
+"""From the text before the cursor to suggestions, as they should be written."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lect.nextword.cursor import Cursor, read_cursor
+from lect.nextword.mixture import LONGEST_PHRASE, weigh
+from lect.nextword.personal import Evidence, Personal
+from lect.nextword.predictor import NO_WORDS, Predictor, Situation
+from lect.nextword.search import Floats, best_words
+from lect.nextword.vocabulary import LONGEST_WORD, fold, recase
+
+
+class Suggestions(NamedTuple):
+    """The words, and what is needed to explain them."""
+
+    words: list[str]
+    numbers: list[int]
+    scores: Floats
+    corrected: bool
+    cursor: Cursor
+    situation: Situation
+    evidence: Evidence | None
+
+
+def suggest(predictor: Predictor, text: str, n: int, personal: Personal | None) -> Suggestions:
+    vocabulary = predictor.vocabulary
+    cursor = read_cursor(text, vocabulary, predictor.punctuation)
+    situation = predictor.situate(cursor.history)
+    prefix, weights, recent = fold(cursor.typed), situation.weights, situation.recent
+    recalled, amounts = recent.words, weigh(recent.shares, recent.bounds, weights)
+    evidence, banned = None, NO_WORDS
+    if personal is not None:
+        evidence = personal.evidence(predictor, situation, cursor.line(LONGEST_PHRASE), prefix)
+        own, model_weight = evidence.recalled, evidence.weights[0]
+        own_amounts = weigh(own.shares, own.bounds, evidence.weights)
+        recalled = np.concatenate([recalled, own.words])
+        amounts = np.concatenate([model_weight * amounts, own_amounts])
+        weights, banned = model_weight * weights, personal.banned
+    query = (predictor.tables, situation.runs, situation.odds, weights, recalled, amounts)
+    found, scores = best_words(*query, np.array([vocabulary.span(prefix)]), banned, n)
+    corrected = False
+    if not len(found) and len(prefix) <= LONGEST_WORD and (near := vocabulary.spans_near(prefix)):
+        found, scores = best_words(*query, np.array(near), banned, n)
+        corrected = True
+    numbers, known = found.tolist(), vocabulary.words
+    capital = predictor.capitalises and not prefix and cursor.opens_sentence()
+    usual = [
+        known[number] if personal is None or number < len(known) else personal.spelling(number)
+        for number in numbers
+    ]
+    words = [recase(word, cursor.typed, capital) for word in usual]
+    return Suggestions(words, numbers, scores, corrected, cursor, situation, evidence)

@@ -1,0 +1,177 @@
+"""Training from end to end: read, count, learn classes, fit the mixture, and score it."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Event
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from lect.errors import LectError
+from lect.messages import progress
+from lect.nextword import mixture, scoring
+from lect.nextword.corpus import Corpus, Reading
+from lect.nextword.counting import Tally, count_ngrams, least_count, level_of
+from lect.nextword.index import MAX_ORDER
+from lect.nextword.network import TRAINING_TOKENS, ClassNetwork, Shape
+from lect.nextword.partitions import Layout, partition
+from lect.nextword.predictor import Predictor
+from lect.nextword.smoothing import smooth
+from lect.nextword.suggesting import suggest
+from lect.nextword.vocabulary import Ids, Vocabulary
+from lect.parallel import thread_count
+
+_LEAST_HELD_WORDS = 300
+_SCORING_SHARE = 3
+"""One held-out line in this many is kept from the mixture's fit, to score the model."""
+_BYTES_PER_WORD = 40
+_WORDS_SHARE, _NETWORK_SHARE = 0.12, 0.1
+_HEADER_BYTES = 8000
+
+
+@dataclass(frozen=True)
+class Plan:
+    reading: Reading
+    order: int
+    kneser_ney: bool
+    mixed: bool
+    min_count: int
+    max_bytes: float
+    memory_bytes: float
+    blocked: Collection[str]
+
+
+def train(batches: Iterable[list[str]], plan: Plan) -> tuple[Predictor, dict[str, Any]]:
+    """A predictor, and the facts of its training."""
+    # One thread for BLAS keeps the cores for our own, and its sums in one order.
+    with TemporaryDirectory(prefix="lect-") as folder, threadpool_limits(1):
+        corpus = Corpus(batches, plan.reading, Path(folder))
+        if not corpus.lines:
+            what = "The sample" if plan.reading.sample < 1 else "The text"
+            raise LectError(f"{what} is empty. Give it some text to learn from.")
+        most_words = int(plan.max_bytes * _WORDS_SHARE / _BYTES_PER_WORD)
+        return _Training(corpus, corpus.choose_words(plan.min_count, most_words), plan).run()
+
+
+class _Training:
+    """The mixture is fitted and scored without the held-out lines, which are then counted too."""
+
+    def __init__(self, corpus: Corpus, vocabulary: Vocabulary, plan: Plan) -> None:
+        self.corpus, self.vocabulary, self.plan = corpus, vocabulary, plan
+        held = [line for _, line in corpus.held]
+        self.held = held if sum(len(line.split()) for line in held) >= _LEAST_HELD_WORDS else []
+        self.cutoff = corpus.held[-1][0] if self.held else -1.0
+        self.mixed = plan.mixed and len(self.held) >= _SCORING_SHARE
+        self.shape = Shape.suited_to(
+            corpus.tokens, len(vocabulary), plan.max_bytes * _NETWORK_SHARE
+        )
+        # Beside its spelling and key, a word has an entry, a class, a rank and maybe a large count.
+        self.room = plan.max_bytes - _HEADER_BYTES - self.mixed * self.shape.most_bytes
+        self.room -= sum(array.nbytes for array in vocabulary.arrays().values())
+        self.room -= 17 * len(vocabulary) + 12 * np.count_nonzero(corpus.frequencies >= 255)
+
+    def run(self) -> tuple[Predictor, dict[str, Any]]:
+        plan, corpus = self.plan, self.corpus
+        level, trial = int(level_of(plan.min_count, MAX_ORDER)), None
+        passes = 2 if self.held else 1
+        with (
+            _meanwhile(self._train_network) as network,
+            progress("Counting n-grams", passes * corpus.tokens) as advance,
+        ):
+            if self.held:
+                tally = self._count(self.cutoff, level, advance)
+                trial, level = smooth(tally, plan.kneser_ney), tally.level
+                del tally
+            tally = self._count(-1, level, advance)
+            index = smooth(tally, plan.kneser_ney)
+            facts = {
+                "lines": corpus.lines,
+                "tokens": corpus.tokens - corpus.lines,
+                "distinct_ngrams": int(tally.spectra[:, 1:].sum()),
+                "least_counts": [least_count(tally.level, n) for n in range(2, plan.order + 1)],
+            }
+            del tally
+            predictor = Predictor(
+                self.vocabulary,
+                index,
+                network(),
+                mixture.even_gate(1),
+                plan.reading.punctuation,
+                corpus.capitalises,
+                plan.blocked,
+            )
+        if trial is not None:
+            with progress("Fitting the mixture"):
+                tried = replace(predictor, index=trial)
+                if self.mixed:
+                    tried, facts["weights"] = self._fit_gate(tried)
+                    predictor = replace(predictor, gate=tried.gate)
+                facts["held_out"] = self._score(tried)
+        return predictor, facts
+
+    def _count(self, above: float, level: int, advance: Callable[[int], None]) -> Tally:
+        plan, corpus = self.plan, self.corpus
+
+        def partitions() -> Iterator[tuple[int, Ids]]:
+            layout = Layout.plan(corpus.frequencies, plan.order, plan.memory_bytes)
+            for group, rows in partition(corpus.streams(above), layout, corpus.folder):
+                advance(len(rows))
+                yield group, rows
+
+        words = len(self.vocabulary)
+        return count_ngrams(partitions(), words, plan.order, plan.kneser_ney, level, self.room)
+
+    def _train_network(self, going: Callable[[], bool]) -> ClassNetwork:
+        if not self.mixed:
+            return ClassNetwork.blank(len(self.vocabulary))
+        stream = self.corpus.shuffled(self.cutoff, TRAINING_TOKENS)
+        seed = self.plan.reading.seed
+        return ClassNetwork.train(stream, len(self.vocabulary), self.shape, seed, going)
+
+    def _fit_gate(self, predictor: Predictor) -> tuple[Predictor, dict[str, float] | None]:
+        even = replace(predictor, gate=mixture.even_gate())
+        lines = [line for at, line in enumerate(self.held) if at % _SCORING_SHARE]
+        rows = [
+            (situation.features, situation.weights > 0, even.parts(situation, word))
+            for situation, word in scoring.situations(even, lines, even.tables.offered)
+        ]
+        if not rows:
+            return predictor, None
+        features, present, probabilities = map(np.array, zip(*rows, strict=True))
+        gate, means = mixture.fit_gate(features, present, probabilities)
+        return replace(predictor, gate=gate), dict(
+            zip(mixture.PART_NAMES, means.tolist(), strict=True)
+        )
+
+    def _score(self, predictor: Predictor) -> dict[str, Any] | None:
+        try:
+            scores = scoring.type_lines(
+                self.held[::_SCORING_SHARE],
+                lambda text: suggest(predictor, text, scoring.OFFERED, None).words,
+                scoring.commonest_words(predictor),
+                keystrokes=False,
+            )
+        except LectError:
+            return None  # the lines are single words
+        return {"words": scores.words, **{name: vars(rate) for name, rate in scores.rates.items()}}
+
+
+@contextmanager
+def _meanwhile(
+    work: Callable[[Callable[[], bool]], ClassNetwork],
+) -> Iterator[Callable[[], ClassNetwork]]:
+    """Do the work on a thread of its own if there is one to spare. It stops if the block fails."""
+    left = Event()
+    if thread_count() == 1:
+        yield lambda: work(lambda: True)
+        return
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            yield pool.submit(work, lambda: not left.is_set()).result
+        finally:
+            left.set()

@@ -1,0 +1,182 @@
+"""A model's words: their numbers, their usual spelling, and which of them a prefix may mean."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lect.io.modelfile import ModelFile
+from lect.text.keys import KeyIndex
+from lect.text.tokens import EMAIL, HASHTAG, NUMBER, URL, Tokens, normalize, scan, word_keys
+
+UNKNOWN, BREAK = 0, 1
+"""Any word outside the vocabulary, and the boundary that both ends a line and starts the next."""
+RESERVED = ("<unk>", "<s>")
+LONGEST_WORD = 40
+_LONGEST_NUMBER = 4
+_SHORTEST_MISTYPED = 3
+_LAST_POINT = chr(0x10FFFF)
+# Scripts from here on have thousands of characters, and are not mistyped key by key.
+_ALPHABETS_END = "\u2e80"
+
+Ids = NDArray[np.int32]
+
+
+def fold(text: str) -> str:
+    """Text without case, as the tokenizer's keys see it."""
+    return text.replace("İ", "I").lower().replace("ς", "σ")
+
+
+def is_private(tokens: Tokens) -> NDArray[np.bool_]:
+    """Which tokens are addresses, long numbers or too long to be words. None is ever kept."""
+    lengths, kinds = tokens.ends - tokens.starts, tokens.kinds
+    long = lengths > np.where(kinds == NUMBER, _LONGEST_NUMBER, LONGEST_WORD)
+    return long | (kinds == URL) | (kinds == EMAIL)  # type: ignore[no-any-return]
+
+
+def are_words(strings: Sequence[str]) -> NDArray[np.bool_]:
+    """Which strings could be suggested: one word, short number or hashtag each."""
+    tokens = scan(strings)
+    single: NDArray[np.bool_] = np.diff(tokens.bounds) == 1
+    single[single] = (~is_private(tokens) & (tokens.kinds <= HASHTAG))[tokens.bounds[:-1][single]]
+    return single
+
+
+def opens_sentence(tokens: Tokens) -> NDArray[np.bool_]:
+    """Which tokens may owe their capital to their place: those with no word just before."""
+    opens = np.ones(len(tokens.kinds) + 1, np.bool_)
+    opens[1:] = (tokens.kinds > NUMBER) & (tokens.points[tokens.starts] != ord(","))
+    opens[tokens.bounds] = True
+    return opens[:-1]
+
+
+def as_mid_sentence(form: str) -> str:
+    """The best guess at the spelling of a word that has only been seen opening a sentence."""
+    keeps_capital = form.partition("'")[0] == "I" or any(map(str.isupper, form[1:]))
+    return form if keeps_capital else form.lower()
+
+
+def recase(word: str, typed: str, capital: bool) -> str:
+    """A word in its usual spelling, with the capitals that were typed or that its place needs.
+
+    >>> recase("the", "Th", False), recase("London", "lo", False), recase("the", "TH", False)
+    ('The', 'London', 'THE')
+    """
+    if not typed:
+        return word[0].title() + word[1:] if capital and word.islower() else word
+    if typed.islower() or word.startswith(typed):
+        return word
+    if typed.isupper() and sum(map(str.isupper, typed)) > 1:
+        return word.upper()
+    pairs = zip(typed, word, strict=False)
+    return "".join(b.upper() if a.isupper() else b for a, b in pairs) + word[len(typed) :]
+
+
+def prefix_span(ordered: Sequence[str], prefix: str, start: int = 0) -> tuple[int, int]:
+    """Where the words that begin with `prefix` stand in a sorted list."""
+    low = bisect_left(ordered, prefix, start)
+    return low, bisect_left(ordered, prefix + _LAST_POINT, low)
+
+
+class Vocabulary:
+    """Words are numbered in alphabetical order, so those with one prefix are a span of numbers."""
+
+    def __init__(
+        self, utf8: NDArray[np.uint8], keys: NDArray[np.uint64], is_word: NDArray[np.bool_]
+    ) -> None:
+        self._utf8, self.keys, self.is_word = utf8, keys, is_word
+        self._letters: dict[str, list[str]] = {}
+
+    @classmethod
+    def of(cls, spellings: Sequence[str]) -> tuple[Self, Ids]:
+        """A vocabulary of words that differ by more than case, and each one's number."""
+        folded = list(map(fold, spellings))
+        order = sorted(range(len(folded)), key=folded.__getitem__)
+        ids = np.empty(len(order), np.int32)
+        ids[order] = np.arange(len(order)) + len(RESERVED)
+        words = [*RESERVED, *(spellings[position] for position in order)]
+        utf8 = np.frombuffer("\n".join(words).encode(errors="replace"), np.uint8)
+        return cls(utf8, word_keys(words), are_words(words)), ids
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    @cached_property
+    def words(self) -> list[str]:
+        """Each word in its usual spelling."""
+        return self._utf8.tobytes().decode(errors="replace").split("\n")
+
+    @cached_property
+    def folded(self) -> list[str]:
+        return fold(self._utf8.tobytes().decode(errors="replace")).split("\n")
+
+    @cached_property
+    def _index(self) -> KeyIndex:
+        return KeyIndex(self.keys)
+
+    def find(self, keys: NDArray[np.uint64]) -> Ids:
+        """The number of each token's word, or -1."""
+        return self._index.find(keys)
+
+    def number(self, word: str) -> int:
+        """A word's number, whatever its case, or -1."""
+        folded = fold(normalize(word))
+        at = bisect_left(self.folded, folded, len(RESERVED))
+        return at if at < len(self) and self.folded[at] == folded else -1
+
+    def span(self, prefix: str) -> tuple[int, int]:
+        return prefix_span(self.folded, prefix, len(RESERVED))
+
+    def spans_near(self, prefix: str) -> list[tuple[int, int]]:
+        """The words that begin with `prefix` but for one wrong, missing, extra or swapped key."""
+        if len(prefix) < _SHORTEST_MISTYPED:
+            return []
+        folded, last, found = self.folded, len(self) - 1, set()
+        for meant in self._corrections(prefix):
+            if folded[bisect_left(folded, meant, len(RESERVED), last)].startswith(meant):
+                found.add(self.span(meant))
+        return sorted(found)
+
+    def _corrections(self, prefix: str) -> Iterator[str]:
+        for at in range(len(prefix)):
+            stem, rest = prefix[:at], prefix[at + 1 :]
+            if not (longer_stems := self._longer_stems(stem)):
+                return
+            yield stem + rest
+            if not rest:
+                return
+            yield stem + rest[0] + prefix[at] + rest[1:]
+            for longer in longer_stems:
+                yield longer + rest
+                yield longer + prefix[at:]
+
+    def _longer_stems(self, stem: str) -> list[str]:
+        """The ways in which some word goes on from `stem` for one more character."""
+        if (longer := self._letters.get(stem)) is None:
+            longer, (at, stop) = [], self.span(stem)
+            while at < stop and (step := self.folded[at][: len(stem) + 1]) < stem + _ALPHABETS_END:
+                if step == stem:
+                    at += 1
+                    continue
+                at = max(at + 1, self.span(step)[1])
+                if stem or step.isalpha():
+                    longer.append(step)
+            if longer and len(stem) < _SHORTEST_MISTYPED:
+                self._letters[stem] = longer
+        return longer
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        return {"words.utf8": self._utf8, "words.keys": self.keys, "words.is_word": self.is_word}
+
+    @classmethod
+    def restore(cls, stored: ModelFile) -> Self:
+        utf8 = stored.array("words.utf8", np.uint8)
+        ends = np.flatnonzero(utf8 == ord("\n"))
+        lengths = np.diff(ends, prepend=-1, append=len(utf8))
+        stored.require(len(lengths) > len(RESERVED) and lengths.min() > 1, "a word is empty")
+        shape = (len(lengths),)
+        keys = stored.array("words.keys", np.uint64, shape)
+        return cls(utf8, keys, stored.array("words.is_word", np.bool_, shape))
