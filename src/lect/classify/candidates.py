@@ -1,0 +1,103 @@
+"""What every method provides: held-out scores for each trial, and a final scorer."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lect.classify.features import Featurizer
+from lect.evaluate.plans import Split, Trial
+from lect.io.modelfile import ModelFile
+from lect.text.ngrams import Counts
+
+Floats = NDArray[np.float64]
+Flags = NDArray[np.uint8]
+FINE, NO_EVIDENCE, TIED, OUT_OF_REACH = range(4)
+FLAG_NOTES = (None, "no evidence", "tied vote", "no neighbour inside the radius")
+
+
+class Scorer(ABC):
+    """The fitted part of a model: from weighted features to a score for each class."""
+
+    name: ClassVar[str]
+
+    @abstractmethod
+    def score(self, rows: Counts) -> tuple[Floats, Flags]:
+        """Scores of shape (classes, rows), and a flag for each row."""
+
+    @abstractmethod
+    def contributions(self, row: Counts, label: int, rival: int) -> Floats:
+        """How far each of one row's features moves its score from `rival` toward `label`."""
+
+    @abstractmethod
+    def store(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]: ...
+
+    @classmethod
+    @abstractmethod
+    def restore(cls, stored: ModelFile, featurizer: Featurizer, classes: int) -> Self: ...
+
+
+@dataclass(frozen=True)
+class Scored:
+    """Scores of rows by models that weren't trained on them."""
+
+    rows: NDArray[np.int64]
+    scores: NDArray[np.floating]
+    """Shape (models, classes, rows)."""
+    flags: Flags
+
+    def part(self, keep: NDArray[np.bool_]) -> "Scored":
+        return Scored(self.rows[keep], self.scores[:, :, keep], self.flags[keep])
+
+    def of_models(self, models: Sequence[int]) -> "Scored":
+        return Scored(self.rows, self.scores[list(models)], self.flags)
+
+    @classmethod
+    def join(cls, parts: Sequence["Scored"]) -> "Scored":
+        return cls(
+            np.concatenate([part.rows for part in parts]),
+            np.concatenate([part.scores for part in parts], axis=2),
+            np.concatenate([part.flags for part in parts]),
+        )
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A method with one choice of settings."""
+
+    method: str
+    settings: dict[str, Any]
+    scored: list[tuple[Scored, Scored]]
+    """For each trial, its training rows out of fold, then its test rows."""
+    build: Callable[[Floats], tuple[Featurizer, Scorer]] | None
+    """The model of all rows, given the weights of the candidate's models."""
+    plain: bool = False
+    """Whether the highest score must win, as in a textbook vote."""
+    details: Any = None
+    """Whatever else the report can show of this method."""
+
+
+def evidence_flags(has_evidence: NDArray[np.bool_]) -> Flags:
+    return np.where(has_evidence, FINE, NO_EVIDENCE).astype(np.uint8)
+
+
+def has_features(rows: Counts) -> NDArray[np.bool_]:
+    seen = np.concatenate([[0], np.cumsum(rows.values > 0)])
+    return np.asarray(np.diff(seen[rows.bounds]) > 0)
+
+
+def by_trial(
+    trials: list[Trial], splits: list[Split], scored: list[Scored]
+) -> list[tuple[Scored, Scored]]:
+    """Hand the scores of `splits_of(trials)` out to the trials."""
+    known = {split.train.tobytes(): found for split, found in zip(splits, scored, strict=True)}
+
+    def held_out(split: Split) -> Scored:
+        found = known[split.train.tobytes()]
+        return found.part(split.test[found.rows])
+
+    nothing = scored[0].part(np.zeros(len(scored[0].rows), bool))
+    return [(Scored.join([nothing, *map(held_out, t.inner)]), held_out(t)) for t in trials]

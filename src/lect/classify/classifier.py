@@ -1,0 +1,277 @@
+"""The text classifier, and the comparison of its methods."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, asdict, dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from lect.classify.base import TextModel, labelled_table
+from lect.classify.candidates import FLAG_NOTES, NO_EVIDENCE, Flags, Floats
+from lect.classify.corpus import Corpus
+from lect.classify.decision import Codes, Decision, Goal
+from lect.classify.evaluation import Evaluation, Predictions, evaluate, evaluate_study
+from lect.classify.explanation import Explanation
+from lect.classify.methods import AUTO, METHODS
+from lect.classify.study import Study, plan_for
+from lect.errors import LectError, check_choice, listed, quoted, unknown
+from lect.evaluate.folds import text_keys
+from lect.evaluate.metrics import CLASS_METRICS, Resampler
+from lect.io import ReadOptions
+from lect.io.cells import as_series, as_texts, categories, codes_among
+from lect.io.modelfile import ModelFile
+from lect.messages import muted, note
+
+COMPARED = ("ensemble", "svm", "nbsvm", "ridge", "bayes", "knn", "lasso", "forest", "boosting")
+_MOST_CELLS_FOR_SLOW_METHODS = 60_000  # rows times classes
+
+
+@dataclass(eq=False, repr=False)
+class TextClassifier(TextModel):
+    """Learns labels from texts, choosing its own settings and scoring itself honestly.
+
+    After `fit`, `evaluation_` holds the scores on rows that had no part in any choice.
+    `TextVectorizer` describes the options for features.
+
+    Args:
+        method: 'auto' picks among 'ensemble', 'svm', 'nbsvm' and 'bayes'. The others are
+            'ridge', 'lasso', 'elastic-net', 'knn', 'radius', 'forest', 'boosting' and 'bart'.
+        metric: What to optimise: 'macro_f1', 'accuracy', 'balanced_accuracy', 'weighted_f1'
+            or 'macro_precision'.
+        chars: 'auto' uses 1- to 5-grams, except for long texts, the lasso and trees.
+        min_df: By default 2, or 1 under 50 texts.
+        k: For 'knn': a fixed number of voters, with a plain vote.
+        radius: For 'radius': a fixed radius, with a plain vote.
+        distance: 'cosine', 'euclidean', 'manhattan' or 'jaccard'.
+        vote: 'uniform', 'distance' or 'kernel' weights for the voters.
+        penalty_rule: For 'lasso' and 'elastic-net': 'min' or '1se'.
+        positive: The label that `precision` or `recall` is about; the rarer of two by default.
+        precision: Set the threshold for `positive` to reach this precision.
+        recall: Set it to reach this recall.
+        validation: 'nested', 'holdout' or 'loo'; 'auto' is a holdout only on large data.
+        folds: How many folds. The holdout is one of them.
+        repeats: How often to repeat the folds, shuffled anew.
+        group_duplicates: Keep copies and near-copies of a text in one fold.
+        keep_examples: Store the training texts, so that `explain` can show the nearest.
+    """
+
+    role = "classifier"
+    kind = "text-classifier"
+
+    _: KW_ONLY
+    metric: str = "macro_f1"
+    k: int | None = None
+    radius: float | None = None
+    distance: str = "cosine"
+    vote: str | None = None
+    positive: Any = None
+    precision: float | None = None
+    recall: float | None = None
+
+    def fit(self, X: Any, y: Any, groups: Any = None, times: Any = None) -> Self:
+        check_choice("method", self.method, ("auto", *METHODS))
+        for name, method in (("k", "knn"), ("radius", "radius")):
+            if getattr(self, name) is not None and self.method != method:
+                raise LectError(
+                    f"{name} is a setting of the {method} method. Add --method {method}."
+                )
+        study = self._study(X, y, groups, times, AUTO if self.method == "auto" else [self.method])
+        self.evaluation_ = evaluate_study(study)
+        scores = {name: self.evaluation_.scores.overall[name] for name in ("macro_f1", "accuracy")}
+        self._adopt(study.corpus, *study.build(), {**self.evaluation_.facts, **scores})
+        self.decision_ = study.chosen()[-1].decision
+        self._name_classes(_as_given(y, study.corpus))
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Each text's label; None where the radius method finds no neighbour."""
+        labels = self._predict(X)[1]
+        found: NDArray[Any] = self.classes_[np.argsort(self._shown)][labels]
+        return np.where(labels < 0, np.array(None), found) if (labels < 0).any() else found
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Calibrated probabilities, with a column for each of `classes_`."""
+        return np.ascontiguousarray(self._predict(X)[0][self._shown].T)
+
+    def predict_frame(self, texts: Any) -> pl.DataFrame:
+        probabilities, labels, flags = self._predict(texts)
+        return pl.DataFrame(
+            {
+                "predicted": pl.Series([None, *self.labels_]).gather(labels + 1),
+                **{f"p_{self.labels_[at]}": probabilities[at] for at in self._shown},
+                "prediction_note": pl.Series(FLAG_NOTES).gather(flags),
+            }
+        )
+
+    def score(self, X: Any, y: Any) -> float:
+        """Accuracy, as scikit-learn expects."""
+        predicted, (truth, known) = self._predict(X)[1], self._known_targets(y)
+        return float(np.mean((known & (predicted == truth))[truth != -1]))
+
+    def test(
+        self,
+        data: Any,
+        text: str | None = None,
+        label: str | None = None,
+        options: ReadOptions | None = None,
+    ) -> Evaluation:
+        """Score the model on the labelled rows of a file or frame."""
+        texts, given = self._test_rows(data, text, label, options)
+        with muted():
+            unseen = categories(given.filter(codes_among(given, self.labels_) == -2)).names
+        labels = [*self.labels_, *unseen]
+        truth = codes_among(given, labels).astype(np.int64)
+        if not (truth >= 0).any() or (truth[truth >= 0] >= len(self.labels_)).all():
+            raise LectError(
+                f"No row has one of the model's labels, {listed(self.labels_)}. Check --label, "
+                "or use `predict` for unlabelled texts."
+            )
+        if unseen:
+            note(f"The model never saw the label {listed(unseen)}; those rows count as misses.")
+        texts, truth = [texts[at] for at in np.flatnonzero(truth >= 0)], truth[truth >= 0]
+        probabilities, predicted, flags = self._predict(texts)
+        probabilities = np.pad(probabilities, ((0, len(unseen)), (0, 0)))
+        found = Predictions(labels, texts, truth, predicted, probabilities, flags, 0 * truth)
+        opening = f"On {len(texts):,} labelled texts, with 95% intervals:"
+        return evaluate(found, Resampler(text_keys(texts), self.seed), opening, self.metric)
+
+    def explain(
+        self, text: str, data: Any = None, examples: int = 5, options: ReadOptions | None = None
+    ) -> Explanation:
+        """A text's label, the words behind it, and its nearest labelled texts.
+
+        The nearest texts come from the model if it keeps them, or else from `data`.
+        """
+        [text] = as_texts([text])
+        probabilities, labels, flags = (part[..., 0] for part in self._predict([text]))
+        ranked = np.argsort(-probabilities, kind="stable").tolist()
+        label = int(labels) if labels >= 0 else ranked[0]
+        rival = next(other for other in ranked if other != label)
+        headline = (
+            f"{quoted(self.labels_[label])} with probability {probabilities[label]:.3f}, ahead of "
+            f"{quoted(self.labels_[rival])} with {probabilities[rival]:.3f}."
+        )
+        if flags == NO_EVIDENCE:
+            headline = f"No evidence: the model knows none of this text. The priors say {headline}"
+        elif flags:
+            headline = f"{headline if labels >= 0 else 'No prediction.'} ({FLAG_NOTES[flags]})"
+        facts = {
+            "predicted": self.labels_[label] if labels >= 0 else None,
+            "rival": self.labels_[rival],
+            "probabilities": {self.labels_[at]: float(probabilities[at]) for at in ranked},
+            "note": FLAG_NOTES[flags],
+        }
+        return self._explanation(text, (label, rival), headline, facts, data, examples, options)
+
+    def _predict(self, texts: Any) -> tuple[Floats, Codes, Flags]:
+        scores, flags = self._scores(texts)
+        probabilities = self.decision_.probabilities(scores, flags)
+        return probabilities, self.decision_.labels(probabilities, flags), flags
+
+    def _known_targets(self, labels: Any) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+        codes = codes_among(labels, self.labels_).astype(np.int64)
+        return codes, codes >= 0
+
+    def _name_classes(self, values: list[Any]) -> None:
+        """`classes_` is sorted, as scikit-learn expects; inside, the commonest class is first."""
+        self._shown = np.argsort(values)
+        self.classes_ = np.array(values)[self._shown]
+
+    def _study(
+        self, X: Any, y: Any, groups: Any, times: Any, methods: Sequence[str] | None,
+        dictionary: Any = None, mapping: Mapping[str, object] | None = None,
+    ) -> Study:  # fmt: skip
+        check_choice("metric", self.metric, CLASS_METRICS)
+        corpus, settings = self._prepare(X, y, groups, times)
+        votes = {name: getattr(self, name) for name in ("k", "radius", "distance", "vote")}
+        counted = None
+        if dictionary is not None:
+            from lect.classify.lexicon import DictionaryScores
+
+            counted = DictionaryScores.count(corpus, dictionary, mapping)
+        if methods is None:
+            methods = COMPARED
+            if len(corpus) * corpus.classes > _MOST_CELLS_FOR_SLOW_METHODS:
+                methods = COMPARED[:5]
+                note(f"Left out {listed(COMPARED[5:])}, slow at this size; --methods adds them.")
+        goal, plan = self._goal(corpus), plan_for(corpus, self.validation, self.folds, self.repeats)
+        return Study(corpus, replace(settings, **votes), plan, goal, methods, counted)
+
+    def _goal(self, corpus: Corpus) -> Goal:
+        wanted = [value for value in (self.precision, self.recall) if value is not None]
+        if not wanted and self.positive is None:
+            return Goal(self.metric)
+        if len(wanted) != 1 or not 0 < wanted[0] <= 1:
+            raise LectError("Give either --precision or --recall, as a share from 0 to 1.")
+        if self.positive is None and corpus.classes > 2:
+            raise LectError("Say with --positive which label the precision or recall is about.")
+        positive = 1 if self.positive is None else codes_among([self.positive], corpus.labels)[0]
+        if positive < 0:
+            raise unknown("label", self.positive, corpus.labels)
+        return Goal(self.metric, int(positive), self.precision, self.recall)
+
+    def _store(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        metadata, arrays = super()._store()
+        values = self.classes_[np.argsort(self._shown)]
+        return {**metadata, "decision": asdict(self.decision_), "classes": values}, arrays
+
+    @classmethod
+    def _restore(cls, stored: ModelFile) -> Self:
+        model, saved = super()._restore(stored), stored.metadata["decision"]
+        classes = len(model.labels_)
+        priors, biases = (np.array(saved[n], float).reshape(classes) for n in ("priors", "biases"))
+        positive = None if saved["positive"] is None else range(classes)[saved["positive"]]
+        tilt, threshold = float(saved["tilt"]), float(saved["threshold"])
+        model.decision_ = Decision(priors, biases, tilt, positive, threshold)
+        model._name_classes(stored.metadata["classes"])
+        stored.require(model.classes_.shape == (classes,), "its classes don't match its labels")
+        return model
+
+
+def _as_given(labels: Any, corpus: Corpus) -> list[Any]:
+    """Each class as the caller wrote it: numbers and booleans stay what they were."""
+    series = as_series(labels)
+    if not (series.dtype.is_numeric() or series.dtype == pl.Boolean):
+        return corpus.labels
+    return series.gather(corpus.rows[np.unique(corpus.targets, return_index=True)[1]]).to_list()
+
+
+def compare_classifiers(
+    data: Any,
+    text: str = "text",
+    label: str = "label",
+    *,
+    group: str | None = None,
+    time: str | None = None,
+    methods: Sequence[str] | None = None,
+    dictionary: Any = None,
+    mapping: Mapping[str, object] | None = None,
+    options: ReadOptions | None = None,
+    **settings: Any,
+) -> Evaluation:
+    """Rank methods on the same folds, beside the majority baseline.
+
+    Args:
+        data: A file, a list of files or a frame.
+        methods: By default, all that are quick enough for the size of the data.
+        dictionary: A `Dictionary`, its file or "vader", to score on the same folds.
+        mapping: For each category of the dictionary, its label, if their names differ.
+        settings: Those of `TextClassifier`.
+    """
+    for method in methods or ():
+        check_choice("method", method, METHODS)
+    if dictionary is not None:
+        from lect.text.dictionary import Dictionary
+
+        dictionary = (
+            dictionary if isinstance(dictionary, Dictionary) else Dictionary.load(dictionary)
+        )
+    table = labelled_table(data, text, label, [group, time], options)
+    groups, times = (None if name is None else table.column(name) for name in (group, time))
+    chosen = list(dict.fromkeys(methods)) if methods else None
+    study = TextClassifier(**settings)._study(
+        table.texts(text), table.column(label), groups, times, chosen, dictionary, mapping
+    )
+    return evaluate_study(study, is_comparison=True)

@@ -1,0 +1,214 @@
+"""How well a classifier does on rows it hasn't seen, and how its rivals compare."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from lect.classify.candidates import NO_EVIDENCE, OUT_OF_REACH, Flags, Floats
+from lect.classify.decision import Codes, Decision
+from lect.classify.study import Study
+from lect.errors import quoted
+from lect.evaluate.metrics import ClassScores, Resampler, class_metric, estimate, score_classes
+from lect.results import Result, format_cell
+
+METRIC_NAMES = {
+    "macro_f1": "macro-F1",
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+    "weighted_f1": "weighted F1",
+    "macro_precision": "macro precision",
+}
+BASELINE = "majority baseline"
+
+
+@dataclass(frozen=True, repr=False)
+class Predictions:
+    """Predictions beside the truth. Classes are numbered as in `labels`."""
+
+    labels: list[str]
+    texts: list[str]
+    truth: Codes
+    predicted: Codes
+    probabilities: Floats
+    flags: Flags
+    majority: Codes
+    """What always answering the training rows' commonest label predicts."""
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation(Result):
+    """Scores on unseen rows, with 95% intervals, beside those of the majority baseline."""
+
+    opening: str
+    metric: str
+    scores: ClassScores
+    baseline: ClassScores
+    warnings: list[str]
+    facts: dict[str, Any]
+    remarks: list[str] = field(default_factory=list)
+    leaderboard: pl.DataFrame = field(default_factory=pl.DataFrame)
+    periods: pl.DataFrame = field(default_factory=pl.DataFrame)
+    predictions: Predictions | None = None
+    study: Study | None = None
+    is_comparison: bool = False
+
+    def to_frame(self) -> pl.DataFrame:
+        return self.leaderboard if self.is_comparison else self.scores.to_frame()
+
+    def to_dict(self) -> dict[str, Any]:
+        tables = {"leaderboard": self.leaderboard, "periods": self.periods}
+        return {
+            **self.scores.to_dict(),
+            **self.facts,
+            "baseline": {name: found.value for name, found in self.baseline.overall.items()},
+            "warnings": self.warnings,
+            **{name: frame.to_dicts() for name, frame in tables.items() if frame.height},
+        }
+
+    def summary(self) -> list[str]:
+        figures = [
+            f"  {METRIC_NAMES[name]} {self.scores.overall[name]}; "
+            f"always guessing the commonest label gives {self.baseline.overall[name].value:.3f}"
+            for name in dict.fromkeys([self.metric, "macro_f1", "accuracy"])
+        ]
+        return [self.opening, *figures, *self.remarks, *self.warnings]
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        return {
+            "Methods, on the same folds": self.readable_leaderboard(),
+            "By period": self.periods,
+            "By label, with 95% intervals": self.scores.readable_frame(),
+        }
+
+    def readable_leaderboard(self) -> pl.DataFrame:
+        if self.leaderboard.height < 3:
+            return pl.DataFrame()
+        shown = {"low": "from", "high": "to", "training_score": "on training rows"}
+        named = self.leaderboard.rename({self.metric: METRIC_NAMES[self.metric]})
+        return named.rename(shown, strict=False).drop("settings")
+
+
+def evaluate(
+    found: Predictions, resampler: Resampler, opening: str, metric: str, **more: Any
+) -> Evaluation:
+    scores, baseline = (
+        score_classes(found.truth, labels, found.labels, resampler)
+        for labels in (found.predicted, found.majority)
+    )
+    facts = {"rows_scored": len(found.truth), **more.pop("facts", {})}
+    warnings = _warnings(found, scores, resampler)
+    return Evaluation(opening, metric, scores, baseline, warnings, facts, predictions=found, **more)
+
+
+def evaluate_study(study: Study, is_comparison: bool = False) -> Evaluation:
+    corpus, held, final = study.corpus, study.held_out(), study.chosen()[-1]
+    majority = np.array([corpus.priors(trial.train).argmax() for trial in study.plan.trials])
+    found = Predictions(
+        corpus.labels,
+        [corpus.texts[row] for row in held.rows.tolist()],
+        corpus.targets[held.rows],
+        held.labels,
+        held.probabilities,
+        held.flags,
+        majority[held.trial],
+    )
+    method, settings = final.candidate.method, final.candidate.settings
+    verb = "The best method is" if is_comparison else "Chose" if study.methods[1:] else "Trained"
+    opening = (
+        f"{verb} {method} ({format_cell(settings)}) for {len(corpus):,} texts with "
+        f"{corpus.classes} labels. By {study.plan.description}, with 95% intervals:"
+    )
+    facts = {
+        "method": method,
+        "settings": settings,
+        "rows": len(corpus),
+        "validation": study.plan.description,
+    }
+    if final.decision.positive is not None:
+        facts["threshold"] = final.decision.threshold
+    return evaluate(
+        found,
+        study.resampler,
+        opening,
+        study.goal.metric,
+        facts=facts,
+        remarks=_decision_remarks(final.decision, corpus.labels, study.goal.metric),
+        leaderboard=_leaderboard(study, found, is_comparison),
+        periods=pl.DataFrame() if corpus.times is None else _periods(study, found),
+        study=study,
+        is_comparison=is_comparison,
+    )
+
+
+def _leaderboard(study: Study, found: Predictions, with_training: bool) -> pl.DataFrame:
+    """Methods by their held-out score, with a paired comparison against the best."""
+    metric, methods = study.goal.metric, [*study.methods, *["dictionary"] * bool(study.dictionary)]
+    labels = {method: study.held_out(method).labels for method in methods}
+    drawn = {
+        method: study.resampler.class_metrics(found.truth, predicted, len(found.labels))
+        for method, predicted in {**labels, BASELINE: found.majority}.items()
+    }
+    ranked = sorted(drawn, key=lambda method: -drawn[method][metric][0])
+    rows = []
+    for method in ranked:
+        score = estimate(drawn[method][metric])
+        behind = estimate(drawn[ranked[0]][metric] - drawn[method][metric])
+        row = {"method": method, metric: score.value, "low": score.low, "high": score.high}
+        row.setdefault("accuracy", drawn[method]["accuracy"][0])
+        if with_training:
+            row["training_score"] = None if method == BASELINE else study.training_score(method)
+        row["verdict"] = (
+            "best" if method == ranked[0] else "worse" if behind.low > 0 else "within noise"
+        )
+        settings = {} if method == BASELINE else study.chosen(method)[-1].candidate.settings
+        rows.append({**row, "settings": format_cell(settings)})
+    return pl.DataFrame(rows)
+
+
+def _periods(study: Study, found: Predictions) -> pl.DataFrame:
+    trial, metric, rows = study.held_out().trial, study.goal.metric, []
+    for at, split in enumerate(study.plan.trials):
+        truth, predicted = found.truth[trial == at], found.predicted[trial == at]
+        score = class_metric(metric, truth, predicted, len(found.labels))
+        rows.append((at + 1, int(split.train.sum()), len(truth), score))
+    return pl.DataFrame(rows, ["period", "earlier_rows", "rows", metric], orient="row")
+
+
+def _decision_remarks(decision: Decision, labels: list[str], metric: str) -> list[str]:
+    if decision.positive is not None:
+        label, threshold = labels[decision.positive], decision.threshold
+        return [f"A text is labelled {quoted(label)} from a probability of {threshold:.3f}."]
+    if not decision.tilt:
+        return []
+    rule = "A rare label can win without being the likeliest"
+    if len(labels) == 2:
+        odds = decision.priors**decision.tilt
+        rule = f"A text is labelled {quoted(labels[1])} from a probability of {odds[1] / odds.sum():.2f}"
+    return [
+        f"{rule}, which improves {METRIC_NAMES[metric]}. --metric accuracy takes the likeliest."
+    ]
+
+
+def _warnings(found: Predictions, scores: ClassScores, resampler: Resampler) -> list[str]:
+    warnings, rows = [], len(found.truth)
+    # Any guess that ignores the text has the baseline's balanced accuracy, if not its macro-F1.
+    ours, theirs = (
+        resampler.class_metrics(found.truth, labels, len(found.labels))["balanced_accuracy"]
+        for labels in (found.predicted, found.majority)
+    )
+    if estimate(ours - theirs).low <= 0:
+        warnings.append(
+            "This model does no better than the baseline, within noise. Don't rely on its labels: "
+            "label more texts, or check that the texts tell the labels apart."
+        )
+    claimed = scores.confusion.sum(axis=0) / rows
+    if claimed.max() >= 0.95 and 1 - claimed.max() < (1 - scores.rows[claimed.argmax()] / rows) / 2:
+        label = quoted(found.labels[claimed.argmax()])
+        warnings.append(f"It predicts {label} for nearly everything: {claimed.max():.0%} of texts.")
+    if (blank := int((found.flags == NO_EVIDENCE).sum())) > rows / 20:
+        warnings.append(f"{blank:,} texts had no known word, and got the commonest label.")
+    if lost := int((found.flags == OUT_OF_REACH).sum()):
+        warnings.append(f"{lost:,} texts had no neighbour inside the radius, and count as misses.")
+    return warnings

@@ -1,0 +1,165 @@
+"""Votes of the k nearest labelled texts, or of all within a radius."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lect.classify.candidates import (
+    NO_EVIDENCE,
+    OUT_OF_REACH,
+    TIED,
+    Candidate,
+    Flags,
+    Floats,
+    Scored,
+    Scorer,
+    has_features,
+)
+from lect.classify.corpus import Corpus
+from lect.classify.examples import Examples, sparse_parts
+from lect.classify.features import Featurizer, Settings
+from lect.errors import LectError, check_choice
+from lect.evaluate.plans import Trial
+from lect.io.modelfile import ModelFile
+from lect.neighbors.sparse import SparseIndex
+from lect.neighbors.votes import TIE_TOLERANCE, WEIGHTINGS, Neighbors
+from lect.text.ngrams import Counts
+
+METHODS = ("knn", "radius")
+_KS = (1, 3, 5, 9, 15, 25, 41, 67, 101)
+_REACHES = (0.8, 0.95, 0.99)
+"""Radii are tried that give these shares of texts a neighbour."""
+_VOTE_FLOOR = 0.02
+
+
+def _vote(
+    found: Neighbors, k: int | None, vote: str, targets: NDArray[Any], classes: int
+) -> tuple[Floats, Flags]:
+    """Log vote shares, with a tie's winner a hair ahead."""
+    weights = found.weights(k, vote)
+    winners, tied = found.winners(weights, targets, np.arange(classes, 0, -1))
+    scores = np.log(found.votes(weights, targets, classes) + _VOTE_FLOOR / classes)
+    scores[np.flatnonzero(tied), winners[tied]] += 1e-6
+    flags = np.where(np.diff(found.bounds) > 0, TIED * tied, NO_EVIDENCE if k else OUT_OF_REACH)
+    return scores.T, flags.astype(np.uint8)
+
+
+@dataclass(frozen=True)
+class VoteScorer(Scorer):
+    name = "votes"
+    examples: Examples
+    k: int | None
+    radius: float | None
+    vote: str
+    sharpness: float
+    classes: int
+
+    def neighbors(self, rows: Counts) -> Neighbors:
+        return self.examples.nearest(rows, self.k, self.radius)
+
+    def score(self, rows: Counts) -> tuple[Floats, Flags]:
+        found = self.neighbors(rows)
+        scores, flags = _vote(found, self.k, self.vote, self.examples.targets, self.classes)
+        flags[~has_features(rows)] = NO_EVIDENCE
+        return scores * self.sharpness, flags
+
+    def contributions(self, row: Counts, label: int, rival: int) -> Floats:
+        """A feature's part in the likeness to voters for `label`, less that for `rival`."""
+        found = self.neighbors(row)
+        targets = self.examples.targets[found.rows]
+        pull = found.weights(self.k, self.vote) * (1.0 * (targets == label) - (targets == rival))
+        voters = self.examples.rows.take(found.rows)
+        weights = voters.values * np.repeat(pull, np.diff(voters.bounds))
+        return np.asarray(row.values * np.bincount(voters.columns, weights, row.width)[row.columns])
+
+    def store(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        names = ("k", "radius", "vote", "sharpness")
+        settings = {name: getattr(self, name) for name in names}
+        return {**settings, "distance": self.examples.distance}, self.examples.store()
+
+    @classmethod
+    def restore(cls, stored: ModelFile, featurizer: Featurizer, classes: int) -> Self:
+        saved = stored.metadata["scorer"]
+        examples = Examples.restore(stored, featurizer, classes, saved["distance"])
+        k, radius = saved["k"] and int(saved["k"]), saved["radius"] and float(saved["radius"])
+        return cls(examples, k, radius, saved["vote"], float(saved["sharpness"]), classes)
+
+
+def study(
+    corpus: Corpus,
+    settings: Settings,
+    methods: Collection[str],
+    trials: list[Trial],
+    advance: Callable[[float], None],
+) -> list[Candidate]:
+    """One search per trial scores every k: each training row against all outside its group."""
+    if settings.vote is not None:
+        check_choice("vote", settings.vote, WEIGHTINGS)
+    if settings.k is not None and not 1 <= settings.k <= len(corpus):
+        raise LectError(f"k must be from 1 to the {len(corpus):,} labelled rows, not {settings.k}.")
+    if settings.radius is not None and not 0 <= settings.radius < np.inf:
+        raise LectError(f"The radius must be 0 or more, not {settings.radius}.")
+    options = settings.options(corpus)
+    counts = corpus.counted(options)[0]
+    fixed = {"knn": settings.k is not None, "radius": settings.radius is not None}
+    sizes: dict[str, list[Any]] = {
+        "knn": [settings.k] if fixed["knn"] else [k for k in _KS if k == 1 or 3 * k < len(corpus)],
+        "radius": [settings.radius] if fixed["radius"] else list(_REACHES),
+    }
+    choices = [
+        (method, size, vote)
+        for method in METHODS
+        if method in methods
+        for size in sizes[method]
+        for vote in ([settings.vote] if settings.vote else WEIGHTINGS[: 1 if fixed[method] else 3])
+    ]
+    group = np.unique(corpus.groups, return_inverse=True)[1]
+    scored: list[list[tuple[Scored, Scored]]] = [[] for _ in choices]
+    radii: dict[float, float] = {}
+    for trial in trials:
+        featurizer = Featurizer.learn(corpus, options, settings.weighting, trial.train)
+        train = np.flatnonzero(trial.train)
+        asked = np.flatnonzero(np.any([trial.test, *(split.test for split in trial.inner)], axis=0))
+        voters, queries = (featurizer.weigh(counts.take(rows)) for rows in (train, asked))
+        index = SparseIndex(sparse_parts(voters), settings.distance, counts.width)
+        search = partial(index.search, sparse_parts(queries), exclude=(group[asked], group[train]))
+        nearest = search(min(len(train), max(sizes["knn"]) if "knn" in methods else 1))
+        if "radius" in methods:
+            reached = (np.diff(nearest.bounds) > 0) & trial.train[asked]
+            closest = nearest.distances[nearest.bounds[:-1][reached]] if reached.any() else [1.0]
+            radii = {
+                size: size if fixed["radius"] else float(np.quantile(closest, size))
+                for size in sizes["radius"]
+            }
+            around = search(radius=max(radii.values()))
+        blank = ~has_features(queries)
+        for (method, size, vote), results in zip(choices, scored, strict=True):
+            found, k = (nearest, size) if method == "knn" else (_within(around, radii[size]), None)
+            scores, flags = _vote(found, k, vote, corpus.targets[train], corpus.classes)
+            flags[blank] = NO_EVIDENCE
+            result = Scored(asked, scores[None].astype(np.float32), flags)
+            results.append((result.part(trial.train[asked]), result.part(trial.test[asked])))
+        advance(1 / len(trials))
+
+    def build(chosen: dict[str, Any], blend: Floats) -> tuple[Featurizer, Scorer]:
+        final = Featurizer.learn(corpus, options, settings.weighting)
+        examples = Examples(corpus.texts, corpus.targets, final, settings.distance)
+        k, radius, vote = chosen.get("k"), chosen.get("radius"), chosen["vote"]
+        return final, VoteScorer(examples, k, radius, vote, float(blend[0]), corpus.classes)
+
+    candidates = []
+    for (method, size, vote), results in zip(choices, scored, strict=True):
+        chosen = {"k": size} if method == "knn" else {"radius": radii[size]}
+        chosen |= {"vote": vote, "distance": settings.distance}
+        candidates.append(Candidate(method, chosen, results, partial(build, chosen), fixed[method]))
+    return candidates
+
+
+def _within(found: Neighbors, radius: float) -> Neighbors:
+    inside = found.distances <= radius * (1 + TIE_TOLERANCE)
+    bounds = np.concatenate([[0], np.cumsum(inside)])[found.bounds]
+    return Neighbors(bounds, found.rows[inside], found.distances[inside])

@@ -1,0 +1,112 @@
+"""A sum of decision trees as plain arrays, whichever library grew them."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lect.classify.candidates import Flags, Floats, Scorer, evidence_flags, has_features
+from lect.classify.features import Featurizer
+from lect.compiled import kernel
+from lect.io.modelfile import ModelFile
+from lect.text.ngrams import Counts, Ints, Values
+from lect.text.tokens import Positions
+
+MOST_DEPTH = 200
+
+
+class Nodes(NamedTuple):
+    """A row goes left if its value of the feature is at most the threshold. A leaf is its own
+    child, and adds its value to one column of the scores."""
+
+    features: Ints
+    thresholds: Floats
+    left: Ints
+    right: Ints
+    columns: Ints
+    values: Floats
+
+
+@dataclass(frozen=True)
+class TreeScorer(Scorer):
+    name = "trees"
+    roots: Positions
+    nodes: Nodes
+    classes: int
+
+    @classmethod
+    def join(
+        cls, trees: list[tuple[Any, ...]], features: NDArray[np.integer], classes: int
+    ) -> Self:
+        """From trees laid out like `Nodes`, with -1 for a leaf's children and their own
+        numbering of `features`."""
+        sizes = [len(tree[0]) for tree in trees]
+        roots = np.cumsum([0, *sizes[:-1]], dtype=np.int64)
+        local, thresholds, left, right, columns, values = map(
+            np.concatenate, zip(*trees, strict=True)
+        )
+        offsets, own = np.repeat(roots, sizes), np.arange(len(left))
+        nodes = Nodes(
+            features[np.maximum(local, 0)].astype(np.int32),
+            thresholds.astype(np.float64),
+            np.where(left < 0, own, left + offsets).astype(np.int32),
+            np.where(left < 0, own, right + offsets).astype(np.int32),
+            columns.astype(np.int32),
+            values.astype(np.float64),
+        )
+        return cls(roots, nodes, classes)
+
+    def score(self, rows: Counts) -> tuple[Floats, Flags]:
+        sums = np.zeros((len(rows), self.classes))
+        sparse = (rows.bounds, rows.columns, rows.values)
+        _add_leaves(sparse, rows.width, self.roots, tuple(self.nodes), sums)
+        return sums.T, evidence_flags(has_features(rows))
+
+    def contributions(self, row: Counts, label: int, rival: int) -> Floats:
+        """How much of the lead is lost when each feature alone is taken away."""
+        used = np.flatnonzero(np.isin(row.columns, self.nodes.features))
+        values = np.vstack([np.ones(len(used)), 1 - np.eye(len(used))]) * row.values[used]
+        bounds = np.arange(len(used) + 2) * len(used)
+        columns = np.tile(row.columns[used], len(used) + 1)
+        variants = Counts(bounds, bounds[1:], columns, values.astype(np.float32).ravel(), row.width)
+        scores = self.score(variants)[0]
+        leads, lost = scores[label] - scores[rival], np.zeros(len(row.values))
+        lost[used] = leads[0] - leads[1:]
+        return lost
+
+    def store(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        return {}, {"roots": self.roots, **self.nodes._asdict()}
+
+    @classmethod
+    def restore(cls, stored: ModelFile, featurizer: Featurizer, classes: int) -> Self:
+        size = len(stored.array("values", np.float64))
+        nodes = Nodes(
+            stored.array("features", np.int32, (size,), len(featurizer.vocabulary)),
+            stored.array("thresholds", np.float64, (size,)),
+            stored.array("left", np.int32, (size,), size),
+            stored.array("right", np.int32, (size,), size),
+            stored.array("columns", np.int32, (size,), classes),
+            stored.array("values", np.float64),
+        )
+        return cls(stored.array("roots", np.int64, below=size), nodes, classes)
+
+
+@kernel
+def _add_leaves(
+    rows: tuple[Positions, Ints, Values], width: int, roots: Positions, nodes: Any, sums: Floats
+) -> None:
+    bounds, present, amounts = rows
+    features, thresholds, left, right, columns, values = nodes
+    dense = np.zeros(width, np.float32)
+    for row in range(len(sums)):
+        for entry in range(bounds[row], bounds[row + 1]):
+            dense[present[entry]] = amounts[entry]
+        for node in roots:
+            for _ in range(MOST_DEPTH):
+                if left[node] == node:
+                    break
+                node = left[node] if dense[features[node]] <= thresholds[node] else right[node]
+            sums[row, columns[node]] += values[node]
+        for entry in range(bounds[row], bounds[row + 1]):
+            dense[present[entry]] = 0

@@ -1,0 +1,139 @@
+"""Random forests and boosting from scikit-learn, and BART from stochtree."""
+
+import json
+from collections.abc import Callable, Collection
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lect.classify.candidates import Candidate, Floats, Scored, Scorer, by_trial
+from lect.classify.corpus import Corpus
+from lect.classify.features import Featurizer, Settings
+from lect.classify.tree_scorer import MOST_DEPTH, TreeScorer
+from lect.errors import import_extra
+from lect.evaluate.plans import Split, Trial, splits_of
+from lect.parallel import map_shards
+
+Tree = tuple[Any, ...]
+METHODS = ("forest", "boosting", "bart")
+_FEATURES = {"forest": 3000, "boosting": 3000, "bart": 300}
+_TREES = {"forest": 100, "boosting": 200, "bart": 100}
+_BART_DRAWS = 40
+
+
+def study(
+    corpus: Corpus,
+    settings: Settings,
+    methods: Collection[str],
+    trials: list[Trial],
+    advance: Callable[[float], None],
+) -> list[Candidate]:
+    # Trees have fixed settings, so one inner split is enough to calibrate them.
+    trials = [replace(t, inner=t.inner[-1:] if t.test.any() else t.inner) for t in trials]
+    splits, wanted = splits_of(trials), [method for method in METHODS if method in methods]
+    corpus.counted(settings.options(corpus, likes_chars=False))
+    candidates = []
+    for method in wanted:
+        scored, final = [], None
+        for found, model in map_shards(_fit, (corpus, settings, method), splits):
+            scored.append(found)
+            final = model or final
+            advance(1 / len(splits) / len(wanted))
+        scores, build = by_trial(trials, splits, scored), final and partial(_build, *final)
+        candidates.append(Candidate(method, {"trees": _TREES[method]}, scores, build or None))
+    return candidates
+
+
+def _build(featurizer: Featurizer, scorer: TreeScorer, blend: Floats) -> tuple[Featurizer, Scorer]:
+    nodes = scorer.nodes._replace(values=scorer.nodes.values * blend[0])
+    return featurizer, replace(scorer, nodes=nodes)
+
+
+def _fit(
+    shared: tuple[Corpus, Settings, str], split: Split
+) -> tuple[Scored, tuple[Featurizer, TreeScorer] | None]:
+    corpus, settings, method = shared
+    options = settings.options(corpus, likes_chars=False)
+    featurizer = Featurizer.learn(corpus, options, settings.weighting, split.train)
+    counts, train, test = (
+        corpus.counted(options)[0],
+        *map(np.flatnonzero, (split.train, split.test)),
+    )
+    matrix, targets = featurizer.weigh(counts.take(train)).to_scipy(), corpus.targets[train]
+    features = _most_telling(matrix, targets, _FEATURES[method])
+    trees: list[Tree] = [([0], [0.0], [-1], [-1], [0], [0.0])]
+    if len(np.unique(targets)) > 1:
+        grow = {"forest": _forest, "boosting": _boosting, "bart": _bart}[method]
+        trees = grow(matrix[:, features], targets, corpus.seed % 2**31)
+    scorer = TreeScorer.join(trees, features, corpus.classes)
+    scores, flags = scorer.score(featurizer.weigh(counts.take(test)))
+    return Scored(test, scores[None], flags), (featurizer, scorer) if split.train.all() else None
+
+
+def _most_telling(matrix: Any, targets: NDArray[Any], most: int) -> NDArray[np.int64]:
+    """The features whose presence depends most on the class, by chi-squared."""
+    from sklearn.feature_selection import chi2
+
+    if len(np.unique(targets)) < 2:
+        return np.zeros(1, np.int64)
+    return np.sort(np.argsort(-np.nan_to_num(chi2(matrix > 0, targets)[0]), kind="stable")[:most])
+
+
+def _arrays(tree: Any, columns: Any, values: Any) -> Tree:
+    leaves = (np.broadcast_to(part, tree.node_count) for part in (columns, values))
+    return (tree.feature, tree.threshold, tree.children_left, tree.children_right, *leaves)
+
+
+def _forest(matrix: Any, targets: NDArray[Any], seed: int) -> list[Tree]:
+    from sklearn.ensemble import RandomForestClassifier
+
+    trees = _TREES["forest"]
+    forest = RandomForestClassifier(trees, max_depth=MOST_DEPTH, random_state=seed)
+    grown = [member.tree_ for member in forest.fit(matrix, targets).estimators_]
+    return [_arrays(t, forest.classes_[t.value[:, 0].argmax(axis=1)], 1 / trees) for t in grown]
+
+
+def _boosting(matrix: Any, targets: NDArray[Any], seed: int) -> list[Tree]:
+    from sklearn.ensemble import GradientBoostingClassifier
+
+    booster = GradientBoostingClassifier(
+        n_estimators=_TREES["boosting"], max_depth=6, max_features="sqrt", random_state=seed
+    ).fit(matrix, targets)
+    columns = booster.classes_[-booster.estimators_.shape[1] :]
+    return [
+        _arrays(member.tree_, column, booster.learning_rate * member.tree_.value[:, 0, 0])
+        for stage in booster.estimators_
+        for member, column in zip(stage, columns, strict=True)
+    ]
+
+
+def _bart(matrix: Any, targets: NDArray[Any], seed: int) -> list[Tree]:
+    """Probit BART for each class against the rest, averaged over posterior draws."""
+    stochtree = import_extra("stochtree", "bart", "The bart method")
+    classes, dense, trees = np.unique(targets), matrix.toarray().astype(float), []
+    general = {
+        "outcome_model": stochtree.OutcomeModel(outcome="binary", link="probit"),
+        "sample_sigma2_global": False,
+        "random_seed": seed,
+    }
+    for column in classes if len(classes) > 2 else classes[1:]:
+        model = stochtree.BARTModel()
+        model.sample(
+            dense,
+            1.0 * (targets == column),
+            num_gfr=5,
+            num_mcmc=_BART_DRAWS,
+            general_params=general,
+            mean_forest_params={"num_trees": _TREES["bart"]},
+        )
+        draws = json.loads(model.forest_container_mean.dump_json_string())
+        for draw in range(_BART_DRAWS):
+            for number in range(_TREES["bart"]):
+                tree = draws[f"forest_{draw}"][f"tree_{number}"]
+                shape = (tree[key] for key in ("split_index", "threshold", "left", "right"))
+                values = np.array(tree["leaf_value"]) / _BART_DRAWS
+                trees.append((*shape, np.full(len(values), column), values))
+    return trees

@@ -1,0 +1,194 @@
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import App, Parameter
+
+from lect.classify import TextClassifier, TextRegressor, compare_classifiers
+from lect.classify.regressor import holds_quantities
+from lect.cli.common import COMMON, Common, Output, comma_list
+from lect.cli.text_options import CHOOSING, FEATURES, VALIDATION, Choosing, Features, Validation
+from lect.errors import LectError, quoted
+from lect.io import read_tables
+from lect.io.modelfile import read_model
+from lect.io.read import split_source
+from lect.results import Facts
+
+app = App(name="classify", help="Train, compare and use text classifiers.")
+
+
+def _load(path: Path) -> TextClassifier | TextRegressor:
+    stored = read_model(path, [TextClassifier.kind, TextRegressor.kind])
+    return (TextClassifier if stored.kind == TextClassifier.kind else TextRegressor).from_file(
+        stored
+    )
+
+
+def _files(sources: tuple[str, ...]) -> list[Path]:
+    return [split_source(source)[0] for source in sources]
+
+
+@app.command(sort_key=0)
+def train(
+    *data: str,
+    output: Output,
+    text: str = "text",
+    label: str = "label",
+    group: str | None = None,
+    time: str | None = None,
+    method: str = "auto",
+    numeric: Annotated[bool | None, Parameter(negative="--classes")] = None,
+    keep_examples: bool = False,
+    report: Path | None = None,
+    features: Features = FEATURES,
+    validation: Validation = VALIDATION,
+    choosing: Choosing = CHOOSING,
+    common: Common = COMMON,
+) -> None:
+    """Train a classifier on the labelled rows, and score it on rows it hasn't seen.
+
+    Args:
+        data: Tables or folders of texts. FILE=LABEL gives all of a file's texts one label.
+        output: The model file to write.
+        text: The column of texts.
+        label: The column of labels. Rows where it is blank are unlabelled.
+        group: A column, such as the author, whose rows must share a fold.
+        time: A column of dates or years: train on earlier rows and score later ones.
+        method: auto, ensemble, svm, nbsvm, bayes, ridge, lasso, elastic-net, knn, radius,
+            forest, boosting or bart.
+        numeric: Whether the labels are quantities, such as a left-right score, or classes.
+        keep_examples: Store the training texts in the model, for explain to show.
+        report: An HTML report to write.
+    """
+    with common.run(_files(data), [output, report]) as run:
+        table = read_tables(data, text, label, [group, time], common.reading)
+        settings = {**features.settings(), **asdict(validation), "keep_examples": keep_examples}
+        model: TextClassifier | TextRegressor
+        if holds_quantities(table.column(label), method) if numeric is None else numeric:
+            if choosing != CHOOSING:
+                raise LectError("Numeric labels take no flags for choosing labels; add --classes.")
+            model = TextRegressor(method, **settings, seed=common.seed)
+        else:
+            model = TextClassifier(method, **settings, **asdict(choosing), seed=common.seed)
+        model.fit_table(table, text, label, group, time)
+        run.report(model, report)
+        model.save(output)
+        run.show(model.evaluation_)
+
+
+@app.command(sort_key=1)
+def compare(
+    *data: str,
+    text: str = "text",
+    label: str = "label",
+    group: str | None = None,
+    time: str | None = None,
+    methods: str | None = None,
+    dictionary: str | None = None,
+    mapping: Annotated[list[str] | None, Parameter(name="--map")] = None,
+    report: Path | None = None,
+    features: Features = FEATURES,
+    validation: Validation = VALIDATION,
+    choosing: Choosing = CHOOSING,
+    common: Common = COMMON,
+) -> None:
+    """Rank methods on the same folds, and say which differences are within noise.
+
+    Args:
+        data: Tables or folders of texts. FILE=LABEL gives all of a file's texts one label.
+        text: The column of texts.
+        label: The column of labels.
+        group: A column whose rows must share a fold.
+        time: A column of dates or years: train on earlier rows and score later ones.
+        methods: The methods to compare, such as svm,knn,lasso.
+        dictionary: A dictionary file, or vader, to score on the same folds.
+        mapping: CATEGORY=LABEL pairs, where the dictionary's names differ from the labels.
+        report: An HTML report to write.
+    """
+    with common.run([*_files(data), Path(dictionary) if dictionary else None], [report]) as run:
+        pairs = [pair for flag in mapping or [] for pair in comma_list(flag) or []]
+        if odd := [pair for pair in pairs if "=" not in pair]:
+            raise LectError(f"--map takes CATEGORY=LABEL, not {quoted(odd[0])}.")
+        settings: dict[str, Any] = {**features.settings(), **asdict(validation), **asdict(choosing)}
+        result = compare_classifiers(
+            data, text, label, group=group, time=time, methods=comma_list(methods),
+            dictionary=dictionary, mapping=dict(pair.split("=", 1) for pair in pairs),
+            options=common.reading, seed=common.seed, **settings,
+        )  # fmt: skip
+        run.report(result, report)
+        run.show(result)
+
+
+@app.command(sort_key=2)
+def test(
+    model: Path,
+    /,
+    *data: str,
+    text: str | None = None,
+    label: str | None = None,
+    report: Path | None = None,
+    common: Common = COMMON,
+) -> None:
+    """Score a model on labelled texts.
+
+    Args:
+        model: A file that train wrote.
+        data: Tables or folders of labelled texts.
+        text: The column of texts, if it isn't named as in training.
+        label: The column of labels, if it isn't named as in training.
+        report: An HTML report to write.
+    """
+    with common.run([model, *_files(data)], [report]) as run:
+        result = _load(model).test(data, text, label, common.reading)
+        run.report(result, report)
+        run.show(result)
+
+
+@app.command(sort_key=3)
+def predict(
+    model: Path, /, *data: Path, output: Output, text: str | None = None, common: Common = COMMON
+) -> None:
+    """Add predicted, and a probability p_LABEL for each label, to every row.
+
+    Args:
+        model: A file that train wrote.
+        data: Tables or folders of texts, of any size.
+        output: The table to write: .csv, .tsv, .xlsx, .parquet or .jsonl.
+        text: The column of texts, if it isn't named as in training.
+    """
+    with common.run([model, *data], [output]) as run:
+        rows = _load(model).predict_files(data, output, text, common.reading)
+        run.show(Facts("Labelled the texts.", {"rows": rows}))
+
+
+@app.command(sort_key=4)
+def explain(
+    model: Path,
+    text: Annotated[str, Parameter(allow_leading_hyphen=True)],
+    /,
+    *,
+    data: Path | None = None,
+    examples: int = 5,
+    common: Common = COMMON,
+) -> None:
+    """Show the words behind a text's prediction, and the nearest labelled texts.
+
+    Args:
+        model: A file that train wrote.
+        text: The text itself.
+        data: Labelled texts to take the nearest from, if the model keeps none.
+        examples: How many of the nearest texts to show.
+    """
+    with common.run() as run:
+        run.show(_load(model).explain(text, data, examples, common.reading))
+
+
+app.command(
+    "lect.cli.shares:sample", name="sample", help="Draw a random sample to label.", sort_key=5
+)
+app.command(
+    "lect.cli.shares:shares",
+    name="shares",
+    help="Estimate each label's share of a corpus.",
+    sort_key=6,
+)

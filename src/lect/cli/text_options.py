@@ -1,0 +1,93 @@
+"""The flags that `classify train` and `classify compare` share."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from cyclopts import Parameter
+
+from lect.errors import LectError, quoted
+from lect.io.paths import read_text
+
+
+@Parameter(name="*", group="Features")
+@dataclass(frozen=True, kw_only=True)
+class Features:
+    words: str = "1-2"
+    """The lengths of word n-grams, or none."""
+    chars: str = "auto"
+    """The lengths of character n-grams, such as 2-5; none; or auto."""
+    weighting: Literal["tfidf", "count", "binary"] = "tfidf"
+    """How features are weighted."""
+    min_df: int | None = None
+    """Keep features that at least this many texts have; 2 by default."""
+    lowercase: Literal["words", "all", "none"] = "words"
+    """What to lower-case. With words, character n-grams keep their case."""
+    stop_words: str | None = None
+    """Words to leave out: a language code such as en, or a file of words."""
+    numbers: Annotated[bool, Parameter(negative="--no-numbers")] = True
+    """Keep numbers."""
+    punctuation: Annotated[bool, Parameter(negative="--no-punctuation")] = True
+    """Keep punctuation and symbols."""
+    urls: Literal["domain", "keep", "drop"] = "domain"
+    """Cut URLs after their host, keep them whole, or drop them."""
+    stem: str | None = None
+    """Stem words in this language, such as english."""
+
+    def settings(self) -> dict[str, Any]:
+        listed = self.stop_words and Path(self.stop_words).is_file()
+        return {
+            **asdict(self),
+            "words": _lengths(self.words),
+            "chars": "auto" if self.chars == "auto" else _lengths(self.chars),
+            "lowercase": {"all": True, "none": False}.get(self.lowercase, "words"),
+            "stop_words": read_text(str(self.stop_words)).split() if listed else self.stop_words,
+        }
+
+
+@Parameter(name="*", group="Validation")
+@dataclass(frozen=True, kw_only=True)
+class Validation:
+    validation: Literal["auto", "nested", "holdout", "loo"] = "auto"
+    """Nested folds, one 80/20 holdout, or leave-one-out. auto is a holdout only on large data."""
+    folds: int = 5
+    """How many folds. The holdout is one of them."""
+    repeats: int = 1
+    """How often to repeat the folds, shuffled anew."""
+    group_duplicates: Annotated[bool, Parameter(negative="--split-duplicates")] = True
+    """Keep copies and near-copies of a text in one fold."""
+    penalty_rule: Literal["min", "1se"] = "min"
+    """For the lasso and elastic net: the least error, or one standard error above it."""
+
+
+@Parameter(name="*", group="Choosing labels")
+@dataclass(frozen=True, kw_only=True)
+class Choosing:
+    metric: str = "macro_f1"
+    """What to optimise: macro_f1, accuracy, balanced_accuracy, weighted_f1 or macro_precision."""
+    positive: str | None = None
+    """The label that --precision or --recall is about; the rarer of two by default."""
+    precision: float | None = None
+    """Set the threshold to reach this precision, such as 0.9."""
+    recall: float | None = None
+    """Set the threshold to reach this recall."""
+    k: Annotated[int | None, Parameter(name=["--k", "-k"])] = None
+    """For knn: a fixed number of voters."""
+    radius: float | None = None
+    """For radius: a fixed radius."""
+    distance: Literal["cosine", "euclidean", "manhattan", "jaccard"] = "cosine"
+    """For knn and radius."""
+    vote: Literal["uniform", "distance", "kernel"] | None = None
+    """For knn and radius: how voters are weighted."""
+
+
+FEATURES, VALIDATION, CHOOSING = Features(), Validation(), Choosing()
+
+
+def _lengths(text: str) -> tuple[int, int] | None:
+    if text.lower() in ("none", "0"):
+        return None
+    parts = text.replace(",", "-").split("-")
+    if len(parts) > 2 or not all(part.strip().isdecimal() for part in parts):
+        raise LectError(f"N-gram lengths are written like 1-2, 3 or none; not {quoted(text)}.")
+    return int(parts[0]), int(parts[-1])

@@ -1,0 +1,205 @@
+"""The report of a text classifier, a comparison, a test or a text regressor."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from lect import __version__
+from lect.classify.base import TextModel
+from lect.classify.corpus import Corpus
+from lect.classify.evaluation import METRIC_NAMES, Evaluation, Predictions
+from lect.classify.features import Featurizer
+from lect.classify.methods import DESCRIPTIONS
+from lect.classify.regressor import NumberEvaluation
+from lect.classify.study import Study
+from lect.classify.telling import telling_words
+from lect.errors import LectError
+from lect.report import classify_figures as plots
+from lect.report.page import Report
+from lect.report.paths import error_figure, path_figure
+from lect.results import format_cell
+
+_MISTAKES_SHOWN, _WORDS_KEPT_SHOWN = 12, 60
+
+
+def build(subject: Any) -> Report:
+    if type(subject).__module__ == "lect.classify.shares":
+        from lect.report import shares
+
+        return shares.build(subject)
+    result = getattr(subject, "evaluation_", None) if isinstance(subject, TextModel) else subject
+    if getattr(result, "predictions", None) is None:
+        raise LectError(
+            "A report needs the held-out predictions, which a saved model doesn't keep. "
+            "Write it right after training, or from the result of `test`."
+        )
+    return _numbers(result) if isinstance(result, NumberEvaluation) else _classes(result)
+
+
+def _classes(result: Any) -> Report:
+    found, study, scores = result.predictions, result.study, result.scores
+    name, baseline = METRIC_NAMES[result.metric], result.baseline.overall[result.metric].value
+    title = "Text classifiers compared" if result.is_comparison else "Text classifier"
+    report = Report(title, result.opening.removesuffix(":") + ".")
+    shown = {METRIC_NAMES[m]: scores.overall[m] for m in (result.metric, "macro_f1", "accuracy")}
+    report.headline({**shown, f"baseline {name}": baseline, "texts scored": len(found.truth)})
+    report.callouts(result.warnings).paragraphs(*result.remarks)
+    if study is not None:
+        _ranking(report, result, name)
+    if result.periods.height:
+        report.heading("Over time").table(result.periods, "A falling score is a sign of drift.")
+
+    report.heading("By label").table(scores.readable_frame(), "Brackets hold 95% intervals.")
+    cut = f" The {plots.MOST_CLASSES_DRAWN} commonest labels." * (
+        len(found.labels) > plots.MOST_CLASSES_DRAWN
+    )
+    report.figure(plots.confusion(scores), f"Confusion matrix, shaded by share of the row.{cut}")
+    report.heading("Precision and recall").figure(
+        plots.precision_recall_curves(found, scores),
+        "Precision against recall as the threshold moves. Dots mark the model's own labels.",
+    )
+    report.heading("Can the probabilities be trusted?").figure(
+        plots.calibration(found),
+        "On the dashed line, a probability of 0.8 comes true 80% of the time. Bars are 95% intervals.",
+    )
+    if study is not None:
+        _learning(report, study, name, baseline)
+        featurizer, scorer = study.build()
+        words = telling_words(study.corpus, featurizer, scorer)
+        by_label = {
+            key[0]: part.rows() for key, part in words.group_by("label", maintain_order=True)
+        }
+        if by_label:
+            report.heading("Telling words").template("telling_words.html", by_label=by_label)
+        for method in study.methods:
+            if (details := study.chosen(method)[-1].candidate.details) is not None:
+                _path(report, method, details, study.corpus.labels)
+    report.heading("Confident mistakes").table(
+        _mistakes(found),
+        "The errors that the model was surest of. Some may be errors of labelling.",
+    )
+    if study is not None:
+        report.heading("For your methods section").quote(_methods(result, study.corpus, featurizer))
+    return report
+
+
+def _ranking(report: Report, result: Any, name: str) -> None:
+    caption = "Held-out score with its 95% interval. Hollow dots are clearly behind the best."
+    if result.is_comparison:
+        caption += " Crosses are scores on the training rows: a wide gap is overfitting."
+    report.heading("Methods, on the same folds")
+    report.figure(plots.leaderboard(result.leaderboard, result.metric, name), caption)
+    if (frame := result.readable_leaderboard()).height:
+        report.table(
+            frame.with_columns(result.leaderboard["settings"]),
+            "Each method chose its settings without the rows that score it. Verdicts come from "
+            "a paired bootstrap against the best.",
+        )
+
+
+def _learning(report: Report, study: Study, name: str, baseline: float) -> None:
+    curve, metric = study.learning_curve(), study.goal.metric
+    report.heading("Would more labels help?")
+    if study.dictionary:
+        ours, theirs = (
+            curve.filter((pl.col("method") == "dictionary") == is_it) for is_it in (False, True)
+        )
+        behind = ours.filter(ours[metric] <= theirs[metric])["rows"].max() or 0
+        ahead = ours.filter(pl.col("rows") > behind)["rows"].min()
+        report.paragraphs(
+            f"The classifier beats the dictionary from about {format_cell(ahead)} labelled texts."
+            if ahead
+            else "With all of these labels, the classifier doesn't yet beat the dictionary."
+        )
+    report.figure(
+        plots.learning_curve(curve, metric, name, baseline),
+        "Learning curve. If it is still rising at the right, more labels will pay.",
+    )
+
+
+def _path(report: Report, method: str, model: Any, labels: list[str]) -> None:
+    featurizer, _, fit = model
+    outputs, features, traces = fit.path.traces(fit.chosen, _WORDS_KEPT_SHOWN)
+    names, kept = featurizer.vocabulary.names(features), fit.path.kept
+    weights = traces[fit.chosen]
+    words = pl.DataFrame({"word": pl.Series(names, dtype=pl.String), "coefficient": weights})
+    if labels:
+        owners = outputs if len(labels) > 2 else 1 * (weights > 0)
+        words = words.with_columns(pl.Series("label", labels).gather(owners))
+    measure = "Deviance" if labels else "Mean squared error"
+    report.heading(f"The {method} path").figure(
+        error_figure(
+            fit.penalties, kept, fit.errors, fit.standard_errors, fit.minimum, fit.one_se, measure
+        ),
+        "Cross-validated error by penalty, with one standard error either side.",
+    )
+    if len(names):
+        report.figure(
+            path_figure(fit.penalties, kept, traces, names, fit.chosen),
+            "The largest coefficients along the path. The dashed line is the chosen penalty.",
+        )
+        report.table(words, f"The largest of the {kept[fit.chosen]:,} features kept.")
+
+
+def _mistakes(found: Predictions) -> pl.DataFrame:
+    wrong = np.flatnonzero((found.predicted != found.truth) & (found.predicted >= 0))
+    sureness = found.probabilities[found.predicted[wrong], wrong]
+    rows = {}
+    for at in np.argsort(-sureness, kind="stable")[: 10 * _MISTAKES_SHOWN]:
+        row, text = wrong[at], " ".join(found.texts[wrong[at]].split())
+        names = found.labels[found.truth[row]], found.labels[found.predicted[row]]
+        rows[text] = (text[:300] + "…" * (len(text) > 300), *names, sureness[at])
+    schema = {"text": str, "true": str, "predicted": str, "probability": float}
+    return pl.DataFrame(list(rows.values())[:_MISTAKES_SHOWN], schema, orient="row")
+
+
+def _features(featurizer: Featurizer) -> str:
+    options = featurizer.options
+    kinds = [
+        f"{name} {sizes[0]}- to {sizes[1]}-grams"
+        for name, sizes in (("word", options.words), ("character", options.chars))
+        if sizes
+    ]
+    weighting = {"tfidf": "TF-IDF weights", "count": "counts", "binary": "the presence"}
+    steps = [f", stemmed ({options.stem})"] * bool(options.stem)
+    steps += [", without stop words"] * bool(options.stop_words)
+    return f"{weighting[featurizer.weighting]} of {' and '.join(kinds)}{''.join(steps)}"
+
+
+def _methods(result: Evaluation, corpus: Corpus, featurizer: Featurizer) -> str:
+    scores, baseline, facts = result.scores.overall, result.baseline.overall, result.facts
+    groups = len(np.unique(corpus.groups))
+    grouped = f" Related texts were kept together, in {groups:,} groups." * (groups < len(corpus))
+    return (
+        f"We classified texts into {corpus.classes} categories with lect {__version__}, training "
+        f"{DESCRIPTIONS[facts['method']]} on {len(corpus):,} labelled texts, represented by "
+        f"{_features(featurizer)}. We estimated performance by {facts['validation']}; the "
+        f"vocabulary, weights, settings and calibration were all fitted without the texts that "
+        f"were scored.{grouped} Macro-averaged F1 was {scores['macro_f1']} and accuracy "
+        f"{scores['accuracy']}, with 95% bootstrap intervals, against "
+        f"{baseline['macro_f1'].value:.3f} and {baseline['accuracy'].value:.3f} for always "
+        "predicting the commonest category."
+    )
+
+
+def _numbers(result: NumberEvaluation) -> Report:
+    assert result.predictions is not None
+    scores, facts = result.scores, result.facts
+    report = Report("Text regression", result.opening.removesuffix(":") + ".")
+    shown = {"RMSE": scores["rmse"], "correlation": scores["correlation"]}
+    report.headline({**shown, "baseline RMSE": result.baseline_rmse}).callouts(result.warnings)
+    report.figure(
+        plots.observed_against_predicted(*result.predictions),
+        "True against predicted values, for texts that the model hadn't seen.",
+    )
+    if result.study is not None:
+        _path(report, facts["method"], result.study, [])
+        report.heading("For your methods section").quote(
+            f"We fitted {facts['method']} regression with lect {__version__} to {facts['rows']:,} "
+            f"texts, represented by {_features(result.study[0])}, and chose the penalty by "
+            f"cross-validation. By {facts['validation']}, the RMSE was {scores['rmse']} and the "
+            f"correlation {scores['correlation']}, with 95% bootstrap intervals; predicting the "
+            f"mean gave an RMSE of {result.baseline_rmse:.3f}."
+        )
+    return report

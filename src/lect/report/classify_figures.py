@@ -1,0 +1,127 @@
+"""The plots of a classifier's report."""
+
+import numpy as np
+import polars as pl
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter, StrMethodFormatter
+
+from lect.classify.candidates import Floats
+from lect.classify.evaluation import BASELINE, Predictions
+from lect.evaluate.calibration import precision_recall, reliability
+from lect.evaluate.intervals import wilson
+from lect.evaluate.metrics import ClassScores
+from lect.report.figures import INK, MUTED, PALETTE, drawing, shortened
+
+MOST_CLASSES_DRAWN = 30
+
+
+def leaderboard(frame: pl.DataFrame, metric: str, name: str) -> Figure:
+    with drawing(7, 0.9 + 0.32 * frame.height) as figure:
+        axes = figure.subplots()
+        for at, row in enumerate(frame.iter_rows(named=True)):
+            colour = MUTED if row["method"] == BASELINE else PALETTE[0]
+            axes.plot([row["low"], row["high"]], [at, at], color=colour, linewidth=2)
+            fill = "white" if row["verdict"] == "worse" else colour
+            axes.plot(row[metric], at, "o", color=colour, markerfacecolor=fill)
+        if "training_score" in frame.columns:
+            trained = frame["training_score"].to_numpy()
+            axes.plot(trained, range(frame.height), "x", color=PALETTE[1])
+        axes.set_yticks(range(frame.height), frame["method"].to_list(), color=INK)
+        axes.set(ylim=(frame.height - 0.5, -0.5), xlabel=name)
+    return figure
+
+
+def confusion(scores: ClassScores) -> Figure:
+    counts = scores.confusion[:MOST_CLASSES_DRAWN, :MOST_CLASSES_DRAWN]
+    size, names = len(counts), [shortened(label) for label in scores.labels[:MOST_CLASSES_DRAWN]]
+    shares = counts / np.maximum(scores.rows[:size, None], 1)
+    side = min(8.5, 2.2 + 0.55 * size)
+    with drawing(side + max(map(len, names)) / 16, side) as figure:
+        axes = figure.subplots()
+        edges = np.arange(size + 1) - 0.5
+        axes.pcolormesh(
+            edges, edges, shares, cmap="Blues", vmin=0, vmax=1, edgecolors="white", lw=0.5
+        )
+        for (row, column), count in np.ndenumerate(counts):
+            if size <= 12 or shares[row, column] >= 0.02:
+                colour, points = (
+                    "white" if shares[row, column] > 0.55 else INK,
+                    10 - 3 * (size > 12),
+                )
+                axes.text(
+                    column, row, f"{count:,}", ha="center", va="center", color=colour,
+                    size=points, in_layout=False,
+                )  # fmt: skip
+        slant = {"rotation": 40, "ha": "right"} if size * max(map(len, names)) > 30 else {}
+        axes.set_xticks(range(size), names, color=INK, **slant)
+        axes.set_yticks(range(size), names, color=INK)
+        axes.set(xlabel="Predicted", ylabel="True", ylim=(size - 0.5, -0.5))
+        axes.grid(False)
+        axes.spines[:].set_visible(False)
+        axes.tick_params(length=0)
+    return figure
+
+
+def precision_recall_curves(found: Predictions, scores: ClassScores) -> Figure:
+    with drawing(7, 3.9) as figure:
+        axes, lines, names = figure.subplots(), [], []
+        for label in np.flatnonzero(scores.rows)[: len(PALETTE)]:
+            precision, recall, _ = precision_recall(
+                found.truth == label, found.probabilities[label]
+            )
+            kept = np.unique(np.linspace(0, len(recall) - 1, 400).astype(int))
+            lines += axes.plot(recall[kept], precision[kept], linewidth=1.5)
+            names.append(shortened(found.labels[label]))
+            used = (scores.by_class[name][label].value for name in ("recall", "precision"))
+            axes.plot(*used, "o", color=lines[-1].get_color(), markeredgecolor="white")
+        axes.set(xlabel="Recall", ylabel="Precision", xlim=(0, 1.01), ylim=(0, 1.02))
+        figure.legend(lines, names, loc="outside right upper")
+    return figure
+
+
+def calibration(found: Predictions) -> Figure:
+    if len(found.labels) == 2:
+        outcome, claim = found.truth == 1, found.probabilities[1]
+        names = f"Probability of {shortened(found.labels[1])}", "Share that have that label"
+    else:
+        outcome, claim = (
+            found.probabilities.argmax(axis=0) == found.truth,
+            found.probabilities.max(axis=0),
+        )
+        names = "Probability of the likeliest label", "Share that have that label"
+    claimed, shares, sizes = reliability(outcome, claim)
+    bands = [wilson(share * size, size) for share, size in zip(shares, sizes, strict=True)]
+    with drawing(4.8, 3.9) as figure:
+        axes = figure.subplots()
+        axes.plot([0, 1], [0, 1], color=MUTED, linestyle="--", linewidth=1)
+        axes.vlines(claimed, [b.low for b in bands], [b.high for b in bands], PALETTE[0], alpha=0.5)
+        axes.plot(claimed, shares, "o-", markersize=4)
+        axes.set(xlabel=names[0], ylabel=names[1], xlim=(0, 1.01), ylim=(0, 1.02))
+    return figure
+
+
+def learning_curve(curve: pl.DataFrame, metric: str, name: str, baseline: float) -> Figure:
+    with drawing(7, 3.4) as figure:
+        axes = figure.subplots()
+        for (method,), points in curve.group_by("method", maintain_order=True):
+            axes.plot(points["rows"], points[metric], "o-", markersize=4, label=method)
+        axes.axhline(baseline, color=MUTED, linestyle="--", linewidth=1, label=BASELINE)
+        axes.set(xscale="log", xlabel="Labelled texts", ylabel=name)
+        axes.set_xticks(curve["rows"].unique().to_list())
+        axes.xaxis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+        axes.xaxis.set_minor_formatter(NullFormatter())
+        axes.tick_params(which="minor", length=0)
+        figure.legend(loc="outside right upper")
+    return figure
+
+
+def observed_against_predicted(truth: Floats, predicted: Floats) -> Figure:
+    step = -(-len(truth) // 1500)
+    with drawing(5.2, 4.2) as figure:
+        axes = figure.subplots()
+        axes.axline((truth.mean(), truth.mean()), slope=1, color=MUTED, linestyle="--", linewidth=1)
+        axes.plot(
+            predicted[::step], truth[::step], "o", markersize=3, alpha=0.35, markeredgewidth=0
+        )
+        axes.set(xlabel="Predicted", ylabel="True")
+    return figure
