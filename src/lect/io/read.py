@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from lect.errors import LectError
-from lect.io import delimited, documents, frames, workbook
+from lect.io import database, delimited, documents, frames, workbook
 from lect.io.cells import as_text
 from lect.io.header import without_qualtrics_rows, without_totals_row
 from lect.io.paths import PathLike, existing, extension
@@ -114,6 +114,8 @@ def read_tables(
 def _choose_reader(path: Path, columns: list[str], options: ReadOptions) -> _Reader:
     if path.is_dir():
         return documents.read_folder
+    if database.is_database(path):
+        return database.read_database
     if extension(path) in documents.TEXT_EXTENSIONS:
         is_table = delimited.is_delimited(path, columns, options)
         return delimited.read_delimited if is_table else documents.read_lines

@@ -1,0 +1,260 @@
+"""Who gave which item which label, in a form that row order can't affect."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from lect.coders.layouts import LongTable, long_table
+from lect.coders.levels import Floats, Ints, Scale, read_labels, with_assumed_level
+from lect.errors import LectError, check_choice, listed, quoted
+from lect.evaluate.folds import Keys, distinct_keys, mix
+from lect.io import ReadOptions, as_table
+from lect.io.cells import as_series, as_text, categories, codes_among, fold, without_gaps
+from lect.io.numbers import numbers
+from lect.messages import muted, note
+from lect.model import DEFAULT_SEED
+
+REPEAT_RULES = {
+    "commonest": "the coder's commonest code counts, drawn by lot if there is none",
+    "first": "the first code in the file counts",
+    "last": "the last code in the file counts",
+}
+_NO = ("", "0", "false", "no", "n", "f", "na")
+
+
+def tabulate(rows: Ints, columns: Ints, shape: tuple[int, int], weights: Any = None) -> Any:
+    """A sparse table of counts, or of summed weights."""
+    return csr_array((np.ones(len(rows)) if weights is None else weights, (rows, columns)), shape)
+
+
+@dataclass(frozen=True)
+class Codes:
+    """At most one code per item and coder, sorted by item and then coder."""
+
+    item: Ints
+    coder: Ints
+    label: Ints
+    items: list[str]
+    coders: list[str]
+    scale: Scale
+    table: LongTable
+    row_item: Ints
+    """The item of each row of `table`, -1 if it has none."""
+    gold: Floats | None = None
+    """Per item, the right label's position (its value, for quantities), or NaN."""
+    repeats: int = 0
+    conflicts: int = 0
+    repeat_rule: str = "commonest"
+    seed: int = DEFAULT_SEED
+
+    @cached_property
+    def per_item(self) -> Ints:
+        return np.bincount(self.item, minlength=len(self.items))
+
+    @cached_property
+    def paired(self) -> NDArray[np.bool_]:
+        """Which codes have another coder's beside them."""
+        return np.asarray(self.per_item > 1)[self.item]
+
+    @cached_property
+    def counts(self) -> Any:
+        """Items by labels."""
+        return tabulate(self.item, self.label, (len(self.items), len(self.scale.names)))
+
+    @cached_property
+    def item_agreement(self) -> Floats:
+        """Per item, the share of its pairs of codes that match; 0 if it has no pair."""
+        matches = self.counts.power(2).sum(axis=1) - self.per_item
+        return np.asarray(matches / np.maximum(self.per_item * (self.per_item - 1), 1))
+
+    @cached_property
+    def item_keys(self) -> Keys:
+        """A number per item that depends on its codes alone, for random choices."""
+        keys = np.zeros(len(self.items), np.uint64)
+        np.add.at(keys, self.item, mix(self.coder * np.int64(len(self.scale.names)) + self.label))
+        return distinct_keys(keys)
+
+    @property
+    def values(self) -> Floats:
+        """Each code as a number."""
+        assert self.scale.values is not None
+        return self.scale.values[self.label]
+
+    def by_item(self, values: Any) -> Floats:
+        return np.bincount(self.item, values, len(self.items)).astype(float)
+
+    def by_coder(self, values: Any) -> Floats:
+        return np.bincount(self.coder, values, len(self.coders)).astype(float)
+
+    def only(self, keep: NDArray[np.bool_]) -> "Codes":
+        """Some of the codes. Items and coders keep their numbers."""
+        return replace(self, item=self.item[keep], coder=self.coder[keep], label=self.label[keep])
+
+    def check_comparable(self) -> None:
+        active = np.flatnonzero(self.by_coder(None))
+        if len(active) == 1:
+            raise LectError(
+                f"Every code is by one coder, {quoted(self.coders[active[0]])}, so there is "
+                "nothing to compare or merge. Have a second coder label some of the same items."
+            )
+        if not self.paired.any():
+            raise LectError(
+                "No item was coded by two coders, so there is nothing to compare or merge. Have "
+                "some coded twice, or check that --item names what was coded, not a row number."
+            )
+
+
+def read_codes(
+    data: Any,
+    item: str | None = None,
+    coder: str | None = None,
+    label: str | None = None,
+    *,
+    coders: Sequence[str] | None = None,
+    level: str | None = None,
+    order: Sequence[Any] | None = None,
+    missing: Sequence[Any] | None = None,
+    gold: Any = None,
+    exclude: Sequence[str] | None = None,
+    max_codes: int | None = None,
+    repeats: str = "commonest",
+    seed: int = DEFAULT_SEED,
+    reading: ReadOptions | None = None,
+) -> Codes:
+    """Read codes in any layout. `coder_agreement` describes the options."""
+    check_choice("rule for repeats", repeats, REPEAT_RULES)
+    table = long_table(data, item, coder, label, _texts(coders), reading)
+    for rule in [exclude] if isinstance(exclude, str) else exclude or ():
+        table = _without(table, rule)
+    labels, scale = read_labels(table, level, _texts(order), _texts(missing))
+    items, people = categories(table.item, exact=True), categories(table.coder, "coder")
+    rows = np.flatnonzero(labels >= 0)
+    for role, column in (("item", items), ("coder", people)):
+        if len(blank := rows[column.codes[rows] < 0]):
+            raise LectError(
+                f"The code {quoted(table.label[int(blank[0])])} in row {blank[0] + 1:,} has no "
+                f"{role}, as do {len(blank) - 1:,} more. Fill in the {role} on every row."
+            )
+    active = np.bincount(people.codes[rows], minlength=len(people.names)) > 0
+    who = (np.cumsum(active, dtype=np.int32) - 1)[people.codes[rows]]
+    pair = items.codes[rows] * np.int64(len(active)) + who
+    kept, conflicts = _one_per_pair(pair, labels[rows], repeats, seed)
+    codes = Codes(
+        items.codes[rows[kept]],
+        who[kept],
+        labels[rows[kept]],
+        items.names,
+        [name for name, coded in zip(people.names, active, strict=True) if coded],
+        scale,
+        table,
+        items.codes,
+        repeats=len(rows) - len(kept),
+        conflicts=conflicts,
+        repeat_rule=repeats,
+        seed=seed,
+    )
+    codes.check_comparable()
+    if max_codes is not None:
+        codes = _without_heavily_coded(codes, max_codes)
+    if not scale.reason:
+        exact = codes.item_agreement[codes.per_item > 1].mean()
+        codes = replace(codes, scale=with_assumed_level(scale, exact))
+    return codes if gold is None else replace(codes, gold=_read_gold(codes, gold, item, label))
+
+
+def _texts(values: Sequence[Any] | None) -> list[str] | None:
+    if isinstance(values, str):
+        return [part.strip() for part in values.split(",") if part.strip()]
+    return None if values is None else as_text(as_series(list(values))).to_list()
+
+
+def _without(table: LongTable, rule: str) -> LongTable:
+    """Drop the rows where `COLUMN=VALUE` holds, or where `COLUMN` is neither blank nor false."""
+    name, equals, value = rule.partition("=")
+    roles = {"item": table.item, "coder": table.coder}
+    roles |= {column.name.casefold(): column for column in roles.values()}
+    role = None if table.others.match(name) else roles.get(name.strip().casefold())
+    cells = fold(as_text(table.others.column(name) if role is None else role)).fill_null("")
+    dropped = cells == fold(pl.Series([value]))[0] if equals else ~cells.is_in(_NO)
+    if dropped.all() or not dropped.any():
+        raise LectError(
+            f"--exclude {quoted(rule)} matches {'every' if dropped.any() else 'no'} row. Write it "
+            f"as COLUMN=VALUE; this column holds {listed(cells.unique().sort().to_list())}."
+        )
+    note(f"Left out {dropped.sum():,} rows, as --exclude {rule} asks.")
+    return table.filter(~dropped)
+
+
+def _without_heavily_coded(codes: Codes, most: int) -> Codes:
+    heavy = codes.per_item > most
+    if not (codes.per_item[~heavy] > 1).any():
+        raise LectError(f"--max-codes {most} leaves no item with two codes. Raise it.")
+    note(f"Left out {heavy.sum():,} items that have more than {most} codes.")
+    renumbered = np.append(np.where(heavy, -1, np.cumsum(~heavy) - 1), -1)
+    kept = codes.only(~heavy[codes.item])
+    items = [name for name, dropped in zip(codes.items, heavy, strict=True) if not dropped]
+    return replace(
+        kept, item=renumbered[kept.item], items=items, row_item=renumbered[codes.row_item]
+    )
+
+
+def _one_per_pair(pair: Ints, label: Ints, rule: str, seed: int) -> tuple[Ints, int]:
+    """The rows that count, sorted by pair, and how many pairs have codes that differ."""
+    rows = np.argsort(pair)
+    again = np.flatnonzero(np.diff(pair[rows]) == 0)
+    if not len(again):
+        return rows, 0
+    repeated = np.zeros(len(rows), bool)
+    repeated[again] = repeated[again + 1] = True
+    doubles = rows[repeated]
+    lot = mix(mix(pair[doubles], seed) ^ mix(label[doubles]))
+    _, same, votes = np.unique(lot, return_inverse=True, return_counts=True)
+    rank = {"first": doubles, "last": -doubles, "commonest": -votes[same]}[rule]
+    ranked = np.lexsort((lot, rank, pair[doubles]))
+    rows[repeated] = doubles[ranked]
+    differ = label[rows[again]] != label[rows[again + 1]]
+    return np.delete(rows, again + 1), len(np.unique(pair[rows[again[differ]]]))
+
+
+def _read_gold(codes: Codes, gold: Any, item: str | None, label: str | None) -> Floats:
+    """Right answers from a column, a mapping of items to labels, or a table of their own."""
+    is_file = isinstance(gold, str | os.PathLike) and os.path.isfile(gold)  # noqa: PTH113
+    if isinstance(gold, str) and (codes.table.others.match(gold) or not is_file):
+        owners, answers = codes.row_item, codes.table.others.column(gold)
+    else:
+        if isinstance(gold, Mapping):
+            gold = {"item": list(gold), "gold": list(gold.values())}
+        table = as_table(gold, [item or "item"])
+        answers = table.column(table.match("gold") or label or "label")
+        names = as_text(table.column(table.match(item or "item") or "item")).str.strip_chars()
+        known = {name: position for position, name in enumerate(codes.items)}
+        owners = np.array([known.get(name, -1) for name in names], np.int64)
+    with muted():
+        answers = without_gaps(as_text(answers), keep=codes.scale.names)
+    if codes.scale.measured:
+        values = numbers(answers)
+    else:
+        place = codes_among(answers, codes.scale.names)
+        if (place == -2).any():
+            raise LectError(
+                f"No coder used the gold answers {listed(sorted(set(answers.filter(place == -2))))}"
+                f". Spell them as the labels are spelled: {listed(codes.scale.names)}."
+            )
+        values = np.where(place < 0, np.nan, place)
+    given = ~np.isnan(values) & (owners >= 0)
+    if not given.any():
+        raise LectError("None of the coded items has a gold answer. Check what --gold names.")
+    right = np.full(len(codes.items), np.nan)
+    right[owners[given]] = values[given]
+    if len(clashes := owners[given][right[owners[given]] != values[given]]):
+        raise LectError(
+            f"Item {quoted(codes.items[clashes.min()])} has two gold answers. Keep one."
+        )
+    return right

@@ -1,0 +1,187 @@
+"""Long tables, wide tables and one file per coder, as one row per code."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import Any
+
+import polars as pl
+
+from lect.errors import LectError, listed, quoted
+from lect.io import ReadOptions, Table, as_table
+from lect.io.cells import as_text, fold
+from lect.io.read import split_source
+from lect.messages import note
+
+_USUAL_NAMES = {
+    "item": ("item", "item_id", "id", "unit", "unit_id", "task", "subject"),
+    "coder": ("coder", "coder_id", "rater", "annotator", "worker", "worker_id"),
+    "label": ("label", "code", "rating"),
+}
+_SHARED_VOCABULARY = 0.8
+_PROSE_CHARS = 30
+
+
+@dataclass(frozen=True)
+class LongTable:
+    """Three aligned columns, and the rest of each code's row."""
+
+    item: pl.Series
+    coder: pl.Series
+    label: pl.Series
+    others: Table
+    order: list[str] | None = None
+    """The order of the labels, where the source states one."""
+    wide: bool = False
+
+    def filter(self, keep: pl.Series) -> "LongTable":
+        frame = self.others.frame
+        others = self.others.with_frame(frame.filter(keep) if frame.width else frame)
+        columns = (column.filter(keep) for column in (self.item, self.coder, self.label))
+        item, coder, label = columns
+        return LongTable(item, coder, label, others, self.order, self.wide)
+
+
+def long_table(
+    data: Any,
+    item: str | None,
+    coder: str | None,
+    label: str | None,
+    coders: Sequence[str] | None,
+    reading: ReadOptions | None,
+) -> LongTable:
+    if coders and (coder or label):
+        raise LectError(
+            "--coders is for a table with a column per coder, and --coder and --label are for "
+            "one with a row per code. Give one or the other."
+        )
+    named = [item, coder, label, *(coders or ())]
+    wanted = named if any(named) else list(_USUAL_NAMES)
+    if isinstance(data, list | tuple) and data and isinstance(data[0], str | os.PathLike):
+        if len(data) > 1:
+            return _from_files(data, item, coder, label, wanted, reading)
+        data = data[0]
+    table = as_table(data, wanted, reading)
+    if not len(table):
+        raise LectError(f"There are no rows in {table.source}, so there are no codes to compare.")
+    if not coders and (coder or label or _usual(table, "coder") or _usual(table, "label")):
+        return _from_long(table, item, coder, label)
+    return _from_wide(table, table.find(item) if item else _usual(table, "item"), coders)
+
+
+def _usual(table: Table, role: str) -> str | None:
+    return next(filter(None, map(table.match, _USUAL_NAMES[role])), None)
+
+
+def _column(table: Table, role: str, name: str | None) -> str:
+    found = table.find(name) if name else _usual(table, role)
+    if found is None:
+        others = ", name each coder's column with --coders, or give one file per coder"
+        raise LectError(
+            f"Which of {listed(table.frame.columns)} in {table.source} holds the {role}? "
+            f"Name it with --{role}{others * (role == 'coder')}."
+        )
+    return found
+
+
+def _from_long(table: Table, item: str | None, coder: str | None, label: str | None) -> LongTable:
+    names = [_column(table, *pair) for pair in zip(_USUAL_NAMES, (item, coder, label), strict=True)]
+    if len(set(names)) < 3:
+        raise LectError("--item, --coder and --label must name three different columns.")
+    items, coders, labels = (table.frame[name] for name in names)
+    others = table.with_frame(table.frame.drop(names))
+    return LongTable(items, coders, labels, others, table.value_orders.get(labels.name))
+
+
+def _from_files(
+    sources: Sequence[Any],
+    item: str | None,
+    coder: str | None,
+    label: str | None,
+    wanted: Sequence[str | None],
+    reading: ReadOptions | None,
+) -> LongTable:
+    """A file's coder is the NAME of `FILE=NAME`, its coder column, or else the file's name."""
+    files = [split_source(source) for source in sources]
+    if len({path.resolve() for path, _ in files}) < len(files):
+        raise LectError("A file is named twice, and would agree with itself. Name each once.")
+    stems = [path.name.removesuffix(".gz").rsplit(".", 1)[0] for path, _ in files]
+    if len({stem.casefold() for stem in stems}) < len(stems):
+        stems = [str(path) for path, _ in files]
+    parts = []
+    for (path, given), stem in zip(files, stems, strict=True):
+        table = as_table(path, wanted, reading)
+        column = table.find(coder) if coder else _usual(table, "coder")
+        if given or column is None:
+            column = column or "coder"
+            table = table.with_frame(table.frame.with_columns(pl.lit(given or stem).alias(column)))
+        parts.append(_from_long(table, item, column, label))
+    items, coders, labels = (
+        pl.concat([as_text(getattr(part, role)) for part in parts]) for role in _USUAL_NAMES
+    )
+    # A column of row numbers keeps the height of a file that has no other columns.
+    rest = [
+        pl.DataFrame([part.item.is_null().alias("\0"), *map(as_text, part.others.frame)])
+        for part in parts
+    ]
+    others = Table(pl.concat(rest, how="diagonal").drop("\0"), "the files")
+    return LongTable(items, coders, labels, others, parts[0].order)
+
+
+def _from_wide(table: Table, item: str | None, coders: Sequence[str] | None) -> LongTable:
+    frame = table.frame
+    if coders:
+        names = list(dict.fromkeys(name for given in coders for name in _matching(table, given)))
+    else:
+        names = _coder_columns(table, item)
+        note(f"Read {listed(names)} as one coder each. --coders names other columns.")
+    if item in names:
+        raise LectError(f"Column {quoted(item)} can't be both the item and a coder.")
+    items = frame[item] if item else pl.int_range(1, len(table) + 1, eager=True)
+    columns = [frame[name] for name in names]
+    if len({column.dtype for column in columns}) > 1:
+        columns = list(map(as_text, columns))
+    rest = frame.drop([*names, item] if item else names)
+    return LongTable(
+        pl.concat([items] * len(names)),
+        pl.concat([pl.repeat(name, len(table), eager=True) for name in names]),
+        pl.concat(columns),
+        table.with_frame(pl.concat([rest] * len(names))),
+        next(filter(None, map(table.value_orders.get, names)), None),
+        wide=True,
+    )
+
+
+def _matching(table: Table, pattern: str) -> list[str]:
+    """The column of that name, or the columns that a pattern such as `rater*` matches."""
+    columns = table.frame.columns if "*" in pattern and not table.match(pattern) else []
+    found = [name for name in columns if fnmatchcase(name.casefold(), pattern.casefold())]
+    return found or [table.find(pattern)]
+
+
+def _coder_columns(table: Table, item: str | None) -> list[str]:
+    """Every column but the item, gold and prose, provided that they all use the same labels."""
+    cells = {
+        column.name: fold(as_text(column)).replace("", None).drop_nulls()
+        for column in table.frame
+        if column.name not in (item, table.match("gold"), table.match("text"))
+    }
+    cells = {name: column for name, column in cells.items() if len(column)}
+    users = pl.concat([pl.Series(dtype=pl.String), *(c.unique() for c in cells.values())])
+    shared = users.filter(users.is_duplicated()).unique().implode()
+    alike = [n for n, c in cells.items() if c.is_in(shared).sum() >= _SHARED_VOCABULARY * len(c)]
+    unexplained = [
+        name
+        for name, column in cells.items()
+        if name not in alike
+        and column.is_duplicated().any()
+        and column.str.len_chars().sum() < _PROSE_CHARS * len(column)
+    ]
+    if len(alike) < 2 or unexplained or (item and table.frame[item].is_duplicated().any()):
+        raise LectError(
+            f"Can't tell which of {listed(table.frame.columns)} in {table.source} hold codes. "
+            "For a row per code, give --item, --coder and --label. For a column per coder, "
+            "give --coders a,b,c. Agreement needs at least two coders."
+        )
+    return alike

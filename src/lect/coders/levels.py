@@ -1,0 +1,154 @@
+"""Labels and their level of measurement: nominal, ordinal, interval or ratio."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from lect.coders.layouts import LongTable
+from lect.errors import LectError, check_choice, listed
+from lect.io.cells import GAP_SPELLINGS, categories, codes_among, fold
+from lect.io.numbers import file_decimal_mark, looks_numeric, numbers
+from lect.messages import note
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.integer]
+
+LEVELS = ("nominal", "ordinal", "interval", "ratio")
+ASKED_FOR = "that level was asked for"
+_MOST_NUMBERED_CATEGORIES = 10
+_EXACT_AGREEMENT_OF_CATEGORIES = 1 / 3
+
+
+@dataclass(frozen=True)
+class Scale:
+    """The labels in order, with a number for each if they have an order."""
+
+    names: list[str]
+    values: Floats | None
+    numeric: bool
+    level: str = "nominal"
+    reason: str = ""
+
+    @property
+    def measured(self) -> bool:
+        """Whether labels are quantities, which can be averaged."""
+        return self.level in ("interval", "ratio")
+
+    def levels(self) -> list[str]:
+        """The levels at which these labels could be read."""
+        if self.values is None:
+            return ["nominal"]
+        return list(LEVELS[: 2 + self.numeric + (self.numeric and self.values.min() >= 0)])
+
+
+def read_labels(
+    table: LongTable, level: str | None, order: Sequence[str] | None, missing: Sequence[str] | None
+) -> tuple[Ints, Scale]:
+    """Each row's position among the labels, -1 if it has none, and the labels."""
+    if level is not None:
+        check_choice("level", level, LEVELS)
+    found = categories(table.label)
+    names = pl.Series(table.label.name, found.names, pl.String)
+    stated = order or table.order
+    gaps = _gaps(names, stated, missing, table.wide and bool((found.codes >= 0).all()))
+    kept = names.filter(~gaps)
+    if kept.is_empty():
+        raise LectError("Every code is blank. Check which column --label names.")
+    numeric = bool(looks_numeric(kept).all())
+    if stated and (order or not numeric):
+        reason = "the labels' order was given" if order else "the file states the labels' order"
+        place, scale = _in_stated_order(kept, stated, missing or (), reason)
+    elif numeric:
+        mark = file_decimal_mark(kept.to_frame(), table.others.details.get("separator"))
+        place, scale = _in_numeric_order(kept, numbers(kept, mark), level)
+    else:
+        place = np.arange(len(kept))
+        scale = Scale(kept.to_list(), None, False, reason="the labels are words with no order")
+    lookup = np.full(len(names) + 1, -1, np.int32)
+    lookup[:-1][~gaps.to_numpy()] = place
+    return lookup[found.codes], scale if level is None else _at_level(scale, level)
+
+
+def _gaps(
+    names: pl.Series, order: Sequence[str] | None, missing: Sequence[str] | None, full_grid: bool
+) -> pl.Series:
+    """`NA` is a label among words, and a gap among numbers or in a grid with no blank cell."""
+    if missing is not None:
+        return pl.Series(codes_among(names, list(missing)) >= 0)
+    spelled = fold(names).is_in(list(GAP_SPELLINGS))
+    if order:
+        spelled &= pl.Series(codes_among(names, list(order)) < 0)
+    if not spelled.any():
+        return spelled
+    shown = listed(names.filter(spelled).to_list())
+    if order or full_grid or looks_numeric(names.filter(~spelled)).all():
+        note(f'Read {shown} as no code. To count it as a label, give --missing "".')
+        return spelled
+    note(f"Counted {shown} as a label. If it stands for no code, name it with --missing.")
+    return spelled & False
+
+
+def _in_stated_order(
+    names: pl.Series, order: Sequence[str], missing: Sequence[str], reason: str
+) -> tuple[Ints, Scale]:
+    ordered = pl.Series(list(order), dtype=pl.String)
+    ordered = ordered.filter(codes_among(ordered, list(missing)) < 0)
+    if fold(ordered).is_duplicated().any():
+        raise LectError("--order names a label twice. Name each once, from lowest to highest.")
+    place = codes_among(names, ordered.to_list())
+    if (place < 0).any():
+        raise LectError(
+            f"The order leaves out {listed(names.filter(place < 0).to_list())}. Name every label "
+            "in --order, from lowest to highest, or set one aside with --missing."
+        )
+    spelled = ordered.scatter(place, names)
+    values = numbers(spelled) if looks_numeric(spelled).all() else None
+    numeric = values is not None and bool((np.diff(values) > 0).all())
+    values = values if numeric else np.arange(len(spelled), dtype=float)
+    return place, Scale(spelled.to_list(), values, numeric, "ordinal", reason)
+
+
+def _in_numeric_order(names: pl.Series, values: Floats, level: str | None) -> tuple[Ints, Scale]:
+    """1.5 and 1.50 are one value, except as the names of categories."""
+    if level == "nominal":
+        first = np.argsort(values, kind="stable")
+        return np.argsort(first), Scale(names.gather(first).to_list(), values[first], True)
+    distinct, first, place = np.unique(values, return_index=True, return_inverse=True)
+    return place, Scale(names.gather(first).to_list(), distinct, True)
+
+
+def _at_level(scale: Scale, level: str) -> Scale:
+    if level not in scale.levels():
+        names = pl.Series(scale.names)
+        words = listed(names.filter(~looks_numeric(names)).to_list() or scale.names)
+        if level == "ordinal":
+            raise LectError(
+                f"The ordinal level needs an order for {words}, and the alphabet is not one. "
+                "Give it from lowest to highest, as in --order low,mid,high."
+            )
+        if scale.numeric:
+            raise LectError(
+                f"The ratio level starts at zero, but the labels include {scale.names[0]}. "
+                "Use --level interval."
+            )
+        raise LectError(
+            f"The {level} level needs numbers, but the labels include {words}. Use --level "
+            "nominal, rank the labels with --order, or set some aside with --missing."
+        )
+    return replace(scale, level=level, reason=ASKED_FOR)
+
+
+def with_assumed_level(scale: Scale, exact_agreement: float) -> Scale:
+    """Decide whether numbers are quantities or only name categories, as they often do."""
+    assert scale.values is not None
+    count = len(scale.names)
+    if count > 2 and (scale.values % 1).any():
+        level, reason = "interval", "the labels are numbers with fractions"
+    elif count > _MOST_NUMBERED_CATEGORIES and exact_agreement < _EXACT_AGREEMENT_OF_CATEGORIES:
+        level, reason = "interval", f"the labels are {count:,} numbers that seldom match exactly"
+    else:
+        level, reason = "nominal", "whole numbers such as these may only name categories"
+    return replace(scale, level=level, reason=reason)

@@ -1,0 +1,114 @@
+import polars as pl
+import pytest
+
+from lect import LectError, coder_agreement, merge_codes
+
+WIDE = pl.DataFrame(
+    {
+        "id": ["s1", "s2", "s3", "s4", "s5", "s6"],
+        "ann": ["low", "mid", "high", "high", "low", None],
+        "bo": ["low", "mid", "mid", "high", "mid", "low"],
+        "cy": ["low", None, "high", "high", "low", "low"],
+    }
+)
+LONG = WIDE.unpivot(index="id", variable_name="coder", value_name="label").rename({"id": "item"})
+
+
+def test_every_layout_gives_the_same_figures_and_intervals(tmp_path):
+    files = []
+    for name in ("ann", "bo", "cy"):
+        files.append(tmp_path / f"{name}.csv")
+        WIDE.select("id", code=name).write_csv(files[-1])
+    WIDE.write_csv(tmp_path / "from_r.csv", null_value="NA")
+    expected = coder_agreement(LONG).coefficients
+    shouted = LONG.with_columns(pl.col("label").str.to_uppercase() + " ").head(3)
+    for data in (
+        WIDE,
+        WIDE.drop("id").reverse(),
+        WIDE.to_pandas(),
+        files,
+        tmp_path / "from_r.csv",
+        LONG.drop_nulls().reverse(),
+        pl.concat([shouted, LONG[3:]]),
+    ):
+        found = coder_agreement(data, order=None).coefficients
+        assert {n: e.value for n, e in found.items()} == pytest.approx(
+            {n: e.value for n, e in expected.items()}
+        )
+    assert coder_agreement(files).coefficients == coder_agreement(WIDE.reverse()).coefficients
+
+
+def test_order_comes_from_the_user_or_the_file_and_never_the_alphabet():
+    with pytest.raises(LectError, match="--order low,mid,high"):
+        coder_agreement(LONG, level="ordinal")
+    with pytest.raises(LectError, match="leaves out 'high'"):
+        coder_agreement(LONG, order="low,mid")
+    given = coder_agreement(LONG, order="Low, mid, high")
+    typed = coder_agreement(LONG.cast({"label": pl.Enum(["low", "mid", "high"])}))
+    numbered = LONG.with_columns(pl.col("label").replace({"low": "2", "mid": "9", "high": "10"}))
+    assert given.level == typed.level == "ordinal"
+    assert given.alpha == typed.alpha == coder_agreement(numbered, level="ordinal").alpha
+
+
+@pytest.mark.parametrize(
+    ("labels", "level"),
+    [
+        (["1", "2", "3"], "nominal"),
+        (["0,5", "1,5", "2"], "interval"),
+        (["1", "NA", "2"], "nominal"),
+    ],
+)
+def test_the_assumed_level_of_numbers(labels, level):
+    frame = LONG.with_columns(pl.col("label").replace(["low", "mid", "high"], labels))
+    result = coder_agreement(frame)
+    assert result.level == level
+    assert "NA" not in result.codes.scale.names
+    assert f"read as {level}, because" in str(result)
+
+
+def test_na_among_words_is_a_label_until_named_as_missing():
+    frame = LONG.fill_null("NA")
+    assert "NA" in coder_agreement(frame).by_category["label"]
+    assert coder_agreement(frame, missing=["na"]).alpha == coder_agreement(LONG).alpha
+
+
+def test_repeats_follow_one_rule_whatever_the_row_order_and_are_counted():
+    again = [
+        ("s1", "ann", "high"),
+        ("s1", "ann", "high"),
+        ("s2", "bo", "low"),
+        ("s3", "cy", "high"),
+    ]
+    frame = pl.concat([LONG, pl.DataFrame(again, LONG.columns, orient="row")])
+    result = coder_agreement(frame)
+    assert result.to_dict()["repeats"] == {"rule": "commonest", "count": 4, "conflicts": 2}
+    assert result.disputed.filter(item="s1")["codes"].item() == "low ×2, high ×1"
+    for seed in range(4):
+        shuffled = frame.sample(fraction=1, shuffle=True, seed=seed)
+        assert coder_agreement(shuffled).to_dict() == result.to_dict()
+    assert coder_agreement(frame, repeats="first").alpha == coder_agreement(LONG).alpha
+    assert coder_agreement(frame.reverse(), repeats="last").alpha == coder_agreement(LONG).alpha
+
+
+@pytest.mark.parametrize("call", [coder_agreement, merge_codes])
+@pytest.mark.parametrize(
+    ("data", "options", "message"),
+    [
+        (LONG.filter(coder="ann"), {}, "by one coder, 'ann'"),
+        (LONG.with_columns(item=pl.int_range(18)), {}, "No item was coded by two"),
+        (LONG, {"level": "interval"}, "needs numbers, but the labels include 'high'"),
+        (LONG, {"level": "nominl"}, "Did you mean 'nominal'"),
+        (LONG.with_columns(label=pl.int_range(-3, 15)), {"level": "ratio"}, "starts at zero"),
+        (LONG.with_columns(label=None), {}, "Every code is blank"),
+        (LONG.with_columns(pl.col("coder").replace("bo", "")), {}, "row 7 has no coder"),
+        (LONG.drop("coder"), {}, "Name it with --coder"),
+        (LONG, {"exclude": "coder=dee"}, "matches no row"),
+        (LONG, {"gold": {"s1": "top"}}, "No coder used the gold answers 'top'"),
+        (LONG.with_columns(gold="label"), {"gold": "gold"}, "has two gold answers"),
+        (WIDE.with_columns(year=pl.lit(2020)), {}, "give --coders"),
+        (LONG.clear(), {}, "no rows"),
+    ],
+)
+def test_mistakes_name_their_cause(call, data, options, message):
+    with pytest.raises(LectError, match=message):
+        call(data, **options)

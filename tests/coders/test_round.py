@@ -1,0 +1,106 @@
+import polars as pl
+import pytest
+
+from lect import CodingRound, LectError, coder_agreement, merge_codes, read_table
+from lect.coders import round as rounds
+
+DATA = pl.DataFrame(
+    {"Body": [f"text {n}" for n in range(50)], "label": "old", 'odd "name': range(50)}
+)
+
+
+@pytest.fixture
+def start(tmp_path):
+    def run(data=DATA, labels=("a", "b"), name="round.db", **options):
+        return CodingRound.start(tmp_path / name, data, "body", labels, **options)
+
+    return run
+
+
+def work(coding, names, steps=1000):
+    """Coders take turns, and all label a text by its last digit."""
+    coders = [coding.join(name) for name in names]
+    for _ in range(steps):
+        states = [(coder, coding.current(coder)) for coder in coders]
+        if not any(state["item"] for _, state in states):
+            return
+        for coder, state in states:
+            if state["item"]:
+                coding.code(coder, state["item"], "ab"[int(state["text"][-1]) % 2])
+
+
+def test_a_set_share_goes_to_several_coders_and_the_file_is_a_table_of_codes(start, tmp_path):
+    work(start(overlap=0.3, per_item=3), ["ann", "bo", "cy", "dee"])
+    path = tmp_path / "round.db"
+    assert coder_agreement(path).alpha.value == 1
+    merged = merge_codes(path).items
+    assert sorted(merged["codes"]) == [1] * 35 + [3] * 15
+    assert merged.select("text", "data_label", 'odd "name').row(7) == ("text 7", "old", "7")
+    assert set(merged["selection"]) == {"random"}
+
+
+def test_a_coder_who_comes_late_gets_the_shared_items_first(start):
+    coding = start()
+    work(coding, ["ann"], 20)
+    work(coding, ["bo"], 4)
+    codes = coding.to_frame()
+    assert set(codes.filter(coder="bo")["item"]) < set(codes.filter(coder="ann")["item"])
+
+
+def test_the_order_is_random_whatever_the_rows_order_or_else_marked(start):
+    rounds = start(), start(DATA.reverse(), name="other.db")
+    targeted = start(name="third.db", uncertainty=lambda texts: [int(t[5:]) for t in texts])
+    for coding in (*rounds, targeted):
+        work(coding, ["ann"], 3)
+    one, other = (coding.to_frame()["text"].to_list() for coding in rounds)
+    assert one == other != DATA["Body"][:3].to_list()
+    assert targeted.to_frame().select("text", "selection").rows() == [
+        (f"text {n}", "uncertain") for n in (49, 48, 47)
+    ]
+
+
+def test_skipped_undone_and_abandoned_items_go_back_to_the_round(start, monkeypatch):
+    coding = start(overlap=0)
+    ann = coding.join("ann")
+    first = coding.current(ann)["item"]
+    second = coding.code(ann, first, None)["item"]
+    assert coding.code(ann, second, "a") == coding.code(ann, second, "a")
+    with pytest.raises(LectError, match="already coded"):
+        coding.code(ann, second, "b")
+    with pytest.raises(LectError, match="no longer, yours"):
+        coding.code(ann, 40, "a")
+    assert coding.undo(ann)["item"] == second
+    work(coding, ["bo"])
+    assert coding.to_frame().height == 49
+    monkeypatch.setattr(rounds, "_HELD_SECONDS", 0)
+    work(coding, ["bo"])
+    assert coding.to_frame()["item"].n_unique() == coding.to_frame().height == 50
+
+
+def test_resuming_keeps_every_code_and_refuses_what_would_spoil_them(start, tmp_path):
+    work(start(labels={"a": "even", "b": "odd"}, coders=["Ann"]), ["ann"], 10)
+    resumed = start(labels=["a", "b", "c"])
+    assert resumed.codebook.labels == {"a": "even", "b": "odd", "c": ""}
+    assert resumed.current(resumed.join("ANN"))["coded"] == 10
+    (tmp_path / "notes.db").write_text("mine")
+    for mistake, message in [
+        (lambda: resumed.join("bo"), "not one of this round's coders"),
+        (lambda: start(DATA.head(9)), "other texts"),
+        (lambda: start(labels=["a", "c"]), "already has codes of 'b'"),
+        (lambda: start(labels=["a", "A"]), "one label twice"),
+        (lambda: start(overlap=0.5), "set when it began"),
+        (lambda: start(name="notes.db"), "not a coding round"),
+        (lambda: start(name="round.csv"), "Name it round.db"),
+        (lambda: start(name="new.db", item="label"), "blanks or repeats"),
+    ]:
+        with pytest.raises(LectError, match=message):
+            mistake()
+    assert (tmp_path / "notes.db").read_text() == "mine"
+    assert len(read_table(tmp_path / "round.db")) == 10
+
+
+def test_a_codebook_table_gives_labels_meanings_and_instructions(start, tmp_path):
+    (tmp_path / "book.csv").write_text("Label,Description\n,Read it all.\n0,None\n1,Some\n")
+    book = start(labels=None, codebook=tmp_path / "book.csv").codebook
+    assert (book.labels, book.instructions) == ({"0": "None", "1": "Some"}, "Read it all.")
+    assert book.keys() == ["0", "1"]
