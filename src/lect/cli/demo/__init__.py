@@ -6,32 +6,44 @@ from pathlib import Path
 from pkgutil import iter_modules
 
 from lect.cli.common import COMMON, Common, Output
-from lect.errors import check_choice
+from lect.cli.serve import HOSTING, Hosting
+from lect.errors import LectError, check_choice
 from lect.messages import logger
 from lect.results import Facts
 
 
 def demo(
-    *, output: Output = Path("lect-demo"), only: str | None = None, common: Common = COMMON
+    *,
+    output: Output = Path("lect-demo"),
+    only: str | None = None,
+    serve: bool = False,
+    hosting: Hosting = HOSTING,
+    common: Common = COMMON,
 ) -> None:
     """Run every task on built-in data.
 
     Args:
         output: The folder for the models and reports.
         only: Run just this task, such as classify or dialect.
+        serve: Then open every model's page, and a coding round, in a browser.
     """
     tasks = [module.name for module in iter_modules(__path__)]
     if only is not None:
         check_choice("task", only, tasks)
     output.mkdir(parents=True, exist_ok=True)
-    results = {}
+    results, servable = {}, []
     with common.run() as run:
         for task in [only] if only else tasks:
             module = import_module(f"{__name__}.{task}")
             results[task], files = module.run(output, common.seed)
+            servable += [file for file in files if file.suffix in (".lect", ".db")]
             if not common.json:
                 print(f"\n== {module.__doc__}\n")
                 results[task].print(sys.stdout)
             logger.info("Wrote %s", ", ".join(map(str, files)))
         if common.json:
             run.show(Facts("", results))
+    if serve:
+        if not servable:
+            raise LectError(f"The {only} task has no page to serve. Leave out --only or --serve.")
+        hosting.serve(servable, learn=output / "profiles")

@@ -1,0 +1,143 @@
+"""JSON in and out, and tables as downloads."""
+
+import asyncio
+import json
+from collections.abc import Callable
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import polars as pl
+from starlette.concurrency import run_in_threadpool
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from lect.errors import LectError, check_choice
+from lect.io import write_table
+from lect.io.cells import as_text
+from lect.io.table import unique_names
+from lect.messages import muted
+from lect.results import jsonable
+
+MOST_JSON_BYTES = 1 << 20
+PRIVATE = {"cache-control": "no-store"}
+_BODY_SECONDS = 120
+_REQUIRED: Any = object()
+_TYPE_NAMES = {
+    str: "text",
+    int: "a whole number",
+    bool: "true or false",
+    dict: "an object",
+    list: "a list",
+}
+_DOWNLOAD_TYPES = {
+    "csv": "text/csv; charset=utf-8",
+    "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+}
+
+
+class Body:
+    """A JSON object whose fields are checked as they are read. A mistake becomes a 400."""
+
+    def __init__(self, fields: Any) -> None:
+        if not isinstance(fields, dict):
+            raise LectError('Expected a JSON object, such as {"text": "hello"}.')
+        self.fields = fields
+
+    def get(self, name: str, kind: type, default: Any = _REQUIRED) -> Any:
+        value = self.fields.get(name)
+        if value is None and default is not _REQUIRED:
+            return default
+        if type(value) is not kind:
+            verb = "is missing. It must" if value is None else "must"
+            raise LectError(f"The field '{name}' {verb} be {_TYPE_NAMES[kind]}.")
+        return value
+
+    def text(self, name: str, longest: int, default: Any = _REQUIRED) -> str:
+        value = self.get(name, str, default)
+        if len(value) > longest:
+            raise LectError(f"The field '{name}' is longer than {longest:,} characters.")
+        # JSON can spell half an emoji, which no database or frame accepts.
+        return str(value.encode("utf-8", "replace").decode())
+
+    def integer(self, name: str, low: int, high: int, default: Any = _REQUIRED) -> int:
+        value = self.get(name, int, default)
+        if not low <= value <= high:
+            raise LectError(f"The field '{name}' must be from {low:,} to {high:,}.")
+        return int(value)
+
+
+async def read_bytes(request: Request, most: int) -> bytes:
+    stated = request.headers.get("content-length", "")
+    size, chunks = 0, []
+    too_large = f"The request is larger than the {most >> 20} MB that this address accepts."
+    if stated.isdecimal() and int(stated) > most:
+        raise HTTPException(413, too_large)
+    try:
+        async with asyncio.timeout(_BODY_SECONDS):
+            async for chunk in request.stream():
+                if (size := size + len(chunk)) > most:
+                    raise HTTPException(413, too_large)
+                chunks.append(chunk)
+    except TimeoutError as error:
+        raise HTTPException(408, "The request took too long to arrive.") from error
+    return b"".join(chunks)
+
+
+def reply(value: Any, status: int = 200) -> Response:
+    text = json.dumps(jsonable(value), separators=(",", ":"))
+    return Response(text, status, PRIVATE, "application/json")
+
+
+def post(path: str, handler: Callable[[Request, Body], Any], *, quick: bool = False) -> Route:
+    """A JSON route. `handler` returns a response, or a value to send as JSON.
+
+    It runs in a thread, unless it is `quick`: a millisecond or so, and no write to disk.
+    """
+
+    def answer(request: Request, body: Body) -> Response:
+        with muted():
+            result = handler(request, body)
+        return result if isinstance(result, Response) else reply(result)
+
+    async def endpoint(request: Request) -> Response:
+        raw = await read_bytes(request, MOST_JSON_BYTES)
+        try:
+            fields = json.loads(raw or "{}")
+        except (ValueError, RecursionError) as error:
+            raise LectError(f"The request's body is not valid JSON: {error}.") from error
+        body = Body(fields)
+        return answer(request, body) if quick else await run_in_threadpool(answer, request, body)
+
+    return Route(path, endpoint, methods=["POST"])
+
+
+def download(request: Request, frame: pl.DataFrame, stem: str) -> Response:
+    """A table as `?format=csv` (the default) or `xlsx`. `stem` is ours, never a visitor's."""
+    kind = request.query_params.get("format", "csv")
+    check_choice("format", kind, _DOWNLOAD_TYPES)
+    with TemporaryDirectory(prefix="lect-") as folder:
+        path = Path(folder, f"{stem}.{kind}")
+        write_table(_without_formulas(frame) if kind == "csv" else frame, path)
+        # Without the byte order mark, Excel reads UTF-8 as the local code page.
+        content = b"\xef\xbb\xbf" * (kind == "csv") + path.read_bytes()
+    headers = {"content-disposition": f'attachment; filename="{path.name}"', **PRIVATE}
+    return Response(content, 200, headers, _DOWNLOAD_TYPES[kind])
+
+
+def _without_formulas(frame: pl.DataFrame) -> pl.DataFrame:
+    """Put an apostrophe before whatever a spreadsheet would run as a formula."""
+
+    def defused(column: pl.Series) -> pl.Series:
+        if column.dtype.is_numeric():
+            return column
+        text = as_text(column)
+        number = text.str.contains(r"^\s*[+-]?[\d.,]*(?:\d[eE][+-]?\d+)?%?\s*$")
+        # Where a semicolon is the local separator, a spreadsheet starts a new cell after one.
+        guarded = text.str.replace_all(r"""(^|[;\t\r\n])([\s"]*[=+@-])""", "${1}'${2}")
+        return text.zip_with(number.fill_null(True), guarded)
+
+    names = unique_names(defused(pl.Series(frame.columns)))
+    return pl.DataFrame([defused(c).alias(name) for c, name in zip(frame, names, strict=True)])

@@ -1,0 +1,142 @@
+"""The application: a home page, and each model's page under its file's name."""
+
+import re
+import sqlite3
+from collections.abc import AsyncIterator, Sequence
+from contextlib import ExitStack, asynccontextmanager
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import RedirectResponse, Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+import lect
+from lect.errors import LectError
+from lect.io import PathLike
+from lect.io.database import is_database
+from lect.io.modelfile import is_model_file
+from lect.messages import logger
+from lect.web.api import reply
+from lect.web.guards import HOST_COOKIE, Guards, is_host, require_host, set_cookie
+from lect.web.pages import Page, Site, render
+from lect.web.settings import Settings
+
+# By kind of file, the module whose `build(model, site)` makes its page. A file that is no model
+# comes as `site.source`, with None for the model.
+PAGE_MODULES = {
+    "dialect": "quiz",
+    "questions": "quiz",
+    "next-word": "typing_page",
+    "text-classifier": "classifier",
+    "table-classifier": "table",
+    "table-regressor": "table",
+    "table-imputer": "table",
+    "coding-round": "coding",
+}
+_STOCK_CAUSES = {
+    "Not Found": "There is nothing at this address.",
+    "Method Not Allowed": "This address doesn't take that method. The API mostly takes POST.",
+}
+
+
+@dataclass(frozen=True)
+class Mounted:
+    kind: str
+    site: Site
+    page: Page
+
+
+def create_app(sources: Sequence[PathLike], settings: Settings | None = None) -> Starlette:
+    """An ASGI application for these models, questions files and coding rounds, warmed up."""
+    settings = settings or Settings()
+    if not sources:
+        raise LectError("Name at least one model to serve. `lect demo --serve` makes some.")
+    mounted: list[Mounted] = []
+    with ExitStack() as stack:
+        for source in map(Path, sources):
+            name = _free_name(source, {"api", "static", *(m.site.name for m in mounted)})
+            mounted.append(_mount(Site(name, source, settings)))
+            stack.callback(mounted[-1].page.close)
+        pages = stack.pop_all()
+
+    @asynccontextmanager
+    async def lifespan(app: Starlette) -> AsyncIterator[None]:
+        with pages:
+            yield
+
+    app = Starlette(
+        routes=[
+            *(Mount(f"/{m.site.name}", routes=m.page.routes) for m in mounted),
+            Mount("/static", StaticFiles(packages=[("lect.web", "static")])),
+            Route("/", _home),
+            Route("/api/models", _models),
+        ],
+        middleware=[Middleware(Guards, settings)],
+        exception_handlers=dict.fromkeys(
+            (LectError, HTTPException, ClientDisconnect, sqlite3.OperationalError), _failure
+        ),
+        lifespan=lifespan,
+    )
+    app.state.settings, app.state.mounted = settings, mounted
+    return app
+
+
+def _free_name(source: Path, taken: set[str]) -> str:
+    name = base = re.sub(r"[^a-z0-9]+", "-", source.stem.lower()).strip("-") or "model"
+    count = 1
+    while name in taken:
+        name = f"{base}-{(count := count + 1)}"
+    return name
+
+
+def _mount(site: Site) -> Mounted:
+    model: Any = None
+    if is_database(site.source):
+        kind = "coding-round"
+    elif is_model_file(site.source) or site.source.suffix == ".lect":
+        model = lect.load(site.source)
+        kind = model.kind
+    else:
+        kind = "questions"
+    return Mounted(kind, site, import_module(f"lect.web.{PAGE_MODULES[kind]}").build(model, site))
+
+
+async def _home(request: Request) -> Response:
+    state = request.app.state
+    if "token" in request.query_params:
+        require_host(request)
+        response = RedirectResponse("/", 303)
+        set_cookie(request, response, HOST_COOKIE, state.settings.token, "/")
+        return response
+    return render("home.html", mounted=state.mounted, is_host=is_host(request))
+
+
+async def _models(request: Request) -> Response:
+    listing = [
+        {"name": m.site.name, "kind": m.kind, "title": m.page.title, "url": m.site.path}
+        for m in request.app.state.mounted
+    ]
+    return reply({"models": listing})
+
+
+async def _failure(request: Request, error: Exception) -> Response:
+    status, cause, headers = 400, str(error), None
+    if isinstance(error, HTTPException):
+        status, headers = error.status_code, error.headers
+        cause = _STOCK_CAUSES.get(error.detail, error.detail)
+    elif isinstance(error, sqlite3.OperationalError):
+        logger.error("Could not store a visitor's answer: %s", error)
+        status, cause = 503, f"The server could not store that ({error}). Tell the host."
+    if request.method == "GET" and "text/html" in request.headers.get("accept", ""):
+        response: Response = render("error.html", status, cause=cause)
+    else:
+        response = reply({"error": cause}, status)
+    response.headers.update(headers or {})
+    return response

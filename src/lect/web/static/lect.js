@@ -1,0 +1,76 @@
+// What every page's script shares. Text only ever enters the page as text nodes.
+
+export const data = JSON.parse(document.getElementById("data").textContent);
+export const $ = (id) => document.getElementById(id);
+
+/** An element. Attributes named on… are listeners, and `style` is an object. */
+export function el(tag, attributes = {}, ...children) {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
+    else if (name === "style") Object.entries(value).forEach((pair) => element.style.setProperty(...pair));
+    else if (value !== false && value != null) element.setAttribute(name, value === true ? "" : value);
+  }
+  element.append(...children.flat().filter((child) => child != null && child !== false));
+  return element;
+}
+
+/** Post to the page's API and give the response. A refusal throws its cause. */
+export async function send(path, body, headers = {}) {
+  const response = await fetch(`api/${path}`, { method: "POST", body, headers }).catch(() => {
+    throw new Error("The server can't be reached. Check the connection and try again.");
+  });
+  if (response.ok) return response;
+  const refusal = await response.json().catch(() => ({}));
+  throw new Error(refusal.error ?? `The server answered with status ${response.status}.`);
+}
+
+export async function api(path, fields = {}) {
+  return (await send(path, JSON.stringify(fields), { "content-type": "application/json" })).json();
+}
+
+/** A function like `api` whose promise gives null once a later call has been made. */
+export function newestOnly() {
+  let calls = 0;
+  return async (path, fields) => {
+    const call = ++calls;
+    const answer = await api(path, fields);
+    return call === calls ? answer : null;
+  };
+}
+
+/** Wrap an action so that a failure is shown to the visitor, until an action succeeds. */
+export function guarded(action) {
+  return async (...values) => {
+    try {
+      await action(...values);
+      $("problem").hidden = true;
+    } catch (error) {
+      $("problem").textContent = error.message;
+      $("problem").hidden = false;
+    }
+  };
+}
+
+/** Say something to screen readers only. */
+export function announce(text) {
+  $("announcer").textContent = text;
+}
+
+export function percent(share) {
+  if (share > 0.995) return ">99%";
+  return share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`;
+}
+
+/** Fill a `ul.bars` from [name, share] pairs. */
+export function drawBars(list, shares) {
+  const row = ([name, share]) =>
+    el("li", { style: { "--share": share } }, el("span", { dir: "auto" }, name), el("b", {}, percent(share)));
+  list.replaceChildren(...shares.map(row));
+}
+
+export function saveFile(blob, name) {
+  const address = URL.createObjectURL(blob);
+  el("a", { href: address, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(address), 60_000);
+}
