@@ -76,7 +76,7 @@ class Patterns:
         parents, steps = np.array(list(edges), np.int64).reshape(-1, 2).T.copy()
         first = np.zeros(2 * len(texts), np.int64)
         first[steps[parents == 0]] = np.flatnonzero(parents == 0) + 1
-        self._opens = first.reshape(-1, 2).any(axis=1)
+        self._opens = (first[::2] + first[1::2]) > 0
         index = KeyIndex(_edge_keys(parents, steps))
         nodes = np.arange(self.phrases)
         final, inner = np.isin(nodes, self.phrase_of), np.isin(nodes, parents)
