@@ -24,7 +24,7 @@ _EXPORTS = {
     "coders": ("CodingRound", "coder_agreement", "merge_codes"),
     "tabular": ("NeighborsClassifier", "NeighborsImputer", "NeighborsRegressor"),
     "dialect": ("DialectModel",),
-    "nextword": ("NextWordModel", "Profile"),
+    "nextword": ("NextWordModel", "Profile", "compare_next_word_models"),
     "report": ("write_report",),
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}

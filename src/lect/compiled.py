@@ -8,6 +8,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 from lect.messages import logger
 
@@ -20,14 +22,24 @@ def kernel(function: Function) -> Function:
     Threads come from `lect.parallel`, because Numba's own abort under servers and forks.
     The cache notices edits to the kernel's own file only.
     """
-    compile_cached = numba.njit(cache=True, nogil=True, error_model="numpy")
+    dispatcher = numba.njit(nogil=True, error_model="numpy")(function)
     try:
-        return cast(Function, compile_cached(function))
+        dispatcher._cache = _QuickCache(function)
     except RuntimeError:
         # No cache folder is writable. A shared one would let other users plant code.
         numba.config.CACHE_DIR = tempfile.mkdtemp(prefix="lect-")
         atexit.register(shutil.rmtree, numba.config.CACHE_DIR, ignore_errors=True)
-        return cast(Function, compile_cached(function))
+        dispatcher._cache = _QuickCache(function)
+    return cast(Function, dispatcher)
+
+
+class _QuickCache(FunctionCache):  # type: ignore[misc]
+    """Numba's disk cache, less the 0.3 s it spends readying a compiler that a hit doesn't need."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        with self._guard_against_spurious_io_errors():
+            return self._load_overload(signature, context)
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]
