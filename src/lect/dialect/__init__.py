@@ -1,1 +1,19 @@
-"""Dialect maps and locating a speaker."""
+"""Answer surfaces, locating a speaker, and choosing questions."""
+
+from lect.dialect.location import City, Clue, Location
+from lect.dialect.model import DialectModel
+from lect.dialect.questions import Question, Questionnaire, read_questions
+from lect.dialect.ranking import Ranking
+from lect.dialect.scores import Score
+
+__all__ = [
+    "City",
+    "Clue",
+    "DialectModel",
+    "Location",
+    "Question",
+    "Questionnaire",
+    "Ranking",
+    "Score",
+    "read_questions",
+]

@@ -1,0 +1,141 @@
+"""Everything that training learns, and its stored form."""
+
+from dataclasses import asdict, dataclass, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lect.dialect.locator import PRIORS, Calibration, Locator
+from lect.dialect.network import Network
+from lect.dialect.questions import Question, Questionnaire
+from lect.dialect.ranking import Ranking
+from lect.dialect.regions import Regions
+from lect.dialect.scores import Score
+from lect.dialect.settings import Search
+from lect.dialect.surfaces import Surfaces
+from lect.dialect.traits import Effect, Trait
+from lect.dialect.zones import Zones
+from lect.geo.grid import Grid
+from lect.geo.sphere import Floats
+from lect.io.modelfile import ModelFile
+
+
+@dataclass(frozen=True)
+class Fitted:
+    locator: Locator
+    counts: Floats
+    """How many respondents gave each answer."""
+    support: NDArray[np.uint8]
+    """By question and cell, how much of the estimate rests on respondents nearby, from 0 to 255."""
+    search: Search
+    effects: list[Effect]
+    regions: Regions
+    ranking: Ranking
+    scores: list[Score]
+    error_km: Floats
+    """The typical error for held-out respondents around each cell."""
+
+    def store(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        locator, search = self.locator, self.search
+        surfaces = locator.surfaces
+        panels, arrays = locator.grid.store()
+        arrays |= {
+            "log_shares": surfaces.log_shares,
+            "density": surfaces.density,
+            "information": locator.information,
+            "counts": self.counts,
+            "support": self.support,
+            "error_km": self.error_km,
+            "regions": self.regions.of_cell,
+        }
+        arrays |= _arrays_of("zones", surfaces.zones) | _arrays_of(
+            "calibration", locator.calibration
+        )
+        arrays |= _arrays_of("search", search) | _arrays_of("ranking", self.ranking)
+        arrays |= _arrays_of("network", locator.network) if locator.network else {}
+        arrays |= {f"tilt.{index}": effect.tilt for index, effect in enumerate(self.effects)}
+        metadata = {
+            "panels": panels,
+            "prior": locator.prior,
+            "questions": [
+                {**asdict(question), "variants": sorted(question.variants.items())}
+                for question in surfaces.questionnaire
+            ],
+            "search": {"baseline": search.baseline, "respondents": search.respondents},
+            "traits": [{"trait": e.trait, "gain": e.gain, "used": e.used} for e in self.effects],
+            "regions": self.regions.names,
+            "scores": self.scores,
+        }
+        return metadata, arrays
+
+    @classmethod
+    def restore(cls, stored: ModelFile) -> "Fitted":
+        metadata = stored.metadata
+        grid = Grid.restore(metadata["panels"], stored)
+        questionnaire = Questionnaire([_question(entry, stored) for entry in metadata["questions"]])
+        cells, questions, answers = len(grid), len(questionnaire), len(questionnaire.question_of)
+        stored.require(questions and metadata["prior"] in PRIORS, "its settings are wrong")
+
+        def floats(name: str, *shape: int | None) -> Floats:
+            return stored.array(name, np.float64, shape)
+
+        centres = floats("zones.centres", None, 3)
+        around = stored.array("zones.around", np.int32, (cells, None), below=len(centres))
+        zones = Zones(centres, around, floats("zones.pull", *around.shape))
+        log_shares = stored.array("log_shares", np.float32, (answers, cells))
+        surfaces = Surfaces(questionnaire, zones, floats("density", cells), log_shares)
+        network = None
+        if "network.bias" in stored.arrays:
+            bias = stored.array("network.bias", np.float32)
+            into = stored.array("network.into", np.float32, (answers, len(bias)))
+            out = stored.array("network.out", np.float32, (len(bias), len(zones)))
+            network = Network(into, bias, out)
+        knots = len(floats("calibration.evidence", None))
+        settings = Calibration(
+            *(floats(f"calibration.{f.name}", knots) for f in fields(Calibration))
+        )
+        effects = []
+        for index, entry in enumerate(metadata["traits"]):
+            trait = Trait(**entry["trait"])
+            stored.require(
+                trait.cuts is None or len(trait.cuts) < len(trait.groups), "a trait is off"
+            )
+            tilt = floats(f"tilt.{index}", len(trait.groups), answers)
+            effects.append(Effect(trait, tilt, float(entry["gain"]), bool(entry["used"])))
+        tilts = tuple(effect.tilt if effect.used else None for effect in effects)
+        information = floats("information", questions)
+
+        ks = stored.array("search.ks", np.int64)
+        sigmas, alphas = floats("search.sigmas", None), floats("search.alphas", None)
+        losses = floats("search.losses", len(ks), len(sigmas), len(alphas))
+        names = [str(name) for name in metadata["regions"]]
+        order = stored.array("ranking.order", np.int64, (questions,), below=questions)
+        curve = floats("ranking.gains", questions), floats("ranking.errors", questions)
+        return cls(
+            Locator(grid, surfaces, information, metadata["prior"], network, settings, tilts),
+            floats("counts", answers),
+            stored.array("support", np.uint8, (questions, cells)),
+            Search(ks, sigmas, alphas, losses, **metadata["search"]),
+            effects,
+            Regions(stored.array("regions", np.int32, (cells,), below=len(names)), names),
+            Ranking(questionnaire, order, *curve, questions),
+            [Score.from_dict(entry) for entry in metadata["scores"]],
+            floats("error_km", cells),
+        )
+
+
+def _arrays_of(prefix: str, holder: Any) -> dict[str, NDArray[Any]]:
+    values = {field.name: getattr(holder, field.name) for field in fields(holder)}
+    return {f"{prefix}.{name}": v for name, v in values.items() if isinstance(v, np.ndarray)}
+
+
+def _question(entry: dict[str, Any], stored: ModelFile) -> Question:
+    question = Question(**{**entry, "variants": dict(entry["variants"])})
+    texts = [question.id, question.text, *question.answers, *question.codes]
+    size = len(question.answers)
+    whole = size == len(question.codes) > 0 and all(isinstance(text, str) for text in texts)
+    stored.require(
+        whole and set(question.variants.values()) <= set(range(size)), "a question is off"
+    )
+    return question

@@ -1,0 +1,102 @@
+"""Locating many respondents, in blocks."""
+
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from lect.dialect.answers import Sheets
+from lect.dialect.locator import Locator, Mask
+from lect.geo.sphere import Floats
+from lect.messages import progress
+from lect.parallel import map_shards, map_threads, spans
+
+BLOCK = 128
+Groups = NDArray[np.int32]
+
+
+@dataclass(frozen=True)
+class Guesses:
+    vectors: Floats
+    cell: NDArray[np.int64]
+    answered: NDArray[np.int64]
+    evidence: Floats
+    mass_before: Floats
+    """The mass that a region takes before it reaches the true cell, if that was given."""
+    region_km2: Floats
+    """The area of the 80% region, if no true cell was given."""
+
+    def __getitem__(self, rows: Any) -> "Guesses":
+        return Guesses(*(getattr(self, field.name)[rows] for field in fields(self)))
+
+    @classmethod
+    def joined(cls, parts: "list[Guesses]") -> "Guesses":
+        return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
+
+
+def blocks(locator: Locator, groups: Groups) -> list[tuple[Locator, NDArray[np.int64]]]:
+    return [
+        (adapted, rows[start:stop])
+        for adapted, rows in locator.by_group(groups)
+        for start, stop in spans(len(rows), BLOCK)
+    ]
+
+
+def dense(sheets: Sheets) -> Floats:
+    return np.asarray(sheets.toarray(), float)
+
+
+def replay(
+    locator: Locator, sheets: Sheets, groups: Groups, steps: int, pool: Mask | None = None
+) -> NDArray[np.int32]:
+    """At which step the adaptive order asks each question of each respondent, else `steps`."""
+    asked_at = np.empty((sheets.shape[0], len(locator.information)), np.int32)
+
+    def ask(block: tuple[Locator, NDArray[np.int64]]) -> None:
+        adapted, rows = block
+        asked_at[rows] = adapted.replay(dense(sheets[rows]), steps, pool)
+        advance(len(rows))
+
+    with progress("Replaying the quiz", len(groups)) as advance:
+        map_threads(ask, blocks(locator, groups))
+    return asked_at
+
+
+def only(sheets: Sheets, locator: Locator, kept: Mask) -> Sheets:
+    """The sheets with just the `kept` questions: a row for each respondent, or one for all."""
+    question = locator.surfaces.questionnaire.question_of[sheets.indices]
+    row = np.repeat(np.arange(sheets.shape[0]), np.diff(sheets.indptr))
+    values = sheets.data * (kept[question] if kept.ndim == 1 else kept[row, question])
+    fewer = sparse.csr_array((values, sheets.indices.copy(), sheets.indptr.copy()), sheets.shape)
+    fewer.eliminate_zeros()
+    return fewer
+
+
+def guess_all(
+    locator: Locator, sheets: Sheets, groups: Groups, truth: NDArray[np.int32] | None = None
+) -> Guesses:
+    """Locate each sheet. `truth` has each respondent's real cell, for scoring."""
+    order = [rows for _, rows in blocks(locator, groups)]
+    work = (
+        (sheets[rows], groups[rows[0]], truth if truth is None else truth[rows]) for rows in order
+    )
+    parts = []
+    with progress("Locating respondents", len(groups)) as advance:
+        for part in map_shards(_guess_block, locator, work):
+            parts.append(part)
+            advance(len(part.cell))
+    return Guesses.joined(parts)[np.argsort(np.concatenate(order))]
+
+
+def _guess_block(shared: Locator, work: tuple[Sheets, Groups, Any]) -> Guesses:
+    sheets, locator, truth = dense(work[0]), shared.adapted(work[1]), work[2]
+    posterior, evidence = locator.posterior(sheets), locator.evidence(sheets)
+    cell, vectors, _ = locator.guess(posterior, evidence)
+    mass, area = np.full((2, len(cell)), np.nan)
+    if truth is None:
+        area = locator.region(posterior, evidence) @ locator.grid.area_km2
+    else:
+        mass = locator.mass_before(posterior, truth)
+    return Guesses(vectors, cell, sheets.sum(axis=1).round().astype(np.int64), evidence, mass, area)

@@ -1,0 +1,207 @@
+"""From answer sheets to a posterior over the map, a best guess, a region and the next question.
+
+Sheets come here as dense rows, a block at a time.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lect.dialect.network import Network
+from lect.dialect.surfaces import Surfaces, summed
+from lect.errors import check_choice
+from lect.geo.grid import Grid
+from lect.geo.sphere import Floats
+
+Mask = NDArray[np.bool_]
+PRIORS = ("respondents", "population", "flat")
+REGION_COVERAGE = 0.8
+_WIDTH_STEP = 1.2
+_LEAST_WIDTH = 0.4
+_FINE_REACH = 3
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Settings that depend on how much the answered questions can tell: their `evidence`."""
+
+    evidence: Floats
+    surfaces: Floats
+    """The weight of the surfaces' log likelihood."""
+    network: Floats
+    level: Floats
+    """The posterior mass of a region that holds 80% of speakers."""
+    blur_km: Floats
+
+    @classmethod
+    def rough(cls, weights: Sequence[float] = (1.0,)) -> "Calibration":
+        """The same weights for any evidence, which is enough to choose questions."""
+        surfaces, network = [*weights, 0.0][:2]
+        return cls(*np.array([[1.0], [surfaces], [network], [REGION_COVERAGE], [1.0]]))
+
+    def at(self, setting: Floats, evidence: Floats) -> Floats:
+        return np.interp(np.log(evidence + 1e-9), np.log(self.evidence + 1e-9), setting)
+
+
+@dataclass(frozen=True)
+class Locator:
+    grid: Grid
+    surfaces: Surfaces
+    information: Floats
+    """What each question adds to the evidence."""
+    prior: str = "respondents"
+    network: Network | None = None
+    calibration: Calibration = field(default_factory=Calibration.rough)
+    tilts: tuple[Floats | None, ...] = ()
+    """For each trait that matters, how each of its groups favours each answer."""
+
+    @cached_property
+    def _variants(self) -> dict[tuple[str, tuple[int, ...]], "Locator"]:
+        return {}
+
+    def adapted(self, groups: NDArray[np.int32], prior: str | None = None) -> "Locator":
+        """The locator for people in these groups, one for each trait, and perhaps another prior."""
+        prior = self.prior if prior is None else prior
+        key = tuple(-1 if t is None else int(g) for t, g in zip(self.tilts, groups, strict=False))
+        if prior == self.prior and max(key, default=-1) < 0:
+            return self
+        if (prior, key) not in self._variants:
+            factors = [
+                t[g] for t, g in zip(self.tilts, key, strict=True) if t is not None and g >= 0
+            ]
+            surfaces = self.surfaces.tilted(np.prod(factors, axis=0)) if factors else self.surfaces
+            self._variants[prior, key] = replace(
+                self.with_prior(prior), surfaces=surfaces, tilts=()
+            )
+        return self._variants[prior, key]
+
+    def with_prior(self, prior: str) -> "Locator":
+        check_choice("prior", prior, PRIORS)
+        return replace(self, prior=prior)
+
+    def by_group(self, groups: NDArray[np.int32]) -> Iterator[tuple["Locator", NDArray[np.int64]]]:
+        """Each locator that these rows need, with its rows."""
+        matters = np.array([tilt is not None for tilt in self.tilts], bool)
+        if not matters.any():
+            yield self, np.arange(len(groups))
+            return
+        kinds, kind = np.unique(np.where(matters, groups, -1), axis=0, return_inverse=True)
+        for index, combination in enumerate(kinds):
+            yield self.adapted(combination), np.flatnonzero(kind == index)
+
+    @cached_property
+    def prior_shares(self) -> Floats:
+        if self.prior == "respondents":
+            return self.surfaces.density
+        shares = self.grid.area_km2 / self.grid.area_km2.sum()
+        if self.prior == "population" and self.grid.population.any():
+            # The gazetteer counts towns only, so some weight goes around them and everywhere.
+            around = self.grid.blur(self.grid.population[None], 1.0)[0]
+            towns = self.grid.population / self.grid.population.sum()
+            shares = 0.6 * towns + 0.35 * around / around.sum() + 0.05 * shares
+        return np.asarray(shares)
+
+    @cached_property
+    def _log_priors(self) -> tuple[Floats, Floats]:
+        return np.log(self.prior_shares), np.log(self.surfaces.zones.total(self.prior_shares))
+
+    @cached_property
+    def _answer_information(self) -> Floats:
+        return self.information[self.surfaces.questionnaire.question_of]
+
+    def evidence(self, sheets: Floats) -> Floats:
+        return sheets @ self._answer_information
+
+    def terms(self, sheets: Floats) -> list[Floats]:
+        """By cell, the log likelihood from the surfaces, and the network's if there is one."""
+        terms = [summed(sheets, self.surfaces.log_shares)]
+        return terms + ([self.surfaces.zones.spread(self.network(sheets))] if self.network else [])
+
+    def _weighed(self, sheets: Floats) -> tuple[Floats, Floats | None]:
+        """The sheets scaled by the surfaces' weight, and the network's weighted term by zone."""
+        evidence, settings = self.evidence(sheets), self.calibration
+        scaled = sheets * settings.at(settings.surfaces, evidence)[:, None]
+        if self.network is None:
+            return scaled, None
+        weight = settings.at(settings.network, evidence) * (evidence > 0)
+        return scaled, self.network(sheets) * weight[:, None]
+
+    def posterior(self, sheets: Floats) -> Floats:
+        scaled, learned = self._weighed(sheets)
+        logits = summed(scaled, self.surfaces.log_shares)
+        logits += self._log_priors[0]
+        if learned is not None:
+            logits += self.surfaces.zones.spread(learned)
+        return softmax(logits)
+
+    def beliefs(self, sheets: Floats) -> Floats:
+        """The posterior by zone."""
+        scaled, learned = self._weighed(sheets)
+        logits = summed(scaled, self.surfaces.zone_log_shares) + self._log_priors[1]
+        return softmax(logits if learned is None else logits + learned)
+
+    def guess(
+        self, posterior: Floats, evidence: Floats
+    ) -> tuple[NDArray[np.int64], Floats, Floats]:
+        """The peak of each blurred posterior: its cell, unit vector and position on the page."""
+        grid = self.grid
+        widths = self.calibration.at(self.calibration.blur_km, evidence) / grid.cell_km
+        steps = np.round(np.log(np.maximum(widths, _LEAST_WIDTH)) / np.log(_WIDTH_STEP))
+        peak, single = np.empty(len(posterior), np.int64), (posterior + 1e-12).astype(np.float32)
+        for step in np.unique(steps):
+            rows = steps == step
+            peak[rows] = grid.blur(single[rows], float(_WIDTH_STEP**step)).argmax(axis=1)
+        # The mass just around the peak places the guess more finely than a cell.
+        near = grid.around(peak, _FINE_REACH)
+        squares = ((grid.xy[near] - grid.xy[peak, None]) ** 2).sum(axis=2)
+        pull = np.exp(-2 * squares / np.clip(widths, 1, _FINE_REACH)[:, None] ** 2)
+        pull *= np.take_along_axis(single, near, axis=1) * (near >= 0)
+        pull /= pull.sum(axis=1, keepdims=True)
+        vectors, xy = (np.einsum("ij,ijk->ik", pull, p[near]) for p in (grid.vectors, grid.xy))
+        return peak, vectors / np.linalg.norm(vectors, axis=1, keepdims=True), xy
+
+    def mass_before(self, posterior: Floats, cell: NDArray[np.integer]) -> Floats:
+        """The posterior mass of the cells that a region would take before each `cell`."""
+        height = posterior / self.grid.area_km2
+        higher = height > height[np.arange(len(cell)), cell, None]
+        return np.asarray(np.einsum("ij,ij->i", posterior, higher))
+
+    def region(self, posterior: Floats, evidence: Floats) -> Mask:
+        """The smallest set of cells that holds 80% of such speakers."""
+        height = posterior / self.grid.area_km2
+        level = self.calibration.at(self.calibration.level, evidence)
+        order = np.argsort(-height, axis=1)
+        mass = np.take_along_axis(posterior, order, axis=1).cumsum(axis=1)
+        last = (mass <= level[:, None]).sum(axis=1).clip(max=len(self.grid) - 1)
+        rows = np.arange(len(posterior))
+        return np.asarray(height >= height[rows, order[rows, last], None])
+
+    def replay(self, sheets: Floats, steps: int, pool: Mask | None = None) -> NDArray[np.int64]:
+        """For each sheet and question, at which step the adaptive order asks it, else `steps`.
+
+        Questions that a sheet leaves blank are passed over.
+        """
+        questionnaire = self.surfaces.questionnaire
+        unasked = questionnaire.per_question(sheets) > 0
+        unasked &= True if pool is None else pool
+        asked_at = np.full(unasked.shape, steps)
+        for step in range(steps):
+            rows = np.flatnonzero(unasked.any(axis=1))
+            if not len(rows):
+                break
+            known = sheets[rows] * (asked_at[rows] < step)[:, questionnaire.question_of]
+            gains = self.surfaces.information_gain(self.beliefs(known))
+            best = np.where(unasked[rows], gains, -1).argmax(axis=1)
+            asked_at[rows, best], unasked[rows, best] = step, False
+        return asked_at
+
+
+def softmax(logits: NDArray[np.floating]) -> Floats:
+    """Rows of log weights as probabilities, in place."""
+    logits -= logits.max(axis=1, keepdims=True)
+    np.exp(np.maximum(logits, -60, out=logits), out=logits)
+    logits /= logits.sum(axis=1, keepdims=True)
+    return logits  # type: ignore[return-value]

@@ -1,0 +1,383 @@
+"""The dialect model."""
+
+import copy
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import asdict, replace
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from lect.dialect import account
+from lect.dialect.answers import Answers, read_answers
+from lect.dialect.fitted import Fitted
+from lect.dialect.location import Location
+from lect.dialect.locator import PRIORS, Locator
+from lect.dialect.questions import Question, Questionnaire, read_questions
+from lect.dialect.quiz import choose_question
+from lect.dialect.ranking import Ranking
+from lect.dialect.scores import Score
+from lect.dialect.sheets import Reader
+from lect.errors import LectError, check_choice, listed, quoted, unknown
+from lect.geo.grid import Grid
+from lect.geo.sphere import Floats
+from lect.io import ReadOptions, as_table
+from lect.io.modelfile import ModelFile
+from lect.messages import muted
+from lect.model import DEFAULT_SEED, Model
+from lect.results import Facts
+
+
+class DialectModel(Model):
+    """Maps a survey's answers, locates speakers and chooses a quiz's questions.
+
+    Args:
+        prior: Where speakers are expected from: 'respondents', 'population' or 'flat'.
+        k: How many nearest respondents shape a place's shares. Chosen by leave-one-out if None.
+        sigma_km: The width of their Gaussian weights. Chosen likewise.
+        alpha: How many respondents' worth of the overall shares to add. Chosen likewise.
+        network: Whether to add a small network. By default, only where it clearly helps.
+        keep_repeats: Keep answer sheets that are repeated beyond chance.
+        seed: The seed of every random choice.
+
+    Attributes:
+        account_: What became of the rows and columns, the chosen settings and held-out scores.
+        columns_: The survey's column for each of lat, lon, zip, place, age and gender.
+        pool_: The ids of the questions that the quiz may ask.
+        set_aside_: After `fit`, the row number (from 1) of each unused row, with the reason.
+    """
+
+    kind = "dialect"
+
+    def __init__(
+        self,
+        *,
+        prior: str = "respondents",
+        k: int | None = None,
+        sigma_km: float | None = None,
+        alpha: float | None = None,
+        network: bool | None = None,
+        keep_repeats: bool = False,
+        seed: int = DEFAULT_SEED,
+    ) -> None:
+        self.prior, self.k, self.sigma_km, self.alpha = prior, k, sigma_km, alpha
+        self.network, self.keep_repeats, self.seed = network, keep_repeats, seed
+
+    def fit(
+        self,
+        survey: Any,
+        y: Any = None,
+        *,
+        lat: str | None = None,
+        lon: str | None = None,
+        zip: str | None = None,
+        place: str | None = None,
+        country: str | None = None,
+        questions: Any = None,
+        age: str | None = None,
+        gender: str | None = None,
+        ignore: Sequence[str] | str = (),
+        source: str | None = None,
+        options: ReadOptions | None = None,
+    ) -> Self:
+        """Learn from a file or frame with a row per respondent and a column per question.
+
+        Args:
+            survey: The survey. With no place column named, lat and lon, zip or town are looked for.
+            y: Rows of latitude and longitude, if the survey doesn't hold them.
+            lat: The column of latitudes, with `lon` for longitudes.
+            zip: The column of US ZIP codes.
+            place: The column of town names. Columns named state, province and country add to it.
+            country: Where to look first for towns; by default, where most of them are.
+            questions: A file or frame of question_id, question, answer_code and answer.
+            age: The column of ages or age groups.
+            gender: The column of genders.
+            ignore: Columns that are not questions.
+            source: The credit for maps and pages; by default, a constant column named source.
+            options: How to read the survey's file.
+        """
+        from lect.dialect import survey as reading
+        from lect.dialect.training import Plan, grid_for, train
+
+        self._check_settings()
+        ignore = [ignore] if isinstance(ignore, str) else list(ignore)
+        listing = None if questions is None else read_questions(questions)
+        named = {"lat": lat, "lon": lon, "zip": zip, "place": place}
+        hints = [*named.values(), age, gender, *ignore, *(q.id for q in listing or [])]
+        table, named = reading.with_coordinates(as_table(survey, hints, options), named, y)
+        columns = reading.place_columns(table, named)
+        columns |= {role: table.find(n) for role, n in (("age", age), ("gender", gender)) if n}
+        found = reading.read_survey(table, columns, listing, ignore, country, self.keep_repeats)
+
+        reason = np.select(
+            [found.copies, ~found.answered, ~found.places.found],
+            [account.COPY, account.NO_ANSWERS, account.NO_PLACE],
+            "",
+        )
+        rows = np.flatnonzero(reason == "")
+        grid = grid_for(found.everyone[rows])
+        on_map = grid.cells_at(found.places.lat[rows], found.places.lon[rows])[1]
+        reason[rows[~on_map]] = account.OFF_MAP
+        plan = Plan((self.k, self.sigma_km, self.alpha), self.network, self.prior, self.seed)
+        fitted = train(found.questionnaire, found.everyone[rows[on_map]], grid, found.traits, plan)
+
+        unused = np.flatnonzero(reason != "")
+        self.set_aside_ = pl.DataFrame({"row": unused + 1, "reason": reason[unused]})
+        self.columns_, self.country_ = columns, country
+        self.pool_ = [question.id for question in found.questionnaire]
+        self.account_ = account.Account(
+            fitted,
+            int(on_map.sum()),
+            dict(sorted(Counter(reason[unused].tolist()).items())),
+            found.roles.others,
+            reading.stated_source(table) if source is None else source,
+            found.places.unresolved,
+            found.places.ambiguous,
+        )
+        return self
+
+    def _check_settings(self) -> None:
+        check_choice("prior", self.prior, PRIORS)
+        if self.k is not None:
+            _check_count("k", self.k)
+        for name, value in (("sigma", self.sigma_km), ("alpha", self.alpha)):
+            if value is not None and not (isinstance(value, Real) and 1e-6 <= value <= 1e9):
+                raise LectError(f"{name} must be a number above 0, not {quoted(value)}.")
+
+    @property
+    def fitted(self) -> Fitted:
+        self._check_fitted()
+        return self.account_.fitted
+
+    @property
+    def questions(self) -> Questionnaire:
+        """The questions, by position or id, with their wording and answers."""
+        return self.fitted.locator.surfaces.questionnaire
+
+    @property
+    def grid(self) -> Grid:
+        """The map's cells and outlines. Every array by cell follows its order."""
+        return self.fitted.locator.grid
+
+    @property
+    def source(self) -> str:
+        """The survey's credit, to show with anything made from it."""
+        self._check_fitted()
+        return self.account_.source
+
+    @property
+    def groups(self) -> dict[str, list[str]]:
+        """The groups of age and gender, if the survey has them."""
+        return {effect.trait.name: effect.trait.groups for effect in self.fitted.effects}
+
+    def locate(
+        self,
+        answers: Answers,
+        *,
+        age: Any = None,
+        gender: Any = None,
+        prior: str | None = None,
+        cities: int = 3,
+    ) -> Location:
+        """Where one speaker is from.
+
+        `answers` goes from a question's id or wording to an answer's code or wording, a write-in,
+        a list of those, or None for a skip.
+        """
+        sheet = read_answers(self.questions, answers, self.fitted.counts > 0)[0]
+        return Location(self._locator(age, gender, prior), sheet, cities, self.source)
+
+    explain = locate
+
+    def next_question(
+        self,
+        answers: Answers,
+        *,
+        seed: int | None = None,
+        stop_at: float | None = None,
+        within_km: float | None = None,
+        age: Any = None,
+        gender: Any = None,
+        prior: str | None = None,
+    ) -> Question | None:
+        """The question of the pool that is expected to tell most, or None when the quiz is over.
+
+        Args:
+            answers: The answers so far, as for `locate`. Skipped questions aren't asked again.
+            seed: A taker's own number, which varies the choice among nearly as good questions.
+            stop_at: Stop once the chance of one place, give or take `within_km`, is this high.
+            within_km: By default, a twenty-fifth of the map's diagonal.
+        """
+        sheet, asked = read_answers(self.questions, answers, self.fitted.counts > 0)
+        locator = self._locator(age, gender, prior)
+        position = choose_question(locator, sheet, self._pool & ~asked, seed, stop_at, within_km)
+        return None if position is None else self.questions[position]
+
+    @property
+    def _pool(self) -> NDArray[np.bool_]:
+        pool = np.zeros(len(self.questions), bool)
+        pool[[self.questions.position(name) for name in self.pool_]] = True
+        return pool
+
+    def _locator(self, age: Any, gender: Any, prior: str | None) -> Locator:
+        given = {"age": age, "gender": gender}
+        groups = [
+            effect.trait.code(given[effect.trait.name]) if effect.used else -1
+            for effect in self.fitted.effects
+        ]
+        return self.fitted.locator.adapted(np.array(groups, np.int32), prior)
+
+    def shares(self, question: str, *, age: Any = None, gender: Any = None) -> Floats:
+        """The share of each of a question's answers (rows) in each cell, perhaps for one group."""
+        span = self.questions.span(self.questions.position(question))
+        shares = np.exp(self.fitted.locator.surfaces.log_shares[span], dtype=float)
+        effects = {effect.trait.name: effect for effect in self.fitted.effects}
+        for name, value in (("age", age), ("gender", gender)):
+            if value is None:
+                continue
+            if name not in effects:
+                raise LectError(f"This model knows nothing of {name}. Train it with --{name}.")
+            with muted():
+                group = effects[name].trait.code(value)
+            if group < 0:
+                raise unknown(f"{name} group", value, effects[name].trait.groups)
+            shares *= effects[name].tilt[group, span, None]
+        return np.asarray(shares / shares.sum(axis=0))
+
+    def surface(self, question: str, answer: Any, *, age: Any = None, gender: Any = None) -> Floats:
+        """The share of people who give one answer, in each cell."""
+        shares = self.shares(question, age=age, gender=gender)
+        return np.asarray(shares[self.questions[question].index(answer)])
+
+    def opacity(self, question: str | None = None) -> Floats:
+        """For each cell, 1 where there are respondents enough, and less where a map should fade."""
+        support = self.fitted.support
+        chosen = support if question is None else support[[self.questions.position(question)]]
+        return np.asarray(np.clip(0.15 + 2 * chosen.mean(axis=0) / 255, 0, 1))
+
+    def predict(
+        self,
+        data: Any,
+        *,
+        ask: int | None = None,
+        prior: str | None = None,
+        options: ReadOptions | None = None,
+        **columns: str | None,
+    ) -> pl.DataFrame:
+        """For each row: predicted_lat, predicted_lon, predicted_place, region_km2, answers_used.
+
+        `ask` replays the adaptive quiz of that length against each sheet. `age=` and `gender=`
+        name columns that differ from the survey's. A row with no known answer gets no guess.
+        """
+        return self._reader(ask, prior, options, columns).predict(data)
+
+    def test(
+        self,
+        data: Any,
+        y: Any = None,
+        *,
+        ask: int | None = None,
+        prior: str | None = None,
+        options: ReadOptions | None = None,
+        **columns: str | None,
+    ) -> Score:
+        """Errors and coverage for respondents whose places are known.
+
+        `lat=`, `lon=`, `zip=`, `place=`, `age=` and `gender=` name columns that differ from the
+        survey's.
+        """
+        return self._reader(ask, prior, options, columns).test(data, y, self.seed)
+
+    def score(self, data: Any, y: Any = None) -> float:
+        """Minus the median error in kilometres, as scikit-learn's searches expect."""
+        return -self.test(data, y).median_km.value
+
+    def _reader(
+        self, ask: int | None, prior: str | None, options: ReadOptions | None, named: dict[str, Any]
+    ) -> Reader:
+        if ask is not None:
+            _check_count("--ask", ask)
+        for role in named:
+            check_choice("column role", role, ("lat", "lon", "zip", "place", "age", "gender"))
+        locator = self.fitted.locator
+        fitted = (
+            self.fitted
+            if prior is None
+            else replace(self.fitted, locator=locator.with_prior(prior))
+        )
+        given = {role: name for role, name in named.items() if name is not None}
+        return Reader(fitted, self.columns_, given, self.country_, self._pool, ask, options)
+
+    def rank_questions(
+        self, keep: int | None = None, data: Any = None, options: ReadOptions | None = None
+    ) -> Ranking:
+        """The `keep` most revealing questions, each ranked by what it adds to those before it.
+
+        The error curve comes from training's held-out respondents, or at every length from `data`.
+        """
+        ranking = self.fitted.ranking
+        if keep is not None:
+            _check_count("--keep", keep)
+            ranking = replace(ranking, keep=min(keep, ranking.keep))
+        return (
+            ranking if data is None else self._reader(None, None, options, {}).curve(data, ranking)
+        )
+
+    def with_pool(self, questions: Sequence[str]) -> Self:
+        """A model whose quiz asks only these questions. It still locates from any."""
+        if isinstance(questions, str) or not len(questions):
+            raise LectError("A pool needs a list of one question or more.")
+        pooled = copy.copy(self)
+        pooled.pool_ = list(dict.fromkeys(self.questions[name].id for name in questions))
+        return pooled
+
+    def describe(self) -> Facts:
+        fitted = self.fitted
+        facts = {
+            "source": self.source or None,
+            "respondents": self.account_.respondents,
+            "questions": len(self.questions),
+            "quiz_pool": len(self.pool_),
+            "columns": self.columns_,
+            "cells": len(self.grid),
+            "cell_km": self.grid.cell_km,
+            **asdict(fitted.search.best),
+            "prior": fitted.locator.prior,
+            "network": fitted.locator.network is not None,
+            "adjusts_for": [effect.trait.name for effect in fitted.effects if effect.used] or None,
+            "median_km": fitted.scores[-1].median_km.value,
+            "holds": "no respondent's row. It has smoothed answer shares and respondent counts by "
+            "cell, which can show the answers of someone who is alone in a wide area, and the "
+            "wording of write-ins that three people or more gave",
+        }
+        return Facts(f"A dialect model: {listed(self.pool_, 4)}", facts)
+
+    def _store(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+        metadata, arrays = self.fitted.store()
+        names = ("respondents", "set_aside", "other_columns", "source")
+        return metadata | {
+            "settings": self.get_params(),
+            "account": {name: getattr(self.account_, name) for name in names},
+            "columns": self.columns_,
+            "country": self.country_,
+            "pool": self.pool_,
+        }, arrays
+
+    @classmethod
+    def _restore(cls, stored: ModelFile) -> Self:
+        metadata = stored.metadata
+        model = cls(**metadata["settings"])
+        model.account_ = account.Account(Fitted.restore(stored), **metadata["account"])
+        model.columns_, model.country_ = dict(metadata["columns"]), metadata["country"]
+        model.pool_ = list(metadata["pool"])
+        ids = {question.id for question in model.questions}
+        stored.require(set(model.pool_) <= ids, "its pool has unknown questions")
+        return model
+
+
+def _check_count(name: str, value: object) -> None:
+    if not isinstance(value, Integral) or int(value) < 1:
+        raise LectError(f"{name} must be a whole number of 1 or more, not {quoted(value)}.")

@@ -1,0 +1,30 @@
+"""A small network that corrects what the surfaces get wrong by taking answers one at a time."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lect.dialect.surfaces import summed
+from lect.geo.sphere import Floats
+
+Singles = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Network:
+    """One hidden layer. Its output is added to each zone's log posterior."""
+
+    into: Singles
+    bias: Singles
+    out: Singles
+
+    def __call__(self, sheets: Floats) -> Floats:
+        hidden = summed(sheets * input_scale(sheets), self.into) + self.bias
+        return np.asarray(np.maximum(hidden, 0) @ self.out)
+
+
+def input_scale(sheets: NDArray[Any]) -> NDArray[Any]:
+    """What keeps the hidden layer's size steady from a few answers to hundreds."""
+    return np.asarray((25 / (sheets.sum(axis=1, keepdims=True) + 5)) ** 0.5)

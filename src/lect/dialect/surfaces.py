@@ -1,0 +1,67 @@
+"""Every answer's share in every cell of the map."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lect.dialect.questions import Questionnaire
+from lect.dialect.zones import Zones
+from lect.geo.sphere import Floats
+
+
+@dataclass(frozen=True)
+class Surfaces:
+    questionnaire: Questionnaire
+    zones: Zones
+    density: Floats
+    """The share of respondents in each cell."""
+    log_shares: NDArray[np.float32]
+    """A row per answer, a column per cell."""
+
+    def tilted(self, factors: Floats) -> Self:
+        """The shares of a group that favours each answer by its factor."""
+        shares = np.exp(self.log_shares) * factors.astype(np.float32)[:, None]
+        shares /= self.questionnaire.per_question(shares, 0)[self.questionnaire.question_of]
+        return replace(self, log_shares=np.log(shares))
+
+    @cached_property
+    def zone_shares(self) -> Floats:
+        return self.zones.mean(np.exp(self.log_shares), self.density)
+
+    @cached_property
+    def zone_log_shares(self) -> Floats:
+        return np.log(self.zone_shares)
+
+    @cached_property
+    def _zone_entropy(self) -> Floats:
+        return -self.questionnaire.per_question(self.zone_shares * self.zone_log_shares, 0)
+
+    @cached_property
+    def overall(self) -> Floats:
+        return np.asarray(self.zone_shares @ self.zones.total(self.density))
+
+    def information_gain(self, beliefs: Floats) -> Floats:
+        """What each question is expected to tell, in nats, for each row of beliefs by zone."""
+        expected = beliefs @ self.zone_shares.T
+        entropy = -self.questionnaire.per_question(expected * np.log(expected))
+        return np.maximum(entropy - beliefs @ self._zone_entropy.T, 0)
+
+    @cached_property
+    def information(self) -> Floats:
+        """What each question tells if it is asked first."""
+        return np.asarray(self.information_gain(self.zones.total(self.density)[None])[0])
+
+    def similarity(self, sheets: Floats) -> Floats:
+        """The chance that a local answers one of these questions in the same way."""
+        used = np.flatnonzero(sheets.any(axis=0))
+        answered = np.maximum(sheets.sum(axis=1, keepdims=True), 1)
+        return np.asarray(sheets[:, used] / answered @ np.exp(self.log_shares[used]))
+
+
+def summed(sheets: Floats, table: NDArray[Any]) -> Floats:
+    """`sheets @ table`, touching only the rows of answers that were given."""
+    used = np.flatnonzero(sheets.any(axis=0))
+    return np.asarray(sheets[:, used] @ table[used].astype(float, copy=False))

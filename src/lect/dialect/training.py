@@ -1,0 +1,275 @@
+"""Training: from respondents to a calibrated locator, with figures from held-out respondents."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
+
+from lect.dialect import calibration, ranking, smoothing
+from lect.dialect.fitted import Fitted
+from lect.dialect.guesses import replay
+from lect.dialect.locator import Calibration, Locator
+from lect.dialect.network_training import Examples, train_network
+from lect.dialect.questions import Questionnaire
+from lect.dialect.regions import Regions, find_regions
+from lect.dialect.scores import Score, score
+from lect.dialect.settings import Smoothing
+from lect.dialect.surfaces import Surfaces
+from lect.dialect.survey import Respondents
+from lect.dialect.traits import Effect, Trait, answer_log_likelihood, fit_tilt
+from lect.dialect.trials import Trial, outcomes, sample
+from lect.dialect.zones import Zones, make_zones, respondent_density
+from lect.errors import LectError
+from lect.evaluate.folds import assign_folds, mix
+from lect.geo.grid import Grid
+from lect.geo.layout import lay_grid
+from lect.geo.sphere import Floats
+from lect.messages import progress
+from lect.neighbors.spherical import SphereIndex
+from lect.parallel import map_threads
+
+_LEAST_RESPONDENTS, _LEAST_PLACES = 20, 2
+_LEAST_FOR_NETWORK = 2000
+_OPINION = 0.55
+"""The network starts from the surfaces, at this share of the weight that they earn alone."""
+_FOLDS = 5
+_ENOUGH_HELD_OUT, _MOST_HELD_OUT = 2500, 6000
+_SEARCH_ANSWERS = 300_000
+_FEWEST_CELLS, _USUAL_CELLS, _MOST_CELLS = 1200, 2500, 4500
+_MOST_SHARES = 5_000_000
+_SCORED_LENGTHS = (12, 25)
+_ROWS_FOR_RANKING, _ROWS_FOR_CURVE = 2000, 1000
+_REGIONS = 8
+
+
+@dataclass(frozen=True)
+class Plan:
+    fixed: tuple[float | None, float | None, float | None]
+    """k, sigma and alpha, where they are not to be searched for."""
+    network: bool | None
+    prior: str
+    seed: int
+
+
+def check_enough(people: Respondents) -> None:
+    places = len(np.unique(people.lat + 1j * people.lon))
+    if len(people) < _LEAST_RESPONDENTS or places < _LEAST_PLACES:
+        raise LectError(
+            f"A map needs {_LEAST_RESPONDENTS} respondents with a place and an answer, in "
+            f"{_LEAST_PLACES} places or more. This survey has {len(people):,}, in {places:,}."
+        )
+
+
+def grid_for(people: Respondents) -> Grid:
+    """A grid with fewer cells where there are many answers to map, or few respondents."""
+    check_enough(people)
+    sites, counts = np.unique(people.lat + 1j * people.lon, return_counts=True)
+    affordable = min(_MOST_SHARES // people.sheets.shape[1], max(_USUAL_CELLS, len(people)))
+    cells = int(np.clip(affordable, _FEWEST_CELLS, _MOST_CELLS))
+    return lay_grid(sites.real.copy(), sites.imag.copy(), counts, cells)
+
+
+def train(
+    questionnaire: Questionnaire, people: Respondents, grid: Grid, traits: list[Trait], plan: Plan
+) -> Fitted:
+    """Every respondent must be on the grid."""
+    check_enough(people)
+    keys = people.keys()
+    order = np.lexsort((*people.groups.T, people.lon, people.lat, keys))
+    # Sums in matrix products depend on the number of threads.
+    with threadpool_limits(1):
+        return _Trainer(questionnaire, people[order], keys[order], grid, traits, plan).run()
+
+
+class _Trainer:
+    """Folds are held out in turn until there are enough. Half of their rows choose settings, and
+    the other half only measure."""
+
+    def __init__(
+        self,
+        questionnaire: Questionnaire,
+        people: Respondents,
+        keys: NDArray[np.uint64],
+        grid: Grid,
+        traits: list[Trait],
+        plan: Plan,
+    ) -> None:
+        self.questionnaire, self.people, self.grid = questionnaire, people, grid
+        self.traits, self.plan = traits, plan
+        self.vectors = people.vectors
+        self.cell = grid.cells_at(people.lat, people.lon)[0]
+        self.keys = mix(keys, plan.seed + 1)
+        self.fold = assign_folds(keys, max(_FOLDS, len(keys) // _MOST_HELD_OUT), plan.seed)
+        sizes = np.bincount(self.fold)
+        self.tried = range(min(len(sizes), int((sizes.cumsum() < _ENOUGH_HELD_OUT).sum()) + 1))
+        self.measuring = (self.fold < len(self.tried)) & (
+            np.unique(keys, return_inverse=True)[1] % 2 == 1
+        )
+        self.zones: Zones = make_zones(grid, respondent_density(grid, self.cell), plan.seed)
+
+    def run(self) -> Fitted:
+        everyone = np.ones(len(self.people), bool)
+        smoother = smoothing.Smoother.of(self.questionnaire, self.people.sheets, self.vectors)
+        searched = np.flatnonzero(~self.measuring)
+        budget = max(500, _SEARCH_ANSWERS * len(self.people) // self.people.sheets.nnz)
+        searched = searched[np.argsort(self.keys[searched], kind="stable")[:budget]]
+        options = smoothing.candidates(len(self.people), self.grid.span_km, self.plan.fixed)
+        search = smoother.search(searched, *options)
+        self.smoothing: Smoothing = search.best
+        shares, weight = smoother.shares(self.grid.vectors, self.smoothing)
+        del smoother
+        density = respondent_density(self.grid, self.cell)
+        surfaces = Surfaces(self.questionnaire, self.zones, density, np.log(shares))
+        final = Locator(self.grid, surfaces, surfaces.information, tilts=(None,) * len(self.traits))
+        locators = [self._without(self.fold == fold, final) for fold in self.tried]
+        kept = [*(self.fold != fold for fold in self.tried), everyone]
+        locators, effects = self._with_traits([*locators, final], kept)
+        locators = self._with_network(locators, kept)
+
+        with progress("Calibrating on held-out respondents"):
+            rough = calibration.fit_weights(self._trials(locators, ~self.measuring))[0]
+            locators = [
+                replace(one, calibration=Calibration.rough(rough.tolist())) for one in locators
+            ]
+            choosing = list(
+                map(calibration.at_all_lengths, self._trials(locators, ~self.measuring))
+            )
+            settings = calibration.calibrate(choosing)
+            locators = [replace(one, calibration=settings) for one in locators]
+            measuring = self._trials(locators, self.measuring)
+            if self.measuring.sum() < _ENOUGH_HELD_OUT / 2:
+                # Now that they have a model to measure, a small survey needs these rows too.
+                settings = calibration.calibrate(
+                    [*choosing, *map(calibration.at_all_lengths, measuring)]
+                )
+        with progress("Ranking the questions"):
+            ranked = sample(self._trials(locators, ~self.measuring), _ROWS_FOR_RANKING)
+            order, gains = ranking.rank_questions(ranked)
+            lengths = list(ranking.CURVE_LENGTHS)
+            curve = ranking.error_curve(sample(measuring, _ROWS_FOR_CURVE), order, lengths)
+        with progress("Scoring on held-out respondents"):
+            count = int(np.clip(len(self.people) // 50, 2, _REGIONS))
+            regions = find_regions(self.grid, surfaces, count, self.plan.seed)
+            scores, error_km = self._measure(
+                [t.using(prior=self.plan.prior) for t in measuring], regions
+            )
+        support = weight / (weight + max(self.smoothing.alpha, 0.3))
+        return Fitted(
+            replace(locators[-1], calibration=settings, prior=self.plan.prior),
+            np.asarray(self.people.sheets.sum(axis=0, dtype=np.float64)),
+            np.round(255 * support).astype(np.uint8),
+            search,
+            effects,
+            regions,
+            ranking.Ranking(self.questionnaire, order, gains, curve, len(order)),
+            scores,
+            error_km,
+        )
+
+    def _shares(self, rows: NDArray[np.bool_], places: Floats) -> NDArray[np.float32]:
+        sheets, vectors = self.people.sheets[rows], self.vectors[rows]
+        smoother = smoothing.Smoother.of(self.questionnaire, sheets, vectors)
+        return smoother.shares(places, self.smoothing)[0]
+
+    def _without(self, held_out: NDArray[np.bool_], final: Locator) -> Locator:
+        density = respondent_density(self.grid, self.cell[~held_out])
+        logs = np.log(self._shares(~held_out, self.grid.vectors))
+        return replace(final, surfaces=replace(final.surfaces, density=density, log_shares=logs))
+
+    def _trials(self, locators: list[Locator], rows: NDArray[np.bool_]) -> list[Trial]:
+        """These rows of each held-out fold, with the locator that hasn't seen them."""
+        columns = (self.people.sheets, self.people.groups, self.cell, self.vectors, self.keys)
+        trials = [
+            Trial(locator, *(column[rows & (self.fold == fold)] for column in columns))
+            for fold, locator in zip(self.tried, locators, strict=False)
+        ]
+        return [trial for trial in trials if len(trial)]
+
+    def _with_traits(
+        self, locators: list[Locator], kept: list[NDArray[np.bool_]]
+    ) -> tuple[list[Locator], list[Effect]]:
+        """Use each trait that clearly helps to predict held-out answers."""
+
+        def likelihood(some: list[Locator]) -> Floats:
+            trials = self._trials(some, ~self.measuring)
+            return np.concatenate(
+                [answer_log_likelihood(t.locator, t.sheets, t.cell, t.groups) for t in trials]
+            )
+
+        findings: list[Effect] = []
+        for index, trait in enumerate(self.traits):
+            tilted = []
+            for locator, rows in zip(locators, kept, strict=True):
+                sheets, groups = self.people.sheets[rows], self.people.groups[rows]
+                tilts: list[Any] = list(locator.tilts)
+                tilts[index] = fit_tilt(
+                    locator, sheets, self.cell[rows], groups, index, len(trait.groups)
+                )
+                tilted.append(replace(locator, tilts=tuple(tilts)))
+            gains = likelihood(tilted) - likelihood(locators)
+            findings.append(
+                Effect(trait, tilts[index], float(gains.mean()), _clearly_positive(gains))
+            )
+            locators = tilted if findings[-1].used else locators
+        return locators, findings
+
+    def _with_network(
+        self, locators: list[Locator], kept: list[NDArray[np.bool_]]
+    ) -> list[Locator]:
+        """Add the network if the survey is large enough and it clearly helps in the first fold."""
+        wanted = self.plan.network
+        if wanted is False or (wanted is None and len(self.people) < _LEAST_FOR_NETWORK):
+            return locators
+
+        weights, plain = calibration.fit_weights(self._trials(locators[:1], ~self.measuring))
+
+        def trained(indexes: list[int]) -> list[Locator]:
+            jobs = [(self._examples(kept[i], _OPINION * weights[0]), locators[i]) for i in indexes]
+            with progress("Training the network", sum(job[0].steps for job in jobs)) as advance:
+                found = map_threads(lambda job: train_network(*job, self.plan.seed, advance), jobs)
+            return [replace(locators[i], network=n) for i, n in zip(indexes, found, strict=True)]
+
+        # In a large survey only one fold is tried, and the final network trains beside it.
+        first = trained([0, 1] if len(locators) == 2 else [0])
+        learned = calibration.fit_weights(self._trials(first[:1], ~self.measuring))[1]
+        if not wanted and not _clearly_positive(plain - learned):
+            return locators
+        return first + trained(list(range(len(first), len(locators))))
+
+    def _examples(self, kept: NDArray[np.bool_], weight: float) -> Examples:
+        """Surfaces flatter the rows that made them, so each row gets surfaces made without it."""
+        fold = np.unique(self.keys, return_inverse=True)[1] % _FOLDS
+        shares = [self._shares(kept & (fold != f), self.zones.centres) for f in np.unique(fold)]
+        opinions = np.log(shares) * np.float32(weight)
+        zone = self.zones.of_cell[self.cell]
+        return Examples(self.people.sheets, np.flatnonzero(kept), zone, fold, opinions)
+
+    def _measure(self, trials: list[Trial], regions: Regions) -> tuple[list[Score], Floats]:
+        """Scores for short quizzes and whole sheets, and the typical error around each cell."""
+        vectors, cell = (
+            np.concatenate([getattr(t, n) for t in trials]) for n in ("vectors", "cell")
+        )
+        lengths = [n for n in _SCORED_LENGTHS if n < len(self.questionnaire)]
+        asked_at = [replay(t.locator, t.sheets, t.groups, max(lengths, default=0)) for t in trials]
+        scores = []
+        for asked in (*lengths, None):
+            cut = [
+                t.keeping(at < asked) if asked else t
+                for t, at in zip(trials, asked_at, strict=True)
+            ]
+            guesses, errors = outcomes(cut)
+            locator = trials[0].locator
+            scores.append(score(locator, guesses, vectors, cell, regions, asked, self.plan.seed))
+        near = SphereIndex(vectors).nearest(
+            self.grid.vectors, int(np.clip(len(cell) ** 0.5, 1, 40))
+        )
+        logs = np.log(errors + self.grid.cell_km)[near.rows]
+        typical = np.exp(np.bincount(near.queries, near.weights(None, "kernel") * logs))
+        return scores, typical - self.grid.cell_km
+
+
+def _clearly_positive(gains: Floats) -> bool:
+    """Whether the mean is two standard errors above zero."""
+    return bool(gains.mean() > 2 * gains.std() / np.sqrt(len(gains)))

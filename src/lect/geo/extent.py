@@ -1,0 +1,139 @@
+"""Which parts of the world a survey is about: a main area, and insets for far parts of it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+from scipy.cluster.hierarchy import fcluster, linkage
+
+from lect.geo.outlines import land
+from lect.geo.projection import Box, Projection
+from lect.geo.sphere import EARTH_RADIUS_KM, Floats, degrees, unit_vectors
+
+Mask = NDArray[np.bool_]
+_HOME_SHARE = 0.9
+"""The countries with the most respondents, until they hold this share, are the survey's own."""
+_FENCE = 0.6
+"""How far past the central 90% of respondents the main area reaches, relative to their span."""
+_NATIONWIDE = 0.4
+"""A survey covers a landmass if its respondents span this share of the landmass's box."""
+_INSET_SHARE, _INSET_RESPONDENTS, _MOST_INSETS = 0.03, 20, 5
+_MINOR_COUNTRY_SHARE = 0.015
+_LEAST_SPAN_KM = 1.0
+
+
+@dataclass(frozen=True)
+class Area:
+    """One part of the map."""
+
+    projection: Projection
+    box: Box
+    sites: Mask
+    """The sites that shape it."""
+    whole: NDArray[np.int64]
+    """The landmasses that are mapped whole, not only near respondents."""
+    countries: list[str]
+
+
+def find_areas(lat: Floats, lon: Floats, counts: NDArray[np.int64]) -> list[Area]:
+    """The main area, then the insets, for distinct sites with `counts` respondents each."""
+    mass = land().under(lat, lon)
+    country = land().countries[mass]
+    names, code = np.unique(country, return_inverse=True)
+    shares = np.bincount(code, counts) / counts.sum()
+    order = np.argsort(-shares, kind="stable")
+    at_home = np.isin(code, order[: np.searchsorted(shares[order].cumsum(), _HOME_SHARE) + 1])
+
+    centre = degrees(_quantiles(unit_vectors(lat, lon), counts, 0.5))
+    rough = Projection(float(centre[0]), float(centre[1]))
+    points = rough.forward(lat, lon).clip(-2 * EARTH_RADIUS_KM, 2 * EARTH_RADIUS_KM)
+    low, high = _quantiles(points[at_home], counts[at_home], [0.05, 0.95])
+    reach = _FENCE * np.maximum(high - low, (high - low).max() / 3)
+    core = at_home & ((points >= low - reach) & (points <= high + reach)).all(axis=1)
+    if core.sum() < 3:
+        core = at_home if at_home.sum() >= 3 else np.ones(len(lat), bool)
+    whole = _covered(mass[core], lat[core], lon[core], counts[core])
+    nationwide = np.isin(country, land().countries[whole])
+    core = (core & ~nationwide) | np.isin(mass, whole)
+    core |= nationwide & _within(points, _box(points[core], 0.06))
+
+    insets: list[Mask] = []
+    span = np.ptp(points[core], axis=0) + _LEAST_SPAN_KM
+    outside = ~_within(points, _box(points[core], 0.03))
+    for group in _clusters(points, outside, counts, 0.3 * float(np.hypot(*span))):
+        if counts[group].sum() < max(_INSET_RESPONDENTS, _INSET_SHARE * counts.sum()):
+            group &= nationwide
+        if not group.any():
+            continue
+        if np.ptp(points[core | group], axis=0).prod() <= 1.2 * span.prod():
+            core |= group
+        elif len(insets) < _MOST_INSETS:
+            insets.append(group)
+
+    # A neighbouring country joins in if its respondents are many, and mostly inside the frame.
+    framed = _within(points, _box(points[core], 0.05))
+    present = np.bincount(code[framed], counts[framed], len(names)) / counts.sum()
+    core |= framed & (at_home | (present >= np.maximum(_MINOR_COUNTRY_SHARE, 0.6 * shares))[code])
+    areas = [_area(lat, lon, core, whole, country)]
+    for group in insets:
+        own = np.setdiff1d(mass[group & nationwide], whole)
+        areas.append(_area(lat, lon, group, own, country, least_km=0.08 * span.max()))
+    return areas
+
+
+def _quantiles(points: Floats, counts: NDArray[np.int64], shares: float | list[float]) -> Floats:
+    return np.asarray(np.quantile(points, shares, axis=0, weights=counts, method="inverted_cdf"))
+
+
+def _box(points: Floats, margin: float, least_km: float = _LEAST_SPAN_KM) -> Box:
+    low, high = points.min(axis=0), points.max(axis=0)
+    size = max(float((high - low).max()), least_km)
+    half = np.maximum(high - low, max(least_km, size / 4)) / 2 + margin * size
+    (west, south), (east, north) = (low + high) / 2 - half, (low + high) / 2 + half
+    return float(west), float(south), float(east), float(north)
+
+
+def _within(points: Floats, box: Box) -> Mask:
+    return np.asarray(((points >= box[:2]) & (points <= box[2:])).all(axis=1))
+
+
+def _covered(
+    mass: NDArray[np.int64], lat: Floats, lon: Floats, counts: NDArray[np.int64]
+) -> NDArray[np.int64]:
+    """The landmasses that hold a good part of the respondents, who spread over much of them."""
+    covered = []
+    for index in np.flatnonzero(np.bincount(mass, counts) >= 0.05 * counts.sum()):
+        west, south, east, north = land().polygons[index].bounds
+        here = mass == index
+        spanned = np.ptp(lat[here].clip(south, north)) * np.ptp(lon[here].clip(west, east))
+        if spanned >= _NATIONWIDE * (east - west) * (north - south):
+            covered.append(index)
+    return np.array(covered, np.int64)
+
+
+def _clusters(points: Floats, chosen: Mask, counts: NDArray[np.int64], km: float) -> list[Mask]:
+    """The chosen sites, in groups that are `km` apart, from the largest group down."""
+    if not chosen.any():
+        return []
+    tiles, tile = np.unique((points[chosen] / (km / 4)).round(), axis=0, return_inverse=True)
+    labels = fcluster(linkage(tiles), 4, "distance") if len(tiles) > 1 else np.ones(1, int)
+    label = np.zeros(len(points), int)
+    label[chosen] = labels[tile]
+    sizes = np.bincount(label, counts * chosen)
+    return [label == index for index in np.argsort(-sizes, kind="stable")[:200] if sizes[index]]
+
+
+def _area(
+    lat: Floats,
+    lon: Floats,
+    sites: Mask,
+    whole: NDArray[np.int64],
+    country: NDArray[np.str_],
+    least_km: float = _LEAST_SPAN_KM,
+) -> Area:
+    coast = shapely.get_coordinates(land().polygons[whole])
+    north, east = np.r_[lat[sites], coast[:, 1]], np.r_[lon[sites], coast[:, 0]]
+    projection = Projection.fitting(north, east)
+    box = _box(projection.forward(north, east), 0.03, least_km)
+    return Area(projection, box, sites, whole, sorted(set(country[sites].tolist())))

@@ -1,0 +1,232 @@
+"""Laying a grid over the places of a survey."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+import shapely
+from numpy.typing import NDArray
+from scipy.ndimage import binary_dilation, distance_transform_edt
+from scipy.spatial import cKDTree
+
+from lect.geo.extent import Area, find_areas
+from lect.geo.grid import LAYERS, Grid, Panel
+from lect.geo.outlines import land, state_lines
+from lect.geo.projection import Box
+from lect.geo.sphere import Floats, unit_vectors
+from lect.geo.towns import towns
+
+_MOST_POSITIONS = 30_000
+_INSET_SIZE = 0.2
+"""The most that an inset measures, relative to the main map."""
+_CITIES = 120
+_DETAIL = 0.04
+"""Outlines are simplified to this share of a cell."""
+
+
+@dataclass(frozen=True)
+class _Part:
+    """An area with its shapes in kilometres."""
+
+    area: Area
+    points: Floats
+    covered: Any
+    countries: list[Any]
+
+
+def lay_grid(lat: Floats, lon: Floats, counts: NDArray[np.int64], cells: int) -> Grid:
+    """About `cells` square cells of equal area over the land where these sites are."""
+    parts = [_shapes(area, lat, lon) for area in find_areas(lat, lon, counts)]
+    width, height = _size(parts[0].area.box)
+    cell_km = max(parts[0].covered.area / cells, width * height / _MOST_POSITIONS) ** 0.5
+    panels = [_panel(parts[0].area, cell_km)]
+    masks = [_cells(parts[0], panels[0])]
+    taken = masks[0].copy()
+    for part in parts[1:]:
+        scale = max(cell_km, max(_size(part.area.box)) / (_INSET_SIZE * max(masks[0].shape)))
+        panel = _panel(part.area, scale)
+        masks.append(_cells(part, panel))
+        taken, top, left = _make_room(taken, panel.height, panel.width)
+        panels.append(replace(panel, top=top, left=left))
+
+    spots, places = [], []
+    for index, (part, panel, mask) in enumerate(zip(parts, panels, masks, strict=True)):
+        row, column = (np.argwhere(mask) + np.array([panel.top, panel.left])).T
+        centres = panel.to_km(np.c_[column, row] + 0.5)
+        spots.append(np.c_[row, column, np.full(len(row), index)])
+        places.append(np.column_stack(part.area.projection.inverse(centres)))
+    on_globe = np.isfinite(np.vstack(places)).all(axis=1)
+    row, column, panel_of = np.vstack(spots)[on_globe].T.astype(np.int32, order="C")
+    north, east = np.vstack(places)[on_globe].T.copy()
+    index_image = np.full(taken.shape, -1, np.int32)
+    index_image[row, column] = np.arange(len(row))
+    population, names, cities = _towns(parts, panels, index_image, unit_vectors(north, east))
+    return Grid(
+        _nearest_cells(index_image, panels),
+        row,
+        column,
+        panel_of,
+        north,
+        east,
+        population,
+        names,
+        panels,
+        _outlines(parts, panels),
+        cities["label"].to_list(),
+        cities["cell"].to_numpy().astype(np.int32),
+        cities.select("x", "y").to_numpy().astype(float).reshape(-1, 2),
+    )
+
+
+def _size(box: Box) -> tuple[float, float]:
+    return box[2] - box[0], box[3] - box[1]
+
+
+def _shapes(area: Area, lat: Floats, lon: Floats) -> _Part:
+    world, span = land(), max(_size(area.box))
+    points = area.projection.forward(lat[area.sites], lon[area.sites])
+    shapes = area.projection.view(world.polygons, area.box)
+    shown = ~shapely.is_empty(shapes)
+    countries = {
+        code: shapely.union_all(shapes[shown & (world.countries == code)])
+        for code in np.unique(world.countries[shown])
+    }
+    own = shapely.union_all([countries.get(code) for code in area.countries])
+    tiles = np.unique((points / (span / 150)).round(), axis=0) * (span / 150)
+    gaps = cKDTree(tiles).query(tiles, [2])[0]
+    reach = float(np.clip(2 * np.quantile(np.minimum(gaps, span), 0.9), span / 30, span / 5))
+    near = shapely.union_all(shapely.buffer(shapely.points(tiles), reach * 1.5, quad_segs=4))
+    near = near.buffer(-reach / 2) & shapely.box(*area.box)
+    ashore = shapely.dwithin(_prepared(own), shapely.points(tiles), span / 50).mean() > 0.7
+    covered = shapely.union_all([near & own if ashore else near, *shapes[area.whole]])
+    return _Part(area, points, covered, list(countries.values()))
+
+
+def _prepared(shape: Any) -> Any:
+    shapely.prepare(shape)
+    return shape
+
+
+def _panel(area: Area, cell_km: float) -> Panel:
+    width, height = (max(1, round(size / cell_km)) for size in _size(area.box))
+    west = (area.box[0] + area.box[2] - width * cell_km) / 2
+    north = (area.box[1] + area.box[3] + height * cell_km) / 2
+    view = area.projection
+    return Panel(view.lat, view.lon, view.world, cell_km, west, north, 0, 0, width, height)
+
+
+def _cells(part: _Part, panel: Panel) -> NDArray[np.bool_]:
+    """The panel's cells that lie on the covered land or hold a respondent."""
+    row, column = np.indices((panel.height, panel.width)).reshape(2, -1)
+    centres = shapely.points(panel.to_km(np.c_[column, row] + 0.5))
+    near = shapely.dwithin(_prepared(part.covered), centres, panel.cell_km / 4)
+    mask = np.asarray(near).reshape(panel.height, panel.width)
+    x, y = panel.to_page(part.points).astype(int).T
+    mask[y.clip(0, panel.height - 1), x.clip(0, panel.width - 1)] = True
+    return mask
+
+
+def _make_room(
+    taken: NDArray[np.bool_], height: int, width: int
+) -> tuple[NDArray[np.bool_], int, int]:
+    """Claim the lowest, leftmost free spot for an inset, adding rows below until there is one."""
+    while True:
+        if height <= len(taken):
+            crowded = binary_dilation(taken, np.ones((3, 3)))
+            windows = np.lib.stride_tricks.sliding_window_view
+            shape = (height, min(width, taken.shape[1]))
+            free = ~np.asarray(windows(crowded, shape).any(axis=(2, 3)))
+            if free[-1].any():
+                top, left = len(free) - 1, int(free[-1].argmax())
+                taken[top:, left : left + width] = True
+                return taken, top, left
+        taken = np.pad(taken, ((0, 1), (0, 0)))
+
+
+def _nearest_cells(index_image: NDArray[np.int32], panels: list[Panel]) -> NDArray[np.int32]:
+    def filled(image: NDArray[np.int32]) -> NDArray[np.int32]:
+        where = distance_transform_edt(image < 0, return_distances=False, return_indices=True)
+        return np.asarray(image[tuple(where)])
+
+    nearest = filled(index_image)
+    for panel in panels[1:]:
+        window = np.s_[panel.top : panel.top + panel.height, panel.left : panel.left + panel.width]
+        nearest[window] = filled(index_image[window])
+    return nearest
+
+
+def _outlines(parts: list[_Part], panels: list[Panel]) -> dict[str, list[NDArray[np.float32]]]:
+    frames = [shapely.box(p.left, p.top, p.left + p.width, p.top + p.height) for p in panels]
+    layers: dict[str, list[NDArray[np.float32]]] = {layer: [] for layer in LAYERS}
+    for index, (part, panel) in enumerate(zip(parts, panels, strict=True)):
+        window = (
+            frames[index]
+            if index
+            else frames[0] - shapely.union_all(frames[1:] or [frames[0].boundary])
+        )
+        ground = shapely.union_all(part.countries)
+        states = shapely.union_all(part.area.projection.view(state_lines(), part.area.box))
+        edges = shapely.union_all(shapely.boundary(part.countries))
+        inside = shapely.box(*part.area.box).buffer(-panel.cell_km / 100)
+        shapes = {
+            "land": ground,
+            "area": part.covered,
+            "borders": shapely.line_merge(edges & inside),
+            "states": shapely.line_merge(states & ground),
+        }
+        for layer, shape in shapes.items():
+            placed = shapely.make_valid(shapely.transform(shape, panel.to_page)) & window
+            layers[layer] += _paths(placed.simplify(_DETAIL), rings=layer in ("land", "area"))
+    layers["frames"] = [path for frame in frames[1:] for path in _paths(frame, rings=True)]
+    return layers
+
+
+def _paths(shape: Any, rings: bool) -> list[NDArray[np.float32]]:
+    parts = shapely.get_parts(shapely.get_parts(shape))
+    if rings:
+        # Shells and holes wind opposite ways, so that any fill rule gives the same picture.
+        parts = shapely.get_rings(shapely.orient_polygons(parts))
+    paths = (shapely.get_coordinates(part).astype(np.float32) for part in parts)
+    return [path for path in paths if len(path) > 1 and np.ptp(path, axis=0).max() > 4 * _DETAIL]
+
+
+def _towns(
+    parts: list[_Part], panels: list[Panel], index_image: NDArray[np.int32], vectors: Floats
+) -> tuple[Floats, list[str], pl.DataFrame]:
+    """Each cell's population and name, and the cities."""
+    codes = {code for part in parts for code in part.area.countries}
+    known = towns().filter(pl.col("country").is_in(codes))
+    known = known if known.height else towns()
+    short = pl.col("country").is_in(["US", "CA", "AU"]) & (pl.col("division") != "")
+    label = pl.when(short).then(pl.col("name") + ", " + pl.col("division")).otherwise("name")
+    lat, lon = known["lat"].to_numpy(), known["lon"].to_numpy()
+    cell, page = np.full(known.height, -1), np.zeros((known.height, 2))
+    for part, panel in zip(parts, panels, strict=True):
+        xy = panel.to_page(part.area.projection.forward(lat, lon))
+        corner = np.array([panel.left, panel.top])
+        inside = ((xy >= corner) & (xy < corner + (panel.width, panel.height))).all(axis=1)  # noqa: RUF005
+        found = np.full(known.height, -1)
+        found[inside] = index_image[xy[inside, 1].astype(int), xy[inside, 0].astype(int)]
+        # Behind an inset lies land that isn't the inset's.
+        apart = np.linalg.norm(vectors[found] - unit_vectors(lat, lon), axis=1) * 6371
+        here = (found >= 0) & (apart < 4 * panel.cell_km)
+        cell[here], page[here] = found[here], xy[here]
+    known = known.with_columns(label=label, cell=cell, x=page[:, 0], y=page[:, 1])
+    mapped = known.filter(pl.col("cell") >= 0)
+    names = known["label"].gather(cKDTree(unit_vectors(lat, lon)).query(vectors)[1])
+    largest = mapped.unique("cell", keep="first", maintain_order=True)
+    names = names.scatter(largest["cell"], largest["label"])
+    population = np.bincount(mapped["cell"].to_numpy(), mapped["population"], len(vectors))
+    spacing = np.sqrt(len(vectors) / _CITIES) / 2
+    return population.astype(float), names.to_list(), _spread(largest, spacing)
+
+
+def _spread(candidates: pl.DataFrame, spacing: float) -> pl.DataFrame:
+    """The largest towns that keep their distance from larger ones."""
+    xy = candidates.select("x", "y").to_numpy()
+    free, chosen = np.ones(len(xy), bool), list[int]()
+    while free.any() and len(chosen) < _CITIES:
+        chosen.append(int(free.argmax()))
+        free &= np.hypot(*(xy - xy[chosen[-1]]).T) > spacing
+    return candidates.select(pl.all().gather(pl.Series(chosen, dtype=pl.Int64)))

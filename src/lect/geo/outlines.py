@@ -1,0 +1,65 @@
+"""The shipped coasts and borders, in degrees. See data/CREDITS.md."""
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+import shapely
+from numpy.typing import NDArray
+
+from lect.geo.sphere import Floats
+
+STEPS_A_DEGREE = 250
+_DATA = Path(__file__).parent / "data"
+
+
+@dataclass(frozen=True)
+class Land:
+    """The world as landmasses: each one country's part of a continent or island."""
+
+    polygons: NDArray[Any]
+    countries: NDArray[np.str_]
+    tree: Any
+
+    def under(self, lat: Floats, lon: Floats) -> NDArray[np.int64]:
+        """The landmass under each point, or else the nearest."""
+        points = shapely.points(lon, lat)
+        found = np.full(len(points), -1)
+        masses, inside = shapely.STRtree(points).query(self.polygons, "intersects")
+        found[inside] = masses
+        # The search for the nearest is slow, so close points at sea share one.
+        at_sea = np.flatnonzero(found < 0)
+        precision = 2 if len(at_sea) < 2000 else 0
+        spots, spot = np.unique(
+            np.c_[lon, lat][at_sea].round(precision), axis=0, return_inverse=True
+        )
+        found[at_sea] = self.tree.nearest(shapely.points(spots))[spot]
+        return found
+
+
+def _paths(frame: pl.DataFrame) -> tuple[Floats, NDArray[np.int64]]:
+    """All points of the paths, which are stored as steps, and the path of each."""
+    steps = frame.select("east", "north").with_row_index("path").explode("east", "north")
+    points = steps.select(pl.col("east", "north").cum_sum().over("path")).to_numpy()
+    return points / STEPS_A_DEGREE, steps["path"].to_numpy().astype(np.int64)
+
+
+@cache
+def land() -> Land:
+    frame = pl.read_parquet(_DATA / "land.parquet", glob=False)
+    points, ring = _paths(frame)
+    is_shell = ~frame["hole"].to_numpy()
+    rings = shapely.linearrings(points, indices=ring)
+    polygons = shapely.polygons(rings, indices=np.cumsum(is_shell) - 1)
+    countries = frame["country"].to_numpy()[is_shell].astype(str)
+    return Land(polygons, countries, shapely.STRtree(polygons))
+
+
+@cache
+def state_lines() -> NDArray[Any]:
+    """The borders between states of the US."""
+    points, line = _paths(pl.read_parquet(_DATA / "state_lines.parquet", glob=False))
+    return np.asarray(shapely.linestrings(points, indices=line))
