@@ -224,13 +224,14 @@ class MergedCodes(Result):
                 f"standard error is {np.nanmedian(self.items['se'].to_numpy()):.3g}."
             )
         else:
+            doubtful = int((confidence < _DOUBTFUL).sum())
             meaning = {
                 "majority": ", which here is the winner's share of the vote",
                 "dawid-skene": ", which this method overstates where coders err together",
             }
             lines.append(
                 f"Mean confidence is {mean:.2f}{meaning.get(self.method, '')}. It is below "
-                f"{_DOUBTFUL} for {counted(len(confidence.filter(confidence < _DOUBTFUL)), 'item')}, and the vote "
+                f"{_DOUBTFUL} for {counted(doubtful, 'item')}, and the vote "
                 f"is tied for {self.items['tied'].sum():,}."
             )
         if self.gold_accuracy:

@@ -1,5 +1,7 @@
 """Reports on coders' agreement and on merged labels."""
 
+from pathlib import Path
+
 import numpy as np
 import polars as pl
 from matplotlib.axes import Axes
@@ -12,7 +14,7 @@ from lect.coders.reading import RELIABLE, TENTATIVE, counted, title
 from lect.report.figures import MUTED, PALETTE, drawing, shortened
 from lect.report.page import Report
 
-_MOST_PLOTTED, _MOST_LISTED = 25, 30
+_MOST_PLOTTED, _MOST_LISTED = 25, 20
 
 
 def build(subject: Agreement | MergedCodes) -> Report:
@@ -22,7 +24,7 @@ def build(subject: Agreement | MergedCodes) -> Report:
 def _subtitle(codes: Codes) -> str:
     return (
         f"{counted(len(codes.item), 'code')} of {counted(len(codes.items), 'item')} by "
-        f"{counted(len(codes.coders), 'coder')}, from {codes.table.others.source}"
+        f"{counted(len(codes.coders), 'coder')}, from {Path(codes.table.others.source).name}"
     )
 
 
@@ -30,7 +32,7 @@ def _agreement(result: Agreement) -> Report:
     codes = result.codes
     report = Report("How far the coders agree", _subtitle(codes))
     leading = list(result.coefficients.items())[:4]
-    report.headline({title(name, codes): found or "undefined" for name, found in leading})
+    report.headline({title(n, codes).partition(" (")[0]: e or "undefined" for n, e in leading})
     report.paragraphs(*result.findings()).callouts(result.cautions())
     report.heading("For a paper").quote(result.sentence)
     report.heading("Coefficients").table(

@@ -91,7 +91,12 @@ def reply(value: Any, status: int = 200) -> Response:
     return Response(text, status, PRIVATE, "application/json")
 
 
-def post(path: str, handler: Callable[[Request, Body], Any], *, quick: bool = False) -> Route:
+def post(
+    path: str,
+    handler: Callable[[Request, Body], Any],
+    *,
+    quick: bool | Callable[[Request], bool] = False,
+) -> Route:
     """A JSON route. `handler` returns a response, or a value to send as JSON.
 
     It runs in a thread, unless it is `quick`: a millisecond or so, and no write to disk.
@@ -109,15 +114,22 @@ def post(path: str, handler: Callable[[Request, Body], Any], *, quick: bool = Fa
         except (ValueError, RecursionError) as error:
             raise LectError(f"The request's body is not valid JSON: {error}.") from error
         body = Body(fields)
-        return answer(request, body) if quick else await run_in_threadpool(answer, request, body)
+        if quick(request) if callable(quick) else quick:
+            return answer(request, body)
+        return await run_in_threadpool(answer, request, body)
 
     return Route(path, endpoint, methods=["POST"])
 
 
-def download(request: Request, frame: pl.DataFrame, stem: str) -> Response:
-    """A table as `?format=csv` (the default) or `xlsx`. `stem` is ours, never a visitor's."""
+def download_format(request: Request) -> str:
     kind = request.query_params.get("format", "csv")
     check_choice("format", kind, _DOWNLOAD_TYPES)
+    return kind
+
+
+def download(request: Request, frame: pl.DataFrame, stem: str) -> Response:
+    """A table as `?format=csv` (the default) or `xlsx`. `stem` is ours, never a visitor's."""
+    kind = download_format(request)
     with TemporaryDirectory(prefix="lect-") as folder:
         path = Path(folder, f"{stem}.{kind}")
         write_table(_without_formulas(frame) if kind == "csv" else frame, path)

@@ -35,6 +35,7 @@ PAGE_MODULES = {
     "questions": "quiz",
     "next-word": "typing_page",
     "text-classifier": "classifier",
+    "text-regressor": "classifier",
     "table-classifier": "table",
     "table-regressor": "table",
     "table-imputer": "table",

@@ -1,0 +1,90 @@
+"""A typing profile per browser, each in a file that only that browser's secret names."""
+
+import hashlib
+import secrets
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from starlette.exceptions import HTTPException
+
+from lect.nextword import Profile
+
+MOST_PROFILES = 10_000
+MOST_BYTES = 1 << 20
+_KEPT_OPEN = 128
+
+
+@dataclass
+class _Opened:
+    profile: Profile
+    users: int = 0
+
+
+class Profiles:
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        self._folder, self._lock = folder, threading.Lock()
+        self._opened: dict[Path, _Opened] = {}
+        self._count = sum(1 for _ in folder.glob("*.profile"))
+
+    def _path(self, secret: str) -> Path:
+        return self._folder / f"{hashlib.sha256(secret.encode()).hexdigest()}.profile"
+
+    def exists(self, secret: str) -> bool:
+        return self._path(secret).exists()
+
+    def create(self) -> str:
+        """A new profile's secret. Only the server makes one, so no visitor can choose theirs."""
+        secret = secrets.token_urlsafe(24)
+        with self._lock:
+            if self._count >= MOST_PROFILES:
+                raise HTTPException(429, "This server has no room for another profile.")
+            Profile(self._path(secret)).close()
+            self._count += 1
+        return secret
+
+    def check_room(self, secret: str) -> None:
+        if self._path(secret).stat().st_size > MOST_BYTES:
+            raise HTTPException(413, "Your profile is full. Erase it to start again.")
+
+    @contextmanager
+    def open(self, secret: str) -> Iterator[Profile | None]:
+        path = self._path(secret)
+        with self._lock:
+            opened = self._opened.pop(path, None)
+            if opened is None and path.exists():
+                opened = _Opened(Profile(path))
+            if opened is not None:
+                opened.users += 1
+                self._opened[path] = opened
+        try:
+            yield None if opened is None else opened.profile
+        finally:
+            if opened is not None:
+                self._release(path, opened)
+
+    def _release(self, path: Path, opened: _Opened) -> None:
+        with self._lock:
+            opened.users -= 1
+            if path not in self._opened and not opened.users:
+                opened.profile.close()
+            for oldest in list(self._opened)[:-_KEPT_OPEN]:
+                if not self._opened[oldest].users:
+                    self._opened.pop(oldest).profile.close()
+
+    def erase(self, secret: str) -> None:
+        with self.open(secret) as profile:
+            if profile is not None:
+                profile.erase()
+                with self._lock:
+                    if self._opened.pop(self._path(secret), None):
+                        self._path(secret).unlink()
+                        self._count -= 1
+
+    def close(self) -> None:
+        with self._lock:
+            while self._opened:
+                self._opened.popitem()[1].profile.close()
