@@ -1,0 +1,200 @@
+"""The verdicts of an attribution, their evidence and their accuracy on the known texts."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from lect.authors.delta import MEASURES, RULES, Floats, Ints, Styles
+from lect.authors.fit import FitTest
+from lect.errors import LectError
+from lect.evaluate.intervals import wilson
+from lect.io import Table
+from lect.results import Estimate, Result
+
+NONE_OF_THESE = "none of these"
+METHOD_NAMES = {
+    ("cosine", "centroid"): "Cosine Delta by centroid",
+    ("cosine", "nearest"): "Cosine Delta by nearest text",
+    ("burrows", "centroid"): "Burrows's Delta by centroid",
+    ("burrows", "nearest"): "Burrows's Delta by nearest text",
+}
+_DECIDING_WORDS = 5
+
+
+@dataclass(frozen=True, repr=False)
+class Attribution(Result):
+    """A verdict on every text. A known text's is reached as if its author were unknown."""
+
+    table: Table
+    titles: list[str]
+    places: Ints
+    """For each row of the table, its place among the distinct texts; -1 if it has no words."""
+    authors: list[str]
+    words: list[str]
+    lengths: Floats
+    styles: Styles
+    sizes: Ints
+    method: tuple[str, str]
+    choices: Ints
+    """Distinct texts by measures by rules by sizes: the nearest author."""
+    distances: Floats
+    """Distinct texts by authors."""
+    test: FitTest
+    none_below: float
+    notes: list[str]
+
+    @cached_property
+    def ranking(self) -> Ints:
+        """For each distinct text, its nearest author and the next."""
+        return np.argsort(self.distances, axis=1, kind="stable")[:, :2]
+
+    @cached_property
+    def testable(self) -> NDArray[np.bool_]:
+        """The known texts whose author has another."""
+        return np.asarray(np.append(self.styles.texts_by, 0)[self.styles.authors] > 1)
+
+    @cached_property
+    def verdicts(self) -> pl.DataFrame:
+        """The columns that are added to the table."""
+        winners, rivals = self.ranking.T
+        fit, names = self.test.p_values(winners), pl.Series(self.authors, dtype=pl.String)
+        lead = np.take_along_axis(self.distances, self.ranking, axis=1)
+        distinct = pl.DataFrame(
+            {
+                "predicted": names.gather(winners).set(
+                    pl.Series(fit < self.none_below), NONE_OF_THESE
+                ),
+                "nearest": names.gather(winners),
+                "runner_up": names.gather(rivals),
+                "distance": lead[:, 0].round(4),
+                "margin": (lead[:, 1] - lead[:, 0]).round(4),
+                "steadiness": (winners == self.choices.T).mean(axis=(0, 1, 2)).round(4),
+                "fit": pl.Series(fit.round(6)).fill_nan(None),
+                "deciding_words": [self._deciding_words(place) for place in range(len(fit))],
+            }
+        )
+        judged = np.append(self.testable | (self.styles.authors < 0), False)[self.places]
+        return distinct.select(
+            pl.all().gather(pl.Series(self.places).set(pl.Series(~judged), None))
+        )
+
+    @property
+    def accuracy(self) -> Estimate:
+        """The share of known texts that are nearest their own author when left out."""
+        return wilson(self._right().sum(), self.testable.sum())
+
+    @property
+    def baseline(self) -> float:
+        """The accuracy of always naming the most prolific author."""
+        return float(self.styles.texts_by.max() / self.testable.sum())
+
+    def rejections(self) -> tuple[int, int]:
+        """How many known texts get "none of these": as they are, and with their author withheld."""
+        winners, rivals = self.ranking.T
+        others = np.where(winners == self.styles.authors, rivals, winners)
+        rejected = [self.test.p_values(to) < self.none_below for to in (winners, others)]
+        return int(rejected[0][self.testable].sum()), int(rejected[1][self.testable].sum())
+
+    def accuracy_by_setting(self) -> pl.DataFrame:
+        """Leave-one-out accuracy for each measure, rule and vocabulary size."""
+        right = (self.styles.authors == self.choices.T).T[self.testable].mean(axis=0)
+        settings = product(MEASURES, RULES, self.sizes.tolist())
+        frame = pl.DataFrame(list(settings), ["measure", "rule", "words"], orient="row")
+        return frame.with_columns(accuracy=right.ravel())
+
+    def by_author(self) -> pl.DataFrame:
+        own, count = self.styles.authors, len(self.authors)
+        right = np.bincount(own[self._right()], minlength=count)
+        given = self.unknown()["predicted"].to_list()
+        return pl.DataFrame(
+            {
+                "author": self.authors,
+                "known": self.styles.texts_by,
+                "right when left out": pl.Series(right).set(
+                    pl.Series(self.styles.texts_by < 2), None
+                ),
+                "attributed": [given.count(author) for author in self.authors],
+            }
+        )
+
+    def unknown(self) -> pl.DataFrame:
+        """The verdicts on the texts with no author. `row` counts from 0."""
+        wanted = np.append(self.styles.authors < 0, False)[self.places]
+        titled = self.verdicts.select(pl.Series("text", self.titles), pl.all())
+        return titled.with_row_index("row").filter(wanted)
+
+    def explain(self, row: int, words: int = 15) -> pl.DataFrame:
+        """The words that most favour a row's nearest author over the next, with rates per 1,000
+        words. `pull` is a word's part in the lead by cosine Delta. Rows count from 0."""
+        if not 0 <= row < len(self.places) or self.places[row] < 0:
+            raise LectError(f"There is no row {row} with words. Rows count from 0.")
+        place = self.places[row]
+        pulls, rates = self.styles.pulls(place, self.ranking[place], self.sizes)
+        top = np.argsort(-pulls, kind="stable")[:words]
+        names = [f"in {self.authors[author]}" for author in self.ranking[place]]
+        return pl.DataFrame(
+            {
+                "word": [self.words[word] for word in top],
+                "in this text": 1000 * self.styles.rates[place, top],
+                **dict(zip(names, 1000 * rates[:, top], strict=True)),
+                "pull": pulls[top],
+            }
+        )
+
+    def to_frame(self) -> pl.DataFrame:
+        """The input, with the verdicts added."""
+        return self.table.adding(self.verdicts)
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        shown = self.unknown().select("text", "predicted", "steadiness", "fit", "deciding_words")
+        return {"Texts of unknown authorship": shown, "Authors": self.by_author()}
+
+    def to_dict(self) -> dict[str, Any]:
+        accuracy, (rejected, withheld) = self.accuracy, self.rejections()
+        return {
+            "measure": self.method[0],
+            "rule": self.method[1],
+            "sizes": self.sizes,
+            "tested": int(self.testable.sum()),
+            "correct": int(self._right().sum()),
+            "accuracy": accuracy.value,
+            "intervals": {"accuracy": [accuracy.low, accuracy.high]},
+            "baseline": self.baseline,
+            "none_of_these": {"known": rejected, "with_author_withheld": withheld},
+            "authors": self.by_author().rename({"right when left out": "correct"}),
+            "settings": self.accuracy_by_setting(),
+            "verdicts": self.unknown(),
+        }
+
+    def summary(self) -> list[str]:
+        tested, (rejected, withheld) = int(self.testable.sum()), self.rejections()
+        span = " to ".join(f"{size:,}" for size in sorted({self.sizes[0], self.sizes[-1]}))
+        sentences = [
+            f"{METHOD_NAMES[self.method]}, on the {span} commonest words.",
+            f"Left out in turn, {self._right().sum():,} of {tested:,} known texts are nearest "
+            f"their own author: {self.accuracy}. Naming the most prolific scores {self.baseline:.3f}.",
+        ]
+        if self.none_below and self.test.freedom > 0:
+            sentences.append(
+                f"The answer is '{NONE_OF_THESE}' for {rejected:,} of them, and for {withheld:,} "
+                "when their own author is withheld."
+            )
+        if self.unknown().is_empty():
+            sentences.append("No text has a blank label, so there is none to attribute.")
+        return sentences
+
+    def _right(self) -> NDArray[np.bool_]:
+        return np.asarray(self.ranking[:, 0] == self.styles.authors)
+
+    def _deciding_words(self, place: int) -> str:
+        """Each with + if the nearest author uses it more than the next, or else with −."""
+        pulls, rates = self.styles.pulls(place, self.ranking[place], self.sizes)
+        top = [
+            word for word in np.argsort(-pulls, kind="stable")[:_DECIDING_WORDS] if pulls[word] > 0
+        ]
+        return ", ".join(self.words[w] + ("+" if rates[0, w] > rates[1, w] else "−") for w in top)

@@ -1,0 +1,64 @@
+from pathlib import Path
+
+from lect.authors.attribute import NONE_BELOW, SIZES, attribute_authors
+from lect.cli.common import COMMON, Common, OptionalOutput, comma_list
+from lect.errors import LectError, quoted
+from lect.io import read_table, write_table
+from lect.io.write import check_table_output
+
+
+def authors(
+    data: Path,
+    /,
+    *,
+    text: str = "text",
+    label: str = "author",
+    output: OptionalOutput = None,
+    report: Path | None = None,
+    candidates: str | None = None,
+    name: str | None = None,
+    measure: str = "cosine",
+    rule: str = "centroid",
+    sizes: str = ",".join(map(str, SIZES)),
+    none_below: float = NONE_BELOW,
+    common: Common = COMMON,
+) -> None:
+    """Attribute texts to their authors by style.
+
+    Args:
+        data: A table, or a folder with a subfolder per author and the unknown texts beside them.
+        text: The column of texts.
+        label: The column of authors, blank where unknown.
+        output: The table to write: the input, with predicted and its evidence added. A known
+            text's verdict is reached as if its author were unknown.
+        report: An HTML report to write, with the map of styles.
+        candidates: Consider only these authors, as in Hamilton,Madison. All other texts count as
+            unknown.
+        name: The column that names the texts. By default, the first whose cells all differ.
+        measure: The Delta that gives the verdict: cosine or burrows.
+        rule: The distance to an author's centroid, or to their nearest text.
+        sizes: The numbers of frequent words to use. The verdict averages over them.
+        none_below: Answer 'none of these' where a text fits its nearest author worse than all but
+            this share of that author's texts would. 0 always names an author.
+    """
+    with common.run([data], [output, report]) as run:
+        if output is not None:
+            check_table_output(output)
+        numbers = comma_list(sizes) or []
+        if not all(size.isdecimal() for size in numbers):
+            raise LectError(f"--sizes takes numbers, as in 100,300; not {quoted(sizes)}.")
+        result = attribute_authors(
+            read_table(data, [text, label, name], common.reading),
+            text,
+            label,
+            candidates=comma_list(candidates),
+            name=name,
+            measure=measure,
+            rule=rule,
+            sizes=list(map(int, numbers)),
+            none_below=none_below,
+        )
+        if output is not None:
+            write_table(result.to_frame(), output)
+        run.report(result, report)
+        run.show(result)

@@ -1,0 +1,121 @@
+import numpy as np
+import polars as pl
+import pytest
+from scipy.spatial.distance import cdist
+
+import lect
+from lect.authors import NONE_OF_THESE
+from lect.authors.delta import Styles
+from lect.report.authors import build
+
+WORDS = np.array([f"w{number}" for number in range(300)])
+
+
+def simulated(texts_by, seed=0, spread=0.35):
+    """Each author bends Zipf's law their own way, and each text bends it a little more."""
+    random, rows = np.random.default_rng(seed), []
+    for author, count in texts_by.items():
+        habit = random.normal(0, spread, len(WORDS)) - np.log(np.arange(2, len(WORDS) + 2))
+        for _ in range(count):
+            odds = np.exp(habit + random.normal(0, 0.1, len(WORDS)))
+            words = random.choice(WORDS, random.integers(800, 2500), p=odds / odds.sum())
+            rows.append((f"{author}-{len(rows)}", author, " ".join(words)))
+    return pl.DataFrame(rows, ["id", "author", "text"], orient="row")
+
+
+@pytest.fixture(scope="module")
+def corpus():
+    frame = simulated({"Ann": 20, "Bo": 6, "Cy": 6, "Stranger": 3})
+    hidden = pl.int_range(35).is_in([0, 20, 26, 32, 33, 34])
+    return frame.with_columns(pl.when(~hidden).then("author").alias("author"))
+
+
+@pytest.fixture(scope="module")
+def result(corpus):
+    return lect.attribute_authors(corpus)
+
+
+@pytest.mark.parametrize("row", [0, 4, 8, 9])
+def test_distances_equal_a_plain_refit_without_the_text(row):
+    rates = np.random.default_rng(0).random((10, 30)) / 100
+    authors = np.array([0, 1, 0, 0, 1, 1, 0, 0, 2, -1])
+    found = Styles(rates, authors).distances(row, np.array([7, 30]))
+    labels = np.where(np.arange(10) == row, -1, authors)
+    present = np.unique(labels[labels >= 0])
+    centre = np.mean([rates[labels == author].mean(axis=0) for author in present], axis=0)
+    scores = (rates - centre) / rates[labels >= 0].std(axis=0, ddof=1)
+    for step, size in enumerate([7, 30]):
+        for measure, (metric, unit) in enumerate([("cosine", 1), ("cityblock", size)]):
+            for author in present:
+                text, own = scores[[row], :size], scores[labels == author, :size]
+                expected = [cdist(text, [own.mean(axis=0)], metric), cdist(text, own, metric)]
+                assert found[measure, :, step, author] == pytest.approx(
+                    [distances.min() / unit for distances in expected], abs=1e-5
+                )
+    assert np.isinf(found[..., 2]).all() == (row == 8)
+
+
+def test_unknown_texts_go_to_their_author_or_to_none(result):
+    unknown = result.unknown()
+    assert unknown["predicted"].to_list() == ["Ann", "Bo", "Cy", *[NONE_OF_THESE] * 3]
+    assert unknown["text"][0] == "Ann-0" and unknown["steadiness"][0] > 0.9
+    assert result.accuracy.value == 1 and result.baseline == 19 / 29
+
+
+def test_the_fit_is_calibrated_on_texts_it_has_not_seen():
+    frame = simulated({"a": 110, "b": 110, "c": 110}, seed=3)
+    frame = frame.with_columns(pl.when(pl.int_range(330) % 110 < 15).then("author").alias("author"))
+    fit = lect.attribute_authors(frame).unknown()["fit"]
+    assert (fit < 0.02).mean() < 0.06 and 0.3 < fit.median() < 0.7
+
+
+def test_the_deciding_word_is_the_planted_one():
+    frame = simulated({"a": 6, "b": 6}, spread=0)
+    habit = pl.when(pl.col("author") == "a").then(pl.lit(" upon" * 25)).otherwise(pl.lit(""))
+    result = lect.attribute_authors(frame.with_columns(pl.col("text") + habit), sizes=[30])
+    assert result.explain(0)["word"][0] == "upon"
+    assert result.verdicts["deciding_words"][0].startswith("upon+")
+
+
+def test_order_threads_names_and_other_unknown_texts_change_nothing(corpus, result):
+    with lect.using(jobs=1):
+        assert lect.attribute_authors(corpus.reverse()).verdicts.reverse().equals(result.verdicts)
+    assert lect.attribute_authors(corpus.head(32)).verdicts.equals(result.verdicts.head(32))
+    renamed = lect.attribute_authors(corpus.with_columns(pl.col("author").replace("Ann", "Zoe")))
+    assert renamed.verdicts["fit"].to_list() == pytest.approx(result.verdicts["fit"], abs=1e-5)
+
+
+def test_copies_empty_texts_and_lone_texts(corpus):
+    extra = pl.DataFrame({"id": ["empty"], "author": ["Ann"], "text": ["..."]})
+    lone = corpus.tail(1).with_columns(author=pl.lit("Di"))
+    result = lect.attribute_authors(pl.concat([corpus.head(32), corpus[1], extra, lone]))
+    assert result.to_dict()["tested"] == 29
+    assert result.verdicts["predicted"].tail(3).to_list() == ["Ann", None, None]
+    assert len(result.notes) == 3
+
+
+def test_candidates_and_a_closed_set(corpus):
+    result = lect.attribute_authors(corpus, candidates=["ann", "bo"])
+    assert set(result.verdicts["predicted"][26:32]) == {NONE_OF_THESE}
+    closed = lect.attribute_authors(corpus, measure="burrows", rule="nearest", none_below=0)
+    assert NONE_OF_THESE not in closed.verdicts["predicted"]
+
+
+def test_four_known_texts_are_enough():
+    result = lect.attribute_authors(simulated({"a": 2, "b": 2}))
+    assert result.accuracy.value == 1 and "few known texts" in result.notes[0]
+    assert "Map of styles" in build(result).html()
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"candidates": ["Ann"]}, "at least 2 authors with at least 2"),
+        ({"candidates": ["Ann", "Bob"]}, "Did you mean 'Bo'"),
+        ({"sizes": [1]}, "from 2"),
+        ({"measure": "eder"}, "cosine"),
+    ],
+)
+def test_mistakes(corpus, settings, message):
+    with pytest.raises(lect.LectError, match=message):
+        lect.attribute_authors(corpus, **settings)
