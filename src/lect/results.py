@@ -131,9 +131,11 @@ def format_cell(value: Any) -> str:
         if math.isnan(value):
             return ""
         size = abs(value)
-        if 0 < size < 0.0005:
-            return f"{value:.1e}"
+        if 0 < size < 0.005:
+            return f"{value:.2g}"
         return f"{value:,.{3 if size < 10 else 1 if size < 1000 else 0}f}"
+    if isinstance(value, Mapping) and set(value) == {"value", "low", "high"}:
+        return str(Estimate(**value)) if None not in value.values() else "undefined"
     if isinstance(value, Mapping):
         return ", ".join(f"{key} = {format_cell(item)}" for key, item in value.items())
     if isinstance(value, list | tuple):

@@ -59,7 +59,7 @@ class TextModel(TextEstimator, Model):
     punctuation: bool = True
     urls: str = "domain"
     stem: str | None = None
-    penalty_rule: str = "min"
+    penalty_rule: str | None = None
     validation: str = "auto"
     folds: int = 5
     repeats: int = 1
@@ -153,7 +153,7 @@ class TextModel(TextEstimator, Model):
     def _prepare(self, X: Any, y: Any, groups: Any, times: Any) -> tuple[Corpus, Settings]:
         check_choice("weighting", self.weighting, WEIGHTINGS)
         check_choice("validation", self.validation, VALIDATIONS)
-        check_choice("penalty rule", self.penalty_rule, ("min", "1se"))
+        check_choice("penalty rule", self.penalty_rule or "min", ("min", "1se"))
         if y is None:
             raise LectError("Training needs labels: pass y.")
         auto = isinstance(self.chars, str) and self.chars == "auto"

@@ -46,7 +46,8 @@ class TextClassifier(TextModel):
         radius: For 'radius': a fixed radius, with a plain vote.
         distance: 'cosine', 'euclidean', 'manhattan' or 'jaccard'.
         vote: 'uniform', 'distance' or 'kernel' weights for the voters.
-        penalty_rule: For 'lasso' and 'elastic-net': 'min' or '1se'.
+        penalty_rule: 'min' (the default) or '1se', on a cross-validated path. With 'ridge',
+            giving it fits the whole multinomial path, for its plot.
         positive: The label that `precision` or `recall` is about; the rarer of two by default.
         precision: Set the threshold for `positive` to reach this precision.
         recall: Set it to reach this recall.

@@ -115,11 +115,11 @@ def evaluate_study(study: Study, is_comparison: bool = False) -> Evaluation:
         majority[held.trial],
     )
     method, settings = final.candidate.method, final.candidate.settings
-    verb = "The best method is" if is_comparison else "Chose" if study.methods[1:] else "Trained"
-    opening = (
-        f"{verb} {method} ({format_cell(settings)}) for {len(corpus):,} texts with "
-        f"{corpus.classes} labels. By {study.plan.description}, with 95% intervals:"
-    )
+    size = f"{len(corpus):,} texts with {corpus.classes} labels"
+    what = f"{'Chose' if study.methods[1:] else 'Trained'} {method} ({format_cell(settings)}) for {size}."
+    if is_comparison:
+        what = f"Compared {len(study.methods)} methods on {size}, and would pick {method}."
+    opening = f"{what} By {study.plan.description}, with 95% intervals:"
     facts = {
         "method": method,
         "settings": settings,

@@ -27,7 +27,7 @@ class Settings:
     radius: float | None = None
     distance: str = "cosine"
     vote: str | None = None
-    penalty_rule: str = "min"
+    penalty_rule: str | None = None
 
     def options(self, corpus: Corpus, likes_chars: bool = True) -> FeatureOptions:
         """Long texts have words enough: characters then cost much and add nothing."""

@@ -41,11 +41,16 @@ def study_methods(
     advance: Callable[[float], None],
 ) -> list[Candidate]:
     """Every candidate of these methods, scored on the trials. `advance` gets 1 in all."""
-    modules = [name for name, offered in _MODULES.items() if set(offered) & set(methods)]
-    return [
-        candidate
-        for name in modules
-        for candidate in import_module(f"lect.classify.{name}").study(
-            corpus, settings, methods, trials, lambda share: advance(share / len(modules))
+    homes = {method: name for name, offered in _MODULES.items() for method in offered}
+    if settings.penalty_rule is not None:
+        # The multinomial path gives the same accuracy at nine times the cost, so it is on request.
+        homes["ridge"] = "penalized"
+    modules = list(dict.fromkeys(homes[method] for method in methods))
+    candidates = []
+    for name in modules:
+        own = [method for method in methods if homes[method] == name]
+        study = import_module(f"lect.classify.{name}").study
+        candidates += study(
+            corpus, settings, own, trials, lambda done: advance(done / len(modules))
         )
-    ]
+    return candidates

@@ -29,7 +29,6 @@ from lect.neighbors.sparse import SparseIndex
 from lect.neighbors.votes import TIE_TOLERANCE, WEIGHTINGS, Neighbors
 from lect.text.ngrams import Counts
 
-METHODS = ("knn", "radius")
 _KS = (1, 3, 5, 9, 15, 25, 41, 67, 101)
 _REACHES = (0.8, 0.95, 0.99)
 """Radii are tried that give these shares of texts a neighbour."""
@@ -112,8 +111,7 @@ def study(
     }
     choices = [
         (method, size, vote)
-        for method in METHODS
-        if method in methods
+        for method in methods
         for size in sizes[method]
         for vote in ([settings.vote] if settings.vote else WEIGHTINGS[: 1 if fixed[method] else 3])
     ]

@@ -22,7 +22,6 @@ from lect.evaluate.plans import Trial
 from lect.linear.path import L1_RATIOS, CrossValidatedPath, cross_validate_path
 from lect.parallel import map_shards
 
-METHODS = ("lasso", "elastic-net")
 _FOLDS = 5
 _TOLERANCE = 1e-4  # ample for predictions; the paths' default is for comparing objectives
 _ABSENT_CLASS = -20.0
@@ -61,9 +60,9 @@ def study(
     trials: list[Trial],
     advance: Callable[[float], None],
 ) -> list[Candidate]:
-    wanted, candidates = [method for method in METHODS if method in methods], []
-    for method in wanted:
-        fits = fit_trials(corpus, settings, method, trials, lambda s: advance(s / len(wanted)))
+    candidates = []
+    for method in methods:
+        fits = fit_trials(corpus, settings, method, trials, lambda s: advance(s / len(methods)))
         scored, final = [(fit.inner, fit.test) for fit in fits], fits[-1].model
         build = None if final is None else partial(_build, *final[:2])
         candidates.append(Candidate(method, fits[-1].settings, scored, build, details=final))
@@ -101,7 +100,7 @@ def _fit(shared: tuple[Corpus, Settings, str], trial: Trial) -> PathFit:
             folds if times is None else time_folds(times, _FOLDS),
             "logistic" if corpus.classes else "least-squares",
             L1_RATIOS[method],
-            rule="minimum" if settings.penalty_rule == "min" else "one-se",
+            rule="one-se" if settings.penalty_rule == "1se" else "minimum",
             forward=times is not None,
             tolerance=_TOLERANCE,
         )
@@ -121,7 +120,7 @@ def _fit(shared: tuple[Corpus, Settings, str], trial: Trial) -> PathFit:
     chosen = {}
     if path is not None:
         chosen = {
-            "penalty": path.penalties[path.chosen],
+            "penalty": float(path.penalties[path.chosen]),
             "features": int(path.path.kept[path.chosen]),
         }
     return PathFit(

@@ -18,7 +18,6 @@ from lect.evaluate.plans import Split, Trial, splits_of
 from lect.parallel import map_shards
 
 Tree = tuple[Any, ...]
-METHODS = ("forest", "boosting", "bart")
 _FEATURES = {"forest": 3000, "boosting": 3000, "bart": 300}
 _TREES = {"forest": 100, "boosting": 200, "bart": 100}
 _BART_DRAWS = 40
@@ -33,15 +32,15 @@ def study(
 ) -> list[Candidate]:
     # Trees have fixed settings, so one inner split is enough to calibrate them.
     trials = [replace(t, inner=t.inner[-1:] if t.test.any() else t.inner) for t in trials]
-    splits, wanted = splits_of(trials), [method for method in METHODS if method in methods]
+    splits = splits_of(trials)
     corpus.counted(settings.options(corpus, likes_chars=False))
     candidates = []
-    for method in wanted:
+    for method in methods:
         scored, final = [], None
         for found, model in map_shards(_fit, (corpus, settings, method), splits):
             scored.append(found)
             final = model or final
-            advance(1 / len(splits) / len(wanted))
+            advance(1 / len(splits) / len(methods))
         scores, build = by_trial(trials, splits, scored), final and partial(_build, *final)
         candidates.append(Candidate(method, {"trees": _TREES[method]}, scores, build or None))
     return candidates

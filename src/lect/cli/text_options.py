@@ -56,8 +56,8 @@ class Validation:
     """How often to repeat the folds, shuffled anew."""
     group_duplicates: Annotated[bool, Parameter(negative="--split-duplicates")] = True
     """Keep copies and near-copies of a text in one fold."""
-    penalty_rule: Literal["min", "1se"] = "min"
-    """For the lasso and elastic net: the least error, or one standard error above it."""
+    penalty_rule: Literal["min", "1se"] | None = None
+    """Along a penalised path: the least error (the default), or a standard error above it."""
 
 
 @Parameter(name="*", group="Choosing labels")

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 _MOST_STEPS = 30
+_ROWS_TO_MIX = 1500
 
 
 def softmax(logits: Floats) -> Floats:
@@ -45,7 +46,10 @@ def fit_blend(
     centred /= spreads[:, None, None]
     expected = np.concatenate([np.full(models, 0.5 / models), log_priors])
     firmness = np.concatenate([np.full(models, 2.0), np.full(classes, 0.5 if biased else 1e12)])
-    fitted = _newton(centred, truth, expected, firmness)
+    # Small samples may set how sure the blend is, but hardly how its models are mixed.
+    prior = np.diag(firmness)
+    prior[:models, :models] += (_ROWS_TO_MIX / rows) ** 2 * (np.eye(models) - 1 / models)
+    fitted = _newton(centred, truth, expected, prior)
     weights, flat = fitted[:models], centred.reshape(models, -1)
     if weights @ flat @ flat.sum(axis=0) <= 0:
         # Without signal, folds leave scores slightly backwards. Don't learn to invert them.
@@ -54,9 +58,7 @@ def fit_blend(
     return Blend(weights, fitted[models:] - weights @ offsets)
 
 
-def _newton(
-    scores: Floats, truth: NDArray[np.integer], expected: Floats, firmness: Floats
-) -> Floats:
+def _newton(scores: Floats, truth: NDArray[np.integer], expected: Floats, prior: Floats) -> Floats:
     models, classes, rows = scores.shape
     flat, cells = scores.reshape(models, -1), truth * rows + np.arange(rows)
     observed = np.concatenate([flat[:, cells].sum(axis=1), np.bincount(truth, minlength=classes)])
@@ -64,7 +66,7 @@ def _newton(
     def assess(point: Floats) -> tuple[float, Floats]:
         shares = softmax((point[:models] @ flat).reshape(classes, rows) + point[models:, None])
         surprise = -np.log(shares.reshape(-1)[cells] + 1e-300).sum()
-        return surprise + 0.5 * firmness @ (point - expected) ** 2, shares
+        return surprise + 0.5 * (point - expected) @ prior @ (point - expected), shares
 
     point = expected
     loss, shares = assess(point)
@@ -72,11 +74,11 @@ def _newton(
         weighted = scores * shares
         means = np.vstack([weighted.sum(axis=1), shares])
         totals = means.sum(axis=1)
-        hessian = np.diag(firmness + np.concatenate([np.zeros(models), totals[models:]]))
+        hessian = prior + np.diag(np.concatenate([np.zeros(models), totals[models:]]))
         hessian[:models, :models] += weighted.reshape(models, -1) @ flat.T
         hessian[:models, models:] = weighted.sum(axis=2)
         hessian[models:, :models] = hessian[:models, models:].T
-        gradient = totals - observed + firmness * (point - expected)
+        gradient = totals - observed + prior @ (point - expected)
         step = np.linalg.solve(hessian - means @ means.T, gradient)
         if gradient @ step < 0.02:
             return np.asarray(point - step)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import polars as pl
 
@@ -16,11 +16,12 @@ from lect.messages import collect_notes, progress
 from lect.parallel import is_distributed, map_shards
 
 Shared = TypeVar("Shared")
+_Extended = tuple[str, pl.DataFrame, list[Any]]
 
 
 @dataclass(frozen=True)
 class _Job(Generic[Shared]):
-    new_columns: Callable[[Shared, Table], pl.DataFrame]
+    new_columns: Callable[[Shared, Table], Any]
     shared: Shared
     columns: Sequence[str]
     options: ReadOptions | None
@@ -29,15 +30,17 @@ class _Job(Generic[Shared]):
 def extend_files(
     sources: Sequence[PathLike],
     output: PathLike,
-    new_columns: Callable[[Shared, Table], pl.DataFrame],
+    new_columns: Callable[[Shared, Table], Any],
     shared: Shared,
     columns: Sequence[str],
     options: ReadOptions | None = None,
     description: str = "Reading rows",
+    collect: Callable[[Any], None] = lambda extra: None,
 ) -> int:
     """Write the rows of `sources` with `new_columns(shared, batch)` added, and count them.
 
-    On an executor, workers read whole files themselves if there are several.
+    On an executor, workers read whole files themselves if there are several. With `collect`,
+    `new_columns` gives (columns, extra), and each batch's extra is passed to it here, in order.
     """
     if not sources:
         raise LectError("Name at least one file to read.")
@@ -53,7 +56,7 @@ def extend_files(
     def alike(advance: Callable[[int], None]) -> Iterator[pl.DataFrame]:
         nonlocal rows
         names = None
-        for source, frame in done:
+        for source, frame, extras in done:
             names = names or frame.columns
             if set(frame.columns) != set(names):
                 odd = sorted(set(frame.columns) ^ set(names))
@@ -61,6 +64,8 @@ def extend_files(
                     f"{source} and {sources[0]} differ in the columns {listed(odd)}, so they "
                     "don't make one table. Run them one at a time."
                 )
+            for extra in extras:
+                collect(extra)
             rows += frame.height
             advance(frame.height)
             yield frame.select(pl.nth([frame.get_column_index(name) for name in names]))
@@ -70,10 +75,12 @@ def extend_files(
     return rows
 
 
-def _extend_batch(job: _Job[Shared], batch: Table) -> tuple[str, pl.DataFrame]:
-    return batch.source, batch.adding(job.new_columns(job.shared, batch))
+def _extend_batch(job: _Job[Shared], batch: Table) -> _Extended:
+    made = job.new_columns(job.shared, batch)
+    columns, *extras = made if isinstance(made, tuple) else (made,)
+    return batch.source, batch.adding(columns), extras
 
 
-def _extend_file(job: _Job[Shared], path: Path) -> tuple[str, pl.DataFrame]:
-    batches = read_batches(path, job.columns, job.options)
-    return str(path), pl.concat([_extend_batch(job, batch)[1] for batch in batches])
+def _extend_file(job: _Job[Shared], path: Path) -> _Extended:
+    parts = [_extend_batch(job, batch) for batch in read_batches(path, job.columns, job.options)]
+    return str(path), pl.concat([p[1] for p in parts]), [extra for p in parts for extra in p[2]]

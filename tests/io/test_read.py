@@ -1,0 +1,235 @@
+import gzip
+import json
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyreadstat
+import pytest
+import rdata
+import xlsxwriter
+
+from lect.errors import LectError
+from lect.io import ReadOptions, as_table, delimited, read_batches, read_table, read_tables
+
+ROWS = [
+    ("1", "Größe, café; naïve", "Yes"),
+    ("2", 'She said "no"\nthen left', "No"),
+    ("3", "x", None),
+]
+CLEAN = 'id,text,label\n1,"Größe, café; naïve",Yes\n2,"She said ""no""\nthen left",No\n3,x,\n'
+
+
+def with_separator(sep):
+    return pl.DataFrame(ROWS, ["id", "text", "label"], orient="row").write_csv(separator=sep)
+
+
+@pytest.fixture
+def write(tmp_path):
+    def make(content, name="data.csv"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return make
+
+
+VARIANTS = {
+    "clean": CLEAN,
+    "semicolons": with_separator(";"),
+    "tabs": with_separator("\t"),
+    "pipes": with_separator("|"),
+    "bom": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.encode("utf-16"),
+    "cp1252": CLEAN.encode("cp1252"),
+    "title": "Survey of 2024\n\n" + CLEAN,
+    "padded title": "Survey of 2024,,\n,,\n" + CLEAN,
+    "sep line": "sep=;\n" + with_separator(";"),
+    "empty rows": CLEAN.replace("\n3", "\n\n,,\n   \n3") + ",,\n\n",
+    "no last newline": CLEAN.rstrip("\n"),
+    "space after": 'id, text, label\n1, "Größe, café; naïve", Yes\n2, "She said ""no""\nthen left", No\n3, x, \n',  # noqa: E501
+    "totals": CLEAN + "Total,,\n",
+}
+
+
+@pytest.mark.parametrize("columns", [(), ("TEXT", "label")])
+@pytest.mark.parametrize("name", VARIANTS)
+def test_saved_forms_read_like_the_clean_file(write, name, columns):
+    frame = read_table(write(VARIANTS[name]), columns).frame
+    assert (frame.columns, frame.rows()) == (["id", "text", "label"], ROWS)
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+def test_line_ends_gzip_and_trailing_separator(write, ending):
+    path = write(gzip.compress(ending.join(["a,b,", "1,2,", "3,4,"]).encode()), "data.CSV.gz")
+    assert read_table(path).frame.rows() == [("1", "2"), ("3", "4")]
+
+
+def test_cells_stay_as_typed(write):
+    table = read_table(write("zip,id,label\n02134,1234567890123456789,NA\n"))
+    assert table.frame.row(0) == ("02134", "1234567890123456789", "NA")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("text,label\nfine,a\none, too many,b\nfine,a\n", "Line 3 .* 3 cells"),
+        ("text,label\nfine,a\nhello, world,\n", "Line 3 .* 3 cells"),
+        ("a,text,c\n1,2,3,4\n1,2\n", "Line 2 .* 4 cells"),
+        ('text,label\n"two\nlines",a\nshort\n', "Line 4 .* 1 cell"),
+        ('text,label\nfine,a\n"unclosed,b\nfine,a\n', "Line 3 .* quote"),
+        ('text,label\n"unclosed,b\n"fine",a\n', "Line 2 .* quote"),
+        ("", "empty"),
+        ("text,label\n", "no rows"),
+    ],
+)
+def test_broken_files_name_their_line(write, content, message):
+    with pytest.raises(LectError, match=message):
+        read_table(write(content), ["text"])
+
+
+def test_blocks_join_up_and_keep_counting_lines(write, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_CHARS", 50)
+    rows = [(str(n), "a\nb\nc" if n % 7 == 0 else "plain") for n in range(200)]
+    text = pl.DataFrame(rows, ["id", "text"], orient="row").write_csv()
+    assert len(list(read_batches(write(text), ["text"]))) > 10
+    assert read_table(write(text), ["text"]).frame.rows() == rows
+    with pytest.raises(LectError, match=f"Line {text.count(chr(10)) + 1} "):
+        read_table(write(text + "1,2,3\n"), ["text"])
+
+
+def test_ambiguous_separator_asks(write):
+    path = write("a,b;c\n1,2;3\n")
+    with pytest.raises(LectError, match="--sep"):
+        read_table(path)
+    assert read_table(path, options=ReadOptions(sep=";")).frame.columns == ["a,b", "c"]
+
+
+def test_wrong_encoding_names_the_flag(write):
+    with pytest.raises(LectError, match="--encoding"):
+        read_table(write(CLEAN.encode("cp1252")), options=ReadOptions(encoding="utf-8"))
+
+
+def test_unquoted_tabs_keep_their_quotation_marks(write):
+    path = write('text\tlabel\n"Sad" he said\ta\n"Open\tb\nclosed"\tc\n', "data.tsv")
+    assert read_table(path).texts("text") == ['"Sad" he said', '"Open', 'closed"']
+
+
+def test_one_column_keeps_commas_and_empty_texts(write):
+    assert read_table(write('text\nhi, you\n""\n\n"a,b"\n'), ["text"]).texts("text") == [
+        "hi, you",
+        "",
+        "a,b",
+    ]
+
+
+def test_column_names_match_loosely_and_suggest(write):
+    table = read_table(write("Tweet Text ,Input.topic,Answer.label\na,b,c\n"))
+    assert [table.find(name) for name in ("tweet_text", "topic", "LABEL")] == table.frame.columns
+    with pytest.raises(LectError, match="Did you mean 'Tweet Text'"):
+        table.find("twet text")
+
+
+def test_qualtrics_header_rows(write):
+    table = read_table(
+        write(
+            "StartDate,ResponseId,Q1\nStart Date,Response ID,What do you call it?\n"
+            '"{""ImportId"":""startDate""}","{""ImportId"":""_recordId""}","{""ImportId"":""QID1""}"\n'
+            "2024-01-01,R_1,pop\n"
+        )
+    )
+    assert table.frame.rows() == [("2024-01-01", "R_1", "pop")]
+    assert table.find("what do you call it?") == "Q1"
+
+
+def test_workbook_with_title_late_text_and_a_second_sheet(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        book.add_worksheet("Read me").write(0, 0, "Notes")
+        sheet = book.add_worksheet("Data")
+        sheet.write(1, 0, "A title")
+        sheet.write_row(3, 0, ["text", "label"])
+        for row in range(1500):
+            sheet.write_row(4 + row, 0, [f"text {row}", row % 2 if row < 1499 else "late"])
+    for options in (None, ReadOptions(sheet="data", header_row=4)):
+        labels = read_table(tmp_path / "book.xlsx", ["text", "label"], options).column("label")
+        assert (len(labels), labels[1], labels[-1]) == (1500, "1", "late")
+
+
+def test_json_lines_keep_digits_and_late_keys(write):
+    path = write(
+        '{"id": 12345678901234567890, "text": "a"}\n\n{"text": "b", "x": 1.50}\n', "d.jsonl"
+    )
+    assert read_table(path).frame.rows() == [
+        ("12345678901234567890", "a", None),
+        (None, "b", "1.50"),
+    ]
+    with pytest.raises(LectError, match="Line 2"):
+        read_table(write('{"a": 1}\n{"a": \n', "d.jsonl"))
+    with pytest.raises(LectError, match="nested"):
+        read_table(write("[" * 200_000, "d.json"))
+
+
+def test_twitter_archive(write):
+    tweets = [{"tweet": {"id_str": "1", "full_text": "Hi &amp; bye \ud83d", "entities": {}}}]
+    path = write("window.YTD.tweets.part0 = " + json.dumps(tweets), "tweets.js")
+    assert read_table(path).texts("anything") == ["Hi &amp; bye ?"]
+
+
+def test_folder_with_a_subfolder_per_label(write, tmp_path):
+    for name in ("pos/1.txt", "neg/2.TXT", "neg/.DS_Store", "neg/photo.png"):
+        write(f"in {name}", f"texts/{name}")
+    table = read_tables([tmp_path / "texts"], "body", "class")
+    assert table.frame.select("class", "body").rows() == [
+        ("neg", "in neg/2.TXT"),
+        ("pos", "in pos/1.txt"),
+    ]
+
+
+def test_files_with_their_own_labels(write):
+    mine, others = write("a, b\n\nc\n", "mine.txt"), write("id\tTweet\n1\td\n", "others.tsv")
+    table = read_tables([f"{mine}=me", f"{others}=other"], "tweet", "who")
+    assert table.frame.select("tweet", "who").rows() == [
+        ("a, b", "me"),
+        ("c", "me"),
+        ("d", "other"),
+    ]
+    with pytest.raises(LectError, match="=LABEL"):
+        read_tables([mine], "tweet", "who")
+
+
+def test_txt_that_is_a_table(write):
+    path = write(with_separator("\t").encode("utf-16"), "export.txt")
+    assert read_table(path, ["text", "label"]).frame.rows() == ROWS
+
+
+@pytest.mark.parametrize(
+    ("name", "save"), [("d.sav", pyreadstat.write_sav), ("d.dta", pyreadstat.write_dta)]
+)
+def test_value_labels_and_their_order(tmp_path, name, save):
+    frame = pd.DataFrame({"level": [3, 1, 2], "scale": [0, 5, 10]})
+    labels = {"level": {1: "low", 2: "mid", 3: "high"}, "scale": {0: "left", 10: "right"}}
+    save(frame, str(tmp_path / name), variable_value_labels=labels)
+    table = read_table(tmp_path / name)
+    assert table.frame.rows() == [("high", 0), ("low", 5), ("mid", 10)]
+    assert table.value_orders == {"level": ["low", "mid", "high"]}
+
+
+def test_r_frame_with_an_ordered_factor(tmp_path):
+    level = pd.Categorical(["high", "low"], ["low", "high"], ordered=True)
+    rdata.write_rds(tmp_path / "d.rds", pd.DataFrame({"level": level, "n": [1.0, np.nan]}))
+    assert read_table(tmp_path / "d.rds").frame.rows() == [("high", 1.0), ("low", None)]
+
+
+@pytest.mark.parametrize("name", ["d.xlsx", "d.parquet", "d.sav", "d.rds", "d.csv.gz"])
+def test_damaged_binary_files(write, name):
+    with pytest.raises(LectError, match=name):
+        read_table(write(b"not what it says", name))
+
+
+@pytest.mark.parametrize(
+    "make", [dict, pd.DataFrame, pl.DataFrame, lambda d: pl.DataFrame(d).to_dicts()]
+)
+def test_frames_of_every_library(make):
+    table = as_table(make({"text": ["a", None], "n": [1.5, float("nan")]}))
+    assert table.frame.rows() == [("a", 1.5), (None, None)]
