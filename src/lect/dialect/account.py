@@ -44,8 +44,16 @@ class Account(Result):
             for score in self.fitted.scores
         )
 
+    def unlocated(self) -> pl.DataFrame:
+        tallies = {"not known": self.unresolved, "ambiguous": self.ambiguous}
+        rows = [(*entry, problem) for problem, tally in tallies.items() for entry in tally.items()]
+        return pl.DataFrame(rows, ["place", "rows", "problem"], orient="row")
+
     def tables(self) -> dict[str, pl.DataFrame]:
-        return {"On held-out respondents, with the median's 95% interval": self.to_frame()}
+        return {
+            "On held-out respondents, with the median's 95% interval": self.to_frame(),
+            "Places that could not be resolved": self.unlocated(),
+        }
 
     def to_dict(self) -> dict[str, Any]:
         fitted = self.fitted

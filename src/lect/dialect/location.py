@@ -9,20 +9,10 @@ import polars as pl
 from numpy.typing import NDArray
 
 from lect.dialect.locator import Locator
+from lect.dialect.surfaces import Clue
 from lect.geo.grid import Grid
 from lect.geo.sphere import Floats, degrees
 from lect.results import Result
-
-
-@dataclass(frozen=True)
-class Clue:
-    """One of the speaker's answers, with its share in a place and everywhere."""
-
-    question_id: str
-    question: str
-    answer: str
-    share_there: float
-    share_overall: float
 
 
 @dataclass(frozen=True)
@@ -136,9 +126,7 @@ class Location(Result):
 
     def _clue(self, answer: int, cell: int) -> Clue:
         surfaces = self._locator.surfaces
-        question, wording = surfaces.questionnaire.wording(answer)
-        there = float(np.exp(surfaces.log_shares[answer, cell]))
-        return Clue(question.id, question.text, wording, there, float(surfaces.overall[answer]))
+        return surfaces.clue(answer, np.exp(surfaces.log_shares[answer, cell]))
 
     def _top(self, values: Floats) -> list[City]:
         if not self.answered or not self.grid.cities:
@@ -173,7 +161,7 @@ class Location(Result):
         return [
             f"Best guess from {self.answered} answer{'s' * (self.answered != 1)}: near "
             f"{self.place} ({self.lat:.2f}, {self.lon:.2f}).",
-            f"The 80% region covers {self.region_km2:,.0f} km², or {share:.0%} of the map.",
+            f"The 80% region covers {self.region_km2:,.0f} km², or {share:.1%} of the map.",
             *[f"Data: {self.source}"] * bool(self.source),
         ]
 

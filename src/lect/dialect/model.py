@@ -256,7 +256,7 @@ class DialectModel(Model):
         """For each cell, 1 where there are respondents enough, and less where a map should fade."""
         support = self.fitted.support
         chosen = support if question is None else support[[self.questions.position(question)]]
-        return np.asarray(np.clip(0.15 + 2 * chosen.mean(axis=0) / 255, 0, 1))
+        return np.asarray(np.clip(0.12 + 1.5 * chosen.mean(axis=0) / 255, 0, 1))
 
     def predict(
         self,

@@ -13,6 +13,17 @@ from lect.geo.sphere import Floats
 
 
 @dataclass(frozen=True)
+class Clue:
+    """An answer, with its share in a place and everywhere."""
+
+    question_id: str
+    question: str
+    answer: str
+    share_there: float
+    share_overall: float
+
+
+@dataclass(frozen=True)
 class Surfaces:
     questionnaire: Questionnaire
     zones: Zones
@@ -53,6 +64,10 @@ class Surfaces:
     def information(self) -> Floats:
         """What each question tells if it is asked first."""
         return np.asarray(self.information_gain(self.zones.total(self.density)[None])[0])
+
+    def clue(self, answer: int, share: float) -> Clue:
+        question, wording = self.questionnaire.wording(answer)
+        return Clue(question.id, question.text, wording, float(share), float(self.overall[answer]))
 
     def similarity(self, sheets: Floats) -> Floats:
         """The chance that a local answers one of these questions in the same way."""

@@ -20,7 +20,7 @@ from lect.geo.towns import towns
 _MOST_POSITIONS = 30_000
 _INSET_SIZE = 0.2
 """The most that an inset measures, relative to the main map."""
-_CITIES = 120
+_CITIES = 150
 _DETAIL = 0.04
 """Outlines are simplified to this share of a cell."""
 
@@ -223,10 +223,13 @@ def _towns(
 
 
 def _spread(candidates: pl.DataFrame, spacing: float) -> pl.DataFrame:
-    """The largest towns that keep their distance from larger ones."""
+    """The largest towns that are no larger one's suburb, then smaller ones to fill the gaps."""
     xy = candidates.select("x", "y").to_numpy()
-    free, chosen = np.ones(len(xy), bool), list[int]()
-    while free.any() and len(chosen) < _CITIES:
+    apart, chosen = np.full(len(xy), np.inf), list[int]()
+    while len(chosen) < _CITIES:
+        free = apart > (0.45 * spacing if len(chosen) < _CITIES / 2 else spacing)
+        if not free.any():
+            break
         chosen.append(int(free.argmax()))
-        free &= np.hypot(*(xy - xy[chosen[-1]]).T) > spacing
+        apart = np.minimum(apart, np.hypot(*(xy - xy[chosen[-1]]).T))
     return candidates.select(pl.all().gather(pl.Series(chosen, dtype=pl.Int64)))

@@ -8,6 +8,7 @@ import numpy as np
 import pyproj
 import shapely
 
+from lect.geo.grid import Grid
 from lect.geo.sphere import EARTH_RADIUS_KM, Floats, distance_km, mean_position, unit_vectors
 
 Box = tuple[float, float, float, float]
@@ -73,3 +74,19 @@ class Projection:
         return shapely.union_all(
             [shapely.box(west + lap, south, east + lap, north) for lap in (-360, 0, 360)]
         )
+
+
+def cell_corners(grid: Grid) -> Floats:
+    """Each cell's outline as longitudes and latitudes, closed and anticlockwise."""
+    square = np.array([(-1, 1), (1, 1), (1, -1), (-1, -1), (-1, 1)]) / 2
+    corners = np.empty((len(grid), len(square), 2))
+    for index, panel in enumerate(grid.panels):
+        here = grid.panel == index
+        km = panel.to_km((grid.xy[here, None] + square).reshape(-1, 2))
+        lat, lon = Projection(panel.lat, panel.lon, panel.world).inverse(km)
+        corners[here] = np.c_[lon, lat].reshape(-1, len(square), 2)
+    corners = np.where(np.isfinite(corners), corners, np.c_[grid.lon, grid.lat][:, None])
+    # A cell on the antimeridian stops there, instead of wrapping around the world.
+    centre = grid.lon[:, None]
+    corners[..., 0] = np.clip(centre + (corners[..., 0] - centre + 180) % 360 - 180, -180, 180)
+    return corners

@@ -1,0 +1,7 @@
+"""Dialect maps, the atlas and the training report."""
+
+from lect.report.dialect.atlas import write_atlas
+from lect.report.dialect.maps import draw_location, draw_map, write_map
+from lect.report.dialect.training import build
+
+__all__ = ["build", "draw_location", "draw_map", "write_atlas", "write_map"]

@@ -1,0 +1,100 @@
+"""The report of a trained model, a ranking of questions or a test."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+
+from lect.dialect import DialectModel, Location, Ranking
+from lect.dialect.settings import Search
+from lect.report.dialect import layers
+from lect.report.dialect.maps import draw_layer, draw_location
+from lect.report.figures import MUTED, PALETTE, drawing
+from lect.report.page import Report
+
+
+def build(subject: Any) -> Report:
+    if isinstance(subject, DialectModel):
+        return _model_report(subject)
+    report = Report(f"Dialect: {type(subject).__name__.lower()}").paragraphs(*subject.summary())
+    if isinstance(subject, Ranking):
+        report.figure(curve_figure(subject), _CURVE_CAPTION)
+    if isinstance(subject, Location):
+        report.figure(draw_location(subject), "Where the speaker is probably from.")
+    for title, frame in subject.tables().items():
+        report.table(frame, title)
+    return report
+
+
+_CURVE_CAPTION = (
+    "The median error of a fixed quiz, as questions are added in the order of their rank."
+)
+
+
+def _model_report(model: DialectModel) -> Report:
+    account, fitted = model.account_, model.fitted
+    whole = fitted.scores[-1]
+    report = Report("Dialect model", model.source).headline(
+        {
+            "Median error, km": whole.median_km,
+            "One guess for all, km": whole.baseline_km,
+            "Inside the 80% region": whole.coverage_80,
+            "Respondents": account.respondents,
+        }
+    )
+    report.paragraphs(*whole.summary())
+    report.table(account.to_frame(), "Respondents who were held out, and who chose no setting.")
+    report.heading("The data").paragraphs(*account.about_data())
+    if (unlocated := account.unlocated()).height:
+        report.table(unlocated, "Places that could not be resolved.", most=50)
+    report.heading("Smoothing").paragraphs(*account.about_method())
+    report.figure(
+        search_figure(fitted.search),
+        f"The leave-one-out log loss of {fitted.search.respondents:,} respondents' answers. Each "
+        "panel varies one setting and takes the best of the other two. Lower is better.",
+    )
+    report.heading("Questions").figure(curve_figure(fitted.ranking), _CURVE_CAPTION)
+    report.table(fitted.ranking.to_frame(), "What each question adds to those before it.", most=35)
+    best = layers.question_layer(model, fitted.ranking.kept[0])
+    report.figure(draw_layer(model.grid, best, model.source), "The most revealing question.")
+    report.heading("Errors by place").table(whole.to_frame(), "Regions are named after a town.")
+    weakness = draw_layer(model.grid, layers.weakness_layer(model), model.source)
+    return report.figure(weakness, "Darker places are harder to recognise from their answers.")
+
+
+def search_figure(search: Search) -> Figure:
+    settings = {"k, respondents": search.ks, "sigma, km": search.sigmas, "alpha": search.alphas}
+    with drawing(8.2, 2.9) as figure:
+        panels = figure.subplots(1, 3, sharey=True)
+        for axis, (panel, (name, values)) in enumerate(zip(panels, settings.items(), strict=True)):
+            losses = np.moveaxis(search.losses, axis, 0).reshape(len(values), -1).min(axis=1)
+            chosen = search.position[axis]
+            panel.semilogx(values, losses, marker="o", ms=3)
+            panel.plot(values[chosen], losses[chosen], "o", ms=8, color=PALETTE[1])
+            panel.axhline(search.baseline, color=MUTED, ls="--", lw=1)
+            panel.set(xlabel=name, title=f"{name.partition(',')[0]} = {values[chosen]:g}")
+            narrow = values[-1] < 50 * values[0]
+            panel.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5) if narrow else (1,)))
+            panel.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+            panel.xaxis.set_minor_formatter(NullFormatter())
+        panels[0].set_ylabel("log loss")
+        corner, offset = (search.alphas[0], search.baseline), (0, -12)
+        panels[2].annotate(
+            "overall shares", corner, offset, textcoords="offset points", color=MUTED
+        )
+    return figure
+
+
+def curve_figure(ranking: Ranking) -> Figure:
+    measured = np.flatnonzero(np.isfinite(ranking.errors))
+    with drawing(7, 3.2) as figure:
+        axes = figure.subplots()
+        axes.plot(measured + 1, ranking.errors[measured], marker="o", ms=4)
+        if ranking.keep < len(ranking.order):
+            axes.axvline(
+                ranking.keep, color=PALETTE[1], ls="--", lw=1, label=f"{ranking.keep} kept"
+            )
+            axes.legend()
+        axes.set(xlabel="questions", ylabel="median error, km", ylim=(0, None), xlim=(0, None))
+    return figure
