@@ -59,9 +59,7 @@ def accuracy(sets: dict[str, pl.DataFrame], folder: Path) -> None:
             scores.append(
                 100 * lect_command("test", model, folder / f"{name}.test.csv")[2]["macro_f1"]
             )
-            print(
-                f"{method:5}{name:18} macro-F1 {scores[-1]:.1f} (estimated {100 * own['macro_f1']:.1f})"
-            )
+            print(f"{method:5}{name:18} macro-F1 {scores[-1]:.1f} ({own['macro_f1']:.1%} in CV)")
         print(f"{method:5}{'mean':18} macro-F1 {np.mean(scores):.2f}")
 
 
@@ -117,9 +115,7 @@ def predict(sets: dict[str, pl.DataFrame], folder: Path) -> None:
     for rows in (1, 100_000, 1_000_000):
         data.select("text").sample(rows, with_replacement=True, seed=0).write_csv(many)
         seconds, megabytes, _ = lect_command("predict", model, many, "-o", folder / "out.csv")
-        print(
-            f"predict {rows:>9,} of {name}: {seconds:.2f} s, {rows / seconds:,.0f} a second, {megabytes:.0f} MB"
-        )
+        print(f"predict {rows:>9,} {name}: {seconds:.2f} s, {megabytes:.0f} MB")
 
 
 def main() -> None:

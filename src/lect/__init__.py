@@ -23,9 +23,10 @@ _EXPORTS = {
     "scale": ("scale_texts",),
     "coders": ("CodingRound", "coder_agreement", "merge_codes"),
     "tabular": ("NeighborsClassifier", "NeighborsImputer", "NeighborsRegressor"),
-    "dialect": ("DialectModel",),
+    "dialect": ("DialectModel", "read_questions"),
     "nextword": ("NextWordModel", "Profile", "compare_next_word_models"),
     "report": ("write_report",),
+    "report.dialect": ("write_atlas", "write_map"),
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = ["datasets", "load", *_HOMES]

@@ -146,7 +146,8 @@ class TextClassifier(TextModel):
         The nearest texts come from the model if it keeps them, or else from `data`.
         """
         [text] = as_texts([text])
-        probabilities, labels, flags = (part[..., 0] for part in self._predict([text]))
+        columns, [labels], [flags] = self._predict([text])
+        probabilities = columns[:, 0]
         ranked = np.argsort(-probabilities, kind="stable").tolist()
         label = int(labels) if labels >= 0 else ranked[0]
         rival = next(other for other in ranked if other != label)

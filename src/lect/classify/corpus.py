@@ -77,7 +77,7 @@ def make_corpus(
     for name, values in (("labels", labels), ("groups", groups), ("times", times)):
         if values is not None and len(values) != len(every_text):
             raise LectError(f"There are {len(every_text):,} texts but {len(values):,} {name}.")
-    targets: NDArray[Any]
+    targets: Any
     if numeric:
         targets, names = numbers(labels), []
         rows = np.flatnonzero(~np.isnan(targets))

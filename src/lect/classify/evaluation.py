@@ -116,7 +116,8 @@ def evaluate_study(study: Study, is_comparison: bool = False) -> Evaluation:
     )
     method, settings = final.candidate.method, final.candidate.settings
     size = f"{len(corpus):,} texts with {corpus.classes} labels"
-    what = f"{'Chose' if study.methods[1:] else 'Trained'} {method} ({format_cell(settings)}) for {size}."
+    verb = "Chose" if study.methods[1:] else "Trained"
+    what = f"{verb} {method} ({format_cell(settings)}) for {size}."
     if is_comparison:
         what = f"Compared {len(study.methods)} methods on {size}, and would pick {method}."
     opening = f"{what} By {study.plan.description}, with 95% intervals:"
@@ -185,7 +186,8 @@ def _decision_remarks(decision: Decision, labels: list[str], metric: str) -> lis
     rule = "A rare label can win without being the likeliest"
     if len(labels) == 2:
         odds = decision.priors**decision.tilt
-        rule = f"A text is labelled {quoted(labels[1])} from a probability of {odds[1] / odds.sum():.2f}"
+        share = odds[1] / odds.sum()
+        rule = f"A text is labelled {quoted(labels[1])} from a probability of {share:.2f}"
     return [
         f"{rule}, which improves {METRIC_NAMES[metric]}. --metric accuracy takes the likeliest."
     ]

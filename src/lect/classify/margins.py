@@ -169,7 +169,7 @@ def _statistics(problem: _Problem, batch: list[tuple[int, int]]) -> _Statistics:
     else:
         # Rows keep their own lengths, but on a scale that suits the same costs.
         squares[:] = (squares.sum(axis=1) * marks[:, 0]).sum(axis=0) / np.maximum(trained, 1)
-    row_scales = present / np.sqrt(np.maximum(squares, np.float32(1e-12)))
+    row_scales = (present / np.sqrt(np.maximum(squares, 1e-12))).astype(np.float32)
     return _Statistics(2 * marks[:, 1] - marks[:, 0], having, in_class, idf, row_scales)
 
 
@@ -199,7 +199,7 @@ def _solve_batch(problem: _Problem, batch: list[tuple[int, int]]) -> list[_Lane]
     if not problem.tfidf:
         units *= found.row_scales[:, :, final].max(axis=(0, 1))
 
-    def solve(family: _Family) -> list[tuple[Values, Values, Values]]:
+    def solve(family: _Family) -> list[tuple[NDArray[np.floating], ...]]:
         table = dual.new_table(problem.rows.width)
         scales = _feature_scales(family, found, problem.word_features)
         if family.costs:
@@ -223,7 +223,7 @@ def _solve_batch(problem: _Problem, batch: list[tuple[int, int]]) -> list[_Lane]
     return [
         _Lane(
             np.stack([scores[split.test, lane] for scores, _, _ in members]),
-            found.row_scales[split.test, :, lane].any(axis=1),
+            found.row_scales[split.test, :, lane].sum(axis=1) > 0,
             np.stack([w[:, final.index(lane)] for _, w, _ in members]) if lane in final else None,
             np.array([intercepts[lane] for _, _, intercepts in members]),
         )

@@ -115,6 +115,7 @@ class TextRegressor(TextModel):
         )
         method = next(name for name, found in fits.items() if found[-1] is final)
         assert final.model is not None
+        featurizer, scorer, _ = final.model
         rows = np.concatenate([fit.test.rows for fit in tested])
         means = [np.full(t.test.sum(), corpus.targets[t.train].mean()) for t in plan.trials]
         self.evaluation_ = _evaluate(
@@ -134,7 +135,9 @@ class TextRegressor(TextModel):
             final.model,
         )
         self.mean_ = float(corpus.targets.mean())
-        self._adopt(corpus, *final.model[:2], {**self.evaluation_.facts, **self.evaluation_.scores})
+        self._adopt(
+            corpus, featurizer, scorer, {**self.evaluation_.facts, **self.evaluation_.scores}
+        )
         return self
 
     def predict(self, X: Any) -> Floats:

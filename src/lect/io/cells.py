@@ -115,20 +115,29 @@ def categories(values: Any, what: str = "label", exact: bool = False) -> Categor
     >>> categories(["No", "NA", "", "no ", "No"]).names
     ['NA', 'No']
     """
-    text = as_text(as_series(values)).alias("cell")
+    series = as_series(values).alias("cell")
+    if series.dtype.is_integer() or exact:
+        if not series.dtype.is_integer():
+            series = as_text(series).str.strip_chars().replace("", None)
+        distinct = _by_name(series.drop_nulls().unique().to_frame("name"))["name"]
+        codes = _look_up(series, distinct, pl.int_range(len(distinct), eager=True))
+        return Categories(codes, as_text(distinct).to_list())
+    text = as_text(series)
     cells = text.drop_nulls().value_counts()
-    cells = cells.with_columns(name=pl.col("cell").str.strip_chars())
-    cells = cells.with_columns(key=cells["name"] if exact else fold(cells["cell"]))
+    cells = cells.with_columns(name=pl.col("cell").str.strip_chars(), key=fold(cells["cell"]))
     cells = cells.filter(pl.col("key") != "").sort(["count", "cell"], descending=[True, False])
-    groups = cells.group_by("key").agg(pl.col("name").first(), pl.col("cell"))
-    numbers = groups["name"].cast(pl.Float64, strict=False)
-    groups = groups.sort("name") if numbers.has_nulls() else groups.sort(pl.lit(numbers), "name")
-    merged = groups.filter(pl.col("cell").list.len() > 1)
-    if not exact and merged.height:
+    groups = _by_name(cells.group_by("key").agg(pl.col("name").first(), pl.col("cell")))
+    if (merged := groups.filter(pl.col("cell").list.len() > 1)).height:
         others = f" So did other spellings of {merged.height - 1:,} more." * (merged.height > 1)
         note(f"{listed(merged['cell'][0].to_list())} counted as one {what}.{others}")
     lookup = groups.with_row_index("code").explode("cell")
     return Categories(_look_up(text, lookup["cell"], lookup["code"]), groups["name"].to_list())
+
+
+def _by_name(frame: pl.DataFrame) -> pl.DataFrame:
+    numbers = frame["name"].cast(pl.Float64, strict=False)
+    plain = numbers.has_nulls() or frame["name"].dtype.is_integer()
+    return frame.sort("name") if plain else frame.sort(pl.lit(numbers), "name")
 
 
 def codes_among(values: Any, names: list[str]) -> NDArray[np.int32]:

@@ -151,7 +151,7 @@ def _descend(
     duals, intercepts, table = state
     sums, steps = np.empty((1, 2, LANES), np.float32), np.empty(LANES, np.float32)
     gradients = np.zeros(LANES)
-    first = np.int64(0)  # a literal would compile `_dot` again
+    first = len(sums) - 1  # a literal 0 would compile `_dot` again
     for row in order:
         _dot(sparse, row, table, first, sums, first)
         moved = False

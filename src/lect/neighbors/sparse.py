@@ -15,7 +15,9 @@ from lect.errors import LectError, check_choice
 from lect.neighbors.votes import TIE_TOLERANCE, Floats, Neighbors
 from lect.parallel import map_threads, spans
 
-Positions, Ints, Values = NDArray[np.int64], NDArray[np.int32], NDArray[np.float32]
+Positions = NDArray[np.int64]
+Ints = NDArray[np.int32]
+Values = NDArray[np.float32]
 Sparse = tuple[Positions, Ints, Values]
 DISTANCES = ("cosine", "euclidean", "manhattan", "jaccard")
 _COSINE, _EUCLIDEAN, _MANHATTAN, _JACCARD = range(4)

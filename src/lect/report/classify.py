@@ -61,7 +61,7 @@ def _classes(result: Any) -> Report:
     )
     report.heading("Can the probabilities be trusted?").figure(
         plots.calibration(found),
-        "On the dashed line, a probability of 0.8 comes true 80% of the time. Bars are 95% intervals.",
+        "On the dashed line, a probability of 0.8 is right 80% of the time. Bars: 95% intervals.",
     )
     if study is not None:
         _learning(report, study, name, baseline)

@@ -1,5 +1,7 @@
 """The plots of a classifier's report."""
 
+from typing import Any
+
 import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
@@ -52,7 +54,7 @@ def confusion(scores: ClassScores) -> Figure:
                     column, row, f"{count:,}", ha="center", va="center", color=colour,
                     size=points, in_layout=False,
                 )  # fmt: skip
-        slant = {"rotation": 40, "ha": "right"} if size * max(map(len, names)) > 30 else {}
+        slant: Any = {"rotation": 40, "ha": "right"} if size * max(map(len, names)) > 30 else {}
         axes.set_xticks(range(size), names, color=INK, **slant)
         axes.set_yticks(range(size), names, color=INK)
         axes.set(xlabel="Predicted", ylabel="True", ylim=(size - 0.5, -0.5))

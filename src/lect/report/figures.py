@@ -10,6 +10,7 @@ from typing import Any
 import matplotlib
 from cycler import cycler
 from matplotlib.figure import Figure
+from matplotlib.font_manager import get_font_names
 
 from lect.errors import LectError
 from lect.io.paths import PathLike, atomic_path, extension
@@ -17,6 +18,9 @@ from lect.io.paths import PathLike, atomic_path, extension
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#5b4a9e", "#8a7f1c")
 INK, MUTED, RULE = "#1d2430", "#5f6b7a", "#dde2e8"
+
+# Only installed fonts may be named, or matplotlib complains at every label.
+_CJK_FONTS = {"Noto Sans CJK JP", "Noto Sans CJK SC", "Hiragino Sans", "Microsoft YaHei"}
 
 _STYLE: Any = {
     "axes.edgecolor": MUTED,
@@ -29,6 +33,7 @@ _STYLE: Any = {
     "axes.titlelocation": "left",
     "axes.titlesize": 11,
     "axes.titleweight": "bold",
+    "font.family": ["sans-serif", *sorted(_CJK_FONTS.intersection(get_font_names()))[:1]],
     "font.size": 10,
     "grid.color": RULE,
     "grid.linewidth": 0.6,

@@ -42,7 +42,7 @@ def equal_links(keys: NDArray[np.integer], rows: Positions) -> Positions:
         return np.empty((0, 2), np.int64)
     opens = np.r_[True, keys[ordered[1:]] != keys[ordered[:-1]]]
     first = np.minimum.reduceat(ordered, np.flatnonzero(opens))[np.cumsum(opens) - 1]
-    return np.column_stack([first, ordered])[first != ordered]
+    return np.column_stack([first, ordered]).compress(first != ordered, axis=0)
 
 
 def linked_groups(rows: int, links: Positions) -> Positions:

@@ -21,7 +21,7 @@ def inverse_frequency(texts_having: NDArray[np.integer], texts: int, least: int 
     """Smoothed IDF; 0 for a feature in fewer than `least` texts, which takes it out of use."""
     by_count = (np.log((1 + texts) / (1 + np.arange(texts + 1))) + 1).astype(np.float32)
     by_count[:least] = 0
-    return by_count[texts_having]
+    return np.asarray(by_count[texts_having])
 
 
 def term_frequencies(counts: Counts, weighting: str) -> Counts:
