@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.special import digamma
+from scipy.special import gammaln
 
 from lect.coders.codes import Codes, tabulate
 from lect.coders.levels import Floats
@@ -73,17 +73,23 @@ class _Model:
         if pooled:
             typical = self.of_label @ (counts / (totals + 1)[self.coder]) + lean
             lean = typical / typical.sum(axis=0)
-            # Minka's fixed point, for the strength under which the counts are likeliest.
-            prior, strength = self.prior_codes * lean[self.said], self.prior_codes
-            gain = (prior * (digamma(counts + prior) - digamma(prior))).sum()
-            cost = (digamma(totals + strength) - digamma(strength)).sum()
-            self.prior_codes = float(np.clip(gain / cost, *_PRIOR_CODES))
+            self._adjust_prior(counts, totals, lean[self.said])
         strength = self.prior_codes if pooled else 1.0
         self.says = (counts + strength * lean[self.said]) / (totals + strength)[self.coder]
         right = self.of_coder @ (counts * (self.said[:, None] == np.arange(self.labels)))
         self.recall = (right + strength * lean.diagonal()) / (totals + strength)
         self.shares = (probabilities @ self.telling + 1) / (self.telling.sum() + self.labels)
         self.confusion = self.of_label @ counts + lean
+
+    def _adjust_prior(self, counts: Floats, totals: Floats, typical: Floats) -> None:
+        """One step towards the weight of the typical coder that makes the counts likeliest."""
+
+        def evidence(weight: float) -> float:
+            cells = gammaln(counts + weight * typical) - gammaln(weight * typical)
+            return float(cells.sum() - (gammaln(totals + weight) - gammaln(weight)).sum())
+
+        nearby = np.clip(self.prior_codes * 2 ** np.array([0, -0.5, 0.5]), *_PRIOR_CODES)
+        self.prior_codes = max(nearby.tolist(), key=evidence)
 
     def posterior(self, redundancy: Any = 1.0) -> Floats:
         scores = np.ascontiguousarray((self.given @ np.log(self.says)).T)

@@ -1,12 +1,10 @@
-import { $, announce, drawBars, el, guarded, newestOnly, percent } from "./lect.js";
+import { $, announce, drawBars, el, guarded, newestOnly, percent, readable } from "./lect.js";
 
 const PAUSE_MS = 150;
 const FAINTEST = 0.08;
-const EXCERPT = 320;
+const EXCERPT = 260;
 const REMARKS = { "no evidence": "The model knows none of these words, so this is only its usual answer." };
 const ask = newestOnly();
-
-const readable = (value) => (typeof value === "number" ? value.toLocaleString("en", { maximumSignificantDigits: 4 }) : value);
 
 function showWords({ pieces, predicted, rival }) {
   const top = pieces.reduce((most, [, weight]) => Math.max(most, Math.abs(weight)), 0);
@@ -16,7 +14,7 @@ function showWords({ pieces, predicted, rival }) {
     const strength = top && Math.abs(weight) / top;
     const side = weight > 0 ? "for" : "against";
     marked.append(strength < FAINTEST ? text : el("mark", { class: side, style: { "--strength": Math.sqrt(strength) } }, text));
-    totals.set(text.toLowerCase(), (totals.get(text.toLowerCase()) ?? 0) + weight);
+    if (/[^\p{P}\s]/u.test(text)) totals.set(text.toLowerCase(), (totals.get(text.toLowerCase()) ?? 0) + weight);
   }
   $("pieces").replaceChildren(marked);
   $("reasons").hidden = !top;
@@ -34,7 +32,7 @@ function showExamples(examples) {
       "li",
       {},
       el("p", { class: "eyebrow", dir: "auto" }, readable(label)),
-      el("p", { dir: "auto" }, text.length > EXCERPT ? `${text.slice(0, EXCERPT)}…` : text),
+      el("p", { dir: "auto" }, text.length > EXCERPT ? `${text.slice(0, EXCERPT).replace(/\s\S{0,20}$/, "")}…` : text),
     );
   $("examples").replaceChildren(...examples.map(entry));
   $("nearest").hidden = !examples.length;

@@ -62,6 +62,13 @@ export function percent(share) {
   return share < 0.005 ? "<1%" : `${Math.round(100 * share)}%`;
 }
 
+/** A predicted number without its noise; anything else as it is. */
+export function readable(value) {
+  if (typeof value !== "number") return value;
+  const digits = Math.abs(value) < 1000 ? { maximumSignificantDigits: 4 } : { maximumFractionDigits: 0 };
+  return value.toLocaleString("en", { ...digits, useGrouping: "min2" });
+}
+
 /** Fill a `ul.bars` from [name, share] pairs. */
 export function drawBars(list, shares) {
   const row = ([name, share]) =>
