@@ -1,0 +1,149 @@
+"""Faster ways to the same neighbours where all features are numbers and donors have no gaps."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lect.compiled import kernel
+from lect.neighbors.mixed import (
+    NUMBER,
+    ROUNDING,
+    Found,
+    Ints,
+    MixedIndex,
+    Queries,
+    Singles,
+    select,
+    with_room,
+)
+from lect.neighbors.votes import TIE_TOLERANCE, Floats, Neighbors
+from lect.parallel import spans
+
+_TREE_MOST_FEATURES = 6
+_BLAS_FEWEST_FEATURES = 24
+_FEWEST_QUERIES = 64
+_PRODUCT_CELLS = 1 << 22
+
+
+def make_index(values: Floats, kinds: Ints, power: int, weights: Floats | None) -> MixedIndex:
+    """The fastest index for these donors. `weights` are those that most queries will have."""
+    if weights is not None and (kinds == NUMBER).all() and not np.isnan(values).any():
+        if 0 < len(kinds) <= _TREE_MOST_FEATURES:
+            return TreeIndex(values, kinds, power, weights)
+        if len(kinds) >= _BLAS_FEWEST_FEATURES and power == 2:
+            return BlasIndex(values, kinds, power, weights)
+    return MixedIndex(values, kinds, power)
+
+
+class _DenseIndex(MixedIndex):
+    """Serves complete queries with the usual weights, and leaves others to the general kernel."""
+
+    def __init__(self, values: Floats, kinds: Ints, power: int, weights: Floats) -> None:
+        super().__init__(values, kinds, power)
+        self.weights = weights
+
+    def _stretched(self, values: Floats) -> Floats:
+        return np.asarray((values - self.centres) * self.weights ** (1 / self.power))
+
+    def _suits(self, queries: Queries) -> bool:
+        usual = (queries.weights == self.weights).all() and not np.isnan(queries.values).any()
+        return bool(usual and len(queries.own) >= _FEWEST_QUERIES and self.weights.any())
+
+
+class TreeIndex(_DenseIndex):
+    """A k-d tree, for few features."""
+
+    @cached_property
+    def _tree(self) -> Any:
+        from scipy.spatial import cKDTree
+
+        return cKDTree(self._stretched(self.values), balanced_tree=False, compact_nodes=False)
+
+    def search(self, queries: Queries, k: int | None, radius: float = np.inf) -> Neighbors:
+        if k is None or radius < np.inf or k + 2 > len(self) or not self._suits(queries):
+            return super().search(queries, k, radius)
+        points = self._stretched(queries.values)
+        leaving_out = bool((queries.own >= 0).any())
+        rough, rows = self._tree.query(points, k + 1 + leaving_out, p=self.power)
+        if leaving_out:
+            others = np.argsort(rows == queries.own[:, None], axis=1, kind="stable")[:, :-1]
+            rough, rows = (np.take_along_axis(a, others, axis=1) for a in (rough, rows))
+        # Where two distances are within the tree's rounding, the general kernel settles the tie.
+        rounding = 1e-14 * (abs(points).sum(axis=1, keepdims=True) + rough[:, 1:])
+        unclear = np.diff(rough) <= 2 * TIE_TOLERANCE * rough[:, 1:] + rounding
+        tied = np.flatnonzero(unclear.any(axis=1) | ~np.isfinite(rough[:, -1]))
+        rows[tied] = 0
+        clear = Neighbors(np.arange(len(rows) + 1) * k, rows[:, :k].astype(np.int32).ravel(), rough)
+        distances = self.costs(queries, clear).sum(axis=1) ** (1 / self.power)
+        clear = Neighbors(clear.bounds, clear.rows, distances)
+        if not len(tied):
+            return clear
+        again = Queries(queries.values[tied], queries.weights[tied], queries.own[tied])
+        return _replacing(clear, tied, super().search(again, k))
+
+
+def _replacing(found: Neighbors, queries: NDArray[np.intp], better: Neighbors) -> Neighbors:
+    kept = ~np.isin(found.queries, queries)
+    owners = np.concatenate([found.queries[kept], queries[better.queries]])
+    order = np.argsort(owners, kind="stable")
+    return Neighbors(
+        np.searchsorted(owners[order], np.arange(len(found) + 1)),
+        np.concatenate([found.rows[kept], better.rows])[order],
+        np.concatenate([found.distances[kept], better.distances])[order],
+    )
+
+
+class BlasIndex(_DenseIndex):
+    """Screens by one matrix product, for many features: |q − x|² = |q|² − 2 q·x + |x|²."""
+
+    @cached_property
+    def _factors(self) -> tuple[Singles, float]:
+        points = self._stretched(self.values)
+        squares = np.einsum("ij,ij->i", points, points)
+        total = max(float(squares.max()), 1e-300)
+        factors = np.ones((len(self), points.shape[1] + 2), np.float32)
+        factors[:, :-2], factors[:, -1] = points * (-2 / np.sqrt(total)), squares / total
+        return factors, total
+
+    def search(self, queries: Queries, k: int | None, radius: float = np.inf) -> Neighbors:
+        if not self._suits(queries):
+            return super().search(queries, k, radius)
+        factors, total = self._factors
+        points = self._stretched(queries.values) / np.sqrt(total)
+        squares = np.einsum("ij,ij->i", points, points)
+        if squares.max() > 1e30:
+            return super().search(queries, k, radius)
+        left = np.column_stack([points, squares, np.ones(len(points))]).astype(np.float32)
+        margins = (len(self.kinds) + 8) * ROUNDING * (np.sqrt(squares) + 1) ** 2
+        values, weights = np.ascontiguousarray(queries.values), self._counting(queries)
+        parts = []
+        for start, stop in spans(len(left), max(_FEWEST_QUERIES, _PRODUCT_CELLS // len(self))):
+            part = slice(start, stop)
+            found = _select_all(
+                left[part] @ factors.T, total, margins[part], self.values, self.kinds, self.power,
+                values[part], weights[part], queries.own[part],
+                min(k or len(self), len(self)), float(radius),
+            )  # fmt: skip
+            parts.append(Neighbors(*found))
+        return Neighbors.concatenate(parts)
+
+
+@kernel
+def _select_all(
+    rough: Singles, total: float, margins: Floats, donors: Floats, kinds: Ints, power: int,
+    queries: Floats, weights: Floats, own: Ints, k: int, radius: float,
+) -> Found:  # fmt: skip
+    bounds = np.zeros(len(queries) + 1, np.int64)
+    rows, distances = np.empty(0, np.int32), np.empty(0)
+    for query in range(len(queries)):
+        start = bounds[query]
+        rows, distances = with_room(rows, distances, start, len(donors))
+        # No donor has a gap, so the weights can stand in for the costs of gaps.
+        bounds[query + 1] = start + select(
+            rough[query], total, 0.0, margins[query], donors, kinds, power,
+            queries, weights, weights, query, own[query], k, radius,
+            rows[start:], distances[start:],
+        )  # fmt: skip
+    return bounds, rows[: bounds[-1]], distances[: bounds[-1]]

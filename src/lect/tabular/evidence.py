@@ -1,0 +1,155 @@
+"""Why a cell got its value: the donors, what they were compared by, and the correction."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import polars as pl
+
+from lect.io.cells import as_text
+from lect.io.table import unique_names
+from lect.messages import progress
+from lect.neighbors.mixed import PLACE_REST, Ints
+from lect.neighbors.votes import Floats
+from lect.parallel import imap_threads, spans
+from lect.tabular.answers import FALLBACK, OUT_OF_REACH, Answers, answer, block_size, summarise
+from lect.tabular.fitted import Fitted
+from lect.tabular.hiding import Trials
+from lect.tabular.pool import Heard, Pool
+from lect.tabular.results import Explanation
+from lect.tabular.trend import Places
+
+REMARKS = {
+    FALLBACK: "no donor has any of the same columns, so the mean or mode stands in",
+    OUT_OF_REACH: "no donor lies within the radius",
+}
+_DONOR_COLUMNS = {
+    "row": int, "column": str, "donor_row": int, "value": str, "weight": float, "distance": float
+}  # fmt: skip
+
+
+def remarks(answers: Answers) -> pl.Series:
+    texts = pl.Series([None, REMARKS[FALLBACK], REMARKS[OUT_OF_REACH], "the vote was tied"])
+    return texts.gather(np.where(answers.tied, 3, answers.sources))
+
+
+def explain(fitted: Fitted, values: Floats, at: int, donors: int) -> Explanation:
+    """`values` is one row, and `at` the column to predict."""
+    fitted.tune([at])
+    pool, rule = fitted.learner.base.pool(at), fitted.learner.rules[at]
+    column = fitted.schema.columns[at]
+    heard = pool.hear(pool.ask(values), rule, rule.k)
+    weights = heard.found.weights(rule.k, pool.method.weighting)
+    answers, said = answer(pool, rule, heard, weights), summarise(pool, heard, weights)[0]
+    predicted = column.plain(fitted.points(at, answers.values))[0]
+    interval, chances, corrections = None, {}, {}
+    if column.categorical:
+        average = said.argmax(keepdims=True) * 1.0 if any(rule.blend) else answers.values
+        if predicted is not None:
+            chances = dict(zip(column.categories, answers.probabilities[0].tolist(), strict=True))
+    else:
+        average = fitted.points(at, pool.within_range(said))
+        if predicted is not None:
+            low, high = column.plain(np.concatenate(fitted.interval(at, answers, 0.9)))
+            interval = low, high
+        if rule.blend[0] and len(weights):
+            amounts = rule.blend[0] * _trend_differences(pool, heard, weights)
+            corrections = _by_name(fitted, amounts)
+    shares = _shares(pool, heard.queries.weights)
+    return Explanation(
+        column.name,
+        predicted,
+        column.plain(average)[0] if len(weights) else None,
+        interval,
+        dict(sorted(chances.items(), key=lambda item: -item[1])),
+        remarks(answers)[0],
+        _by_name(fitted, shares),
+        corrections,
+        _donor_rows(fitted, at, heard, weights, shares, max(donors, 0)),
+        len(weights),
+    )
+
+
+def _by_name(fitted: Fitted, figures: Floats) -> dict[str, float]:
+    """A figure for each column that has one, the largest first."""
+    order = sorted(fitted.schema.shown, key=lambda at: -abs(figures[at]))
+    return {fitted.schema.columns[at].name: float(figures[at]) for at in order if figures[at]}
+
+
+def _shares(pool: Pool, weights: Floats) -> Floats:
+    """Each column's mean share of some queries' weights. A place's two columns get half each."""
+    relative = pool.relative(weights) * (pool.index.kinds != PLACE_REST)
+    shares = np.zeros(len(pool.space.kinds))
+    shares[pool.used] = (relative / relative.sum(axis=1, keepdims=True).clip(1e-300)).mean(axis=0)
+    if pool.table.place is not None:
+        shares[list(pool.table.place)] += shares[pool.table.width] / 2
+    return shares[: pool.table.width]
+
+
+def _trend_differences(pool: Pool, heard: Heard, weights: Floats) -> Floats:
+    """By column, how far its effect on one query is above its effect on the donors."""
+    assert pool.trend is not None and heard.asked.slopes is not None
+    effects = np.append(heard.asked.slopes.effects[0, :, 0], 0)
+
+    def effect(levels: Places, parts: Floats) -> Floats:
+        return np.where(levels < 0, 0, effects[levels] * (1 - parts) + effects[levels + 1] * parts)
+
+    rows, (levels, parts) = heard.found.rows, pool.located
+    own = effect(*pool.locate(heard.asked.values))[0]
+    return np.asarray((own - weights @ effect(levels[rows], parts[rows])) * pool.unit)
+
+
+def _donor_rows(
+    fitted: Fitted, at: int, heard: Heard, weights: Floats, shares: Floats, most: int
+) -> pl.DataFrame:
+    shown = [at, *sorted((c for c in fitted.schema.shown if c != at), key=lambda c: -shares[c])]
+    rows, columns = heard.found.rows[:most], fitted.schema.columns
+    names = unique_names([*(columns[c].name for c in shown), "row", "weight", "distance"])
+    cells = [columns[c].plain(fitted.table.values[rows, c]) for c in shown]
+    ours = [fitted.source_rows[rows] + 1, weights[:most], heard.found.distances[:most]]
+    listing = zip([*names[-3:], *names[:-3]], [*ours, *cells], strict=True)
+    return pl.DataFrame(dict(listing), strict=False)
+
+
+def column_shares(fitted: Fitted, at: int) -> tuple[dict[str, float], dict[str, float]]:
+    """Each column's usual share in the distance, and in the correction's trend."""
+    pool, rule = fitted.learner.base.pool(at), fitted.learner.rules[at]
+    trials = Trials(pool, pool.having[:256])
+    asked, _ = trials.ask(np.arange(len(trials)))
+    trend = np.zeros(pool.table.width)
+    if asked.slopes is not None and any(rule.blend):
+        trend = asked.slopes.importances.mean(axis=0)
+    weights = _shares(pool, pool.weigh(asked, rule).weights)
+    return _by_name(fitted, weights), _by_name(fitted, trend / (trend.sum() or 1))
+
+
+def list_donors(
+    fitted: Fitted, values: Floats, gaps: Mapping[int, Ints], most: int | None
+) -> pl.DataFrame:
+    """A row for each donor of each gap. `gaps` gives, by column, the rows of `values`."""
+    base, rules = fitted.learner.base, fitted.learner.rules
+    blocks = [
+        (at, rows[slice(*span)])
+        for at, rows in gaps.items()
+        for span in spans(len(rows), block_size(base.pool(at), rules[at].k))
+    ]
+
+    def listing(block: tuple[int, Ints]) -> pl.DataFrame:
+        at, rows = block
+        pool, rule, column = base.pool(at), rules[at], fitted.schema.columns[at]
+        found = pool.hear(pool.ask(values[rows]), rule, rule.k).found
+        frame = pl.DataFrame({"row": rows[found.queries] + 1}).with_columns(
+            column=pl.lit(column.name),
+            donor_row=fitted.source_rows[found.rows] + 1,
+            value=as_text(column.typed(pool.table.values[found.rows, at])),
+            weight=found.weights(rule.k, pool.method.weighting),
+            distance=found.distances,
+        )
+        ranks = np.arange(len(found.rows)) - found.bounds[found.queries]
+        return frame if most is None else frame.filter(ranks < most)
+
+    parts = [pl.DataFrame(schema=_DONOR_COLUMNS)]
+    with progress("Listing donors", len(blocks)) as advance:
+        for part in imap_threads(listing, blocks):
+            parts.append(part)
+            advance()
+    return pl.concat(parts).sort("row", maintain_order=True)

@@ -1,0 +1,113 @@
+"""A table that has been read for learning: its columns by name, over the learner's floats."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from lect.errors import LectError, quoted
+from lect.evaluate.folds import shuffled
+from lect.messages import note
+from lect.neighbors.mixed import Ints
+from lect.neighbors.votes import Floats
+from lect.results import format_cell
+from lect.tabular.answers import Answers
+from lect.tabular.coded import Coded, row_keys
+from lect.tabular.inputs import Given
+from lect.tabular.learner import Learner
+from lect.tabular.method import Method
+from lect.tabular.results import Scores
+from lect.tabular.schema import Schema, in_content_order, learn_schema
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    schema: Schema
+    learner: Learner
+    source_rows: Ints
+    """Where each row of the learner's table stood in the training table."""
+
+    @classmethod
+    def read(
+        cls,
+        given: Given,
+        settings: Mapping[str, Any],
+        target: pl.Series | None = None,
+        classes: bool = False,
+    ) -> Self:
+        method, rows = Method.of(settings), np.arange(len(given.table))
+        schema, values = learn_schema(given, settings, target, classes)
+        if target is not None and (blank := np.isnan(values[:, schema.target])).any():
+            name = quoted(target.name)
+            note(f"Left out {blank.sum():,} of {len(blank):,} rows, in which {name} is blank.")
+            # Read again, so that nothing of those rows stays in the model.
+            rest = replace(given, table=given.table.with_frame(given.table.frame.filter(~blank)))
+            schema, values = learn_schema(rest, settings, target.filter(~blank), classes)
+            rows = rows[~blank]
+        schema, values = in_content_order(schema, values)
+        order = shuffled(row_keys(values), method.seed)
+        table = schema.coded(np.ascontiguousarray(values)[order])
+        return cls(schema, Learner(table, method, one_column=target is not None), rows[order])
+
+    @property
+    def table(self) -> Coded:
+        return self.learner.base.table
+
+    @property
+    def method(self) -> Method:
+        return self.learner.base.method
+
+    def tune(self, columns: list[int]) -> None:
+        for at in set(columns) - set(self.learner.rules) if self.method.k else ():
+            donors = len(self.table.having(at)[: self.method.max_donors])
+            if (self.method.k or 0) > donors:
+                raise LectError(
+                    f"k is {self.method.k:,}, but only {donors:,} of the rows can be donors for "
+                    f"{quoted(self.schema.columns[at].name)}. Lower k."
+                )
+        self.learner.tune(columns)
+
+    def points(self, at: int, estimates: Floats) -> Floats:
+        """Estimates as they are given out: a filled cell is rounded, and a prediction is not."""
+        filling = self.schema.target is None
+        return self.schema.columns[at].plausible(estimates) if filling else estimates
+
+    def interval(self, at: int, answers: Answers, level: float) -> tuple[Floats, Floats]:
+        if not 0 < level < 1:
+            raise LectError(f"An interval's level lies between 0 and 1, such as 0.9, not {level}.")
+        check = self.learner.check([at])[at]
+        low, high = self.schema.columns[at].bounds(*check.interval(answers, level))
+        point = self.points(at, answers.values)
+        return np.minimum(low, point), np.maximum(high, point)
+
+    def scores(self, columns: list[int]) -> list[Scores]:
+        aside = self.learner.tuning_rows < len(self.table)
+        return [
+            Scores(
+                self.schema.columns[at],
+                replace(check, predicted=self.points(at, check.predicted)),
+                self.method.seed,
+                "rows set aside from tuning" if aside else "cross-validated rows",
+            )
+            for at, check in self.learner.check(columns).items()
+        ]
+
+    def column_table(self) -> pl.DataFrame:
+        """How each column was read."""
+        rows: list[tuple[str, str, str, int | None]] = []
+        target = () if self.schema.target is None else (self.schema.target,)
+        for at in (*target, *self.schema.shown):
+            column = self.schema.columns[at]
+            values = " to ".join(map(format_cell, column.range or ()))
+            if column.categorical:
+                joint = " < " if column.kind == "ordered" else ", "
+                more = len(column.categories) - 3
+                values = joint.join(name[:20] for name in column.categories[:3])
+                values += f" and {more:,} more" * (more > 0)
+            gaps = len(self.table) - len(self.table.having(at))
+            rows.append((column.name, column.kind, values, gaps))
+        rows += [(name, f"left out: {why}", "", None) for name, why in self.schema.left_out.items()]
+        types = {"column": str, "type": str, "values": str, "gaps": int}
+        return pl.DataFrame(rows, types, orient="row")

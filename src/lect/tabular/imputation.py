@@ -1,0 +1,194 @@
+"""A filled table, with the quality of its fills and the evidence for them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+
+from lect.errors import LectError, listed
+from lect.evaluate.folds import distinct_keys
+from lect.io.table import unique_names
+from lect.messages import muted, note
+from lect.neighbors.mixed import Ints
+from lect.neighbors.votes import Floats
+from lect.results import Result
+from lect.tabular.answers import Answers
+from lect.tabular.coded import row_keys
+from lect.tabular.evidence import REMARKS, list_donors
+from lect.tabular.fitted import Fitted
+from lect.tabular.inputs import Given, in_form_of
+from lect.tabular.results import Scores, readable
+from lect.tabular.schema import decimal_hint
+
+MOST_DRAWS = 1000
+_MARKS = ("filled", "fallback", "no donor")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Imputation(Result):
+    """A filled table, how good its fills are, and on request the evidence for each."""
+
+    fitted: Fitted
+    given: Given
+    names: dict[int, str]
+    values: Floats
+    gaps: dict[int, Ints]
+    answers: dict[int, Answers]
+
+    @classmethod
+    def of(cls, fitted: Fitted, given: Given, names: dict[int, str], values: Floats) -> Self:
+        gaps = {at: np.flatnonzero(np.isnan(values[:, at])) for at in fitted.schema.shown}
+        gaps = {at: rows for at, rows in gaps.items() if len(rows)}
+        fitted.tune(list(gaps))
+        answers = fitted.learner.predict({at: values[rows] for at, rows in gaps.items()})
+        for source, remark in REMARKS.items():
+            if count := sum(int((found.sources == source).sum()) for found in answers.values()):
+                note(f"For {count:,} of the gaps, {remark}. The mask shows which.")
+        return cls(fitted, given, names, values, gaps, answers)
+
+    @cached_property
+    def frame(self) -> pl.DataFrame:
+        """The table with its gaps filled, and every other cell as it was."""
+        return self._with({at: found.values for at, found in self.answers.items()})
+
+    def in_form_of(self, data: Any) -> Any:
+        filled = {
+            self.names[at]: rows[~np.isnan(self.answers[at].values)]
+            for at, rows in self.gaps.items()
+        }
+        return in_form_of(data, self.given.named, self.frame, filled)
+
+    @cached_property
+    def _mark(self) -> str | None:
+        return decimal_hint(self.given.table)
+
+    def _cells(self, at: int, values: Floats) -> pl.Series:
+        """Floats without NaN in the type and spelling of their column in the table."""
+        schema, old = self.fitted.schema, self.given.table.frame[self.names[at]]
+        if old.dtype == pl.String:
+            with muted():
+                spelled = schema.columns[at].spelled(values, schema.cells(at, old), self._mark)
+            return pl.Series(old.name, spelled, pl.String)
+        new = schema.columns[at].typed(values)
+        fitting = new.cast(old.dtype, strict=False)
+        lossy = old.dtype.is_integer() and new.dtype.is_float() and (fitting != new).any()
+        return new if lossy or fitting.has_nulls() else fitting
+
+    def _scattered(self, at: int, values: Floats, onto: pl.Series | None) -> pl.Series:
+        known = ~np.isnan(values)
+        new, length = self._cells(at, values[known]), len(self.values)
+        old = new.clear(length) if onto is None else onto.cast(new.dtype)
+        source = np.arange(length)
+        source[self.gaps[at][known]] = length + np.arange(len(new))
+        return pl.concat([old, new]).gather(source)
+
+    def _with(self, estimates: Mapping[int, Floats]) -> pl.DataFrame:
+        frame = self.given.table.frame
+        return frame.with_columns(
+            self._scattered(at, self.fitted.points(at, values), frame[self.names[at]])
+            for at, values in estimates.items()
+        )
+
+    def mask(self) -> pl.DataFrame:
+        """For each cell, null if it was left alone, else 'filled', 'fallback' or 'no donor'."""
+        marks = {name: np.full(len(self.values), len(_MARKS)) for name in self.frame.columns}
+        for at, rows in self.gaps.items():
+            marks[self.names[at]][rows] = self.answers[at].sources
+        names = pl.Series([*_MARKS, None])
+        return pl.DataFrame({name: names.gather(codes) for name, codes in marks.items()})
+
+    def intervals(self, level: float = 0.9) -> pl.DataFrame:
+        """`<column>_low` and `<column>_high` for each filled number or date, row by row."""
+        numeric = [at for at in self.gaps if not self.fitted.schema.columns[at].categorical]
+        self.fitted.learner.check(numeric)
+        return pl.DataFrame(
+            self._scattered(at, bound, None).alias(f"{self.names[at]}_{side}")
+            for at in numeric
+            for side, bound in zip(
+                ("low", "high"), self.fitted.interval(at, self.answers[at], level), strict=True
+            )
+        )
+
+    def donors(self, most: int | None = None) -> pl.DataFrame:
+        """Each filled cell's donors, or its `most` nearest. Rows count from 1."""
+        return list_donors(self.fitted, self.values, self.gaps, most)
+
+    def draws(self, count: int) -> list[pl.DataFrame]:
+        """Tables for multiple imputation: each gap drawn at random, from a bootstrap of donors."""
+        if not 1 <= count <= MOST_DRAWS:
+            raise LectError(f"Ask for 1 to {MOST_DRAWS:,} draws, not {count}.")
+        rows = np.flatnonzero(np.isnan(self.values).any(axis=1))
+        keys = distinct_keys(row_keys(self.values[rows]))
+        copies = self.fitted.learner.draws(self.values[rows], keys, sorted(self.gaps), count)
+        return [
+            self._with(
+                {at: copy[np.searchsorted(rows, gaps), at] for at, gaps in self.gaps.items()}
+            )
+            for copy in copies
+        ]
+
+    def stacked_draws(self, count: int) -> pl.DataFrame:
+        """The draws one below another, with a column `draw` that counts from 1."""
+        name = unique_names([*self.frame.columns, "draw"])[-1]
+        numbered = enumerate(self.draws(count), 1)
+        stacked = [draw.with_columns(pl.lit(number).alias(name)) for number, draw in numbered]
+        return pl.concat(stacked, how="vertical_relaxed")
+
+    @cached_property
+    def scores(self) -> list[Scores]:
+        """For each column with gaps, the error on observed cells that were hidden like them."""
+        return self.fitted.scores(list(self.gaps))
+
+    @property
+    def filled_cells(self) -> int:
+        return sum(int((~np.isnan(found.values)).sum()) for found in self.answers.values())
+
+    def to_frame(self) -> pl.DataFrame:
+        """The quality of the fills. An error is an RMSE, or the share of wrong categories."""
+        schema, rules = self.fitted.schema, self.fitted.learner.rules
+        scored, rows = dict(zip(self.gaps, self.scores, strict=True)), []
+        for at in schema.shown:
+            row: dict[str, Any] = {"column": self.names[at], "type": schema.columns[at].kind}
+            row["filled"] = int((~np.isnan(self.answers[at].values)).sum()) if at in scored else 0
+            if (scores := scored.get(at)) is not None:
+                error = scores.error
+                row |= {"k": rules[at].k, "checked": scores.rows, "error": error.value}
+                row |= {"low": error.low, "high": error.high, "baseline": scores.baseline_error}
+            rows.append(row)
+        rows += [{"column": n, "type": f"left out: {why}"} for n, why in schema.left_out.items()]
+        counts = dict.fromkeys(("filled", "k", "checked"), int)
+        figures = dict.fromkeys(("error", "low", "high", "baseline"), float)
+        return pl.DataFrame(rows, {"column": str, "type": str, **counts, **figures}).fill_nan(None)
+
+    def to_dict(self) -> dict[str, Any]:
+        columns = self.to_frame().to_dicts()
+        return {"rows": len(self.values), "filled": self.filled_cells, "columns": columns}
+
+    def summary(self) -> list[str]:
+        if not self.gaps:
+            return [f"The {len(self.values):,} rows have no gaps to fill."]
+        lines = [
+            f"Filled {self.filled_cells:,} cells in {len(self.gaps):,} of "
+            f"{self.frame.width:,} columns and {len(self.values):,} rows.",
+            "Errors are measured on observed cells, hidden as the real gaps are: the RMSE of "
+            "numbers, and the share of wrong categories. The baseline fills in the mean or mode.",
+        ]
+        weak = [
+            s.column.name
+            for s in self.scores
+            if s.rows and s.error.value > 0.97 * s.baseline_error > 0
+        ]
+        if weak:
+            lines.append(f"The fills are little or no better than the baseline in {listed(weak)}.")
+        return lines
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        errors = {
+            self.names[at]: readable(s.error) for at, s in zip(self.gaps, self.scores, strict=True)
+        }
+        frame = self.to_frame()
+        shown = pl.Series([errors.get(name) for name in frame["column"]], dtype=pl.String)
+        return {"": frame.with_columns(error=shown).drop("low", "high")}

@@ -1,0 +1,227 @@
+"""A table's columns as a model knows them, and reading any table by them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from lect.errors import LectError, check_choice, listed, quoted
+from lect.io import Table
+from lect.io.cells import as_text, without_gaps
+from lect.io.dates import looks_like_dates
+from lect.io.numbers import file_decimal_mark
+from lect.io.table import name_key
+from lect.messages import note
+from lect.neighbors.votes import Floats
+from lect.tabular.coded import Coded, content_order
+from lect.tabular.columns import Column
+from lect.tabular.inference import TYPES, guess_type, read_column
+from lect.tabular.inputs import Given
+
+MOST_COLUMNS = 2000
+_PLACE_NAMES = {"latitude": ("lat", "latitude"), "longitude": ("lon", "lng", "long", "longitude")}
+
+
+@dataclass(frozen=True)
+class Schema:
+    columns: tuple[Column, ...]
+    """In the coded table's order."""
+    inputs: tuple[str, ...]
+    """Every column that training was given, in its order, but for the target."""
+    left_out: dict[str, str]
+    """Why each unused one is."""
+    missing: dict[str, list[str]]
+    """By column, the codes that mean a gap."""
+    keep: tuple[str, ...]
+    named: bool
+    target: int | None
+
+    def position(self, name: str) -> int:
+        return [column.name for column in self.columns].index(name)
+
+    @property
+    def shown(self) -> list[int]:
+        """The positions of the columns other than the target, in the order they were given."""
+        positions = {column.name: position for position, column in enumerate(self.columns)}
+        return [positions[name] for name in self.inputs if name not in self.left_out]
+
+    def coded(self, values: Floats) -> Coded:
+        kinds = [column.kind for column in self.columns]
+        placed = "latitude" in kinds and "longitude" in kinds
+        return Coded(
+            values,
+            np.array([len(column.categories) for column in self.columns], np.int64),
+            np.array([kind == "ordered" for kind in kinds], bool),
+            (kinds.index("latitude"), kinds.index("longitude")) if placed else None,
+        )
+
+    def cells(self, position: int, series: pl.Series) -> pl.Series:
+        return with_gaps(series, self.missing.get(self.columns[position].name, []), self.keep)
+
+    def match(self, given: Given, owner: str) -> dict[int, str]:
+        """By position, each column's name in another table."""
+        table = given.table
+        if not (given.named and self.named):
+            if table.frame.width != len(self.inputs):
+                raise LectError(
+                    f"X has {table.frame.width} features, but {owner} is expecting "
+                    f"{len(self.inputs)} features as input. Pass the columns that it was fitted on."
+                )
+            theirs = dict(zip(self.inputs, table.frame.columns, strict=True))
+            return {at: theirs[self.columns[at].name] for at in self.shown}
+        return {at: table.find(self.columns[at].name) for at in self.shown}
+
+    def encode(self, table: Table, names: Mapping[int, str]) -> Floats:
+        """Another table's values. The target, and any column not in `names`, is all gaps."""
+        values, mark = np.full((len(self.columns), len(table)), np.nan), decimal_hint(table)
+        for at, name in names.items():
+            values[at] = self.columns[at].encode(self.cells(at, table.frame[name]), mark)
+        return np.ascontiguousarray(values.T)
+
+
+def decimal_hint(table: Table) -> str | None:
+    return file_decimal_mark(table.frame, table.details.get("separator"))
+
+
+def with_gaps(series: pl.Series, missing: list[str], keep: tuple[str, ...]) -> pl.Series:
+    """Null for every gap. A numeric code matches however it is written: -99, -99.00, -99,0."""
+    if series.dtype in (pl.Categorical, pl.Enum, pl.Object) or series.dtype.is_nested():
+        series = as_text(series)
+    series = without_gaps(series, missing, keep)
+    codes = pl.Series(missing, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()
+    if len(codes) and series.dtype == pl.String:
+        plain = series.str.strip_chars().str.replace(r",(0{1,2}|0{4,})$", "")
+        coded = plain.cast(pl.Float64, strict=False).is_in(codes.to_list())
+        series = series.set(coded.fill_null(False), None)
+    return series
+
+
+def learn_schema(
+    given: Given, settings: Mapping[str, Any], target: pl.Series | None, classes: bool
+) -> tuple[Schema, Floats]:
+    """The columns of a training table, and its values.
+
+    `target` is one of its columns or stands beside them. `classes` says whether it holds
+    categories or numbers.
+    """
+    table, mark = given.table, decimal_hint(given.table)
+    if table.frame.width > MOST_COLUMNS:
+        raise LectError(f"A table can have at most {MOST_COLUMNS:,} columns. Keep fewer.")
+    inputs = tuple(name for name in table.frame.columns if target is None or name != target.name)
+    if target is not None:
+        table = table.with_frame(table.frame.with_columns(target))
+    types = {find_column(table, name): kind for name, kind in (settings["types"] or {}).items()}
+    for kind in types.values():
+        if isinstance(kind, str):
+            check_choice("type", kind, TYPES)
+    left_out = {find_column(table, name): "ignored" for name in as_list(settings["ignore"])}
+    missing, keep = missing_codes(table, settings["missing"]), tuple(as_list(settings["keep"]))
+    cells = {
+        series.name: with_gaps(series, missing.get(series.name, []), keep)
+        for series in table.frame
+        if series.name not in left_out
+    }
+    if target is not None and target.name in left_out:
+        raise LectError(f"The target {quoted(target.name)} can't be ignored. Keep it.")
+    types = {
+        **dict.fromkeys(given.categorical, "category"),
+        **table.value_orders,
+        **types,
+        **_place(table, cells, settings, types),
+    }
+    read = []
+    chosen: Any
+    for name, series in cells.items():
+        is_target = target is not None and name == target.name
+        if series.null_count() == len(series):
+            if is_target:
+                raise LectError(f"The target {quoted(name)} has no values. Choose another.")
+            left_out[name] = "empty"
+            note(f"Column {quoted(name)} has no values, so it stays blank and is not used.")
+            continue
+        chosen = _target_type(series, types.get(name), classes) if is_target else types.get(name)
+        if chosen is None and (chosen := guess_type(series)) not in TYPES:
+            left_out[name] = chosen
+            note(f"Left out {quoted(name)} as {chosen}. To use it, give its --type.")
+            continue
+        read.append(read_column(series, chosen, mark))
+    if len(read) <= (target is not None):
+        raise LectError(
+            f"No column is left to compare rows by, without {listed(left_out)}. "
+            "Add columns, or give one of those a --type."
+        )
+    columns = tuple(column for column, _ in read)
+    schema = Schema(columns, inputs, left_out, missing, keep, given.named, None)
+    if target is not None:
+        schema = replace(schema, target=schema.position(target.name))
+    return schema, np.array([values for _, values in read]).T
+
+
+def in_content_order(schema: Schema, values: Floats) -> tuple[Schema, Floats]:
+    order, category_orders = content_order(schema.coded(values))
+    columns, ordered = [], np.empty(values.shape[::-1])
+    for at, old in enumerate(order):
+        column, cells = schema.columns[old], values[:, old]
+        if column.categorical:
+            ranks = np.append(np.argsort(category_orders[old]), np.nan)
+            cells = ranks[np.nan_to_num(cells, nan=-1).astype(np.int64)]
+            names = tuple(column.categories[code] for code in category_orders[old])
+            column = replace(column, categories=names)
+        columns.append(column)
+        ordered[at] = cells
+    target = None if schema.target is None else order.tolist().index(schema.target)
+    return replace(schema, columns=tuple(columns), target=target), ordered.T
+
+
+def _target_type(cells: pl.Series, given: Any, classes: bool) -> Any:
+    if classes:
+        return given if given == "boolean" or not isinstance(given, str | None) else "category"
+    if isinstance(given, str) and given not in ("category", "boolean"):
+        return given
+    return "date" if looks_like_dates(cells) else "number"
+
+
+def as_list(value: Any) -> list[Any]:
+    return [] if value is None else [value] if np.isscalar(value) else list(value)
+
+
+def find_column(table: Table, name: Any) -> str:
+    """A column by its name or, in Python, its position."""
+    if isinstance(name, int) and not table.match(str(name)) and 0 <= name < table.frame.width:
+        return table.frame.columns[name]
+    return table.find(str(name))
+
+
+def missing_codes(table: Table, missing: Any) -> dict[str, list[str]]:
+    """From codes for every column, or a mapping by column in which None stands for all."""
+    codes: dict[str, list[str]] = {}
+    for name, listing in missing.items() if isinstance(missing, Mapping) else [(None, missing)]:
+        for column in table.frame.columns if name is None else [find_column(table, name)]:
+            codes[column] = [*codes.get(column, []), *map(str, as_list(listing))]
+    return {column: found for column, found in codes.items() if found}
+
+
+def _place(
+    table: Table,
+    cells: Mapping[str, pl.Series],
+    settings: Mapping[str, Any],
+    types: Mapping[str, Any],
+) -> dict[str, str]:
+    """The types of the latitude and longitude: as named, or else the columns called so."""
+    lat, lon = settings["lat"], settings["lon"]
+    if (lat is None) != (lon is None) or (lat is not None and lat == lon):
+        raise LectError("A place needs two columns. Give both --lat and --lon, or neither.")
+    if lat is not None:
+        return {find_column(table, lat): "latitude", find_column(table, lon): "longitude"}
+    found = {
+        name: kind
+        for kind, spellings in _PLACE_NAMES.items()
+        for name in cells
+        if name_key(name) in spellings and name not in types
+    }
+    if sorted(found.values()) != sorted(_PLACE_NAMES):
+        return {}
+    note(f"Took {' and '.join(map(quoted, found))} as a place. --type COLUMN=number undoes that.")
+    return found

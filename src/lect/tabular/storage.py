@@ -1,0 +1,114 @@
+"""A fitted table model as metadata and arrays, and back with every index checked."""
+
+from dataclasses import asdict, astuple
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lect.io.modelfile import ModelFile
+from lect.tabular.coded import Coded
+from lect.tabular.columns import KINDS, NATIVE, Column
+from lect.tabular.fitted import Fitted
+from lect.tabular.learner import Check, Learner
+from lect.tabular.method import Method
+from lect.tabular.pool import Rule
+from lect.tabular.schema import MOST_COLUMNS, Schema
+from lect.tabular.trend import Basis, Trend
+
+
+def pack(fitted: Fitted) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+    schema, learner, source_rows = fitted.schema, fitted.learner, fitted.source_rows
+    base, trend = learner.base, learner.base.trend
+    metadata = {"schema": asdict(schema), "method": asdict(base.method), "rules": {}}
+    arrays: dict[str, NDArray[Any]] = {"values": base.table.values, "source_rows": source_rows}
+    for column, rule in learner.rules.items():
+        fields = asdict(rule)
+        arrays[f"emphasis.{column}"] = fields.pop("emphasis")
+        metadata["rules"][str(column)] = fields
+    for column, check in learner.checks.items():
+        arrays[f"check.{column}"] = np.array(astuple(check))
+    if trend is not None:
+        metadata["trend"] = {"rows": trend.rows}
+        arrays |= {"trend.starts": trend.basis.starts, "trend.knots": trend.basis.knots}
+        arrays |= {"trend.means": trend.means, "trend.covariance": trend.covariance}
+    return metadata, arrays
+
+
+def unpack(stored: ModelFile, supervised: bool) -> Fitted:
+    schema = _schema(stored)
+    stored.require((schema.target is not None) == supervised, "its target is wrong")
+    table = schema.coded(stored.array("values", np.float64, (None, len(schema.columns))))
+    known = ~np.isnan(table.values)
+    stored.require(known.any(axis=0).all() and not np.isinf(table.values).any(), "a column is bad")
+    for column in np.flatnonzero(table.levels).tolist():
+        valid = np.isin(table.seen(column), np.arange(table.levels[column])).all()
+        stored.require(valid, "a category's code is out of range")
+    trend = _trend(stored, table) if "trend" in stored.metadata else None
+    learner = Learner(table, Method(**stored.metadata["method"]), supervised, trend)
+    for key, fields in stored.metadata["rules"].items():
+        stored.require(int(key) in range(table.width), "a rule has no column")
+        learner.rules[int(key)] = _rule(stored, key, fields, learner)
+    for column in range(table.width):
+        if f"check.{column}" in stored.arrays:
+            learner.checks[column] = Check(*stored.array(f"check.{column}", np.float64, (4, None)))
+    return Fitted(schema, learner, stored.array("source_rows", np.int64, (len(table),)))
+
+
+def _tuples(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: tuple(v) if isinstance(v, list) else v for name, v in fields.items()}
+
+
+def _schema(stored: ModelFile) -> Schema:
+    fields = _tuples(stored.metadata["schema"])
+    columns = tuple(Column(**_tuples(column)) for column in fields["columns"])
+    schema = Schema(**{**fields, "columns": columns})
+    for column in columns:
+        texts = all(isinstance(text, str) for text in (column.name, *column.categories))
+        figures = (column.low, column.high, column.cut, column.decimals, *column.steps)
+        stored.require(
+            texts
+            and all(isinstance(figure, int | float | None) for figure in figures)
+            and column.kind in KINDS
+            and column.native in NATIVE
+            and column.mark in (None, ".", ",")
+            and column.decimals in (None, *range(16))
+            and column.categorical == bool(column.categories),
+            "a column's description is wrong",
+        )
+    targets = [] if schema.target is None else [schema.target]
+    complete = sorted([*schema.shown, *targets]) == list(range(len(columns)))
+    stored.require(complete and len(columns) <= MOST_COLUMNS + 1, "its columns don't add up")
+    codes = [*schema.keep, *(code for codes in schema.missing.values() for code in codes)]
+    stored.require(all(isinstance(code, str) for code in codes), "a gap's code is not text")
+    return schema
+
+
+def _trend(stored: ModelFile, table: Coded) -> Trend:
+    knots = stored.array("trend.knots", np.float64)
+    starts = stored.offsets("trend.starts", len(knots), table.width)
+    means = stored.array("trend.means", np.float64, knots.shape)
+    covariance = stored.array("trend.covariance", np.float64, knots.shape * 2)
+    sizes, rows = np.diff(starts), stored.metadata["trend"]["rows"]
+    fitting = sizes.min() > 0 and ((table.levels == 0) | (sizes <= table.levels)).all()
+    finite = all(np.isfinite(array).all() for array in (knots, means, covariance))
+    stored.require(fitting and finite and rows >= 1, "its trend doesn't fit its columns")
+    return Trend(Basis(starts, knots, table.nominal), means, covariance, rows)
+
+
+def _rule(stored: ModelFile, key: str, fields: dict[str, Any], learner: Learner) -> Rule:
+    rule = Rule(
+        emphasis=stored.array(f"emphasis.{key}", np.float64, (None, None)), **_tuples(fields)
+    )
+    base = learner.base
+    shape = (1 + len(rule.cues), len(base.space.kinds) - 1)
+    stored.require(
+        (rule.k is None or (type(rule.k) is int and rule.k >= 1))
+        and all(type(at) is int and 0 <= at < base.table.width for at in rule.cues + rule.local)
+        and (not rule.emphasis.size or rule.emphasis.shape == shape)
+        and np.isfinite([*rule.blend, rule.error, *rule.emphasis.ravel()]).all()
+        and len(rule.blend) == 3
+        and (not any(rule.blend) or (base.trend is not None and base.method.correct)),
+        "a column's rule is wrong",
+    )
+    return rule

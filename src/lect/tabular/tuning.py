@@ -1,0 +1,143 @@
+"""Choosing a column's rule: feature weights, then k and the corrections by leave-one-out."""
+
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from lect.neighbors.votes import Floats
+from lect.parallel import spans
+from lect.tabular.answers import block_size, summarise
+from lect.tabular.emphasis import learn_emphasis, starting_rule
+from lect.tabular.hiding import Trials
+from lect.tabular.method import FEWEST_TO_LEARN, PLAIN_K
+from lect.tabular.pool import Pool, Rule
+
+_MOST_BLEND = (1.25, 0.5, 1.0)
+"""The trend never takes more than half of what the donors say."""
+_CURVE_KS = (1, 2, 3, 5, 8, 12, 20, 32, 50, 80, 128)
+
+
+@dataclass(frozen=True)
+class Effort:
+    steps: int
+    batch: int
+    choosing_rows: int
+    ks: tuple[int, ...]
+    patient: bool
+
+
+ONE_COLUMN = Effort(48, 128, 4000, _CURVE_KS, patient=True)
+EVERY_COLUMN = Effort(24, 64, 640, (1, 3, 6, 12, 28, 64), patient=False)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """How one k did, with the corrections that suit it."""
+
+    k: int
+    blend: tuple[float, ...]
+    misses: Floats
+    """Each query's squared error; for categories, its Brier score."""
+    wrong: float
+    """The root mean squared error in the column's units, or the error rate."""
+    uncorrected: float
+
+
+def tune(pool: Pool, before: int, effort: Effort) -> Rule:
+    """Learn from the rows that come before row `before`."""
+    method, donors = pool.method, len(pool.rows)
+    k = method.k or (None if method.radius is not None else min(PLAIN_K, donors))
+    rows = pool.having[pool.having < before]
+    if not method.tunes or min(len(rows), donors) < 3:
+        return Rule(k)
+    rules = [Rule(k)]
+    if pool.trend is not None and min(len(rows), donors) >= FEWEST_TO_LEARN:
+        trials = Trials(pool, rows[: effort.steps * effort.batch])
+        batch = min(effort.batch, len(trials))
+        start = starting_rule(pool, trials)
+        # More passes over few rows would learn their accidents.
+        steps = min(effort.steps, max(8, 6 * len(trials) // batch))
+        learned = learn_emphasis(pool, start, trials, steps, batch, effort.patient)
+        rules = [start, learned] if effort.patient else [learned]
+    if not method.chooses_k and not method.correct and len(rules) == 1:
+        return replace(rules[0], k=k)
+    choosing = Trials(pool, rows[-effort.choosing_rows :])
+    ks = effort.ks if method.chooses_k or k is None else (k,)
+    tried = [(rule, trial) for rule in rules for trial in try_ks(pool, rule, choosing, ks)[::-1]]
+    rule, best = tried[_first_near_best(np.array([trial.misses for _, trial in tried]))]
+    error = best.misses.mean() * pool.unit**2 / (pool.variance or 1)
+    return replace(rule, k=best.k, blend=best.blend, error=float(error))
+
+
+def error_curve(pool: Pool, rule: Rule) -> list[Trial]:
+    """The leave-one-out error of a range of k, with the rule's weights."""
+    ks = sorted({*_CURVE_KS, rule.k or 1})
+    return try_ks(pool, rule, Trials(pool, pool.having[: ONE_COLUMN.choosing_rows]), tuple(ks))
+
+
+def try_ks(pool: Pool, rule: Rule, trials: Trials, ks: tuple[int, ...]) -> list[Trial]:
+    """Score every k from a single search for the largest."""
+    ks = tuple(k for k in ks if k < len(pool.rows)) or ks[:1]
+    correcting = pool.method.correct and bool(rule.emphasis.size)
+    truths, plains, steps = [], [], []
+    for span in spans(len(trials), block_size(pool, ks[-1])):
+        asked, truth = trials.ask(np.arange(*span))
+        heard = pool.hear(asked, rule, ks[-1])
+        weightings = [heard.found.weights(k, pool.method.weighting) for k in ks]
+        averages = [summarise(pool, heard, weights) for weights in weightings]
+        answered = np.diff(heard.found.bounds) > 0
+        truths.append(truth[answered])
+        plains.append(np.array(averages)[:, answered])
+        if correcting:
+            pairs = zip(weightings, averages, strict=True)
+            steps.append(np.array([pool.corrections(heard, *p, rule) for p in pairs])[:, answered])
+    truth, scores = np.concatenate(truths), np.concatenate(plains, axis=1)
+    if not len(truth):
+        return [Trial(ks[0], rule.blend, np.ones(1), np.nan, np.nan)]
+    tried = []
+    for position, (k, score) in enumerate(zip(ks, scores, strict=True)):
+        blend, uncorrected = np.zeros(3), _errors(pool, score, truth)[1]
+        if correcting:
+            step = np.concatenate([part[position] for part in steps])
+            outputs = step.shape[1]
+            blend = _best_blend(step, (truth - score)[:, :outputs])
+            score[:, :outputs] += step @ blend
+        tried.append(Trial(k, tuple(blend.tolist()), *_errors(pool, score, truth), uncorrected))
+    return tried
+
+
+def _errors(pool: Pool, scores: Floats, truth: Floats) -> tuple[Floats, float]:
+    if pool.classes:
+        wrong = (scores.argmax(axis=1) != truth.argmax(axis=1)).mean()
+        return ((scores.clip(0, 1) - truth) ** 2).sum(axis=1), float(wrong)
+    apart = (pool.within_range(scores) - pool.origin - truth * pool.unit)[:, 0]
+    misses = (((apart + 180) % 360 - 180 if pool.circles else apart) / pool.unit) ** 2
+    return misses, float(np.sqrt(misses.mean()) * pool.unit)
+
+
+def _first_near_best(misses: Floats) -> int:
+    """The first (smoothest) candidate that the best doesn't clearly beat.
+
+    Huber's loss keeps the choice from resting on one outlier.
+    """
+    bend = np.quantile(misses.mean(axis=0), 0.99)
+    losses = np.where(misses > bend, 2 * np.sqrt(misses * bend) - bend, misses)
+    behind = losses - losses[losses.mean(axis=1).argmin()]
+    doubt = behind.std(axis=1) / np.sqrt(behind.shape[1])
+    return int(np.argmax(behind.mean(axis=1) <= 0.5 * doubt + 1e-9 * losses.mean()))
+
+
+def _best_blend(steps: Floats, wanted: Floats) -> Floats:
+    """Least squares within the blend's bounds, by coordinate descent. Outliers count for less."""
+    misses = ((wanted - steps[:, :, 0]) ** 2).sum(axis=1) + 1e-300
+    cap = np.sort(misses)[int(0.98 * len(misses))]
+    weighted = steps * np.minimum(1, cap / misses)[:, None, None]
+    products = np.einsum("qoa,qob->ab", weighted, steps).tolist()
+    targets = np.einsum("qoa,qo->a", weighted, wanted).tolist()
+    blend = [0.0, 0.0, 0.0]
+    for _, at in product(range(12), range(3)):
+        if products[at][at] > 1e-20:
+            rest = targets[at] - sum(p * b for p, b in zip(products[at], blend, strict=True))
+            blend[at] = min(max(blend[at] + rest / products[at][at], 0), _MOST_BLEND[at])
+    return np.array(blend)
