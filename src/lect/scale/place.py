@@ -1,0 +1,182 @@
+"""From a table of texts or of counts to positions."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from lect.errors import LectError, check_choice, listed, quoted, unknown
+from lect.io import Table, as_table
+from lect.io.cells import categories, codes_among
+from lect.io.numbers import file_decimal_mark, numbers
+from lect.messages import collect_notes, note
+from lect.scale.corpus import Corpus, from_long_counts, from_texts, from_wide_counts
+from lect.scale.result import Scaling
+from lect.scale.wordfish import Floats, fit_wordfish
+from lect.scale.wordscores import RESCALINGS, fit_wordscores
+from lect.text.units import FeatureOptions
+
+METHODS = ("wordfish", "wordscores")
+
+
+def scale_texts(
+    data: Any,
+    text: str = "text",
+    method: str | None = None,
+    score: str | None = None,
+    *,
+    name: str | None = None,
+    by: str | None = None,
+    low: str | None = None,
+    high: str | None = None,
+    rescale: str = "none",
+    word: str | None = None,
+    count: str | None = None,
+    wide: bool = False,
+    min_texts: int = 1,
+    stop_words: str | Sequence[str] | None = None,
+    stem: str | None = None,
+) -> Scaling:
+    """Place texts on one scale, each with a standard error.
+
+    Args:
+        data: A file's path, a folder of texts or a data frame.
+        text: The column of texts.
+        method: 'wordfish', which needs no labels, or 'wordscores', the default if `score` is given.
+        score: The column with the reference texts' scores, blank for the others. Wordfish uses it
+            only to turn the scale the same way.
+        name: The column that names the texts. By default, the first whose cells all differ; in
+            a table of counts, the first.
+        by: A column of groups, such as parties, to average by and to colour the plot.
+        low: For Wordfish, the name of a text to put below `high`, or below the middle.
+        high: The name of a text to put above `low`, or above the middle.
+        rescale: For Wordscores: 'none'; 'lbg' to give the other texts the spread of the reference
+            scores; or 'mv' to put the outermost reference texts at their scores.
+        word: With `count`, for a table with a row per text and word: the column of words.
+        count: The column of counts.
+        wide: The table has a row per text and a column of counts per word.
+        min_texts: Use only words that at least this many texts have.
+        stop_words: A language code such as 'en', or a list of words, to leave out of texts.
+        stem: A language whose Snowball stemmer to apply to texts.
+    """
+    method = method or ("wordscores" if score else "wordfish")
+    check_choice("method", method, METHODS)
+    check_choice("rescaling", rescale, RESCALINGS)
+    if method == "wordscores" and (not score or low or high):
+        raise LectError("Wordscores takes its direction from --score, not from --low or --high.")
+    if method == "wordfish" and rescale != "none":
+        raise LectError("--rescale is for Wordscores. Leave it out, or give a --score column.")
+    if (word is None) != (count is None) or (wide and word):
+        raise LectError("For a table of counts, give either both --word and --count, or --wide.")
+    if (word or wide) and (stop_words or stem):
+        raise LectError("--stop-words and --stem work on texts. Leave them out for counts.")
+    with collect_notes() as notes:
+        table = as_table(data, [word, count, name, score, by, None if word or wide else text])
+        if word and count:
+            rest = table.frame.drop(table.find(word), table.find(count)).columns
+            corpus = from_long_counts(table, name or next(iter(rest), "name"), word, count)
+            _check_steady(table, corpus, [score, by])
+        elif wide:
+            corpus = from_wide_counts(table, name or table.frame.columns[0], [score, by])
+        else:
+            if table.match(text) is None and table.match("count"):
+                raise LectError(
+                    f"{table.source} has no column {quoted(text)}. If it is a table of counts, "
+                    f"choose its --name, --word and --count from {listed(table.frame.columns)}."
+                )
+            options = FeatureOptions(
+                (1, 1), None, stop_words=stop_words, numbers=False, punctuation=False, stem=stem
+            )
+            corpus = from_texts(table, text, name, [score, by], options.checked())
+        given = np.full(len(corpus.titles), np.nan)
+        if score:
+            hint = file_decimal_mark(corpus.table.frame, table.details.get("separator"))
+            given = numbers(corpus.table.column(score), hint)
+        rows, columns = _usable(corpus, min_texts, 3 if method == "wordfish" else 2)
+        counts = corpus.counts[rows][:, columns]
+        words = pl.DataFrame({"word": pl.Series(corpus.words, dtype=pl.String).gather(columns)})
+        words = words.with_columns(count=np.asarray(counts.sum(axis=0), np.int64).ravel())
+        positions, errors, left_out = np.full((3, len(given)), np.nan)
+        if score and (distinct := len(np.unique(given[rows][~np.isnan(given[rows])]))) < 2:
+            raise LectError(
+                f"Column {quoted(score)} needs different scores on at least 2 texts with words, "
+                f"but has {distinct}. Fill in the reference texts' scores."
+            )
+        if method == "wordfish":
+            _check_connected(counts, [corpus.titles[row] for row in rows])
+            fish = fit_wordfish(counts)
+            positions[rows], errors[rows] = fish.positions, fish.errors
+            sign = _direction(positions, corpus.titles, given, low, high)
+            positions *= sign
+            words = words.with_columns(weight=sign * fish.weights, frequency=fish.frequencies)
+        else:
+            scores = fit_wordscores(counts, given[rows], rescale)
+            positions[rows], errors[rows] = scores.positions, scores.errors
+            left_out[rows[~np.isnan(given[rows])]] = scores.left_out
+            words = words.with_columns(weight=scores.scores).drop_nans()
+        if unplaced := int(np.isnan(positions).sum()):
+            note(f"{unplaced:,} of the texts have no usable word, and get no position.")
+        groups = categories(corpus.table.column(by), "group") if by else None
+    oriented = bool(score or low or high)
+    words = words.sort("weight", "word")
+    return Scaling(
+        corpus.table, corpus.titles, method, rescale, oriented,
+        positions, errors, given, left_out, words, groups, notes,
+    )  # fmt: skip
+
+
+def _check_steady(table: Table, corpus: Corpus, columns: list[str | None]) -> None:
+    for column in filter(None, columns):
+        if table.find(column) not in corpus.table.frame.columns:
+            raise LectError(f"Column {quoted(column)} changes within a text. Give each one value.")
+
+
+def _usable(corpus: Corpus, min_texts: int, needed: int) -> tuple[Any, Any]:
+    """The texts, in their content's order, and the words that have counts."""
+    columns = np.flatnonzero(corpus.counts.getnnz(axis=0) >= max(min_texts, 1))
+    rows = corpus.order[corpus.counts[:, columns].getnnz(axis=1)[corpus.order] > 0]
+    if len(rows) < needed:
+        raise LectError(
+            f"This method needs at least {needed} texts with words, but has {len(rows)}. Add texts"
+            + (", or lower --min-texts." if min_texts > 1 else ".")
+        )
+    return rows, columns
+
+
+def _check_connected(counts: Any, titles: list[str]) -> None:
+    """Texts that share no word with the rest would become the scale."""
+    from scipy.sparse import bmat
+    from scipy.sparse.csgraph import connected_components
+
+    parts = connected_components(bmat([[None, counts], [counts.T, None]]))[1][: len(titles)]
+    apart = [titles[row] for row in np.flatnonzero(parts != np.bincount(parts).argmax())]
+    if apart:
+        note(
+            f"{listed(apart, 4)} share no word with the other texts, which may distort the scale. "
+            "Remove them, or use --min-texts 2."
+        )
+
+
+def _direction(
+    positions: Floats, titles: list[str], given: Floats, low: str | None, high: str | None
+) -> int:
+    """1, or -1 to turn the scale around. Left alone, its longer tail points up."""
+
+    def position(title: str | None) -> float:
+        if title is None:
+            return 0.0
+        row = titles.index(title) if title in titles else int(codes_among([title], titles)[0])
+        if row < 0:
+            raise unknown("text", title, titles)
+        return float(positions[row])
+
+    if low is not None or high is not None:
+        lean = position(high) - position(low)
+        if not abs(lean) > 0:
+            raise LectError("--low and --high need two different texts with words. Choose others.")
+    elif np.isnan(given).all():
+        lean = np.nansum(positions**3)
+    else:
+        lean = np.nansum((given - np.nanmean(given + 0 * positions)) * positions)
+    return -1 if lean < 0 else 1

@@ -1,0 +1,141 @@
+"""Wordfish: count[i, j] ~ Poisson(exp(length[i] + frequency[j] + weight[j] * position[i]))."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lect.errors import LectError
+from lect.messages import note, progress
+
+Floats = NDArray[np.float64]
+_WEIGHT_PRECISION, _POSITION_PRECISION = 1 / 3**2, 1.0
+_TOLERANCE = 1e-5
+_MOST_ROUNDS = 1000
+_GRID = 96
+_LONGEST_STEP = 1.0
+_FEW_CELLS = 100_000
+_BLOCK_CELLS = 1 << 16
+
+
+class Wordfish(NamedTuple):
+    positions: Floats
+    errors: Floats
+    weights: Floats
+    frequencies: Floats
+    """The log of each word's expected count in an average text at position 0."""
+
+
+def fit_wordfish(counts: Any) -> Wordfish:
+    """Fit a sparse matrix of texts by words that has no empty row or column."""
+    by_word = counts.T.tocsr()
+    lengths, totals = (np.asarray(counts.sum(axis=axis)).ravel() for axis in (1, 0))
+    positions = _standardised(_first_axis(counts, lengths, totals))
+    sizes, weights = np.log(lengths), np.zeros(len(totals))
+    with progress("Fitting Wordfish") as advance:
+        for _ in range(_MOST_ROUNDS):
+            curve = _Curve(sizes, positions, weights)
+            weights = _improve(weights, totals, by_word @ positions, _WEIGHT_PRECISION, curve)
+            frequencies = np.log(totals) - curve(weights)[0]
+            # The likelihood ignores a shift of all weights, and their prior is best at mean 0.
+            weights -= weights.mean()
+            curve = _Curve(frequencies, weights, positions)
+            moved = _improve(positions, lengths, counts @ weights, _POSITION_PRECISION, curve)
+            moved = _standardised(moved)
+            change, positions = np.abs(moved - positions).max(), moved
+            level, _, variance = curve(positions)
+            sizes = np.log(lengths) - level
+            advance()
+            if change < _TOLERANCE:
+                break
+        else:
+            note(
+                "Wordfish did not settle, so no one scale stands out. Don't rely on the positions."
+            )
+    errors = (lengths * variance + _POSITION_PRECISION) ** -0.5
+    return Wordfish(positions, errors, weights, frequencies + sizes.mean())
+
+
+def _standardised(positions: Floats) -> Floats:
+    return np.asarray((positions - positions.mean()) / positions.std(ddof=1))
+
+
+def _first_axis(counts: Any, lengths: Floats, totals: Floats) -> Floats:
+    """Correspondence analysis, which Wordfish's model approximates, gives the start."""
+    from scipy.sparse import diags
+    from scipy.sparse.linalg import LinearOperator, eigsh
+
+    scaled = (diags(lengths**-0.5) @ counts @ diags(totals**-0.5)).tocsr()
+    trivial = np.sqrt(lengths / lengths.sum())
+
+    def apply(vector: Floats) -> Floats:
+        # Adding the vector itself keeps the operator from being all zero.
+        return np.asarray(scaled @ (scaled.T @ vector) - trivial * (trivial @ vector) + vector)
+
+    start = np.random.default_rng(0).normal(size=len(lengths))
+    operator = LinearOperator((len(lengths), len(lengths)), apply, dtype=np.float64)
+    strength, axis = eigsh(operator, 1, which="LA", v0=start, tol=1e-5)
+    if strength[0] < 1 + 1e-9:
+        raise LectError("All texts use words at the same rates, so there is no scale. Add others.")
+    return np.asarray(axis[:, 0] / trivial)
+
+
+class _Curve:
+    """K(s) = log(sum(exp(offsets + s * values))) and its first two derivatives.
+
+    Texts and words play the same part: with the other side's offsets and values fixed, the best
+    intercept for a slope is log(total) - K(slope). K is one smooth curve, so many slopes are read
+    off a grid, and the cost follows the number of texts plus that of words, not their product.
+
+    Args:
+        near: The slopes from which steps will be taken.
+    """
+
+    def __init__(self, offsets: Floats, values: Floats, near: Floats) -> None:
+        self._offsets, self._values, self.reach = offsets, values, float(np.ptp(values))
+        self._spline = None
+        if len(near) > _GRID and len(near) * len(values) > _FEW_CELLS:
+            from scipy.interpolate import CubicHermiteSpline
+
+            ends = np.arcsinh([near.min() - _LONGEST_STEP, near.max() + _LONGEST_STEP])
+            self._grid = np.sinh(np.linspace(ends[0], ends[1], _GRID))
+            self._exact = _exact_cumulants(self._grid, offsets, values)
+            self._spline = CubicHermiteSpline(self._grid, self._exact[:2].T, self._exact[1:].T)
+
+    def __call__(self, slopes: Floats) -> Floats:
+        if self._spline is None:
+            return _exact_cumulants(slopes, self._offsets, self._values)
+        return np.array([*self._spline(slopes).T, np.interp(slopes, self._grid, self._exact[2])])
+
+
+def _improve(
+    slopes: Floats, totals: Floats, observed: Floats, precision: float, curve: _Curve
+) -> Floats:
+    """A Newton step for the slope of every text, or of every word, halved until it gains."""
+    level, mean, variance = curve(slopes)
+    steps = (observed - totals * mean - precision * slopes) / (totals * variance + precision)
+    steps = steps.clip(-_LONGEST_STEP, _LONGEST_STEP)
+    doubtful = np.arange(len(slopes))
+    # A short step can't overshoot, and its gain is lost in rounding.
+    while len(doubtful := doubtful[np.abs(steps[doubtful]) * curve.reach > 0.5]):
+        old, step = slopes[doubtful], steps[doubtful]
+        gain = step * observed[doubtful] - totals[doubtful] * (
+            curve(old + step)[0] - level[doubtful]
+        )
+        doubtful = doubtful[gain < precision * step * (old + step / 2)]
+        steps[doubtful] /= 2
+    return np.asarray(slopes + steps)
+
+
+def _exact_cumulants(slopes: Floats, offsets: Floats, values: Floats) -> Floats:
+    powers, found = np.stack([np.ones(len(values)), values, values**2], axis=1), []
+    block = max(1, _BLOCK_CELLS // len(values))
+    for start in range(0, len(slopes), block):
+        terms = slopes[start : start + block, None] * values
+        terms += offsets
+        peak = terms.max(axis=1, keepdims=True)
+        terms -= peak
+        total, first, second = (np.exp(terms, out=terms) @ powers).T
+        mean = first / total
+        found.append([np.log(total) + peak[:, 0], mean, (second / total - mean**2).clip(min=0)])
+    return np.concatenate(found, axis=1)
