@@ -45,7 +45,7 @@ def test_many_files_and_blocks_give_one_table(cli, monkeypatch):
     ("arguments", "message"),
     [
         ("a.csv --dictionary gone.dic -o out.csv", "no file gone.dic"),
-        ("a.csv other.csv --dictionary mood.yml -o out.csv", "separate runs"),
+        ("a.csv other.csv --dictionary mood.yml -o out.csv", "one at a time"),
         ("a.csv --dictionary other.csv -o other.csv", "overwrite"),
     ],
 )

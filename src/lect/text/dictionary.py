@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 
 from lect.compiled import kernel
 from lect.errors import LectError, listed, quoted
-from lect.io import PathLike, ReadOptions, as_table
+from lect.io import PathLike, ReadOptions, Table, as_table, read_batches
 from lect.io.cells import as_texts
 from lect.io.dictionaries import read_dictionary
 from lect.io.dictionaries.entries import Category, Condition, Entry, Lexicon
 from lect.io.dictionaries.nested import read_nested
+from lect.io.stream import extend_files
 from lect.messages import progress
-from lect.parallel import imap_threads
+from lect.parallel import imap_threads, map_shards
 from lect.results import Result
 from lect.text.keys import Keys
 from lect.text.ngrams import text_shards
@@ -108,18 +109,42 @@ class Dictionary:
         return self.tally(as_texts(texts)).counts
 
     def apply(self, data: Any, text: str = "text", *, rates: bool = False) -> "DictionaryCounts":
-        """What `lect dictionary` does: a table with a column added for each category.
+        """A table with a column added for each category.
 
         Args:
             data: A file's path or a data frame.
             text: The column of texts.
             rates: Divide each count by the number of words in its text.
         """
-        table = as_table(data, [text])
-        tally = self.tally(table.texts(text))
-        result = DictionaryCounts.empty(self)
+        table, result = as_table(data, [text]), DictionaryCounts.empty(self)
+        columns, tally = _count_batch((self, text, rates), table)
         result.add(tally)
-        result.frame = table.adding(self.columns(tally, rates))
+        result.frame = table.adding(columns)
+        return result
+
+    def apply_to_files(
+        self,
+        sources: Sequence[PathLike],
+        output: PathLike | None,
+        text: str = "text",
+        *,
+        rates: bool = False,
+        options: ReadOptions | None = None,
+    ) -> "DictionaryCounts":
+        """`apply` on files of any size, in flat memory. The table goes to `output`, if given."""
+        job, result = (self, text, rates), DictionaryCounts.empty(self)
+        if not sources:
+            raise LectError("Name at least one file of texts.")
+        if output is None:
+            with progress("Counting") as advance:
+                batches = (b for path in sources for b in read_batches(path, [text], options))
+                for columns, tally in map_shards(_count_batch, job, batches):
+                    result.add(tally)
+                    advance(len(columns))
+        else:
+            extend_files(
+                sources, output, _count_batch, job, [text], options, "Counting", result.add
+            )
         return result
 
     def explain(self, text: str) -> pl.DataFrame:
@@ -232,6 +257,12 @@ class DictionaryCounts(Result):
             f"Counted {len(self.dictionary):,} entries in {self.texts:,} texts of "
             f"{self.words:,} words. {self.texts - self.unmatched:,} texts have a match."
         ]
+
+
+def _count_batch(job: tuple[Dictionary, str, bool], batch: Table) -> tuple[pl.DataFrame, Tally]:
+    dictionary, text, rates = job
+    tally = dictionary.tally(batch.texts(text))
+    return dictionary.columns(tally, rates), tally
 
 
 def _vagueness(entry: Entry) -> tuple[int, int, int, str, float]:
