@@ -70,11 +70,13 @@ def test_the_fit_is_calibrated_on_texts_it_has_not_seen():
 
 
 def test_the_deciding_word_is_the_planted_one():
-    frame = simulated({"a": 6, "b": 6}, spread=0)
-    habit = pl.when(pl.col("author") == "a").then(pl.lit(" upon" * 25)).otherwise(pl.lit(""))
+    frame = simulated({"a": 15, "b": 15}, spread=0)
+    habit = pl.when(pl.col("author") == "a").then(pl.lit(" upon" * 60)).otherwise(pl.lit(""))
     result = lect.attribute_authors(frame.with_columns(pl.col("text") + habit), sizes=[30])
-    assert result.explain(0)["word"][0] == "upon"
-    assert result.verdicts["deciding_words"][0].startswith("upon+")
+    pulls = pl.concat(result.explain(row, 30).select("word", "pull") for row in range(30))
+    assert pulls.group_by("word").sum().sort("pull")["word"][-1] == "upon"
+    assert result.verdicts["deciding_words"][:15].str.contains(r"upon\+").mean() > 0.5
+    assert result.verdicts["deciding_words"][15:].str.contains("upon−").mean() > 0.5
 
 
 def test_order_threads_names_and_other_unknown_texts_change_nothing(corpus, result):

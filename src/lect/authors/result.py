@@ -177,7 +177,8 @@ class Attribution(Result):
         sentences = [
             f"{METHOD_NAMES[self.method]}, on the {span} commonest words.",
             f"Left out in turn, {self._right().sum():,} of {tested:,} known texts are nearest "
-            f"their own author: {self.accuracy}. Naming the most prolific scores {self.baseline:.3f}.",
+            f"their own author: {self.accuracy}.",
+            f"Always naming the most prolific author scores {self.baseline:.3f}.",
         ]
         if self.none_below and self.test.freedom > 0:
             sentences.append(
