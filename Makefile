@@ -1,13 +1,17 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs
+.PHONY: demo test bounds lint docs
 
 demo: .venv/.runtime
 	$(BIN)/lect demo
 
 test: .venv/.development
 	$(BIN)/pytest
+
+# The tests with Numba's bounds checks on, compiled into a cache of their own.
+bounds: .venv/.development
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/build/bounds $(BIN)/pytest
 
 lint: .venv/.development
 	$(BIN)/ruff check .

@@ -15,6 +15,7 @@ from lect.messages import note
 from lect.text.duplicates import duplicate_links, equal_links, linked_groups
 from lect.text.keys import Keys
 from lect.text.ngrams import Counts, Vocabulary, count_and_learn
+from lect.text.tokens import normalize
 from lect.text.units import FeatureOptions
 
 MOST_CLASSES = 2000
@@ -88,7 +89,8 @@ def make_corpus(
     if len(rows) < len(every_text):
         note(f"{len(every_text) - len(rows):,} rows have no label, and play no part in training.")
 
-    keys, targets = text_keys(every_text[row] for row in rows.tolist()), targets[rows]
+    wordings = (" ".join(normalize(every_text[row]).split()) for row in rows.tolist())
+    keys, targets = text_keys(wordings), targets[rows]
     if names:
         rank = len(names) - 1 - class_precedence(targets, keys, len(names))
         targets, names = rank[targets], [names[code] for code in np.argsort(rank)]

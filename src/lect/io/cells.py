@@ -12,7 +12,7 @@ from lect.errors import LectError, listed, quoted
 from lect.messages import note
 
 GAP_SPELLINGS = frozenset(
-    {"na", "n/a", "n.a.", "<na>", "nan", "null", ".", "?", "-", "--", "—", "–"}
+    {"na", "n/a", "n.a", "<na>", "nan", "null", ".", "?", "-", "--", "—", "–"}
     | {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#null!", "#name?"}
 )
 
@@ -69,10 +69,10 @@ def as_texts(values: Any) -> list[str]:
 
 
 def fold(text: pl.Series) -> pl.Series:
-    """The spelling under which cells count as the same: no case, stray spaces or `.0`."""
+    """The spelling under which cells count as the same: no case, stray spaces, last stop or .0."""
     spaced = text.str.normalize("NFKC").str.replace_all(r"\s+", " ").str.strip_chars()
     plain = spaced.str.to_lowercase().str.replace_all("’", "'", literal=True)
-    return plain.str.replace(r"^(-?\d+)[.,]0$", "${1}")
+    return plain.str.replace(r"^(-?\d+)[.,]0$|(\p{L})\.$", "${1}${2}")
 
 
 def without_gaps(

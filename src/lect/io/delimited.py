@@ -35,8 +35,6 @@ class _Layout:
     padded: bool
     """Each separator has a space after it."""
     quoting: Any
-    named: int
-    """How many of the wanted columns the header has."""
 
     def reader(self, lines: Any) -> Any:
         return csv.reader(
@@ -148,7 +146,6 @@ def _find_layout(head: str, path: Path, columns: Collection[str], options: ReadO
         names=unique_names([None] * len(header) if options.header_row == 0 else header),
         padded=0 < header_text.count(sep) == header_text.count(sep + " "),
         quoting=csv.QUOTE_NONE if literal and _STRAY_QUOTE.search(head) else csv.QUOTE_MINIMAL,
-        named=rank[0],
     )
 
 
@@ -182,8 +179,9 @@ def _parse_quoted(
                 remedy = "Add the missing separators, or join a line that was broken in two."
                 if len(row) > width:
                     remedy = f"Put quotes around any cell that contains {quoted(layout.sep)}."
+                cells = "1 cell" if len(row) == 1 else f"{len(row)} cells"
                 raise LectError(
-                    f"Line {lines_before + used + 1:,} of {path} has {len(row)} cells, but the "
+                    f"Line {lines_before + used + 1:,} of {path} has {cells}, but the "
                     f"header has {width}: {quoted(lines[used].strip())}. {remedy}"
                 )
             used = reader.line_num
@@ -194,11 +192,11 @@ def _parse_quoted(
             f"Line {lines_before + used + 1:,} of {path} has a quote that isn't closed at the end "
             f'of its cell: {quoted(lines[used].strip())}. Close it, and write a quote inside a cell as "".'  # noqa: E501
         ) from error
-    cells = zip(*rows, strict=True) if rows else [()] * width
+    columns = zip(*rows, strict=True) if rows else [()] * width
     frame = pl.DataFrame(
         [
             pl.Series(name, column, pl.String)
-            for name, column in zip(layout.names, cells, strict=True)
+            for name, column in zip(layout.names, columns, strict=True)
         ]
     )
     return frame.select(pl.all().replace("", None)), used

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import polars as pl
 
@@ -33,7 +33,6 @@ def text_files(folder: Path) -> list[Path]:
         for path in sorted(folder.rglob("*"))
         if path.is_file() and not any(p.startswith(".") for p in path.relative_to(folder).parts)
     ]
-    # Old corpora number their files, as in 20 Newsgroups' "alt.atheism/51060".
     if others := [path.name for path in visible if extension(path) not in TEXT_EXTENSIONS]:
         note(f"In {folder}, only text files were read, not {listed(others, 3)}.")
     if len(others) == len(visible):
@@ -55,23 +54,25 @@ def read_folder(path: Path, columns: Collection[str], options: ReadOptions) -> I
             rows, size = [], 0
 
 
-def read_json_lines(path: Path, columns: Collection[str], options: ReadOptions) -> Iterator[Table]:
-    with open_text(path, options.encoding) as stream:
-        # A first pass finds keys that only later records have, so every batch has the same columns.
-        names = dict.fromkeys(name for record in _records(stream, path) for name in record)
-        stream.seek(0)
-        while lines := stream.readlines(BLOCK_CHARS):
-            frame = _to_frame(list(_records(lines, path)), names)
-            yield Table(frame, str(path), {"format": "JSON Lines"})
+def _json_lines(stream: TextIO, path: Path) -> Iterator[Table]:
+    # A first pass finds keys that only later records have, so every batch has the same columns.
+    stream.seek(0)
+    names = dict.fromkeys(name for record in _records(stream, path) for name in record)
+    stream.seek(0)
+    while lines := stream.readlines(BLOCK_CHARS):
+        frame = _to_frame(list(_records(lines, path)), names)
+        yield Table(frame, str(path), {"format": "JSON Lines"})
 
 
 def read_json(path: Path, columns: Collection[str], options: ReadOptions) -> Iterator[Table]:
-    """A list of records, bare or as the `tweets.js` of a Twitter archive."""
-    text = read_text(path, options.encoding).lstrip()
-    archive = text.startswith("window.YTD")
-    if not archive and not text.startswith("["):
-        yield from read_json_lines(path, columns, options)
-        return
+    """A record per line, or a list of them, bare or as the `tweets.js` of a Twitter archive."""
+    with open_text(path, options.encoding) as stream:
+        text = stream.read(4096)
+        archive = text.startswith("window.YTD")
+        if not archive and not text.lstrip().startswith("["):
+            yield from _json_lines(stream, path)
+            return
+        text += stream.read()
     records = _decode(text.partition("=")[2] if archive else text, path, 1)
     if not isinstance(records, list) or not all(isinstance(record, dict) for record in records):
         raise LectError(f"{path} is not a list of records. Save an object for each row.")

@@ -22,8 +22,7 @@ _READERS: dict[str, _Reader] = {
     **dict.fromkeys((".parquet", ".pq"), frames.read_parquet),
     **dict.fromkeys((".sav", ".zsav", ".dta"), frames.read_spss_or_stata),
     **dict.fromkeys((".rds", ".rda", ".rdata"), frames.read_r),
-    **dict.fromkeys((".jsonl", ".ndjson"), documents.read_json_lines),
-    **dict.fromkeys((".json", ".js"), documents.read_json),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json", ".js"), documents.read_json),
 }
 
 

@@ -1,0 +1,9 @@
+project = "lect"
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon", "cyclopts.ext.sphinx"]
+myst_enable_extensions = ["dollarmath"]
+myst_heading_anchors = 3
+html_theme = "furo"
+html_title = "lect"
+default_role = "literal"
+autodoc_typehints = "none"
+autodoc_member_order = "bysource"
