@@ -1,0 +1,69 @@
+"""A random sample of rows to label, from which shares can be estimated."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from lect.classify.groups import group_rows
+from lect.errors import LectError
+from lect.evaluate.folds import shuffled, text_keys
+from lect.io import as_table
+from lect.io.cells import as_text
+from lect.model import DEFAULT_SEED
+
+WEIGHT_COLUMN = "sampling_weight"
+
+
+def draw_sample(
+    data: Any,
+    n: int,
+    text: str | None = None,
+    *,
+    by: str | None = None,
+    period: str | None = None,
+    seed: int = DEFAULT_SEED,
+) -> pl.DataFrame:
+    """`n` rows drawn at random, with a blank `label` column if there is none.
+
+    They come in random order, so the first rows are a random sample too, and a larger sample
+    with the same seed starts with the smaller one.
+
+    Args:
+        data: A file's path or a data frame.
+        text: Draw by this column alone, so that changes to other columns don't change the sample.
+        by: Draw equally many from each group of this column, and add `sampling_weight`.
+        period: If `by` holds dates: 'year', 'quarter', 'month', 'week' or 'day'.
+    """
+    table = as_table(data, [text, by])
+    if not 1 <= n <= len(table):
+        raise LectError(
+            f"{table.source} has {len(table):,} rows. Draw from 1 to that many, not {n:,}."
+        )
+    if text is None:
+        cells = pl.DataFrame([as_text(column).fill_null("") for column in table.frame])
+        contents = cells.select(pl.concat_str(pl.all(), separator="\x1f")).to_series().to_list()
+    else:
+        contents = table.texts(text)
+    order, added = shuffled(text_keys(contents), seed), {}
+    if table.match("label") is None:
+        added["label"] = pl.Series([None] * n, dtype=pl.String)
+    if by is not None:
+        groups = group_rows(table.column(by), period, n)
+        if n < 2 * len(groups.names):
+            raise LectError(
+                f"There are {len(groups.names):,} groups, so draw at least "
+                f"{2 * len(groups.names):,} rows, or leave out --by."
+            )
+        order = order[np.argsort(_turns(groups.codes[order]), kind="stable")]
+        drawn = groups.codes[order[:n]]
+        added[WEIGHT_COLUMN] = pl.Series((groups.counts / np.bincount(drawn))[drawn])
+    sample = table.with_frame(table.frame[order[:n]])
+    return sample.adding(pl.DataFrame(added)) if added else sample.frame
+
+
+def _turns(codes: NDArray[np.int32]) -> NDArray[np.int64]:
+    """For each row, how many of its group come before it."""
+    turn = pl.int_range(pl.len()).over("group")
+    return pl.DataFrame({"group": codes}).select(turn).to_series().to_numpy()
