@@ -205,10 +205,11 @@ class TextModel(TextEstimator, Model):
                 raise LectError("No row of the examples has one of this model's labels.")
             texts = [texts[at] for at in np.flatnonzero(known)]
             kept = Examples(texts, targets[known], self.featurizer_)
+        query = self.scorer_.query(row) if kept is self.examples_ else row
         contributions = self.scorer_.contributions(row, *versus)
         pieces = weighted_pieces(text, self.featurizer_, row, contributions)
         return Explanation(
-            headline, facts, pieces, nearest_examples(kept, row, self.labels_, examples)
+            headline, facts, pieces, nearest_examples(kept, query, self.labels_, examples)
         )
 
     def _store(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:

@@ -32,6 +32,10 @@ class Scorer(ABC):
     def contributions(self, row: Counts, label: int, rival: int) -> Floats:
         """How far each of one row's features moves its score from `rival` toward `label`."""
 
+    def query(self, rows: Counts) -> Counts:
+        """Rows as the model searches for their neighbours."""
+        return rows
+
     @abstractmethod
     def store(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]: ...
 

@@ -22,12 +22,13 @@ from lect.classify.candidates import (
 from lect.classify.corpus import Corpus
 from lect.classify.examples import Examples, sparse_parts
 from lect.classify.features import Featurizer, Settings
+from lect.classify.focus import Focus
 from lect.errors import LectError, check_choice
 from lect.evaluate.plans import Trial
 from lect.io.modelfile import ModelFile
 from lect.neighbors.sparse import SparseIndex
 from lect.neighbors.votes import TIE_TOLERANCE, WEIGHTINGS, Neighbors
-from lect.text.ngrams import Counts
+from lect.text.ngrams import Counts, Values
 
 _KS = (1, 3, 5, 9, 15, 25, 41, 67, 101)
 _REACHES = (0.8, 0.95, 0.99)
@@ -56,9 +57,14 @@ class VoteScorer(Scorer):
     vote: str
     sharpness: float
     classes: int
+    focus: Values
+    """A factor for each feature of a query."""
+
+    def query(self, rows: Counts) -> Counts:
+        return rows.with_values(rows.values * self.focus[rows.columns])
 
     def neighbors(self, rows: Counts) -> Neighbors:
-        return self.examples.nearest(rows, self.k, self.radius)
+        return self.examples.nearest(self.query(rows), self.k, self.radius)
 
     def score(self, rows: Counts) -> tuple[Floats, Flags]:
         found = self.neighbors(rows)
@@ -73,19 +79,22 @@ class VoteScorer(Scorer):
         pull = found.weights(self.k, self.vote) * (1.0 * (targets == label) - (targets == rival))
         voters = self.examples.rows.take(found.rows)
         weights = voters.values * np.repeat(pull, np.diff(voters.bounds))
-        return np.asarray(row.values * np.bincount(voters.columns, weights, row.width)[row.columns])
+        shared = np.bincount(voters.columns, weights, row.width)[row.columns]
+        return np.asarray(self.query(row).values * shared)
 
     def store(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         names = ("k", "radius", "vote", "sharpness")
         settings = {name: getattr(self, name) for name in names}
-        return {**settings, "distance": self.examples.distance}, self.examples.store()
+        arrays = {**self.examples.store(), "focus": self.focus}
+        return {**settings, "distance": self.examples.distance}, arrays
 
     @classmethod
     def restore(cls, stored: ModelFile, featurizer: Featurizer, classes: int) -> Self:
         saved = stored.metadata["scorer"]
         examples = Examples.restore(stored, featurizer, classes, saved["distance"])
         k, radius = saved["k"] and int(saved["k"]), saved["radius"] and float(saved["radius"])
-        return cls(examples, k, radius, saved["vote"], float(saved["sharpness"]), classes)
+        focus = stored.array("focus", np.float32, (len(featurizer.vocabulary),))
+        return cls(examples, k, radius, saved["vote"], float(saved["sharpness"]), classes, focus)
 
 
 def study(
@@ -118,11 +127,18 @@ def study(
     group = np.unique(corpus.groups, return_inverse=True)[1]
     scored: list[list[tuple[Scored, Scored]]] = [[] for _ in choices]
     radii: dict[float, float] = {}
+    # A k or radius of the user's own asks for the textbook method.
+    focused = settings.distance == "cosine" and not any(fixed.values())
+    factors = np.ones(counts.width, np.float32)
     for trial in trials:
         featurizer = Featurizer.learn(corpus, options, settings.weighting, trial.train)
         train = np.flatnonzero(trial.train)
         asked = np.flatnonzero(np.any([trial.test, *(split.test for split in trial.inner)], axis=0))
         voters, queries = (featurizer.weigh(counts.take(rows)) for rows in (train, asked))
+        if focused:
+            focus = Focus(voters, corpus.targets[train], corpus.priors(trial.train))
+            own = np.where(trial.train[asked], corpus.targets[asked], -1)
+            queries, factors = focus.apply(queries, own), focus.weights
         index = SparseIndex(sparse_parts(voters), settings.distance, counts.width)
         search = partial(index.search, sparse_parts(queries), exclude=(group[asked], group[train]))
         nearest = search(min(len(train), max(sizes["knn"]) if "knn" in methods else 1))
@@ -144,10 +160,13 @@ def study(
         advance(1 / len(trials))
 
     def build(chosen: dict[str, Any], blend: Floats) -> tuple[Featurizer, Scorer]:
+        """The last trial has all rows, so its radii and factors are the model's."""
         final = Featurizer.learn(corpus, options, settings.weighting)
         examples = Examples(corpus.texts, corpus.targets, final, settings.distance)
         k, radius, vote = chosen.get("k"), chosen.get("radius"), chosen["vote"]
-        return final, VoteScorer(examples, k, radius, vote, float(blend[0]), corpus.classes)
+        return final, VoteScorer(
+            examples, k, radius, vote, float(blend[0]), corpus.classes, factors
+        )
 
     candidates = []
     for (method, size, vote), results in zip(choices, scored, strict=True):

@@ -1,0 +1,44 @@
+"""Weighting a query's features by how much they say about the label.
+
+Short texts are otherwise nearest to those with the same filler words.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lect.text.ngrams import Counts, Values
+
+_PSEUDO_TEXTS = 5
+_FLOOR = 0.01  # no feature vanishes, so a text with only neutral ones still has neighbours
+
+
+class Focus:
+    """The chi distance from the class priors to the shrunk class shares of a feature's texts."""
+
+    def __init__(
+        self, rows: Counts, targets: NDArray[np.integer], priors: NDArray[np.float64]
+    ) -> None:
+        cells = np.repeat(targets, np.diff(rows.bounds)) * rows.width + rows.columns
+        self._counts = np.bincount(cells, minlength=len(priors) * rows.width).reshape(
+            -1, rows.width
+        )
+        self._priors, self._texts = priors, self._counts.sum(axis=0)
+        self._squares = np.einsum("kf,kf,k->f", self._counts, self._counts, 1 / priors)
+
+    @property
+    def weights(self) -> Values:
+        return _distance(self._squares, self._texts)
+
+    def apply(self, queries: Counts, own: NDArray[np.integer]) -> Counts:
+        """Weighted queries. One that was counted has its label in `own`, and is taken out again;
+        the others have -1."""
+        labels, columns = np.repeat(own, np.diff(queries.bounds)), queries.columns
+        counted = labels >= 0
+        removed = counted * (2 * self._counts[labels, columns] - 1) / self._priors[labels]
+        weights = _distance(self._squares[columns] - removed, self._texts[columns] - counted)
+        return queries.with_values(queries.values * weights)
+
+
+def _distance(squares: NDArray[np.float64], texts: NDArray[np.integer]) -> Values:
+    spread = np.sqrt(np.maximum(squares - texts**2, 0)) / (texts + _PSEUDO_TEXTS)
+    return np.asarray(spread + _FLOOR, np.float32)
