@@ -65,8 +65,9 @@ def weigh(shares: Floats, bounds: Integers, weights: Floats) -> Floats:
     """What `recall` found, times the weight of each of its parts, which are the last weights."""
     amounts = np.empty(len(shares))
     for part in range(RECALLED_PARTS):
+        weight = weights[len(weights) - RECALLED_PARTS + part]
         for at in range(bounds[part], bounds[part + 1]):
-            amounts[at] = shares[at] * weights[len(weights) - RECALLED_PARTS + part]
+            amounts[at] = shares[at] * weight
     return amounts
 
 
@@ -91,6 +92,7 @@ def recall_recent(
         lifts[group] = odds[group] / priors[group]
     places, followers = np.empty(len(history), np.int32), np.empty(len(history), np.int32)
     counts, count = np.ones(len(history)), 0
+    counts[-1] = 0  # a word seldom follows itself
     for at in range(1, len(history)):
         if history[at - 1] == history[-1]:
             places[count], followers[count] = at, history[at]

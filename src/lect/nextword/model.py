@@ -14,6 +14,7 @@ from lect.io import PathLike, ReadOptions
 from lect.io.modelfile import ModelFile
 from lect.model import DEFAULT_SEED, Model
 from lect.nextword import exchange, mixture, scoring
+from lect.nextword.blocklist import Blocklist
 from lect.nextword.corpus import Reading
 from lect.nextword.cursor import as_typed, read_cursor
 from lect.nextword.description import Description
@@ -22,12 +23,10 @@ from lect.nextword.index import MAX_ORDER, MIN_ORDER, NgramIndex
 from lect.nextword.network import ClassNetwork
 from lect.nextword.predictor import Predictor
 from lect.nextword.profile import Profile
-from lect.nextword.slurs import SLURS
 from lect.nextword.sources import read_lines
 from lect.nextword.suggesting import Suggestions, suggest
 from lect.nextword.training import Plan, train
-from lect.nextword.vocabulary import Vocabulary, fold
-from lect.text.tokens import normalize
+from lect.nextword.vocabulary import Vocabulary
 
 KNESER_NEY, STUPID_BACKOFF = METHODS = ("kneser-ney", "stupid-backoff")
 MOST_SUGGESTIONS = 1000
@@ -106,10 +105,9 @@ class NextWordModel(Model):
             self._blocked(),
         )
 
-    def _blocked(self) -> frozenset[str]:
+    def _blocked(self) -> Blocklist:
         words = [self.block] if isinstance(self.block, str) else self.block
-        own = frozenset(fold(normalize(word.strip())) for word in words)
-        return own if self.allow_slurs else own | SLURS
+        return Blocklist(words, slurs=not self.allow_slurs)
 
     def fit(
         self,
@@ -252,8 +250,7 @@ class NextWordModel(Model):
 
     def _store(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         predictor = self._predictor
-        block = [self.block] if isinstance(self.block, str) else sorted(self.block)
-        settings = {**self.get_params(), "block": block}
+        settings = {**self.get_params(), "block": predictor.blocked.words}
         del settings["memory"]
         metadata = {
             "settings": settings,

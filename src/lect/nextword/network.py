@@ -1,7 +1,8 @@
 """The class model: a small network that predicts the next word's class from the last few tokens.
 
 N-grams know nothing of a context that they haven't seen. The network sums a vector for each of
-the last tokens' classes, for the last two words and for the last pair of classes, so it does.
+the last tokens' classes, for the last two words, for the last pair of classes and, fading with
+distance, for every word of the line, which tells it the topic and style.
 """
 
 from collections.abc import Callable
@@ -19,10 +20,14 @@ from lect.nextword.vocabulary import BREAK, UNKNOWN, Ids
 
 TRAINING_TOKENS = 5_000_000
 _CLASS_REACH, _WORD_REACH = 5, 2
-_INPUTS = _CLASS_REACH + _WORD_REACH + 1
+_WORD_TABLES = _WORD_REACH + 1
+_INPUTS = _CLASS_REACH + _WORD_TABLES
+_FADE, _LINE_REACH = np.float32(0.93), 64
 _BATCH = 512
 _MOST_PASSES = 3
-_INPUT_RATE, _OUTPUT_RATE = 0.6, 0.08
+_INPUT_RATE, _LINE_RATE, _OUTPUT_RATE = 0.6, 0.15, 0.08
+_INPUT_CAUTION, _OUTPUT_CAUTION = 20.0, 0.01
+"""Where AdaGrad's sums of squares start."""
 _LARGEST_LOGIT = 60.0
 
 Matrix = NDArray[np.float32]
@@ -43,7 +48,7 @@ class Shape(NamedTuple):
     @classmethod
     def suited_to(cls, tokens: int, words: int, room: float) -> "Shape":
         """A network as large as the text can train, in about `room` bytes at most."""
-        scale = min(1.0, tokens / 2e6, room / 4e6)
+        scale = min(1.0, tokens / 2e6, room / 4.4e6)
         side = scale ** (1 / 3)
         alone, shared = (max(2, min(int(most * side), words // 4)) for most in (160, 224))
         own, pairs = min(words, 2 + int(6000 * scale)), 1 + int(12_000 * scale)
@@ -52,9 +57,8 @@ class Shape(NamedTuple):
     @property
     def most_bytes(self) -> int:
         classes = self.alone + self.shared + 1
-        return (
-            2 * self.width * ((_CLASS_REACH + 1) * classes + _WORD_REACH * self.words + self.pairs)
-        )
+        vectors = (_CLASS_REACH + 1) * classes + _WORD_TABLES * (self.words + classes) + self.pairs
+        return 2 * self.width * vectors
 
 
 class Weights(NamedTuple):
@@ -62,7 +66,7 @@ class Weights(NamedTuple):
 
     classes: Small
     ranks: Small
-    """Each word's own vector; the last is for all rare words."""
+    """Each word's place in a table of `own` vectors. Rare words go by their class."""
     own: int
     inputs: Matrix
     outputs: Matrix
@@ -70,12 +74,24 @@ class Weights(NamedTuple):
 
 @kernel
 def _gather(weights: Weights, stream: Ids, start: int, rows: Ids, sums: Matrix) -> None:
-    """For each position from `start`, find the input vectors of its history and add them up."""
+    """For each position from `start`, find the input vectors of its history and add them up.
+
+    A row of `rows` ends with the last token's fading vector, and whether the line starts here.
+    """
     classes, ranks, own, inputs, outputs = weights
     count = outputs.shape[1]
     first_word = _CLASS_REACH * count
-    first_pair = first_word + _WORD_REACH * own
-    for item in range(len(rows)):
+    first_fading, first_pair = first_word + _WORD_REACH * own, first_word + _WORD_TABLES * own
+    line = np.zeros(len(outputs), np.float32)
+    for item in range(-min(start, _LINE_REACH), len(rows)):
+        word = stream[start + item - 1] if start + item else BREAK
+        fading = first_fading + ranks[word]
+        vector, fade = inputs[fading], np.float32(0) if word == BREAK else _FADE
+        for unit in range(len(line)):
+            line[unit] = fade * line[unit] + vector[unit]
+        if item < 0:
+            continue
+        rows[item, _INPUTS], rows[item, _INPUTS + 1] = fading, word == BREAK
         word = UNKNOWN
         for back in range(_CLASS_REACH):
             at = start + item - 1 - back
@@ -86,7 +102,8 @@ def _gather(weights: Weights, stream: Ids, start: int, rows: Ids, sums: Matrix) 
         pair = rows[item, 0] * 7919 + rows[item, 1] * 104729
         rows[item, _INPUTS - 1] = first_pair + pair % (len(inputs) - first_pair)
         total = sums[item]
-        total[:] = 0
+        for unit in range(len(total)):
+            total[unit] = line[unit]
         for slot in range(_INPUTS):
             vector = inputs[rows[item, slot]]
             for unit in range(len(total)):
@@ -100,7 +117,7 @@ def _gather(weights: Weights, stream: Ids, start: int, rows: Ids, sums: Matrix) 
 def class_probabilities(weights: Weights, history: Ids) -> Matrix:
     outputs = weights.outputs
     hidden = np.empty((1, len(outputs)), np.float32)
-    _gather(weights, history, len(history), np.empty((1, _INPUTS), np.int32), hidden)
+    _gather(weights, history, len(history), np.empty((1, _INPUTS + 2), np.int32), hidden)
     logits = np.zeros(outputs.shape[1], np.float32)
     for unit in range(len(outputs)):
         strength, row = hidden[0, unit], outputs[unit]
@@ -120,15 +137,26 @@ def class_probabilities(weights: Weights, history: Ids) -> Matrix:
 
 @kernel
 def _descend(
-    inputs: Matrix, history: Matrix, rows: Ids, slopes: Matrix, squares: Matrix, rate: float
+    inputs: Matrix, history: Matrix, rows: Ids, slopes: Matrix, squares: Matrix, pace: float
 ) -> None:
     """One AdaGrad step for each input vector, which shares one step size among its units."""
-    for item in range(len(rows)):
-        slope = slopes[item]
+    line = np.zeros(slopes.shape[1], np.float32)
+    for item in range(len(rows) - 1, -1, -1):
+        slope, square = slopes[item], np.float32(0)
+        for unit in range(len(line)):
+            line[unit] += slope[unit]
+        for unit in range(len(line)):
+            square += line[unit] * line[unit]
+        row, fade = rows[item, _INPUTS], np.float32(0) if rows[item, _INPUTS + 1] else _FADE
+        history[row] += square
+        step, vector = np.float32(pace * _LINE_RATE) / np.sqrt(history[row]), inputs[row]
+        for unit in range(len(line)):
+            vector[unit] -= step * line[unit]
+            line[unit] *= fade
         for slot in range(_INPUTS):
             row = rows[item, slot]
             history[row] += squares[item]
-            step, vector = np.float32(rate) / np.sqrt(history[row]), inputs[row]
+            step, vector = np.float32(pace * _INPUT_RATE) / np.sqrt(history[row]), inputs[row]
             for unit in range(len(slope)):
                 vector[unit] -= step * slope[unit]
 
@@ -149,7 +177,9 @@ class ClassNetwork:
     def blank(cls, size: int) -> Self:
         """One class for every word, which says nothing."""
         zeros = np.zeros(size, np.int16)
-        return cls(zeros, zeros, np.zeros((_INPUTS, 1), np.float16), np.zeros((1, 1), np.float16))
+        return cls(
+            zeros, zeros, np.zeros((_INPUTS + 1, 1), np.float16), np.zeros((1, 1), np.float16)
+        )
 
     @classmethod
     def train(
@@ -159,14 +189,16 @@ class ClassNetwork:
         frequencies = np.bincount(stream, minlength=size)
         by_frequency = np.argsort(-frequencies, kind="stable").astype(np.int32)
         classes = cluster_words(stream, by_frequency, shape.alone, shape.shared)
-        ranks = np.minimum(np.argsort(by_frequency), shape.words - 1).astype(np.int16)
+        places = np.argsort(by_frequency)
+        ranks = np.where(places < shape.words, places, shape.words + classes).astype(np.int16)
         count, random = int(classes.max()) + 1, np.random.default_rng(seed)
-        rows = _CLASS_REACH * count + _WORD_REACH * shape.words + shape.pairs
+        own = int(ranks.max()) + 1
+        rows = _CLASS_REACH * count + _WORD_TABLES * own + shape.pairs
         inputs = np.zeros((rows, shape.width), np.float32)
-        inputs[: _CLASS_REACH * count] = random.normal(0, 0.1, (_CLASS_REACH * count, shape.width))
+        inputs[: _CLASS_REACH * count] = random.normal(0, 0.03, (_CLASS_REACH * count, shape.width))
         outputs = random.normal(0, 0.1, (shape.width, count)).astype(np.float32)
         outputs[0] = np.log((np.bincount(classes, frequencies) + 1) / len(stream))
-        _fit(Weights(classes, ranks, shape.words, inputs, outputs), stream, going)
+        _fit(Weights(classes, ranks, own, inputs, outputs), stream, going)
         return cls(classes, ranks, inputs.astype(np.float16), outputs.astype(np.float16))
 
     def arrays(self) -> dict[str, NDArray[Any]]:
@@ -178,7 +210,7 @@ class ClassNetwork:
         width, count = outputs.shape
         inputs = stored.array("network.inputs", np.float16, (None, width))
         # At least one vector must be left for the pairs.
-        own = (len(inputs) - 1 - _CLASS_REACH * count) // _WORD_REACH
+        own = (len(inputs) - 1 - _CLASS_REACH * count) // _WORD_TABLES
         stored.require(width > 0, "its network is empty")
         classes = stored.array("network.classes", np.int16, (size,), below=count)
         return cls(classes, stored.array("network.ranks", np.int16, (size,), own), inputs, outputs)
@@ -189,8 +221,12 @@ def _fit(weights: Weights, stream: Ids, going: Callable[[], bool]) -> None:
     batch = min(_BATCH, len(stream))
     batches = len(stream) // batch
     steps = batches * max(1, min(_MOST_PASSES, TRAINING_TOKENS // len(stream)))
-    input_history, output_history = np.ones(len(inputs), np.float32), np.full_like(outputs, 0.01)
-    rows, hidden = np.empty((batch, _INPUTS), np.int32), np.empty((batch, len(outputs)), np.float32)
+    input_history = np.full(len(inputs), _INPUT_CAUTION, np.float32)
+    output_history = np.full_like(outputs, _OUTPUT_CAUTION)
+    rows, hidden = (
+        np.empty((batch, _INPUTS + 2), np.int32),
+        np.empty((batch, len(outputs)), np.float32),
+    )
     errors = np.empty((batch, outputs.shape[1]), np.float32)
     items, ones = np.arange(batch), np.ones(outputs.shape[1], np.float32)
     for step in range(steps):
@@ -209,7 +245,7 @@ def _fit(weights: Weights, stream: Ids, going: Callable[[], bool]) -> None:
         slopes *= (hidden > 0) / totals
         slopes[:, 0] = 0
         squares = np.einsum("ij,ij->i", slopes, slopes)
-        _descend(inputs, input_history, rows, slopes, squares, _INPUT_RATE * pace)
+        _descend(inputs, input_history, rows, slopes, squares, pace)
         change = (hidden / totals).T @ errors
         output_history += change * change
         outputs -= _OUTPUT_RATE * pace * change / np.sqrt(output_history)

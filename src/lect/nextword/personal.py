@@ -29,6 +29,8 @@ GAP = "\ufffd"
 PART_NAMES = ("your words", "your pairs", "your phrases")
 _PARTS = 1 + mixture.RECALLED_PARTS
 _WINDOW = 2000
+_REFIT_EVERY, _REFIT_ALWAYS_BELOW = 32, 512
+_RING = _WINDOW + _REFIT_EVERY
 _RECENT_PLACES = 500
 _ROUNDS = 12
 _PRIOR = np.array([9.0, 0.4, 0.3, 0.3])
@@ -77,7 +79,7 @@ class Evidence(NamedTuple):
 
 
 @kernel
-def _fit_weights(probabilities: Floats, cases: Integers, newest: int) -> Floats:
+def _fit_weights(probabilities: Floats, cases: Integers) -> Floats:
     """By case, the weights that make the window's words likeliest, by expectation-maximisation."""
     credit = np.zeros((_CASES, _PARTS))
     weights = np.empty((_CASES, _PARTS))
@@ -91,9 +93,8 @@ def _fit_weights(probabilities: Floats, cases: Integers, newest: int) -> Floats:
             for part in range(_PARTS):
                 weights[case, part] /= total
                 credit[case, part] = 0.0
-        for age in range(min(newest, len(cases)) if done < _ROUNDS else 0):
-            row, mixed = (newest - 1 - age) % len(cases), 0.0
-            case = cases[row]
+        for row in range(len(cases) if done < _ROUNDS else 0):
+            case, mixed = cases[row], 0.0
             for part in range(_PARTS):
                 mixed += weights[case, part] * probabilities[row, part]
             if mixed > 0:
@@ -121,9 +122,9 @@ class Personal:
         self._places: defaultdict[int, array[int]] = defaultdict(lambda: array("i"))
         self._own_words: list[str] = []
         self._own_numbers = array("i")
-        self._done = 1
-        self._scores, self._cases = np.zeros((_WINDOW, _PARTS)), np.zeros(_WINDOW, np.int64)
-        self._weights = _fit_weights(self._scores, self._cases, 0)
+        self._done = self._fitted = 1
+        self._scores, self._cases = np.zeros((_RING, _PARTS)), np.zeros(_RING, np.int64)
+        self._weights = _fit_weights(self._scores, self._cases)
 
     def catch_up(self, predictor: Predictor) -> None:
         """Take in the tokens that have been written since the last call."""
@@ -135,16 +136,22 @@ class Personal:
             self._in_model = np.concatenate([self._in_model, np.array(numbers, np.int32)])
             self._usable = np.concatenate([self._usable, np.zeros(len(new), np.int32)])
             self._counts = np.concatenate([self._counts, np.zeros(len(new))])
+        fitted = end if end < _REFIT_ALWAYS_BELOW else end - end % _REFIT_EVERY
         for at in range(self._done, end):
             number = writing.stream[at]
-            if at >= end - _WINDOW:
+            if at >= fitted - _WINDOW:
                 self._score(predictor, at)
             self._places[writing.stream[at - 1]].append(at)
             self._counts[number] += 1
             if not self._usable[number] and number > BREAK:
                 self._admit(number, predictor)
             self._done = at + 1
-        self._weights = _fit_weights(self._scores, self._cases, end)
+        if fitted > self._fitted:
+            rows = np.arange(max(1, fitted - _WINDOW), fitted) % _RING
+            self._weights, self._fitted = (
+                _fit_weights(self._scores[rows], self._cases[rows]),
+                fitted,
+            )
 
     def _admit(self, number: int, predictor: Predictor) -> None:
         word, in_model = self._writing.words[number], self._in_model[number]
@@ -159,7 +166,7 @@ class Personal:
             self._own_numbers.insert(at, number)
 
     def _score(self, predictor: Predictor, at: int) -> None:
-        number, row = self._writing.stream[at], at % _WINDOW
+        number, row = self._writing.stream[at], at % _RING
         word = int(self._usable[number] or self._in_model[number])
         self._scores[row] = 0
         if word and self._writing.is_word[number]:

@@ -1,6 +1,5 @@
 """A trained model's tables at work: from a history to the best words, or to one word's chances."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -9,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lect.nextword import mixture, search
+from lect.nextword.blocklist import Blocklist
 from lect.nextword.index import NgramIndex
 from lect.nextword.network import ClassNetwork, class_probabilities
 from lect.nextword.search import Floats, Integers, Tables
@@ -51,7 +51,7 @@ class Predictor:
     """Whether punctuation and emoji are tokens."""
     capitalises: bool
     """Whether the corpus starts its lines with capitals."""
-    blocked: Collection[str] = frozenset()
+    blocked: Blocklist
 
     @cached_property
     def frequencies(self) -> Floats:
@@ -70,9 +70,7 @@ class Predictor:
     def tables(self) -> Tables:
         classes, frequencies = self.network.classes, self.frequencies
         shares = frequencies / (self._priors * frequencies.sum())[classes]
-        offered = self.vocabulary.is_word & (frequencies > 0)
-        blocked = np.array([self.vocabulary.number(word) for word in self.blocked], np.int64)
-        offered[blocked[blocked >= 0]] = False
+        offered = self.vocabulary.is_word & (frequencies > 0) & ~self.blocked.among(self.vocabulary)
         members = np.argsort(classes - shares / 2).astype(np.int32)
         bounds = np.searchsorted(classes[members], np.arange(len(self._priors) + 1))
         index = self.index

@@ -202,17 +202,18 @@ def best_words(
             narrowed[run, 0] = first_from(words, runs[run, 0], runs[run, 1], low)
             narrowed[run, 1] = first_from(words, narrowed[run, 0], runs[run, 1], high)
         cut = 0.0 if high - low < _SCORE_ALL_BELOW else 0.01 * ((high - low) / size) ** 0.5
-        cut = min(cut, scores[-1] / terms) if scores[-1] > 0 else cut
+        cut = max(cut, scores[-1] / terms)
         while True:
             count = _gather_ngrams(tables, narrowed, cut / weights[0], state, found, 0)
             if weights[1] > 0 and cut > 0:
                 count = _gather_classes(
                     tables, odds, low, high, cut / weights[1], state, found, count
                 )
+            least = max(scores[-1], terms * cut) - cut
             for word in recalled:
                 if state[word] == _RECALLED and low <= word < high:
                     by_class = weights[1] * odds[classes[word]] * shares[word]
-                    if cut + by_class + bonus[word] >= max(scores[-1], terms * cut):
+                    if by_class + bonus[word] >= least:
                         state[word] += _DONE
                         found[count] = word
                         count += 1

@@ -1,6 +1,6 @@
 """Training from end to end: read, count, learn classes, fit the mixture, and score it."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 from lect.errors import LectError
 from lect.messages import progress
 from lect.nextword import mixture, scoring
+from lect.nextword.blocklist import Blocklist
 from lect.nextword.corpus import Corpus, Reading
 from lect.nextword.counting import Tally, count_ngrams, least_count, level_of
 from lect.nextword.index import MAX_ORDER
@@ -43,7 +44,7 @@ class Plan:
     min_count: int
     max_bytes: float
     memory_bytes: float
-    blocked: Collection[str]
+    blocked: Blocklist
 
 
 def train(batches: Iterable[list[str]], plan: Plan) -> tuple[Predictor, dict[str, Any]]:
