@@ -1,7 +1,6 @@
 """What every benchmark shares: the data folder, timing, peak memory and the table of ratios."""
 
 import argparse
-import os
 import subprocess
 import sys
 import time
@@ -10,6 +9,14 @@ from pathlib import Path
 from typing import TypeVar
 
 Value = TypeVar("Value")
+# A child's peak memory starts at its parent's size, so a small parent launches it.
+_LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+status = subprocess.call(sys.argv[1:])
+print(chr(0), time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+sys.exit(status)
+"""
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
@@ -30,14 +37,15 @@ def timed(work: Callable[[], Value], repeats: int = 1) -> tuple[float, Value]:
 
 def run_python(*arguments: object) -> tuple[float, float, str]:
     """Seconds, peak megabytes and output of a fresh interpreter with these arguments."""
-    start = time.perf_counter()
     command = [sys.executable, *map(str, arguments)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    done = subprocess.run(
+        [sys.executable, "-c", _LAUNCHER, *command], stdout=subprocess.PIPE, text=True
+    )
+    if done.returncode:
         raise SystemExit(f"{' '.join(command)} failed")
-    return time.perf_counter() - start, usage.ru_maxrss / 1024, output
+    output, _, usage = done.stdout.rpartition("\0")
+    seconds, kilobytes = map(float, usage.split())
+    return seconds, kilobytes / 1024, output
 
 
 def print_ratio(task: str, ours: float, peer: str, theirs: float) -> None:

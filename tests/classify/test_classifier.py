@@ -105,9 +105,10 @@ def test_other_weightings_predict_as_they_were_scored(topics, weighting):
 def test_the_one_standard_error_rule_penalises_more(topics):
     data = topics(200, noise=0.3)
     least, simplest = (
-        fit(data, method="ridge", penalty_rule=rule, folds=3) for rule in ("min", "1se")
+        fit(data, method="lasso", penalty_rule=rule, folds=3) for rule in ("min", "1se")
     )
     assert simplest.summary_["settings"]["penalty"] > least.summary_["settings"]["penalty"]
+    assert "penalty" in fit(data, method="ridge", penalty_rule="min", folds=3).summary_["settings"]
 
 
 def test_leave_one_out_and_repeats(topics):

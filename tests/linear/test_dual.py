@@ -19,7 +19,9 @@ def test_each_lane_equals_liblinear_on_its_own_rows_and_scales(logistic):
     signs = random.choice([-1, 0, 1], (80, LANES)).astype(np.float32)
     table = dual.new_table(rows.width)
     table[:, 1] = scales**2
-    *_, intercepts = dual.solve_path(rows, table, row_scales, signs, [0.1, 0.5], logistic, 0, 1e-5)
+    *_, intercepts = dual.solve_path(
+        rows, table, row_scales, signs, [0.1, 0.5], logistic, 0, 1e-5, 500
+    )
     scores = dual.lane_scores(rows, table, row_scales) + intercepts
 
     kinds = 1 * (np.arange(rows.width) >= vocabulary.word_features)

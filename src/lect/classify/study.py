@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 _NESTED_ROWS, _NESTED_ROWS_TIMES_CLASSES = 30_000, 60_000
 _CURVE_SHARES = (1 / 64, 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1)
+_CURVE_TEST_ROWS = 600
 _TRAINING_SAMPLE = 3000
 
 
@@ -96,7 +97,8 @@ class Study:
     def learning_curve(self) -> pl.DataFrame:
         """The chosen method's metric, and the dictionary's, by the number of labelled rows."""
         method = self.chosen()[-1].candidate.method
-        trials = self.plan.trials[-5 if method in AUTO else -1 :]
+        wanted = -(-_CURVE_TEST_ROWS // int(self.plan.trials[-1].test.sum()))
+        trials = self.plan.trials[-min(wanted, 5 if method in AUTO else 1) :]
         least = max(20, 3 * self.corpus.classes)
         shares = [s for s in _CURVE_SHARES if s == 1 or s * trials[0].train.sum() >= least]
         points = []

@@ -18,7 +18,6 @@ from lect.text.ngrams import Counts, Ints, Values
 from lect.text.tokens import Positions
 
 Sparse = tuple[Positions, Positions, Ints, Values]
-_MOST_PASSES = 60
 
 
 def new_table(features: int) -> Values:
@@ -53,6 +52,7 @@ def solve_path(
     logistic: bool,
     seed: int,
     tolerance: float = 0.05,
+    most_passes: int = 5,
 ) -> Iterator[Values]:
     """Minimise ½‖w‖² + cost · Σ loss in each lane, with the squared hinge or logistic loss.
 
@@ -64,17 +64,18 @@ def solve_path(
         row_scales: Shape (rows, 2, lanes): factors for a row's words and characters.
         signs: Shape (rows, lanes): a row's class as 1 or -1; 0 leaves it out of that lane.
         tolerance: A lane stops once the root mean square of its dual gradient is below this.
+        most_passes: For each cost. With warm starts, more changed no held-out score.
     """
     sparse = (rows.bounds, rows.splits, rows.columns, rows.values)
     squares = lane_squares(rows, table) * row_scales**2
     curvatures = squares[:, 0] + squares[:, 1] + 1
     state = (np.zeros_like(curvatures), np.zeros(LANES, np.float32), table)
-    trained = np.count_nonzero(signs, axis=0)
+    trained, used = np.count_nonzero(signs, axis=0), np.flatnonzero(signs.any(axis=1))
     for step, cost in enumerate(costs):
         running, priced = trained > 0, signs * np.float32(cost)
         random = np.random.default_rng([seed, step])
-        for _ in range(_MOST_PASSES):
-            order = random.permutation(len(rows))
+        for _ in range(most_passes):
+            order = random.permutation(used)
             gradients = _descend(
                 sparse, order, row_scales, priced, curvatures, running, logistic, state
             )

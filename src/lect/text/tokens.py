@@ -39,7 +39,7 @@ _ENTITY = re.compile(r"&(?:[A-Za-z]{2,8}|#\d{1,7}|#[xX][0-9A-Fa-f]{1,6});")
 _APOSTROPHE, _AT, _HASH, _POINT, _COMMA, _HYPHEN, _PLUS = map(ord, "'@#.,-+")
 _QUOTE, _LESS, _GREATER = map(ord, '"<>')
 _URL_STARTS = np.array([[*s.encode().ljust(9, b"\0")] for s in ("http://", "https://", "www.")])
-_NOT_URL_ENDS = np.array([*map(ord, ".,;:!?)]}'…”»")])
+_NOT_URL_ENDS = tuple(map(ord, ".,;:!?)]}'…”»"))
 _LONGEST_EMAIL_PART = 64
 
 
