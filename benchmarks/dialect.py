@@ -69,9 +69,8 @@ def harvard(data, scratch):
     for copies in (1, 10):
         many, rows = pl.concat([frame] * copies), f"{copies * frame.height:,} rows"
         many.write_csv(scratch / "many.csv")
-        print(
-            f"{'predict ' + rows + ', Python':<46} {timed(lambda f=many: model.predict(f))[0]:8.2f} s"
-        )
+        seconds = timed(lambda many=many: model.predict(many))[0]
+        print(f"{'predict ' + rows + ', Python':<46} {seconds:8.2f} s")
         command(f"predict {rows}", "predict", path, scratch / "many.csv", "-o", scratch / "out.csv")
     command("map", "map", path, "Q105", "-o", scratch / "map.png")
     command("atlas", "atlas", path, "-o", scratch / "atlas.html")

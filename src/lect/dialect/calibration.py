@@ -19,8 +19,6 @@ _LONGER = 2.7
 _ROWS_FOR_WEIGHTS, _ROWS_FOR_BLUR = 1200, 400
 _LEAST_ROWS_A_KNOT = 100
 _MOST_WEIGHT = 1.5
-_BLUR_PER_ERROR = 0.7
-"""A Gaussian of 0.7 times the median error acts like a disc of that radius."""
 
 
 def at_all_lengths(trial: Trial) -> Trial:
@@ -63,10 +61,11 @@ def _fit_knot(trials: list[Trial]) -> list[float]:
         settings = np.array([evidence, *weights, REGION_COVERAGE, blur_km])[:, None]
         return [trial.using(calibration=Calibration(*settings)) for trial in chosen]
 
+    # The median error is least when the blur is about as wide as that error.
     blur_km = 2 * trials[0].locator.grid.cell_km
     for _ in range(2):
         errors = outcomes(tried(sample(trials, _ROWS_FOR_BLUR), blur_km))[1]
-        blur_km = _BLUR_PER_ERROR * float(np.median(errors))
+        blur_km = float(np.median(errors))
 
     def mass(work: tuple[Trial, Locator, NDArray[np.int64]]) -> Floats:
         trial, locator, rows = work

@@ -11,9 +11,10 @@ from lect.dialect.locator import Locator, softmax
 from lect.dialect.network import Network, Singles, input_scale
 from lect.dialect.zones import Zones
 
-_HIDDEN, _BATCH = 256, 256
-_EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 30, 300, 8000
-_RATE, _DECAY, _DROPOUT, _WARM_UP = 6e-3, 0.1, 0.3, 50
+_BATCH = 256
+_NARROWEST, _WIDEST, _ROWS_A_UNIT = 128, 512, 40
+_EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 36, 300, 8000
+_RATE, _DECAY, _DROPOUT, _WARM_UP = 6e-3, 0.15, 0.45, 50
 _FEWEST_SHOWN = 6
 _SPREADS = (0.5, 1.5, 5.0)
 """An output also moves the zones around it, at these multiples of the distance between zones."""
@@ -41,8 +42,9 @@ def train_network(
     random, zones = np.random.default_rng(seed), locator.surfaces.zones
     log_prior = np.log(zones.total(locator.surfaces.density)).astype(np.float32)
     spread = _spread(zones)
-    into = random.normal(0, 0.1, (examples.sheets.shape[1], _HIDDEN)).astype(np.float32)
-    bias, out = np.zeros(_HIDDEN, np.float32), np.zeros((_HIDDEN, len(zones)), np.float32)
+    width = int(np.clip(len(examples.zone) // _ROWS_A_UNIT, _NARROWEST, _WIDEST))
+    into = random.normal(0, 0.1, (examples.sheets.shape[1], width)).astype(np.float32)
+    bias, out = np.zeros(width, np.float32), np.zeros((width, len(zones)), np.float32)
     optimizer = _AdamW([into, bias, out])
     folds = examples.fold[examples.rows]
     by_fold = [(examples.rows[folds == f], examples.opinions[f]) for f in np.unique(folds)]
@@ -51,7 +53,7 @@ def train_network(
         rows = random.choice(members, _BATCH)
         shown = _partly_hidden(examples.sheets[rows].toarray(), locator, random)
         offset = log_prior + shown @ opinion
-        alive = random.random((_BATCH, _HIDDEN), np.float32) >= _DROPOUT
+        alive = random.random((_BATCH, width), np.float32) >= _DROPOUT
         kept = alive * np.float32(1 / (1 - _DROPOUT))
         slopes = gradients(
             Network(into, bias, out), spread, shown, offset, examples.zone[rows], kept

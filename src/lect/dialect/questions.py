@@ -24,6 +24,7 @@ _SEPARATOR = re.compile(r"([|;,\n])")
 _MOST_PIECES = 64
 # Many people call their grandmother Nan, and "na" is a word too.
 _GAPS = GAP_SPELLINGS - {"na", "nan"} | {""}
+_EXACT_GAPS = ("NA", "NaN")
 _FILE_COLUMNS = {
     "question_id": ("question_id", "id", "qid", "column", "variable"),
     "question": ("question", "question_text", "wording", "text"),
@@ -56,7 +57,7 @@ def spelling_hash(text: str) -> int:
 
 
 def is_gap(text: str) -> bool:
-    return text.strip() in ("NA", "NaN") or plain_key(text) in _GAPS
+    return text.strip() in _EXACT_GAPS or plain_key(text) in _GAPS
 
 
 def split_cell(cell: str, is_answer: Callable[[str], bool]) -> list[str]:
@@ -108,6 +109,8 @@ class Question:
         for key, known in self._lookups:
             if (index := known.get(key(text))) is not None:
                 return index
+            if text.strip() in _EXACT_GAPS:
+                return None
         return self.variants.get(spelling_hash(text)) if self.variants else None
 
     def index(self, text: object) -> int:

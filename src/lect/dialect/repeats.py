@@ -1,5 +1,7 @@
 """Finding answer sheets that are repeated beyond what chance allows."""
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
@@ -12,11 +14,12 @@ from lect.evaluate.folds import Keys, mix
 from lect.geo.sphere import Floats
 from lect.parallel import spans
 
-_FALSE_DISCOVERY_RATE = 0.01
-_SLACK = 10
+Ints = NDArray[np.int64]
+_FALSE_DISCOVERY_RATE = 0.03
+_SLACK = 5
 """Answers go together in ways that places don't explain, which makes chance repeats likelier."""
 _REGION_CUTS = 4
-_NEIGHBOURS = 6
+_NEIGHBOURS, _DISTRICT = 6, 80
 
 
 def sheet_keys(sheets: Sheets) -> Keys:
@@ -40,42 +43,42 @@ def find_copies(sheets: Sheets, questionnaire: Questionnaire, vectors: Floats) -
     suspects = np.flatnonzero((sizes > 1) & (np.diff(sheets.indptr)[first] > 0))
     if not len(suspects):
         return np.zeros(len(keys), bool)
-    chance = _sheet_probability(sheets[first], questionnaire, vectors[first], suspects)
+    chance = _sheet_probability(sheets, questionnaire, vectors, first[suspects])
     # The chance of so many copies or more is a Poisson tail.
     tails = gammainc(sizes[suspects] - 1, _SLACK * len(keys) * chance)
     suspects = suspects[_discoveries(tails, len(sizes))]
-    near_misses = _near_misses(sheets[first], questionnaire, keys[first], suspects)
+    near_misses = _near_misses(sheets, questionnaire, keys, first[suspects], sizes[suspects])
     suspects = suspects[near_misses < np.maximum(2, sizes[suspects] / 2)]
     copies = np.isin(group, suspects)
-    beside = _beside_a_twin(vectors, group, copies, bool(np.median(sizes) >= 3))
-    # In a crowded survey, a few copies land beside each other by accident.
-    if len(suspects) and (np.bincount(group, beside) / sizes)[suspects].mean() > 1 / 3:
-        copies &= ~beside
+    beside = partial(_beside_a_twin, vectors, group, copies, bool(np.median(sizes) >= 3))
+    # In an atlas most twins are neighbours. In a crowded survey, only a few are, by accident.
+    if len(suspects) and (np.bincount(group, beside(_NEIGHBOURS)) / sizes)[suspects].mean() > 1 / 3:
+        copies &= ~beside(_DISTRICT)
     copies[first] = False
     return np.asarray(copies)
 
 
 def _sheet_probability(
-    distinct: Sheets, questionnaire: Questionnaire, vectors: Floats, chosen: NDArray[np.int64]
+    sheets: Sheets, questionnaire: Questionnaire, vectors: Floats, chosen: Ints
 ) -> Floats:
     """The chance of the chosen sheets, if people answer independently by their region's shares."""
     region = _regions(np.nan_to_num(vectors))
     members = sparse.csr_array((np.ones(len(region), np.float32), (region, np.arange(len(region)))))
-    counts = (members @ distinct).toarray().astype(float)
+    counts = (members @ sheets).toarray().astype(float)
     counts += 1e-9 + counts.sum(axis=0) / len(region)
     shares = counts / questionnaire.per_question(counts)[:, questionnaire.question_of]
     weights = np.bincount(region) / len(region)
-    return np.asarray(np.exp(logsumexp(distinct[chosen] @ np.log(shares).T, axis=1, b=weights)))
+    return np.asarray(np.exp(logsumexp(sheets[chosen] @ np.log(shares).T, axis=1, b=weights)))
 
 
-def _regions(vectors: Floats) -> NDArray[np.int64]:
+def _regions(vectors: Floats) -> Ints:
     """Compact groups of 50 rows or more, by halving along the widest axis."""
     region = np.zeros(len(vectors), np.int64)
     for _ in range(min(_REGION_CUTS, int(np.log2(max(1, len(vectors) / 50))))):
         halves = 2 * region
         for index in np.unique(region):
             points = vectors[region == index]
-            along = points[:, points.std(axis=0).argmax()]
+            along = points[:, np.ptp(np.quantile(points, [0.1, 0.9], axis=0), axis=0).argmax()]
             halves[region == index] += along > np.median(along)
         region = halves
     return region
@@ -89,30 +92,36 @@ def _discoveries(tails: Floats, tests: int) -> NDArray[np.bool_]:
 
 
 def _near_misses(
-    distinct: Sheets, questionnaire: Questionnaire, keys: Keys, chosen: NDArray[np.int64]
-) -> NDArray[np.int64]:
-    """How many other sheets differ from each chosen one in one question.
+    sheets: Sheets, questionnaire: Questionnaire, keys: Keys, chosen: Ints, copies: Ints
+) -> Ints:
+    """How many rows differ from each chosen row in one question.
 
     Where people really answer alike, exact matches come with many near ones.
     """
     found = np.zeros(len(chosen), np.int64)
     if not len(chosen):
         return found
-    by_answer, hashes = distinct.tocsc(), mix(np.arange(distinct.shape[1]))
+    by_answer, hashes = sheets.tocsc(), mix(np.arange(sheets.shape[1]))
     for position in range(len(questionnaire)):
         without, span = keys.copy(), questionnaire.span(position)
         for answer in range(span.start, span.stop):
             givers = by_answer.indices[by_answer.indptr[answer] : by_answer.indptr[answer + 1]]
             without[givers] -= hashes[answer]
         ordered, wanted = np.sort(without), without[chosen]
-        found += np.searchsorted(ordered, wanted, "right") - np.searchsorted(ordered, wanted) - 1
+        found += (
+            np.searchsorted(ordered, wanted, "right") - np.searchsorted(ordered, wanted) - copies
+        )
     return found
 
 
 def _beside_a_twin(
-    vectors: Floats, group: NDArray[np.int64], involved: NDArray[np.bool_], alike_is_usual: bool
+    vectors: Floats,
+    group: Ints,
+    involved: NDArray[np.bool_],
+    alike_is_usual: bool,
+    places: int,
 ) -> NDArray[np.bool_]:
-    """Rows whose sheet is also given at a neighbouring place, as in an atlas.
+    """Rows whose sheet is also given at one of the nearest `places`.
 
     A twin at the very same place is a double submission, unless most sheets have several twins.
     """
@@ -124,7 +133,7 @@ def _beside_a_twin(
         return spared
     pairs, twins = np.unique(group[rows] * len(sites) + at, return_counts=True)
     # Among few places, all would be neighbours.
-    ranks = np.arange(2, 2 + min(_NEIGHBOURS, len(sites) // 10))
+    ranks = np.arange(2, 2 + min(places, len(sites) // 5))
     if len(ranks):
         around = cKDTree(sites).query(sites[at], ranks)[1]
         spared[rows] = np.isin(group[rows, None] * len(sites) + around, pairs).any(axis=1)

@@ -19,7 +19,7 @@ _FENCE = 0.6
 _NATIONWIDE = 0.4
 """A survey covers a landmass if its respondents span this share of the landmass's box."""
 _INSET_SHARE, _INSET_RESPONDENTS, _MOST_INSETS = 0.03, 20, 5
-_MINOR_COUNTRY_SHARE = 0.015
+_MINOR_COUNTRY_SHARE = 0.01
 _LEAST_SPAN_KM = 1.0
 
 
@@ -74,7 +74,7 @@ def find_areas(lat: Floats, lon: Floats, counts: NDArray[np.int64]) -> list[Area
     # A neighbouring country joins in if its respondents are many, and mostly inside the frame.
     framed = _within(points, _box(points[core], 0.05))
     present = np.bincount(code[framed], counts[framed], len(names)) / counts.sum()
-    core |= framed & (at_home | (present >= np.maximum(_MINOR_COUNTRY_SHARE, 0.6 * shares))[code])
+    core |= framed & (at_home | (present >= np.maximum(_MINOR_COUNTRY_SHARE, 0.5 * shares))[code])
     areas = [_area(lat, lon, core, whole, country)]
     for group in insets:
         own = np.setdiff1d(mass[group & nationwide], whole)

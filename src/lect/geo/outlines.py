@@ -62,4 +62,5 @@ def land() -> Land:
 def state_lines() -> NDArray[Any]:
     """The borders between states of the US."""
     points, line = _paths(pl.read_parquet(_DATA / "state_lines.parquet", glob=False))
-    return np.asarray(shapely.linestrings(points, indices=line))
+    lines = np.asarray(shapely.linestrings(points, indices=line))
+    return np.asarray(lines[shapely.length(lines) > 0])

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from lect.errors import LectError, quoted
+from lect.errors import LectError, quoted, unknown
 from lect.geo.sphere import Floats, distance_km, unit_vectors
-from lect.geo.towns import divisions_by_key, name_keys, towns_by_key
+from lect.geo.towns import divisions, divisions_by_key, name_keys, towns_by_key
 from lect.io.cells import as_text, without_gaps
 from lect.io.numbers import numbers
 
@@ -109,7 +109,7 @@ def from_names(column: pl.Series, country: str | None = None) -> Places:
     key_of = dict(zip(pieces, name_keys(pl.Series(pieces, dtype=pl.String)), strict=True))
     keyed = [[[key_of[piece] for piece in parts] for parts in options] for options in readings]
     candidates = _candidates(keyed, _by_key(towns_by_key(), set(key_of.values())))
-    country = country or _commonest_country(candidates)
+    country = _commonest_country(candidates) if country is None else _country_code(country)
     if country == "US" and not all(candidates):
         postal = _candidates(keyed, _by_key(_postal_towns(), set(key_of.values())))
         candidates = [found or more for found, more in zip(candidates, postal, strict=True)]
@@ -117,17 +117,20 @@ def from_names(column: pl.Series, country: str | None = None) -> Places:
     spots = np.array([(t.lat, t.lon) if t else (np.nan, np.nan) for t in [*chosen, None]])
     row = cells.replace_strict(names, range(len(names)), default=-1, return_dtype=pl.Int64)
     lat, lon = spots[row.fill_null(-1).to_numpy()].T.copy()
-    unknown = cells.is_in([n for n, found in zip(names, candidates, strict=True) if not found])
-    unclear = ~unknown & pl.Series(np.isnan(lat))
-    return Places(lat, lon, _tally(cells.filter(unknown)), _tally(cells.filter(unclear)))
+    strange = cells.is_in([n for n, found in zip(names, candidates, strict=True) if not found])
+    unclear = ~strange & pl.Series(np.isnan(lat))
+    return Places(lat, lon, _tally(cells.filter(strange)), _tally(cells.filter(unclear)))
 
 
 def _readings(name: str) -> list[list[str]]:
     """Ways to cut a place into a town and what follows it, likeliest first."""
-    parts = [part for part in re.split(r"[,;()]", name[:200]) if part.strip()]
-    words = parts[0].split() if parts else []
+    whole, parts = (
+        [part for part in re.split(marks, name[:200]) if part.strip()] or [""]
+        for marks in ("[,;]", "[,;()]")
+    )
+    words = parts[0].split()
     cuts = [cut for cut in range(len(words) - 1, len(words) - 4, -1) if cut > 0]
-    return [parts or [""]] + [[" ".join(words[:c]), " ".join(words[c:]), *parts[1:]] for c in cuts]
+    return [whole, parts] + [[" ".join(words[:c]), " ".join(words[c:]), *parts[1:]] for c in cuts]
 
 
 @cache
@@ -161,11 +164,20 @@ def _candidates(keyed: list[list[list[str]]], known: dict[str, list[_Town]]) -> 
                 found = found if len(found) == 1 else []
         return found
 
-    def first_fit(whole: list[str], *cut: list[str]) -> list[_Town]:
-        fits = (fitting(*keys) for keys in [whole, *(k for k in cut if k[1] in meanings)])
+    def first_fit(whole: list[str], parts: list[str], *cut: list[str]) -> list[_Town]:
+        fits = (fitting(*keys) for keys in [whole, parts, *(k for k in cut if k[1] in meanings)])
         return next(filter(None, fits), [])
 
     return [first_fit(*options) for options in keyed]
+
+
+def _country_code(name: str) -> str:
+    meanings = divisions_by_key().get(name_keys(pl.Series([name]))[0], set())
+    for country, division in meanings:
+        if not division:
+            return country
+    countries = divisions().filter(pl.col("division") == pl.col("country"))
+    raise unknown("country", name, countries["name"])
 
 
 def _commonest_country(candidates: list[list[_Town]]) -> str:

@@ -122,10 +122,13 @@ def question_layer(model: DialectModel, name: str, **group: Any) -> Layer:
 
 def regions_layer(model: DialectModel, regions: Regions) -> Layer:
     colours = REGION_COLOURS[: len(regions.names)]
+    # A slight blur takes the cells' steps out of the borders.
+    members = model.grid.blur(np.eye(len(colours))[:, regions.of_cell], 0.9) ** 2
+    blend = members.T @ np.array([to_rgb(c) for c in colours]) / members.sum(axis=0)[:, None]
     return Layer(
         "Dialect regions",
         "Places whose answers are alike, each named after its largest town",
-        fade(np.array([to_rgb(c) for c in colours])[regions.of_cell], 0.3 + 0.6 * model.opacity()),
+        fade(blend, 0.85 * model.opacity()),
         list(zip(regions.names, colours, strict=True)),
     )
 

@@ -52,7 +52,7 @@ def _model_report(model: DialectModel) -> Report:
     report.figure(
         search_figure(fitted.search),
         f"The leave-one-out log loss of {fitted.search.respondents:,} respondents' answers. Each "
-        "panel varies one setting and takes the best of the other two. Lower is better.",
+        "panel varies one setting and holds the other two as chosen. Lower is better.",
     )
     report.heading("Questions").figure(curve_figure(fitted.ranking), _CURVE_CAPTION)
     report.table(fitted.ranking.to_frame(), "What each question adds to those before it.", most=35)
@@ -68,8 +68,8 @@ def search_figure(search: Search) -> Figure:
     with drawing(8.2, 2.9) as figure:
         panels = figure.subplots(1, 3, sharey=True)
         for axis, (panel, (name, values)) in enumerate(zip(panels, settings.items(), strict=True)):
-            losses = np.moveaxis(search.losses, axis, 0).reshape(len(values), -1).min(axis=1)
-            chosen = search.position[axis]
+            chosen, others = search.position[axis], np.delete(search.position, axis)
+            losses = np.moveaxis(search.losses, axis, -1)[tuple(others)]
             panel.semilogx(values, losses, marker="o", ms=3)
             panel.plot(values[chosen], losses[chosen], "o", ms=8, color=PALETTE[1])
             panel.axhline(search.baseline, color=MUTED, ls="--", lw=1)

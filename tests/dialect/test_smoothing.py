@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+from scipy import sparse
+
+from lect.dialect import Question, Questionnaire
+from lect.dialect.network import Network
+from lect.dialect.network_training import gradients
+from lect.dialect.settings import Smoothing
+from lect.dialect.smoothing import Smoother
+from lect.geo.sphere import distance_km, unit_vectors
+
+QUESTIONS = Questionnaire([Question(str(q), "", list("abc"), list("abc")) for q in range(24)])
+
+
+@pytest.fixture(scope="module")
+def survey():
+    """Respondents who share sites, skip questions and give several answers."""
+    random = np.random.default_rng(0)
+    sites = np.vstack(
+        [random.uniform((-2, -2), (2, 2), (14, 2)), [(0, 0), (1, 0), (-1, 0), (0, 1)]]
+    )
+    vectors = unit_vectors(*sites[np.r_[:18, random.integers(18, size=32)]].T)
+    given = (random.random((50, 24, 3)) < 0.35).astype(np.float32)
+    sheets = (given / np.maximum(given.sum(axis=2, keepdims=True), 1)).reshape(50, -1)
+    return sheets, vectors, Smoother.of(QUESTIONS, sparse.csr_array(sheets), vectors)
+
+
+def plain_shares(sheets, vectors, place, k, sigma, alpha):
+    km = distance_km(vectors, place).round(7)
+    edge = np.sort(km)[k - 1]
+    places = np.where(km == edge, (k - (km < edge).sum()) / (km == edge).sum(), km < edge)
+    gave = ((places * np.exp(-0.5 * (km / sigma) ** 2)) @ sheets).reshape(-1, 3)
+    overall = sheets.sum(axis=0).reshape(-1, 3) + 0.5
+    mixed = gave + alpha * overall / overall.sum(axis=1, keepdims=True)
+    return (mixed / mixed.sum(axis=1, keepdims=True)).ravel()
+
+
+@pytest.mark.parametrize("k", [1, 5, 8, 50])
+def test_shares_equal_the_formula_and_ties_share_the_last_places(survey, k):
+    sheets, vectors, smoother = survey
+    places = unit_vectors([0, 0.5, 30], [0, 0, 30])
+    expected = [plain_shares(sheets, vectors, place, k, 90, 2) for place in places]
+    np.testing.assert_allclose(
+        smoother.shares(places, Smoothing(k, 90, 2))[0].T, expected, atol=1e-6
+    )
+
+
+def test_the_search_leaves_out_the_row_itself_not_its_site(survey):
+    sheets, vectors, smoother = survey
+    options = np.array([1, 2, 7, 49]), np.array([40.0, 300]), np.array([0.1, 5])
+    found = smoother.search(np.arange(50), *options)
+    for position in np.ndindex(found.losses.shape):
+        setting = [values[index] for values, index in zip(options, position, strict=True)]
+        total = 0
+        for row in range(50):
+            others = np.arange(50) != row
+            shares = plain_shares(sheets[others], vectors[others], vectors[row], *setting)
+            total -= sheets[row] @ np.log(shares)
+        assert found.losses[position] == pytest.approx(total / sheets.sum(), rel=1e-5)
+    assert found.loss == pytest.approx(found.losses.min(), abs=1e-4)
+
+
+def test_the_networks_gradients_are_the_slopes_of_its_loss():
+    random = np.random.default_rng(0)
+    weights = [random.normal(size=shape) for shape in ((6, 4), (4,), (4, 3))]
+    sheets, spread, offset = random.random((5, 6)), random.random((3, 3)), random.random((5, 3))
+    zone = np.array([0, 1, 2, 1, 0])
+
+    def loss(shift, which, position):
+        moved = [array.copy() for array in weights]
+        moved[which][position] += shift
+        logits = Network(*moved)(sheets) @ spread + offset
+        return (np.log(np.exp(logits).sum(axis=1)) - logits[np.arange(5), zone]).sum()
+
+    slopes = gradients(Network(*weights), spread, sheets, offset, zone, np.ones((5, 4)))
+    for which, slope in enumerate(slopes):
+        for position in np.ndindex(slope.shape):
+            rise = loss(1e-6, which, position) - loss(-1e-6, which, position)
+            assert slope[position] == pytest.approx(rise / 2e-6, abs=1e-6)

@@ -1,0 +1,141 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+from sklearn.base import clone
+
+import lect
+from lect import DialectModel, LectError
+from lect.io.modelfile import read_model, write_model
+
+STORED = Path(__file__).parent / "stored" / "dialect-1.lect"
+
+
+def test_row_order_threads_and_saving_change_nothing(small_survey, tmp_path):
+    frame = small_survey(80)
+    with lect.using(jobs=1):
+        DialectModel().fit(frame).save(tmp_path / "a.lect")
+    with lect.using(jobs=3):
+        model = DialectModel().fit(frame.sample(fraction=1, shuffle=True, seed=1))
+    model.save(tmp_path / "b.lect")
+    assert (tmp_path / "a.lect").read_bytes() == (tmp_path / "b.lect").read_bytes()
+    loaded = lect.load(tmp_path / "a.lect")
+    assert loaded.predict(frame, ask=3).equals(model.predict(frame, ask=3))
+    assert repr(loaded.account_) == repr(model.account_)
+    assert model.fitted.locator.network is None
+    assert model.grid.cell_km < 1.5
+    assert model.fitted.search.best.sigma_km < 15
+
+
+def test_a_planted_age_effect_is_recovered_and_gender_is_not_invented(small_survey):
+    random = np.random.default_rng(1)
+    frame = small_survey(700).with_columns(
+        age=random.integers(18, 80, 700), sex=random.choice(["F", "female", "M", ""], 700)
+    )
+    switched = (pl.col("age") >= 48) & pl.Series(random.random(700) < 0.8)
+    frame = frame.with_columns(pl.when(switched).then(pl.lit("yes")).otherwise("q0").alias("q0"))
+    model = DialectModel().fit(frame, age="age", gender="sex")
+    assert model.groups["gender"] == ["female", "male"]
+    assert [effect.used for effect in model.fitted.effects] == [True, False]
+    density = model.fitted.locator.surfaces.density
+    for age, members in ((20, pl.col("age") < 33), (75, pl.col("age") > 65)):
+        planted = (frame.filter(members)["q0"] == "yes").mean()
+        assert model.surface("q0", "yes", age=age) @ density == pytest.approx(planted, abs=0.08)
+    # The old say yes everywhere, so it places only the young in the north.
+    young, old = (
+        model.locate({"q0": "yes"}, age=age).posterior @ model.grid.lat for age in (20, 75)
+    )
+    assert young > old + 0.008
+    with pytest.raises(LectError, match="no gender group 'x'"):
+        model.surface("q0", "yes", gender="x")
+
+
+def test_the_network_learns_what_single_answers_hide_and_twins_add_nothing(small_survey, tmp_path):
+    random = np.random.default_rng(2)
+    frame = small_survey(700, 2, noise=0.05)
+    coin = pl.Series(random.random(700) < 0.5)
+    frame = frame.with_columns(coin=coin, hidden=coin ^ (pl.col("q0") == "yes"), twin="q1").drop(
+        "q0"
+    )
+    model = DialectModel(k=60, sigma_km=5, alpha=2, network=True).fit(frame)
+    model.save(tmp_path / "model.lect")
+    for one in (model, lect.load(tmp_path / "model.lect")):
+        north, south = (
+            one.locate({"coin": False, "hidden": h, "q1": "no", "twin": "no"}).posterior
+            for h in (True, False)
+        )
+        assert north @ one.grid.lat > south @ one.grid.lat + 0.03
+    ranking = model.rank_questions()
+    assert ranking.kept[0] in ("q1", "twin")
+    assert ranking.gains[1] < ranking.gains[0] / 5
+
+
+def test_unusable_rows_are_counted_and_listed(small_survey):
+    frame = small_survey(30, 2)
+    extra = {"lat": [None, 49.7, 35.7], "lon": [6.0, 6.1, 139.7], "q0": ["yes", None, "no"]}
+    model = DialectModel().fit(pl.concat([frame, pl.DataFrame(extra)], how="diagonal"))
+    assert model.set_aside_.rows() == [(31, "no place"), (32, "no answers"), (33, "off the map")]
+    assert model.account_.respondents == 30
+
+
+def test_it_follows_scikit_learns_conventions(small_survey):
+    frame = small_survey(60)
+    answers, places = frame.drop("lat", "lon").to_numpy(), frame.select("lat", "lon").to_numpy()
+    model = clone(DialectModel(k=9, prior="flat")).fit(answers, places)
+    assert model.fitted.search.best.k == 9
+    assert -8 < model.score(answers, places) < 0
+
+
+@pytest.mark.parametrize(
+    ("change", "options", "message"),
+    [
+        (lambda f: f.head(5), {}, "needs 20 respondents"),
+        (lambda f: f.with_columns(lat=50.0, lon=6.0), {}, "This survey has 150, in 1"),
+        (lambda f: f.with_columns(lat=None), {}, "No respondent in the data could be located"),
+        (lambda f: f.with_columns(lat=120.0), {}, "out of the range -90 to 90"),
+        (lambda f: f.drop("lat"), {}, "Can't tell where"),
+        (lambda f: f, {"lat": "lat"}, "need both"),
+        (lambda f: f.select("lat", "lon"), {}, "no column of answers"),
+        (lambda f: f, {"ignore": ["q9"]}, "no column 'q9'"),
+        (lambda f: f, {"questions": {"question_id": ["x"]}}, "None of the questions"),
+    ],
+)
+def test_bad_surveys_get_a_clear_error(small_survey, change, options, message):
+    with pytest.raises(LectError, match=message):
+        DialectModel().fit(change(small_survey()), **options)
+
+
+@pytest.mark.parametrize("setting", [{"k": 0}, {"sigma_km": -1}, {"alpha": np.nan}, {"prior": "x"}])
+def test_bad_settings_get_a_clear_error(small_survey, setting):
+    with pytest.raises(LectError, match=r"must be|no prior"):
+        DialectModel(**setting).fit(small_survey())
+
+
+def test_a_stored_model_opens_and_locates_without_heavy_imports():
+    script = (
+        "import json, lect, sys; model = lect.load(sys.argv[1]);"
+        "found = model.locate({'drink': 'coke', 'plural_you': 'yall'}, age=70);"
+        "model.predict({'drink': ['pop']}); print(json.dumps([found.lat, found.lon, *sys.modules]))"
+    )
+    lat, lon, *modules = json.loads(subprocess.check_output([sys.executable, "-c", script, STORED]))
+    assert 29 < lat < 37
+    assert -100 < lon < -80
+    assert not {"sklearn", "matplotlib", "numba", "shapely", "pyproj"} & set(modules)
+
+
+def test_a_damaged_model_is_refused(tmp_path):
+    stored, path = read_model(STORED, ["dialect"]), tmp_path / "damaged.lect"
+    damage = [{name: array[1:]} for name, array in stored.arrays.items() if len(array)]
+    damage += [{n: a + 10**6} for n, a in stored.arrays.items() if a.dtype == np.int32]
+    for change in damage:
+        write_model(path, "dialect", stored.metadata, stored.arrays | change)
+        with pytest.raises(LectError, match="damaged"):
+            lect.load(path)
+    for key in stored.metadata.keys() - {"country"}:
+        write_model(path, "dialect", stored.metadata | {key: 7}, stored.arrays)
+        with pytest.raises(LectError, match="damaged"):
+            lect.load(path)
