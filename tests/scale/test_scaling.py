@@ -124,6 +124,9 @@ def test_a_text_with_no_usable_word_gets_no_position(textbook):
         result = lect.scale_texts(pl.concat([textbook, extra], how="diagonal"), score="score")
     assert result.to_frame()["position"].is_null().to_list() == [False] * 6 + [True] * 2
     assert "2 of the texts" in notes[0]
+    positions = lect.scale_texts(result.table).positions
+    assert positions[:6] == pytest.approx(lect.scale_texts(textbook).positions)
+    assert np.isnan(positions[6:]).all()
     assert "Reference text" in build(result).html()
 
 

@@ -9,7 +9,7 @@ from lect.authors.delta import MEASURES, RULES, Floats, Ints, Styles
 from lect.authors.fit import FitTest
 from lect.authors.result import Attribution
 from lect.errors import LectError, check_choice, listed, unknown
-from lect.evaluate.folds import mix, text_keys
+from lect.evaluate.folds import text_keys
 from lect.io import as_table
 from lect.io.cells import GAP_SPELLINGS, categories, codes_among
 from lect.io.titles import row_titles
@@ -68,12 +68,14 @@ def attribute_authors(
         texts = table.texts(text)
         label_column = table.match(label) or ("label" if table.text_column else label)
         names, authors = _authors(table.column(label_column), candidates)
-        # Distinct texts, in an order of their content: a copy can't vouch for its original.
-        keys = text_keys(texts) ^ mix(np.append(text_keys(names), np.uint64(0))[authors])
-        _, firsts, copy_of = np.unique(keys, return_index=True, return_inverse=True)
         options = FeatureOptions((1, 1), None, numbers=False, punctuation=False)
-        counts, vocabulary = count_and_learn([texts[row] for row in firsts], options)
-        matrix = counts.to_scipy()
+        counts, vocabulary = count_and_learn(texts, options)
+        # Distinct bags of words, in an order of their content: a copy can't vouch for its original.
+        sums = np.cumsum(vocabulary.keys[counts.columns] * counts.values.astype(np.uint64))
+        keys = np.diff(np.append(np.uint64(0), sums)[counts.bounds])
+        keys ^= np.append(text_keys(names), np.uint64(0))[authors]
+        _, firsts, copy_of = np.unique(keys, return_index=True, return_inverse=True)
+        matrix = counts.to_scipy()[firsts]
         lengths = np.asarray(matrix.sum(axis=1, dtype=np.float64)).ravel()
         worded = np.flatnonzero(lengths)
         places = np.where(lengths > 0, np.cumsum(lengths > 0) - 1, -1)[copy_of]

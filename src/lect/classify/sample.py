@@ -10,7 +10,7 @@ from lect.classify.groups import group_rows
 from lect.errors import LectError
 from lect.evaluate.folds import shuffled, text_keys
 from lect.io import as_table
-from lect.io.cells import as_text
+from lect.io.cells import as_series, as_text, fold
 from lect.model import DEFAULT_SEED
 
 WEIGHT_COLUMN = "sampling_weight"
@@ -42,11 +42,13 @@ def draw_sample(
             f"{table.source} has {len(table):,} rows. Draw from 1 to that many, not {n:,}."
         )
     if text is None:
-        cells = pl.DataFrame([as_text(column).fill_null("") for column in table.frame])
-        contents = cells.select(pl.concat_str(pl.all(), separator="\x1f")).to_series().to_list()
+        cells = pl.DataFrame(
+            [as_text(column).fill_null("").str.strip_chars() for column in table.frame]
+        )
+        contents = cells.select(pl.concat_str(pl.all(), separator="\x1f")).to_series()
     else:
-        contents = table.texts(text)
-    order, added = shuffled(text_keys(contents), seed), {}
+        contents = as_series(table.texts(text))
+    order, added = shuffled(text_keys(fold(contents).to_list()), seed), {}
     if table.match("label") is None:
         added["label"] = pl.Series([None] * n, dtype=pl.String)
     if by is not None:

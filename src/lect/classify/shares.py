@@ -1,5 +1,6 @@
 """What share of a corpus has each label: cross-fitted prediction-powered inference."""
 
+import unicodedata
 from dataclasses import dataclass
 from typing import Any
 
@@ -115,7 +116,8 @@ def estimate_shares(
         raise LectError("--period needs a column of dates. Name it with --by.")
     with collect_notes() as notes:
         table = as_table(data, [text, by, *([] if labels is not None else [label, weight])])
-        texts = table.texts(text)
+        # Folds go by a text's hash, which its spacing and composed accents shouldn't change.
+        texts = [" ".join(unicodedata.normalize("NFC", cell).split()) for cell in table.texts(text)]
         apart = None if labels is None else as_table(labels, [text, label, weight])
         sample = read_labels(table, text, label, weight, apart, by)
         groups = None if by is None else group_rows(table.column(by), period, len(sample.rows))

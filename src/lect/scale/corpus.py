@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from lect.errors import LectError, quoted
 from lect.evaluate.folds import text_keys
 from lect.io import Table
-from lect.io.cells import as_text, categories
+from lect.io.cells import as_text, categories, without_gaps
 from lect.io.numbers import file_decimal_mark, numbers
 from lect.io.titles import row_titles
 from lect.text.ngrams import count_and_learn
@@ -41,10 +41,14 @@ def from_texts(
 
 def from_long_counts(table: Table, name: str, word: str, count: str) -> Corpus:
     """A row per text and word. Columns that never change within a text are kept."""
-    texts, words = (categories(table.column(column), exact=True) for column in (name, word))
-    for column, coded in ((name, texts), (word, words)):
-        if (coded.codes < 0).any():
-            row = int(coded.codes.argmin()) + 1
+    texts, words = (
+        categories(table.column(name), exact=True),
+        categories(table.column(word), "word"),
+    )
+    no_count = without_gaps(table.column(count)).is_null().to_numpy()
+    for column, blank in ((name, texts.codes < 0), (word, words.codes < 0), (count, no_count)):
+        if blank.any():
+            row = int(blank.argmax()) + 1
             raise LectError(f"Row {row:,} of {table.source} has no {quoted(column)}. Fill it in.")
     _, firsts = np.unique(texts.codes, return_index=True)
     by_appearance = np.argsort(firsts)

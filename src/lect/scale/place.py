@@ -93,7 +93,7 @@ def scale_texts(
         if score:
             hint = file_decimal_mark(corpus.table.frame, table.details.get("separator"))
             given = numbers(corpus.table.column(score), hint)
-        rows, columns = _usable(corpus, min_texts, 3 if method == "wordfish" else 2)
+        rows, columns = _usable(corpus, min_texts, linked=method == "wordfish")
         counts = corpus.counts[rows][:, columns]
         words = pl.DataFrame({"word": pl.Series(corpus.words, dtype=pl.String).gather(columns)})
         words = words.with_columns(count=np.asarray(counts.sum(axis=0), np.int64).ravel())
@@ -104,7 +104,6 @@ def scale_texts(
                 f"but has {distinct}. Fill in the reference texts' scores."
             )
         if method == "wordfish":
-            _check_connected(counts, [corpus.titles[row] for row in rows])
             fish = fit_wordfish(counts)
             positions[rows], errors[rows] = fish.positions, fish.errors
             sign = _direction(positions, corpus.titles, given, low, high)
@@ -116,7 +115,7 @@ def scale_texts(
             left_out[rows[~np.isnan(given[rows])]] = scores.left_out
             words = words.with_columns(weight=scores.scores).drop_nans()
         if unplaced := int(np.isnan(positions).sum()):
-            note(f"{unplaced:,} of the texts have no usable word, and get no position.")
+            note(f"{unplaced:,} of the texts share no word with the rest, and get no position.")
         groups = categories(corpus.table.column(by), "group") if by else None
     oriented = bool(score or low or high)
     words = words.sort("weight", "word")
@@ -132,30 +131,27 @@ def _check_steady(table: Table, corpus: Corpus, columns: list[str | None]) -> No
             raise LectError(f"Column {quoted(column)} changes within a text. Give each one value.")
 
 
-def _usable(corpus: Corpus, min_texts: int, needed: int) -> tuple[Any, Any]:
-    """The texts, in their content's order, and the words that have counts."""
-    columns = np.flatnonzero(corpus.counts.getnnz(axis=0) >= max(min_texts, 1))
-    rows = corpus.order[corpus.counts[:, columns].getnnz(axis=1)[corpus.order] > 0]
-    if len(rows) < needed:
-        raise LectError(
-            f"This method needs at least {needed} texts with words, but has {len(rows)}. Add texts"
-            + (", or lower --min-texts." if min_texts > 1 else ".")
-        )
-    return rows, columns
+def _usable(corpus: Corpus, min_texts: int, linked: bool) -> tuple[Any, Any]:
+    """The texts, in their content's order, and the words that have counts.
 
-
-def _check_connected(counts: Any, titles: list[str]) -> None:
-    """Texts that share no word with the rest would become the scale."""
+    Wordfish needs them `linked`: a text that shares no word with the rest would become the scale.
+    """
     from scipy.sparse import bmat
     from scipy.sparse.csgraph import connected_components
 
-    parts = connected_components(bmat([[None, counts], [counts.T, None]]))[1][: len(titles)]
-    apart = [titles[row] for row in np.flatnonzero(parts != np.bincount(parts).argmax())]
-    if apart:
-        note(
-            f"{listed(apart, 4)} share no word with the other texts, which may distort the scale. "
-            "Remove them, or use --min-texts 2."
+    columns = np.flatnonzero(corpus.counts.getnnz(axis=0) >= max(min_texts, 1))
+    counts = corpus.counts[corpus.order][:, columns]
+    kept = counts.getnnz(axis=1) > 0
+    if linked and kept.any():
+        parts = connected_components(bmat([[None, counts], [counts.T, None]]))[1]
+        main = parts == np.bincount(parts[: len(kept)], kept).argmax()
+        kept, columns = main[: len(kept)], columns[main[len(kept) :]]
+    if kept.sum() < 2 + linked:
+        raise LectError(
+            f"This method needs at least {2 + linked} texts with words{' in common' * linked}, but "
+            f"has {kept.sum()}. Add texts{', or lower --min-texts' * (min_texts > 1)}."
         )
+    return corpus.order[kept], columns
 
 
 def _direction(
