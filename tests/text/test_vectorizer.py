@@ -87,6 +87,7 @@ def test_grid_search():
     [
         ({}, "one text", "list"),
         ({}, [""], "no features"),
+        ({}, ["x" * 10_000_001], "limit"),
         ({"words": (2, 1)}, ["a"], "shortest"),
         ({"stem": "elvish"}, ["a"], "stemmer"),
     ],

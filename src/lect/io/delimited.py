@@ -18,7 +18,7 @@ from lect.io.table import ReadOptions, Table, unique_names
 
 MAX_CELL_CHARS = 100_000_000
 MAX_COLUMNS = 100_000
-BLOCK_CHARS = 4 << 20
+BLOCK_CHARS = 1 << 20
 _SEPARATORS = (",", "\t", ";", "|")
 _NO_SEPARATOR = "\x1f"
 _STRAY_QUOTE = re.compile(r'(?:^|\t)"(?!(?:[^"\t\r\n]|"")*"(?:[\t\r\n]|$))', re.MULTILINE)

@@ -29,7 +29,7 @@ _READERS: dict[str, _Reader] = {
 def read_batches(
     path: PathLike, columns: Iterable[str | None] = (), options: ReadOptions | None = None
 ) -> Iterator[Table]:
-    """Read a file or folder a few megabytes at a time. `columns` help to find the header."""
+    """Read a file or folder about a megabyte at a time. `columns` help to find the header."""
     source, options = existing(path), options or ReadOptions()
     wanted = [column for column in columns if column]
     reader = _choose_reader(source, wanted, options)

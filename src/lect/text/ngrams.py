@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lect.compiled import kernel
+from lect.errors import LectError, quoted
 from lect.parallel import imap_threads, map_threads
 from lect.text.keys import KeyIndex, Keys
 from lect.text.tokens import Points, Positions, extend_key
@@ -22,6 +23,7 @@ from lect.text.units import FeatureOptions, Units, make_units
 Ints = NDArray[np.int32]
 Values = NDArray[np.float32]
 CHARACTER_BIT = np.uint64(1 << 63)
+MOST_TEXT_CHARS = 10_000_000
 _SHARD_CHARS = 150_000  # a shard's table then stays in the processor's cache
 
 
@@ -188,6 +190,11 @@ def text_shards(texts: Sequence[str], size: int = _SHARD_CHARS) -> list[Sequence
 
 
 def _count_shard(texts: Sequence[str], options: FeatureOptions) -> list[_Part]:
+    if len(longest := max(texts, key=len, default="")) > MOST_TEXT_CHARS:
+        raise LectError(
+            f"The text {quoted(longest)} has {len(longest):,} characters; the limit is "
+            f"{MOST_TEXT_CHARS:,}. Cut it into chapters or passages."
+        )
     return [
         _Part(
             *_count(units.keys, units.bounds, *units.sizes, units.are_words), units, units.are_words
