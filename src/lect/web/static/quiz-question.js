@@ -1,0 +1,90 @@
+// One question's form, and the two small maps beside it.
+import { $, announce, data, el, percent } from "./lect.js";
+import { answerPicture, guessPicture } from "./quiz-colours.js";
+import { showMap } from "./quiz-map.js";
+import { emphasised, quote, say, spread } from "./quiz-words.js";
+
+const [SHORT_ANSWER, FEW_ANSWERS, ENOUGH_TO_FINISH] = [28, 5, 5];
+let question;
+
+const boxes = () => [...$("options").querySelectorAll("[type=checkbox]")];
+
+/** What the form holds, as the API takes it. */
+export function formReply() {
+  const codes = question.answers.filter((_, at) => boxes()[at].checked).map((answer) => answer.code);
+  const other = $("other").checked;
+  if (other && question.other !== null) codes.push(question.other);
+  return { question: question.id, codes, write_in: other ? $("write-in").value.trim() : "" };
+}
+
+export const isSkip = (reply) => !reply.codes.length && !reply.write_in;
+
+function option(text, at, checked, id) {
+  const key = at < 10 ? `${(at + 1) % 10}` : null;
+  return el(
+    "label",
+    { class: "option" },
+    el("input", { type: "checkbox", id, checked, "aria-keyshortcuts": key }),
+    el("span", { dir: "auto" }, text),
+    key && el("kbd", { class: "keyboard-only", "aria-hidden": "true" }, key),
+  );
+}
+
+function reflect(event) {
+  $("write-in").hidden = !$("other").checked;
+  if (event?.target === $("other") && $("other").checked) $("write-in").focus();
+  $("next").disabled = isSkip(formReply());
+}
+
+/** Show a step's question, with the reply that the taker gave to it before going back. */
+export function showQuestion(step, earlier = { codes: [], write_in: "" }) {
+  question = step.question;
+  const { answers } = question;
+  const other = !answers.length || !!earlier.write_in || earlier.codes.includes(question.other);
+  $("count").textContent = say("progress", { number: step.asked + 1, count: step.length });
+  Object.assign($("progress"), { max: step.length, value: step.asked });
+  $("question").replaceChildren(...emphasised(question.text));
+  $("options").replaceChildren(
+    ...answers.map((answer, at) => option(answer.text, at, earlier.codes.includes(answer.code))),
+    option(say("other"), answers.length, other, "other"),
+    el("input", { id: "write-in", value: earlier.write_in, maxlength: data.longest_write_in, dir: "auto",
+      placeholder: say("write_in"), "aria-label": say("write_in"), autocomplete: "off", autocapitalize: "none", autocorrect: "off", spellcheck: "false" }),
+  );
+  $("options").classList.toggle("short", answers.length >= FEW_ANSWERS && answers.every((answer) => answer.text.length <= SHORT_ANSWER));
+  $("next").textContent = say(step.asked + 1 === step.length ? "finish" : "next");
+  $("finish-early").hidden = !step.guess || step.asked < ENOUGH_TO_FINISH;
+  reflect();
+}
+
+function glimpse(name, view, title, note) {
+  showMap($(`${name}-map`), view);
+  $(`${name}-title`).textContent = $(`${name}-title`).title = title;
+  $(`${name}-note`).textContent = note;
+  return `${title} ${note}`;
+}
+
+export function showGlimpses({ said, guess }, last) {
+  const waiting = say(last && !isSkip(last) ? "said_unmapped" : "said_waiting");
+  const answer = said
+    ? glimpse("said", { picture: answerPicture(said) }, quote(said.answers), spread(said))
+    : glimpse("said", {}, "", waiting);
+  if (!guess) return glimpse("guess", {}, "", say("guess_waiting"));
+  const view = { picture: guessPicture(guess), marks: [{ kind: "guess", x: guess.x, y: guess.y }] };
+  const place = glimpse("guess", view, say("guess_place", guess), say("guess_area", { share: percent(guess.area_share) }));
+  announce(said ? `${answer} ${place}` : place);
+}
+
+export function prepareQuestion() {
+  $("options").oninput = reflect;
+  addEventListener("keydown", (event) => {
+    if ($("asking").hidden || event.ctrlKey || event.metaKey || event.altKey || event.repeat) return;
+    if (event.target === $("write-in")) return;
+    if (/^\d$/.test(event.key)) {
+      event.preventDefault();
+      boxes()[(Number(event.key) + 9) % 10]?.click();
+    } else if (event.key === "Enter" && !event.target.closest("button, a")) {
+      event.preventDefault();
+      $("next").click();
+    }
+  });
+}

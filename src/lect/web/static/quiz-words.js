@@ -1,0 +1,21 @@
+// The host's sentences, with their blanks filled in.
+import { data, el, percent } from "./lect.js";
+
+/** A sentence in pieces, so that a value can be an element. */
+export function pieces(key, values = {}) {
+  const fill = (piece, at) => (at % 2 ? (values[piece] ?? `{${piece}}`) : piece);
+  return data.wording[key].split(/\{(\w+)\}/).map(fill);
+}
+
+export const say = (key, values) => pieces(key, values).join("");
+export const quote = (answers) => answers.map((answer) => `“${answer}”`).join(", ");
+
+/** A question's text, with *starred* words in italics. */
+export function emphasised(text) {
+  return text.split(/(?<!\S)\*([^*\s][^*]*)\*(?!\w)/).map((piece, at) => (at % 2 ? el("em", {}, piece) : piece));
+}
+
+export const shares = (clue) => ({ there: percent(clue.share_there), overall: percent(clue.share_overall) });
+
+/** What an answer's map shows. */
+export const spread = (said) => say(said.place ? "said_peak" : "said_even", { place: said.place, ...shares(said) });
