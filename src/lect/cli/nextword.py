@@ -253,6 +253,8 @@ def learn(profile: Path, /, *files: Path, text: str | None = None, common: Commo
     with common.run(files, [profile]) as run:
         # Reading comes first, so that a bad file leaves no new profile behind.
         batches = list(read_lines(_required("file of text", files), text, common.reading))
+        if not batches:
+            raise LectError("The text is empty. Give it some writing to learn from.")
         with Profile(profile) as own:
             tokens = own.learn(line for batch in batches for line in batch)
         run.show(Facts("The profile has learned the text.", {"tokens": tokens}))

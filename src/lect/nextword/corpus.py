@@ -74,7 +74,7 @@ def _tokenize(reading: Reading, lines: list[str]) -> _Shard:
     stream = np.full(len(tokens.kinds), UNKNOWN, np.int32)
     stream[public] = numbers + len(RESERVED)
     lengths = np.diff(tokens.bounds) + 1
-    order = np.argsort(draws)
+    order = np.unique(draws, return_index=True)[1]
     order = order[: np.searchsorted(np.cumsum(lengths[order]), _HELD_TOKENS) + 1]
     return _Shard(
         tokens.strings(public[firsts]),
@@ -105,7 +105,10 @@ class Corpus:
                 lowest = _first_lines(sorted(lowest + shard.lowest), _HELD_TOKENS)
                 advance()
         self.capitalises = capitals > 0
-        self.held = [(d, line) for d, _, line in _first_lines(lowest, _HELD_SHARE * self.tokens)]
+        # A line's copies are held out with it, and must leave most of the text.
+        limit = np.searchsorted(np.cumsum(self._tokens_by_draw), self.tokens / 2) / _DRAW_BINS
+        lowest = _first_lines(lowest, _HELD_SHARE * self.tokens)
+        self.held = [(draw, line) for draw, _, line in lowest if draw < limit]
         """The held-out lines with their draws, in rising order."""
 
     def _add(self, shard: _Shard, index: KeyIndex) -> None:

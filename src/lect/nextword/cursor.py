@@ -84,7 +84,7 @@ def _unfinished(tokens: Tokens, vocabulary: Vocabulary) -> int:
     joined = tokens.bounds[-1] - tokens.bounds[-2] > 1 and tokens.ends[-2] == start
     if mark == "'" and joined and tokens.kinds[-2] < EMOJI:
         # After a word, an apostrophe is a closing quote unless some word goes on from it.
-        low, high = vocabulary.span(fold(tokens.text[tokens.starts[-2] :]))
+        low, high = vocabulary.prefixes.span(fold(tokens.text[tokens.starts[-2] :]))
         return 2 * (high > low)
     return int(mark in ("#", "@") and not joined)
 

@@ -23,7 +23,7 @@ from lect.nextword.index import MAX_ORDER, MIN_ORDER, NgramIndex
 from lect.nextword.network import ClassNetwork
 from lect.nextword.predictor import Predictor
 from lect.nextword.profile import Profile
-from lect.nextword.sources import read_lines
+from lect.nextword.sources import check_not_names, read_lines
 from lect.nextword.suggesting import Suggestions, suggest
 from lect.nextword.training import Plan, train
 from lect.nextword.vocabulary import Vocabulary
@@ -126,6 +126,7 @@ class NextWordModel(Model):
             text: The column of a table that holds the texts.
             options: How to read files.
         """
+        check_not_names(texts)
         self.predictor_, self.training_ = train(read_lines(texts, text, options), self.plan())
         return self
 
@@ -190,6 +191,7 @@ class NextWordModel(Model):
             text: The column of a table that holds the texts.
             options: How to read files.
         """
+        check_not_names(texts)
         predictor = self._predictor
         lines = [line for batch in read_lines(texts, text, options) for line in batch]
         with Profile() if profile is None else profile.copy() as own:

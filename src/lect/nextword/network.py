@@ -211,7 +211,9 @@ class ClassNetwork:
         inputs = stored.array("network.inputs", np.float16, (None, width))
         # At least one vector must be left for the pairs.
         own = (len(inputs) - 1 - _CLASS_REACH * count) // _WORD_TABLES
-        stored.require(width > 0, "its network is empty")
+        # Half-precision numbers are slow to compare, so this reads their exponents.
+        finite = all((array.view(np.uint16) & 0x7C00).max() < 0x7C00 for array in (inputs, outputs))
+        stored.require(finite, "its network is garbled")
         classes = stored.array("network.classes", np.int16, (size,), below=count)
         return cls(classes, stored.array("network.ranks", np.int16, (size,), own), inputs, outputs)
 

@@ -12,6 +12,7 @@ from lect.compiled import kernel
 from lect.io.passages import Passage
 from lect.nextword import mixture
 from lect.nextword.predictor import RECENT_TOKENS, Predictor, Recalled, Situation
+from lect.nextword.prefixes import Prefixes
 from lect.nextword.search import Floats, Integers
 from lect.nextword.vocabulary import (
     BREAK,
@@ -21,7 +22,6 @@ from lect.nextword.vocabulary import (
     are_words,
     as_mid_sentence,
     fold,
-    prefix_span,
 )
 
 GAP = "\ufffd"
@@ -200,19 +200,22 @@ class Personal:
         case = 0 if not pairs else 1 + 2 * bool(phrases) + ((phrases or pairs) >= _MANY_MATCHES)
         return Recalled(words, shares, bounds), case
 
-    def evidence(
-        self, predictor: Predictor, situation: Situation, line: list[str], prefix: str
-    ) -> Evidence:
-        """What the writer's text says about a word with this prefix, after the end of a line."""
+    def evidence(self, predictor: Predictor, situation: Situation, line: list[str]) -> Evidence:
+        """What the writer's text says about the word after the end of a line."""
         history = [BREAK, *(self._writing.numbers.get(fold(token), -1) for token in line)]
         recalled, case = self._recall(predictor, situation, np.array(history, np.int32))
-        if prefix and self._own_words:
-            low, high = prefix_span(self._own_words, prefix)
-            own = np.flatnonzero(recalled.words >= self._size)
-            fits = np.zeros(len(self._counts), np.bool_)
-            fits[np.array(self._own_numbers[low:high], np.int32)] = True
-            recalled.words[own[~fits[recalled.words[own] - self._size]]] = UNKNOWN
         return Evidence(recalled, self._weights[case])
+
+    def fitting(self, words: Ids, prefix: str, mistyped: bool) -> Ids:
+        """`words`, with UNKNOWN for each of the writer's own that doesn't have this prefix."""
+        if not prefix or not self._own_words:
+            return words
+        fits = np.zeros(len(self._counts), np.bool_)
+        for low, high in Prefixes(self._own_words).spans(prefix, mistyped):
+            fits[np.array(self._own_numbers[low:high], np.int32)] = True
+        own, words = np.flatnonzero(words >= self._size), words.copy()
+        words[own[~fits[words[own] - self._size]]] = UNKNOWN
+        return words
 
     def spelling(self, word: int) -> str:
         """How the writer spells a word that the model lacks."""

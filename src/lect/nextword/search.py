@@ -144,13 +144,13 @@ def _gather_classes(
 
 
 @kernel
-def _rank(best: Ids, scores: Floats, values: Codes, size: int, word: int, score: float) -> None:
+def _rank(best: Ids, scores: Floats, shares: Floats, word: int, score: float) -> None:
     """Put a word among the best if it belongs there. Ties go to the commoner, then the earlier."""
     at = len(best)
     while at and score >= scores[at - 1]:
         rival = best[at - 1]
         if score == scores[at - 1]:
-            lead = values[word] - values[rival] if max(word, rival) < size else 0
+            lead = shares[word] - shares[rival] if max(word, rival) < len(shares) else 0.0
             if lead < 0 or (lead == 0 and rival < word):
                 break
         at -= 1
@@ -194,7 +194,7 @@ def best_words(
     for word in recalled:
         if word >= size and state[word] == _RECALLED:
             state[word] = _DONE
-            _rank(best, scores, values, size, word, bonus[word])
+            _rank(best, scores, shares, word, bonus[word])
     terms = 2.0 if weights[1] > 0 else 1.0
     for span in range(len(spans)):
         low, high = spans[span, 0], spans[span, 1]
@@ -223,7 +223,7 @@ def best_words(
                     score += weights[1] * odds[classes[word]] * shares[word]
                     if state[word] == _DONE + _RECALLED:
                         score += bonus[word]
-                    _rank(best, scores, values, size, word, score)
+                    _rank(best, scores, shares, word, score)
             if cut == 0 or scores[-1] >= terms * cut:
                 break
             cut = max(scores[-1] / terms, cut / 6 if cut > 1e-12 else 0.0)

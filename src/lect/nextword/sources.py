@@ -3,15 +3,39 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from numbers import Number
 from pathlib import Path
 from typing import Any
 
 from lect.errors import LectError, listed, quoted
 from lect.io import ReadOptions, Table, as_table, read_batches
-from lect.io.documents import TEXT_EXTENSIONS, text_files
+from lect.io.documents import text_files
 from lect.io.paths import existing, extension, open_text
 
 _BATCH_CHARS = 1 << 20
+_TABLES = [
+    ".csv",
+    ".tsv",
+    ".tab",
+    ".psv",
+    ".xlsx",
+    ".xlsm",
+    ".xlsb",
+    ".xls",
+    ".ods",
+    ".parquet",
+    ".pq",
+    ".sav",
+    ".zsav",
+    ".dta",
+    ".rds",
+    ".rda",
+    ".rdata",
+    ".jsonl",
+    ".ndjson",
+    ".json",
+    ".js",
+]
 _LONGEST_LINE = 10_000
 _PIECE = re.compile(rf".{{1,{_LONGEST_LINE}}}(?:\s|$)|.{{{_LONGEST_LINE}}}", re.DOTALL)
 
@@ -34,6 +58,19 @@ def read_lines(
         yield batch
 
 
+def check_not_names(texts: Any) -> None:
+    """Refuse a list of files' names, which would otherwise be learned as if they were the text."""
+    if isinstance(texts, list | tuple) and texts:
+        names = (
+            isinstance(text, str) and extension(text[:4096]) and _is_file(text) for text in texts
+        )
+        if all(names):
+            raise LectError(
+                f"{quoted(texts[0])} names a file, but strings in a list are texts. "
+                "To read files, pass each as a pathlib.Path."
+            )
+
+
 def _texts(source: Any, column: str | None, options: ReadOptions) -> Iterator[str]:
     if isinstance(source, str) and len(source.split(maxsplit=1)) > 1 and not _is_file(source):
         raise LectError(
@@ -50,7 +87,9 @@ def _texts(source: Any, column: str | None, options: ReadOptions) -> Iterator[st
                 yield item
             elif isinstance(item, os.PathLike):
                 yield from _texts(item, column, options)
-            elif item is not None and item == item:
+            elif isinstance(item, Iterable):
+                raise LectError(f"Each text must be a string, not {type(item).__name__}.")
+            elif isinstance(item, Number) and item == item:
                 yield str(item)
     else:
         raise LectError(
@@ -67,7 +106,7 @@ def _read(path: Path, column: str | None, options: ReadOptions) -> Iterator[str]
     if path.is_dir():
         for file in text_files(path):
             yield from _read(file, None, options)
-    elif column is None and extension(path) in TEXT_EXTENSIONS and not options.sep:
+    elif column is None and extension(path) not in _TABLES and not options.sep:
         with open_text(path, options.encoding) as stream:
             while block := stream.read(_BATCH_CHARS):
                 yield block + stream.readline(_BATCH_CHARS)

@@ -9,7 +9,7 @@ from lect.nextword.mixture import LONGEST_PHRASE, weigh
 from lect.nextword.personal import Evidence, Personal
 from lect.nextword.predictor import NO_WORDS, Predictor, Situation
 from lect.nextword.search import Floats, best_words
-from lect.nextword.vocabulary import LONGEST_WORD, fold, recase
+from lect.nextword.vocabulary import fold, recase
 
 
 class Suggestions(NamedTuple):
@@ -32,18 +32,19 @@ def suggest(predictor: Predictor, text: str, n: int, personal: Personal | None) 
     recalled, amounts = recent.words, weigh(recent.shares, recent.bounds, weights)
     evidence, banned = None, NO_WORDS
     if personal is not None:
-        evidence = personal.evidence(predictor, situation, cursor.line(LONGEST_PHRASE), prefix)
+        evidence = personal.evidence(predictor, situation, cursor.line(LONGEST_PHRASE))
         own, model_weight = evidence.recalled, evidence.weights[0]
         own_amounts = weigh(own.shares, own.bounds, evidence.weights)
         recalled = np.concatenate([recalled, own.words])
         amounts = np.concatenate([model_weight * amounts, own_amounts])
         weights, banned = model_weight * weights, personal.banned
-    query = (predictor.tables, situation.runs, situation.odds, weights, recalled, amounts)
-    found, scores = best_words(*query, np.array([vocabulary.span(prefix)]), banned, n)
-    corrected = False
-    if not len(found) and len(prefix) <= LONGEST_WORD and (near := vocabulary.spans_near(prefix)):
-        found, scores = best_words(*query, np.array(near), banned, n)
-        corrected = True
+    model = (predictor.tables, situation.runs, situation.odds, weights)
+    for corrected in (False, True):
+        spans = np.array(vocabulary.prefixes.spans(prefix, corrected), np.int64).reshape(-1, 2)
+        fitting = recalled if personal is None else personal.fitting(recalled, prefix, corrected)
+        found, scores = best_words(*model, fitting, amounts, spans, banned, n)
+        if len(found):
+            break
     numbers, known = found.tolist(), vocabulary.words
     capital = predictor.capitalises and not prefix and cursor.opens_sentence()
     usual = [

@@ -1,7 +1,7 @@
-"""A model's words: their numbers, their usual spelling, and which of them a prefix may mean."""
+"""A model's words: their numbers and their usual spelling."""
 
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lect.io.modelfile import ModelFile
+from lect.nextword.prefixes import Prefixes
 from lect.text.keys import KeyIndex
 from lect.text.tokens import EMAIL, HASHTAG, NUMBER, URL, Tokens, normalize, scan, word_keys
 
@@ -17,10 +18,6 @@ UNKNOWN, BREAK = 0, 1
 RESERVED = ("<unk>", "<s>")
 LONGEST_WORD = 40
 _LONGEST_NUMBER = 4
-_SHORTEST_MISTYPED = 3
-_LAST_POINT = chr(0x10FFFF)
-# Scripts from here on have thousands of characters, and are not mistyped key by key.
-_ALPHABETS_END = "\u2e80"
 
 Ids = NDArray[np.int32]
 
@@ -56,7 +53,7 @@ def opens_sentence(tokens: Tokens) -> NDArray[np.bool_]:
 def as_mid_sentence(form: str) -> str:
     """The best guess at the spelling of a word that has only been seen opening a sentence."""
     keeps_capital = form.partition("'")[0] == "I" or any(map(str.isupper, form[1:]))
-    return form if keeps_capital else form.lower()
+    return form if keeps_capital else fold(form[0]) + form[1:]
 
 
 def recase(word: str, typed: str, capital: bool) -> str:
@@ -75,12 +72,6 @@ def recase(word: str, typed: str, capital: bool) -> str:
     return "".join(b.upper() if a.isupper() else b for a, b in pairs) + word[len(typed) :]
 
 
-def prefix_span(ordered: Sequence[str], prefix: str, start: int = 0) -> tuple[int, int]:
-    """Where the words that begin with `prefix` stand in a sorted list."""
-    low = bisect_left(ordered, prefix, start)
-    return low, bisect_left(ordered, prefix + _LAST_POINT, low)
-
-
 class Vocabulary:
     """Words are numbered in alphabetical order, so those with one prefix are a span of numbers."""
 
@@ -88,7 +79,6 @@ class Vocabulary:
         self, utf8: NDArray[np.uint8], keys: NDArray[np.uint64], is_word: NDArray[np.bool_]
     ) -> None:
         self._utf8, self.keys, self.is_word = utf8, keys, is_word
-        self._letters: dict[str, list[str]] = {}
 
     @classmethod
     def of(cls, spellings: Sequence[str]) -> tuple[Self, Ids]:
@@ -127,46 +117,9 @@ class Vocabulary:
         at = bisect_left(self.folded, folded, len(RESERVED))
         return at if at < len(self) and self.folded[at] == folded else -1
 
-    def span(self, prefix: str) -> tuple[int, int]:
-        return prefix_span(self.folded, prefix, len(RESERVED))
-
-    def spans_near(self, prefix: str) -> list[tuple[int, int]]:
-        """The words that begin with `prefix` but for one wrong, missing, extra or swapped key."""
-        if len(prefix) < _SHORTEST_MISTYPED:
-            return []
-        folded, last, found = self.folded, len(self) - 1, set()
-        for meant in self._corrections(prefix):
-            if folded[bisect_left(folded, meant, len(RESERVED), last)].startswith(meant):
-                found.add(self.span(meant))
-        return sorted(found)
-
-    def _corrections(self, prefix: str) -> Iterator[str]:
-        for at in range(len(prefix)):
-            stem, rest = prefix[:at], prefix[at + 1 :]
-            if not (longer_stems := self._longer_stems(stem)):
-                return
-            yield stem + rest
-            if not rest:
-                return
-            yield stem + rest[0] + prefix[at] + rest[1:]
-            for longer in longer_stems:
-                yield longer + rest
-                yield longer + prefix[at:]
-
-    def _longer_stems(self, stem: str) -> list[str]:
-        """The ways in which some word goes on from `stem` for one more character."""
-        if (longer := self._letters.get(stem)) is None:
-            longer, (at, stop) = [], self.span(stem)
-            while at < stop and (step := self.folded[at][: len(stem) + 1]) < stem + _ALPHABETS_END:
-                if step == stem:
-                    at += 1
-                    continue
-                at = max(at + 1, self.span(step)[1])
-                if stem or step.isalpha():
-                    longer.append(step)
-            if longer and len(stem) < _SHORTEST_MISTYPED:
-                self._letters[stem] = longer
-        return longer
+    @cached_property
+    def prefixes(self) -> Prefixes:
+        return Prefixes(self.folded, len(RESERVED))
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {"words.utf8": self._utf8, "words.keys": self.keys, "words.is_word": self.is_word}
