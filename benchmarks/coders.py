@@ -78,7 +78,7 @@ def find(data, name):
     return next((data / "coders").glob(f"{name}.csv*"))
 
 
-def simulated(items, coders=1000, per_item=5, labels=5, seed=0):
+def simulated(items, coders=1000, per_item=5, labels=5, seed=0, gold=False):
     random = np.random.default_rng(seed)
     item = np.repeat(np.arange(items), per_item)
     steps = random.integers(1, coders // per_item + 1, (items, per_item)).cumsum(axis=1)
@@ -86,6 +86,7 @@ def simulated(items, coders=1000, per_item=5, labels=5, seed=0):
     careful = random.random(len(item)) < random.beta(4, 2, coders)[coder]
     truth, guess = random.integers(labels, size=items), random.integers(labels, size=len(item))
     table = {"item": item, "coder": coder, "label": np.where(careful, truth[item], guess)}
+    table |= {"gold": truth[item]} if gold else {}
     return pl.DataFrame(table).sample(fraction=1, shuffle=True, seed=seed)
 
 
@@ -106,6 +107,15 @@ def accuracy(data):
             claimed = items["confidence"].mean()
             print(f"{method:<13}{name:<15}accuracy {scores[-1]:.4f}  confidence {claimed:.3f}")
         print(f"{method:<13}{'mean':<15}accuracy {np.mean(scores):.4f}")
+    for design in ((100, 2, 2, 3), (100, 3, 3, 5), (500, 9, 3, 20), (1000, 900, 3, 4)):
+        tables = [simulated(*design, seed=seed, gold=True) for seed in range(10)]
+        print("Simulated: {} items, {} coders, {} per item, {} labels".format(*design))
+        for method in ("blend", "dawid-skene", "majority"):
+            items = pl.concat(
+                lect.merge_codes(t, method=method, level="nominal").items for t in tables
+            )
+            right, claimed = (items["label"] == items["gold"]).mean(), items["confidence"].mean()
+            print(f"  {method:<13}accuracy {right:.3f}  confidence {claimed:.3f}")
     items = lect.merge_codes(find(data, "snow_valence")).items
     plain = pl.read_csv(find(data, "snow_valence")).drop("coder").group_by("item").mean()
     for name, table in (("corrected", items), ("plain", plain)):

@@ -100,8 +100,8 @@ def load(name, server, visitors, behave):
     after, megabytes = usage(pid)
     print(
         f"{name:<30}{visitors:4} at once {len(delays) / seconds:8,.0f} a second   first "
-        f"{delays[0]:7.1f}  median {np.median(delays):7.2f}  99% {np.quantile(delays, 0.99):7.1f} ms"
-        f"   CPU {1000 * (after - before) / len(delays):7.2f} ms each  {megabytes:5,.0f} MB",
+        f"{delays[0]:7.1f}  median {np.median(delays):7.2f}  99% {np.quantile(delays, 0.99):7.1f} "
+        f"ms   CPU {1000 * (after - before) / len(delays):7.2f} ms each  {megabytes:5,.0f} MB",
         flush=True,
     )
     return seconds

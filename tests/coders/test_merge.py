@@ -146,3 +146,9 @@ def test_unanimous_coders_with_one_label(method):
     result = merge_codes({"ann": [4, 4], "bo": [4, 4]}, coders=["ann", "bo"], method=method)
     assert result.items["label"].to_list() == [4, 4]
     assert "Merged 4 codes" in str(result)
+
+
+@pytest.mark.parametrize(("items", "labels"), [(300, 3), (400, 20), (800, 60)])
+def test_confidence_stays_honest_with_three_coders_and_many_labels(items, labels):
+    result = merge_codes(crowd(items, per_item=3, labels=labels), level="nominal")
+    assert result.items["confidence"].mean() == pytest.approx(accuracy(result), abs=0.08)

@@ -1,7 +1,16 @@
+import json
+import re
+from contextlib import suppress
+from functools import partial
+
 import polars as pl
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from lect import LectError, coder_agreement, merge_codes
+from lect.coders.levels import LEVELS
+from lect.results import jsonable
 
 WIDE = pl.DataFrame(
     {
@@ -106,9 +115,32 @@ def test_repeats_follow_one_rule_whatever_the_row_order_and_are_counted():
         (LONG, {"gold": {"s1": "top"}}, "No coder used the gold answers 'top'"),
         (LONG.with_columns(gold="label"), {"gold": "gold"}, "has two gold answers"),
         (WIDE.with_columns(year=pl.lit(2020)), {}, "give --coders"),
+        (LONG.with_columns(label=pl.Series([*map(str, range(17)), "ca. 5"])), {}, "except for"),
         (LONG.clear(), {}, "no rows"),
     ],
 )
 def test_mistakes_name_their_cause(call, data, options, message):
     with pytest.raises(LectError, match=message):
         call(data, **options)
+
+
+def test_an_id_that_a_spreadsheet_respelled_is_the_same_item():
+    frame = {"item": ["007", "7.0", "8", "08"], "coder": list("abab"), "label": list("xxyy")}
+    assert merge_codes(frame).items.select("item", "codes").rows() == [("7", 2), ("8", 2)]
+
+
+@pytest.mark.filterwarnings("error")
+@settings(max_examples=40, deadline=None, derandomize=True)
+@given(
+    st.lists(st.tuples(*[st.integers(0, 3)] * 2, st.sampled_from([None, 0, 1, 2.5])), min_size=2),
+    st.sampled_from([None, *LEVELS]),
+    st.sampled_from([None, "majority", "dawid-skene"]),
+    st.sampled_from([{}, {"gold": {0: 1}}, {"max_codes": 2}]),
+)
+def test_any_small_table_gives_a_result_or_a_clear_error(rows, level, method, options):
+    frame = pl.DataFrame(rows, {"item": int, "coder": int, "label": float}, orient="row")
+    for call in (coder_agreement, partial(merge_codes, method=method)):
+        with suppress(LectError):
+            result = call(frame, level=level, **options)
+            assert not re.search(r"\b(nan|inf|None)\b", str(result))
+            json.dumps(jsonable(result), allow_nan=False)

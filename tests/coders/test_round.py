@@ -1,3 +1,6 @@
+import shutil
+from pathlib import Path
+
 import polars as pl
 import pytest
 
@@ -104,3 +107,14 @@ def test_a_codebook_table_gives_labels_meanings_and_instructions(start, tmp_path
     book = start(labels=None, codebook=tmp_path / "book.csv").codebook
     assert (book.labels, book.instructions) == ({"0": "None", "1": "Some"}, "Read it all.")
     assert book.keys() == ["0", "1"]
+
+
+def test_a_stored_round_of_format_1_opens_whole_and_goes_on(tmp_path):
+    path = shutil.copy(Path(__file__).parent / "stored" / "round-1.db", tmp_path)
+    codes = read_table(path).frame
+    assert codes.columns == ["item", "coder", "label", "text", "selection", "coded_at", "year"]
+    assert codes.filter(coder="sim-ada")["label"].to_list() == ["economy", "other", "other"]
+    coding = CodingRound(path)
+    assert coding.codebook.labels == {"economy": "Jobs and taxes", "other": ""}
+    coder = coding.join("sim-ben")
+    assert coding.code(coder, coding.current(coder)["item"], "other")["coded"] == 3

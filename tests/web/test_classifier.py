@@ -57,6 +57,7 @@ def test_bad_uploads_get_their_cause(serve, model_file):
         ("", b"SQLite format 3\0", 400, "a database"),
         ("", b"text\n" + b"a\n" * 200_001, 413, "200,000 rows"),
         ("?name=a.xlsx", b"x", 415, "Save the table as .csv"),
+        ("?encoding=%00", b"text\nsoup\n", 400, "not a known encoding"),
         ("?format=exe", b"text\nsoup\n", 400, "no format 'exe'"),
     ]:
         response = client.post(f"/topics/api/table{query}", content=content)

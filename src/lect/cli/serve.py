@@ -38,6 +38,7 @@ def serve(
     collect: Path | None = None,
     title: str | None = None,
     intro: str | None = None,
+    wording: Path | None = None,
     ask: int = 25,
     learn: Path | None = None,
     show_examples: bool = False,
@@ -50,10 +51,12 @@ def serve(
         collect: A database, such as responses.db, for the answers of quiz takers who consent.
         title: The quiz's title.
         intro: The quiz's opening words.
+        wording: A table of key and text that rewords or translates the quiz. The home page
+            links to one to start from.
         ask: How many questions the quiz asks.
         learn: A folder for typing profiles. Each browser may then have its own.
         show_examples: Show nearest examples and donors, which are your training data, to other
             machines too.
     """
-    quiz = {"collect": collect, "title": title, "intro": intro, "ask": ask}
+    quiz = {"collect": collect, "title": title, "intro": intro, "wording": wording, "ask": ask}
     hosting.serve(models, learn=learn, show_examples=show_examples, **quiz)

@@ -16,7 +16,15 @@ from lect.coders.levels import Floats, Ints, Scale, read_labels, with_assumed_le
 from lect.errors import LectError, check_choice, listed, quoted
 from lect.evaluate.folds import Keys, distinct_keys, mix
 from lect.io import ReadOptions, as_table
-from lect.io.cells import as_series, as_text, categories, codes_among, fold, without_gaps
+from lect.io.cells import (
+    Categories,
+    as_series,
+    as_text,
+    categories,
+    codes_among,
+    fold,
+    without_gaps,
+)
 from lect.io.numbers import numbers
 from lect.messages import muted, note
 from lect.model import DEFAULT_SEED
@@ -134,13 +142,13 @@ def read_codes(
     for rule in [exclude] if isinstance(exclude, str) else exclude or ():
         table = _without(table, rule)
     labels, scale = read_labels(table, level, _texts(order), _texts(missing))
-    items, people = categories(table.item, exact=True), categories(table.coder, "coder")
+    items, people = _item_ids(table.item), categories(table.coder, "coder")
     rows = np.flatnonzero(labels >= 0)
     for role, column in (("item", items), ("coder", people)):
         if len(blank := rows[column.codes[rows] < 0]):
             raise LectError(
                 f"The code {quoted(table.label[int(blank[0])])} in row {blank[0] + 1:,} has no "
-                f"{role}, as do {len(blank) - 1:,} more. Fill in the {role} on every row."
+                f"{role}. Fill in the {role} on every row; {len(blank):,} in all lack one."
             )
     active = np.bincount(people.codes[rows], minlength=len(people.names)) > 0
     who = (np.cumsum(active, dtype=np.int32) - 1)[people.codes[rows]]
@@ -167,6 +175,24 @@ def read_codes(
         exact = codes.item_agreement[codes.per_item > 1].mean()
         codes = replace(codes, scale=with_assumed_level(scale, exact))
     return codes if gold is None else replace(codes, gold=_read_gold(codes, gold, item, label))
+
+
+def _item_ids(column: pl.Series) -> Categories:
+    """Ids are exact, but 7, 007 and 7.0 are one: a spreadsheet turns each into another."""
+    found = categories(column, exact=True)
+    if column.dtype.is_numeric():
+        return found
+    names = pl.Series(found.names, dtype=pl.String)
+    if not names.str.contains(r"^\d+(\.0)?$").all():
+        return found
+    bare = names.str.normalize("NFKC").str.strip_suffix(".0").str.strip_chars_start("0")
+    if bare.n_unique() == len(bare):
+        return found
+    note(
+        f"Item ids such as {listed(names.filter(bare.is_duplicated()).to_list()[:2])} count as one."
+    )
+    merged = categories(bare.replace("", "0"), exact=True)
+    return Categories(np.append(merged.codes, -1)[found.codes], merged.names)
 
 
 def _texts(values: Sequence[Any] | None) -> list[str] | None:

@@ -1,5 +1,6 @@
 """Dawid and Skene's model, in which each coder has a table of what they say for each truth."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -13,7 +14,8 @@ from lect.messages import progress
 
 MOST_CELLS = 50_000_000
 _MOST_STEPS, _TOLERANCE = 100, 1e-5
-_PRIOR_CODES = (1.0, 200.0)
+_MOST_PRIOR_CODES_PER_LABEL = 100
+_CELLS_FOR_PRIOR = 200_000
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class _Model:
         used, row = np.unique(codes.coder * np.int64(labels) + codes.label, return_inverse=True)
         self.coder, self.said = np.divmod(used, labels)
         self.given = tabulate(codes.item, row, (len(codes.items), len(used)))
-        rows = np.arange(len(used))
+        self.rows = rows = np.arange(len(used))
         self.of_coder = tabulate(self.coder, rows, (len(codes.coders), len(used)))
         self.of_label = tabulate(self.said, rows, (labels, len(used)))
         self.sizes = np.maximum(codes.per_item, 1)
@@ -59,7 +61,7 @@ class _Model:
         # A code that nothing can be compared with would make its coder look perfect.
         self.telling = ((codes.per_item > 1) | ~np.isnan(gold)).astype(float)
         self.evidence = self.given.multiply(self.telling[:, None]).tocsr().T
-        self.prior_codes = 4.0
+        self.prior_codes = 2.0 * labels
 
     def with_gold(self, probabilities: Floats) -> Floats:
         probabilities[:, self.known] = self.answers
@@ -71,28 +73,44 @@ class _Model:
         totals = self.of_coder @ counts
         lean = (1 + np.eye(self.labels)) / (self.labels + 1)
         if pooled:
-            typical = self.of_label @ (counts / (totals + 1)[self.coder]) + lean
-            lean = typical / typical.sum(axis=0)
-            self._adjust_prior(counts, totals, lean[self.said])
+            lean = self._typical(counts / (totals + 1)[self.coder])
+            self._adjust_prior(counts, totals, lean)
         strength = self.prior_codes if pooled else 1.0
-        self.says = (counts + strength * lean[self.said]) / (totals + strength)[self.coder]
-        right = self.of_coder @ (counts * (self.said[:, None] == np.arange(self.labels)))
+        right = np.zeros_like(totals)
+        right[self.coder, self.said] = counts[self.rows, self.said]
         self.recall = (right + strength * lean.diagonal()) / (totals + strength)
         self.shares = (probabilities @ self.telling + 1) / (self.telling.sum() + self.labels)
         self.confusion = self.of_label @ counts + lean
+        counts += (strength * lean)[self.said]
+        counts /= (totals + strength)[self.coder]
+        self.log_says = np.log(counts, out=counts)
 
-    def _adjust_prior(self, counts: Floats, totals: Floats, typical: Floats) -> None:
+    def _typical(self, shares: Floats) -> Floats:
+        """The mean of the coders' tables, leaning on one whose mistakes are spread evenly."""
+        summed = self.of_label @ shares
+        right = (summed.trace() + 2) / (summed.sum() + self.labels + 1)
+        even = np.where(np.eye(self.labels), right, (1 - right) / max(self.labels - 1, 1))
+        # About half an imagined code per cell, or one item's mistake would seem the rule.
+        summed += self.labels / 2 * even
+        return np.asarray(summed / summed.sum(axis=0))
+
+    def _adjust_prior(self, counts: Floats, totals: Floats, lean: Floats) -> None:
         """One step towards the weight of the typical coder that makes the counts likeliest."""
+        # One number needs only a sample of the coders, however many labels there are.
+        every = 1 + counts.size // _CELLS_FOR_PRIOR
+        sampled = self.coder % every == 0
+        counts, totals, typical = counts[sampled], totals[::every], lean[self.said[sampled]]
 
         def evidence(weight: float) -> float:
             cells = gammaln(counts + weight * typical) - gammaln(weight * typical)
             return float(cells.sum() - (gammaln(totals + weight) - gammaln(weight)).sum())
 
-        nearby = np.clip(self.prior_codes * 2 ** np.array([0, -0.5, 0.5]), *_PRIOR_CODES)
+        most = _MOST_PRIOR_CODES_PER_LABEL * self.labels
+        nearby = np.clip(self.prior_codes * 2 ** np.array([0, -0.5, 0.5]), 1, most)
         self.prior_codes = max(nearby.tolist(), key=evidence)
 
     def posterior(self, redundancy: Any = 1.0) -> Floats:
-        scores = np.ascontiguousarray((self.given @ np.log(self.says)).T)
+        scores = np.ascontiguousarray((self.given @ self.log_says).T)
         scores /= redundancy
         scores += np.log(self.shares)[:, None]
         scores -= scores.max(axis=0)
@@ -102,13 +120,15 @@ class _Model:
 
     def error_correlation(self, probabilities: Floats) -> float:
         """Between two coders of one item, of being right, given the truth and who they are."""
-        residuals = (self.said[:, None] == np.arange(self.labels)) - self.recall[self.coder]
+        residuals = (-self.recall)[self.coder]
+        residuals[self.rows, self.said] += 1
         sums, squares = (self.given @ residuals).T, (self.given @ residuals**2).T
         own = np.einsum("ki,ki->i", probabilities, squares) / self.sizes
         shared = np.einsum("ki,ki,ki->i", probabilities, sums, sums) / self.sizes - own
         return float(np.clip(shared.sum() / max(own @ (self.sizes - 1), 1e-12), 0, 0.99))
 
-    def converge(self, step: Any, probabilities: Floats) -> Floats:
+    def converge(self, step: Callable[[Floats], Floats]) -> Floats:
+        probabilities = self.with_gold(self.votes.copy())
         with progress("Weighing the coders") as advance:
             for _ in range(_MOST_STEPS):
                 previous, probabilities = probabilities, step(probabilities)
@@ -117,19 +137,20 @@ class _Model:
                     break
         return probabilities
 
-    def fit(self, probabilities: Floats) -> Fit:
+    def independent(self, pooled: bool) -> Fit:
+        """The fit in which coders err independently."""
+
+        def step(probabilities: Floats) -> Floats:
+            self.learn(probabilities, pooled)
+            return self.posterior()
+
+        probabilities = self.converge(step)
         return Fit(probabilities, self.recall, self.shares, self.confusion / self.confusion.sum(0))
 
 
 def dawid_skene(codes: Codes) -> Fit:
     """The classic model, with one imagined code per coder and true label as its prior."""
-    model = _Model(codes)
-
-    def step(probabilities: Floats) -> Floats:
-        model.learn(probabilities, pooled=False)
-        return model.posterior()
-
-    return model.fit(model.converge(step, model.with_gold(model.votes.copy())))
+    return _Model(codes).independent(pooled=False)
 
 
 def blend(codes: Codes) -> Fit:
@@ -139,16 +160,9 @@ def blend(codes: Codes) -> Fit:
     of their weight goes to the vote, because such a split belongs to the item, not to chance.
     """
     model = _Model(codes)
-    correlation = 0.0
-
-    def discounted(probabilities: Floats) -> Floats:
-        nonlocal correlation
-        model.learn(probabilities, pooled=True)
-        correlation = model.error_correlation(probabilities)
-        return model.posterior(1 + (model.sizes - 1) * correlation)
-
-    first = model.fit(model.converge(discounted, model.with_gold(model.votes.copy())))
-    # The correlation stays fixed from here on: blended labels would inflate it without end.
+    first = model.independent(pooled=True)
+    # Estimated once, from the unblended fit: softer labels would inflate it, and it them.
+    correlation = model.error_correlation(first.probabilities)
     redundancy = 1 + (model.sizes - 1) * correlation
     from_vote = (1 - 1 / redundancy) * model.votes
 
@@ -156,5 +170,5 @@ def blend(codes: Codes) -> Fit:
         model.learn(probabilities, pooled=True)
         return model.with_gold(model.posterior(redundancy) / redundancy + from_vote)
 
-    probabilities = model.converge(blended, first.probabilities)
+    probabilities = model.converge(blended)
     return replace(first, probabilities=probabilities, correlation=correlation)

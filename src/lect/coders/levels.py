@@ -57,7 +57,8 @@ def read_labels(
     kept = names.filter(~gaps)
     if kept.is_empty():
         raise LectError("Every code is blank. Check which column --label names.")
-    numeric = bool(looks_numeric(kept).all())
+    is_number = looks_numeric(kept)
+    numeric = bool(is_number.all())
     if stated and (order or not numeric):
         reason = "the labels' order was given" if order else "the file states the labels' order"
         place, scale = _in_stated_order(kept, stated, missing or (), reason)
@@ -65,6 +66,8 @@ def read_labels(
         mark = file_decimal_mark(kept.to_frame(), table.others.details.get("separator"))
         place, scale = _in_numeric_order(kept, numbers(kept, mark), level)
     else:
+        if level is None:
+            _check_for_stray_words(kept.filter(is_number), kept.filter(~is_number))
         place = np.arange(len(kept))
         scale = Scale(kept.to_list(), None, False, reason="the labels are words with no order")
     lookup = np.full(len(names) + 1, -1, np.int32)
@@ -89,6 +92,15 @@ def _gaps(
         return spelled
     note(f"Counted {shown} as a label. If it stands for no code, name it with --missing.")
     return spelled & False
+
+
+def _check_for_stray_words(figures: pl.Series, words: pl.Series) -> None:
+    """One typing slip must not turn a column of quantities into categories."""
+    if len(figures) > max(_MOST_NUMBERED_CATEGORIES, 3 * len(words)):
+        raise LectError(
+            f"The labels are numbers, except for {listed(words.to_list())}. Correct those or set "
+            "them aside with --missing; if the numbers name categories, give --level nominal."
+        )
 
 
 def _in_stated_order(

@@ -67,7 +67,7 @@ class _Coding:
             return response
         return render(
             "coding.html",
-            data={"joined": coder is not None},
+            data={"joined": coder is not None, "canRejoin": is_host(request)},
             labels=list(zip(book.labels.items(), book.keys(), strict=True)),
             instructions=book.instructions,
             coders=self.round.settings["coders"],

@@ -21,6 +21,8 @@ _KEPT_OPEN = 128
 class _Opened:
     profile: Profile
     users: int = 0
+    warm: bool = False
+    """Whether its last use was a suggestion, so that the next has nothing to catch up on."""
 
 
 class Profiles:
@@ -42,16 +44,21 @@ class Profiles:
         with self._lock:
             if self._count >= MOST_PROFILES:
                 raise HTTPException(429, "This server has no room for another profile.")
-            Profile(self._path(secret)).close()
             self._count += 1
+        Profile(self._path(secret)).close()
         return secret
 
     def check_room(self, secret: str) -> None:
         if self._path(secret).stat().st_size > MOST_BYTES:
             raise HTTPException(413, "Your profile is full. Erase it to start again.")
 
+    def is_ready(self, secret: str) -> bool:
+        """Whether a suggestion would wait for neither the disk nor another request."""
+        opened = self._opened.get(self._path(secret))
+        return opened is not None and opened.warm and not opened.users and not self._lock.locked()
+
     @contextmanager
-    def open(self, secret: str) -> Iterator[Profile | None]:
+    def open(self, secret: str, suggesting: bool = False) -> Iterator[Profile | None]:
         path = self._path(secret)
         with self._lock:
             opened = self._opened.pop(path, None)
@@ -64,6 +71,7 @@ class Profiles:
             yield None if opened is None else opened.profile
         finally:
             if opened is not None:
+                opened.warm = suggesting and opened.users == 1
                 self._release(path, opened)
 
     def _release(self, path: Path, opened: _Opened) -> None:

@@ -37,6 +37,7 @@ class Settings:
     collect: Path | None = None
     title: str | None = None
     intro: str | None = None
+    wording: Path | None = None
     ask: int = 25
 
     def __post_init__(self) -> None:

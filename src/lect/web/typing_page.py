@@ -25,7 +25,7 @@ def build(model: NextWordModel, site: Site) -> Page:
     _warm_up(model, learning=typing.profiles is not None)
     routes = [
         Route("/", typing.page),
-        post("/api/suggest", typing.suggest, quick=lambda request: not _secret(request)),
+        post("/api/suggest", typing.suggest, quick=typing.is_quick),
         post("/api/learn", typing.learn),
         post("/api/profile", typing.words),
         post("/api/profile/start", typing.start),
@@ -75,10 +75,14 @@ class _Typing:
         data = {"hasProfile": has_profile}
         return render("typing.html", data=data, can_learn=bool(self.profiles))
 
+    def is_quick(self, request: Request) -> bool:
+        secret = self.profiles and _secret(request)
+        return not secret or self._store().is_ready(secret)
+
     def suggest(self, request: Request, body: Body) -> Any:
         text, count = body.text("text", _LONGEST_TEXT), body.integer("n", 1, _MOST_SUGGESTIONS, 3)
         if self.profiles and (secret := _secret(request)):
-            with self.profiles.open(secret) as profile:
+            with self.profiles.open(secret, suggesting=True) as profile:
                 words = self.model.suggest(text, count, profile)
         else:
             words = self.model.suggest(text, count)

@@ -1,6 +1,7 @@
 """A visitor's table in, and the same table out with a model's columns added."""
 
 import asyncio
+import re
 import zipfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -24,6 +25,8 @@ MOST_BYTES = 20 << 20
 _MOST_UNPACKED_BYTES = 200 << 20
 _MOST_ROWS, _MOST_CELLS = 200_000, 5_000_000
 _AT_ONCE = 4
+# Python also knows codecs, such as punycode, that no table is saved in and that take very long.
+_ENCODING = re.compile(r"(utf|cp|windows|iso|latin|mac|koi8|shift|euc|gb|big5)[\w-]*", re.I | re.A)
 _TEXT_TYPES = (".csv", ".tsv", ".txt", ".jsonl")
 
 
@@ -42,6 +45,8 @@ def upload_route(
 
     def answer(request: Request, content: bytes, suffix: str) -> Response:
         given = request.query_params
+        if not _ENCODING.fullmatch(given.get("encoding", "utf-8")):
+            raise LectError("That is not a known encoding. Try utf-8 or cp1252.")
         options = ReadOptions(given.get("sep"), given.get("encoding"), sheet=given.get("sheet"))
         with TemporaryDirectory(prefix="lect-") as folder, muted():
             source = Path(folder, f"table{suffix}")

@@ -12,7 +12,8 @@ function show(next) {
   $("desk").hidden = $("leave").hidden = false;
   $("text").hidden = $("labels").hidden = $("skip").hidden = !waiting;
   $("done").hidden = waiting;
-  $("leave").textContent = `${state.coder} · Change coder`;
+  $("leave").textContent = data.canRejoin ? `${state.coder} · Change coder` : state.coder;
+  $("leave").disabled = !data.canRejoin;
   $("coded").textContent = `${state.coded.toLocaleString("en")} coded by you`;
   $("reached").textContent = `${Math.floor((100 * state.reached) / state.items)}% through the round`;
   Object.assign($("progress"), { max: state.items, value: state.reached });
