@@ -46,19 +46,29 @@ def descend(
     return shift, block == 0 and passes == 1
 
 
+@kernel
 def penalty(coefficients: Floats, l1: float, l2: float) -> float:
-    return float(l1 * np.abs(coefficients).sum() + l2 / 2 * np.square(coefficients).sum())
+    total = 0.0
+    for value in coefficients:
+        total += l1 * abs(value) + l2 / 2 * value * value
+    return total
 
 
 @kernel
-def correlations(
+def slopes(
     bounds: NDArray[np.uint64],
     rows: NDArray[np.uint32],
     values: NDArray[np.float32],
-    count: int,
+    masses: Floats,
+    floor: float,
     vector: Floats,
 ) -> Floats:
-    """The size of the product of `vector` with each of the first `count` columns."""
+    """The size of each column's product with `vector`, until they are too light to pass `floor`."""
+    largest, count = 0.0, 0
+    for value in vector:
+        largest = max(largest, abs(value))
+    while count < len(masses) and masses[count] * largest > floor:
+        count += 1
     sizes = np.empty(count)
     for column in range(count):
         at, stop, even, odd = bounds[column], bounds[column + 1], 0.0, 0.0
@@ -73,14 +83,18 @@ def correlations(
 
 
 @kernel
-def add_columns(
+def combine(
     bounds: NDArray[np.uint64],
     rows: NDArray[np.uint32],
     values: NDArray[np.float32],
     members: Members,
     amounts: Floats,
+    intercept: float,
     vector: Floats,
 ) -> None:
+    """Fill `vector` with the intercept plus so much of each member."""
+    for row in range(len(vector)):
+        vector[row] = intercept
     for member in range(len(members)):
         if amounts[member]:
             for at in range(bounds[members[member]], bounds[members[member] + 1]):

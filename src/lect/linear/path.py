@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from lect.errors import LectError, check_choice
 from lect.linear.descent import Floats, Members
-from lect.linear.solver import Design, Solver, row_losses
+from lect.linear.rows import row_losses
+from lect.linear.solver import Design, Solver
 from lect.messages import progress
 from lect.parallel import map_threads, spans
 

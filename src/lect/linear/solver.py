@@ -1,26 +1,29 @@
 """One penalised model, carried from each penalty to the next by proximal Newton steps."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lect.compiled import kernel
 from lect.errors import LectError
 from lect.linear.descent import (
     Columns,
     Floats,
     Members,
-    add_columns,
-    correlations,
+    combine,
     descend,
     penalty,
+    slopes,
 )
+from lect.linear.rows import linearise, moved, odds_of, pulls, row_losses
 from lect.messages import note
 
-_LEAST_CURVATURE = 1e-7
-_LARGEST_SCORE = 200.0
 _MOST_STEPS = 500
+_MOVING = ("coefficients", "scores", "intercept")
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,7 @@ class Design:
     order: NDArray[np.int64]
     """Each column's place in the matrix that was given."""
     masses: Floats
-    """Minus the sum of each column's sizes, so ascending."""
+    """The sum of each column's sizes."""
 
     @classmethod
     def of(cls, matrix: Any) -> "Design":
@@ -40,17 +43,12 @@ class Design:
         by_column = csc_matrix(matrix, dtype=np.float32)
         if not np.isfinite(by_column.data).all():
             raise LectError("The features hold a gap or an infinite value. Fill or remove it.")
-        masses = -np.asarray(abs(by_column).sum(axis=0, dtype=np.float64)).ravel()
-        order = np.argsort(masses, kind="stable")
+        masses = np.asarray(abs(by_column).sum(axis=0, dtype=np.float64)).ravel()
+        order = np.argsort(-masses, kind="stable")
         by_column = by_column[:, order]
         by_column.sum_duplicates()
         bounds, rows = by_column.indptr.astype(np.uint64), by_column.indices.astype(np.uint32)
         return cls(Columns(bounds, rows, by_column.data), order, masses[order])
-
-    def slopes(self, pull: Floats, floor: float) -> Floats:
-        """The gradient's sizes, up to the last column that is heavy enough to pass `floor`."""
-        count = np.searchsorted(self.masses, -floor / max(np.abs(pull).max(), 1e-300))
-        return correlations(*self.columns, int(count), pull)
 
 
 @dataclass
@@ -66,14 +64,6 @@ class Output:
     """The members' coefficients at the penalty before."""
     earlier_intercept: float
     slopes: Floats
-
-    def regroup(self, members: Members) -> None:
-        """Work on these columns, which include all that have a coefficient."""
-        kept = np.flatnonzero(self.coefficients)
-        places = np.searchsorted(members, self.members[kept])
-        coefficients, earlier = np.zeros((2, len(members)))
-        coefficients[places], earlier[places] = self.coefficients[kept], self.earlier[kept]
-        self.members, self.coefficients, self.earlier = members, coefficients, earlier
 
 
 class Solver:
@@ -106,6 +96,7 @@ class Solver:
             scores, zeros = np.full(len(weights), start), np.zeros(len(members))
             self.outputs.append(Output(start, scores, members, zeros, zeros, start, zeros[:0]))
         self._penalties: list[float] = []
+        self._last_start, self._ones = np.inf, np.ones(len(weights))
         self._measure_slopes(0.0 if l1_ratio else np.inf)
         self.steepest = max(float(output.slopes.max(initial=0)) for output in self.outputs)
         """The smallest lasso penalty that keeps no feature."""
@@ -136,123 +127,166 @@ class Solver:
         """Work on the columns whose slope passes the threshold. Says whether any are new."""
         grown = False
         for output in self.outputs:
-            staying = output.members if keep_idle else output.members[output.coefficients != 0]
-            wanted = np.zeros(max(len(output.slopes), int(staying.max(initial=0)) + 1), bool)
-            np.greater(output.slopes, threshold, out=wanted[: len(output.slopes)])
-            wanted[staying] = True
-            members = np.flatnonzero(wanted).astype(np.uint32)
-            if len(members) > len(staying) or not keep_idle:
-                output.regroup(members)
-                grown = True
+            before = (output.members, output.coefficients, output.earlier)
+            after = _regroup(*before, output.slopes, threshold, keep_idle)
+            grown |= len(after[0]) > len(before[0])
+            output.members, output.coefficients, output.earlier = after
         return grown
 
     def _predict(self, strength: float, l1: float, l2: float) -> float:
-        """Start from where the last two solutions point, if that is better. Gives the objective."""
+        """Start from where the last two solutions point, if that is sound. Gives the objective."""
         reach = 0.0
-        if len(self._penalties) > 1 and self._penalties[-2] > self._penalties[-1]:
+        if len(self._penalties) > 1:
             before, last = self._penalties[-2:]
-            reach = min(float(np.log(last / strength) / np.log(before / last)), 2.0)
-        guesses = []
-        for output in self.outputs:
-            now = output.coefficients
-            guess = now + reach * (now - output.earlier)
-            if l1:
-                guess[guess * now <= 0] = 0
-            intercept = output.intercept + reach * (output.intercept - output.earlier_intercept)
-            scores = np.full(len(self.weights), intercept)
-            add_columns(*self.design.columns, output.members, guess, scores)
-            guesses.append((guess, intercept, scores))
-            output.earlier, output.earlier_intercept = now, output.intercept
-        stay = self._objective(self.scores(), [o.coefficients for o in self.outputs], l1, l2)
-        move = self._objective(np.array([g[2] for g in guesses]), [g[0] for g in guesses], l1, l2)
-        if move < stay:
-            for output, guessed in zip(self.outputs, guesses, strict=True):
-                output.coefficients, output.intercept, output.scores = guessed
-        return min(stay, move)
+            reach = min(math.log(last / strength) / math.log(before / last), 2.0)
+        guesses, intercepts = [], []
+        scores = np.empty((len(self.outputs), len(self.weights)))
+        for output, row in zip(self.outputs, scores, strict=True):
+            guesses.append(_extrapolated(output.coefficients, output.earlier, reach, l1 > 0))
+            intercepts.append(
+                output.intercept + reach * (output.intercept - output.earlier_intercept)
+            )
+            combine(*self.design.columns, output.members, guesses[-1], intercepts[-1], row)
+            output.earlier, output.earlier_intercept = output.coefficients, output.intercept
+        # The objective only falls along the path, so the last start is a ceiling.
+        start = self._objective(scores, guesses, l1, l2)
+        if start < self._last_start:
+            for position, output in enumerate(self.outputs):
+                output.coefficients, output.intercept = guesses[position], intercepts[position]
+                output.scores = scores[position]
+        else:
+            start = self._objective(self.scores(), [o.coefficients for o in self.outputs], l1, l2)
+        self._last_start = start
+        return start
 
     def _objective(self, scores: Floats, coefficients: list[Floats], l1: float, l2: float) -> float:
-        loss = float((self.weights * row_losses(scores, self.targets, self.logistic)).sum())
+        loss = float(
+            np.einsum("i,i", self.weights, row_losses(scores, self.targets, self.logistic))
+        )
         return loss + sum(penalty(point, l1, l2) for point in coefficients)
 
+    def _against(self) -> Iterator[tuple[Output, Floats, Floats, Floats]]:
+        """Each output with its targets, its odds, and its rivals' odds as they then stand.
+
+        With the other classes fixed, each class is a logistic regression against their odds.
+        """
+        if len(self.outputs) == 1:
+            yield self.outputs[0], self.targets[0], odds_of(self.outputs[0].scores), self._ones
+            return
+        odds = odds_of(self.scores())
+        later, earlier = np.zeros_like(odds), np.zeros(len(self.weights))
+        for position in range(len(odds) - 1, 0, -1):
+            np.add(later[position], odds[position], out=later[position - 1])
+        for output, target, own, rest in zip(self.outputs, self.targets, odds, later, strict=True):
+            scores = output.scores
+            yield output, target, own, earlier + rest
+            earlier += own if output.scores is scores else odds_of(output.scores)
+
     def _measure_slopes(self, floor: float) -> None:
-        fitted = self.scores()
         if self.logistic:
-            odds = _odds(fitted)
-            fitted = odds / (odds.sum(axis=0) + (len(odds) == 1))
-        for output, pull in zip(self.outputs, self.weights * (self.targets - fitted), strict=True):
-            output.slopes = self.design.slopes(pull, floor)
+            found = (pulls(o, rivals, t, self.weights) for _, t, o, rivals in self._against())
+        else:
+            found = (self.weights * (self.targets[0] - output.scores) for output in self.outputs)
+        for output, pull in zip(self.outputs, found, strict=True):
+            output.slopes = slopes(*self.design.columns, self.design.masses, floor, pull)
 
     def _sweep(self, l1: float, l2: float, enough: float) -> bool:
         """A Newton step for each output in turn. Says whether none had anything to gain."""
+        settings = (l1, l2, enough / len(self.outputs))
         if not self.logistic:
-            return self._step(self.outputs[0], self.targets[0], None, l1, l2, enough)
-        if len(self.outputs) == 1:
-            return self._step(self.outputs[0], self.targets[0], 1.0, l1, l2, enough)
-        # With the other classes fixed, each class is a logistic regression against their odds.
-        odds = _odds(self.scores())
-        later = np.cumsum(odds[::-1], axis=0)[::-1]
-        earlier, settled = np.zeros(len(self.weights)), True
-        for position, (output, target) in enumerate(zip(self.outputs, self.targets, strict=True)):
-            rivals = earlier + later[position + 1] if position + 1 < len(odds) else earlier
-            settled &= self._step(output, target, rivals, l1, l2, enough / len(odds))
-            earlier = earlier + _odds(output.scores)
-        if not l1:
+            wanted = self.targets[0] - self.outputs[0].scores
+            return self._step(self.outputs[0], np.array([self.weights, wanted, wanted]), *settings)[
+                0
+            ]
+        settled = True
+        for output, target, odds, rivals in self._against():
+            before = replace(output)
+            done, far = self._step(output, linearise(odds, rivals, target, self.weights), *settings)
+            if far:
+                self._retreat(output, before, target, rivals, l1, l2)
+            settled &= done
+        if not l1 and len(self.outputs) > 1:
             self._centre()
         return settled
 
+    def _step(
+        self, output: Output, squares: Floats, l1: float, l2: float, enough: float
+    ) -> tuple[bool, int]:
+        """Solve a least-squares problem. Says if it was solved before, and how many went far."""
+        weights, wanted, residuals = squares
+        output.coefficients = output.coefficients.copy()
+        shift, settled = descend(
+            self.design.columns,
+            output.members,
+            output.coefficients,
+            weights,
+            residuals,
+            l1,
+            l2,
+            enough,
+        )
+        output.intercept += shift
+        output.scores, far = moved(output.scores, wanted, residuals, shift)
+        return settled, far
+
+    def _retreat(
+        self, output: Output, before: Output, target: Floats, rivals: Floats, l1: float, l2: float
+    ) -> None:
+        """Halve a long step until the objective has fallen."""
+
+        def objective(point: Output) -> float:
+            losses = np.log(odds_of(point.scores) + rivals) - target * point.scores
+            return float((self.weights * losses).sum()) + penalty(point.coefficients, l1, l2)
+
+        ceiling = objective(before)
+        for _ in range(30):
+            if objective(output) <= ceiling:
+                return
+            for name in _MOVING:
+                setattr(output, name, (getattr(output, name) + getattr(before, name)) / 2)
+
     def _centre(self) -> None:
         """A shift of all classes leaves the loss as it is, and ridge's penalty is least at 0."""
-        for name in ("coefficients", "scores", "intercept"):
+        for name in _MOVING:
             mean = sum(getattr(output, name) for output in self.outputs) / len(self.outputs)
             for output in self.outputs:
                 setattr(output, name, getattr(output, name) - mean)
 
-    def _step(
-        self,
-        output: Output,
-        target: Floats,
-        rivals: Floats | float | None,
-        l1: float,
-        l2: float,
-        enough: float,
-    ) -> bool:
-        if rivals is None:
-            weights, wanted = self.weights, target - output.scores
-        else:
-            odds = _odds(output.scores)
-            fitted = odds / (odds + rivals)
-            curvature = np.maximum(fitted * (1 - fitted), _LEAST_CURVATURE)
-            weights, wanted = self.weights * curvature, (target - fitted) / curvature
-        residuals, coefficients = wanted.copy(), output.coefficients.copy()
-        shift, settled = descend(
-            self.design.columns, output.members, coefficients, weights, residuals, l1, l2, enough
-        )
-        moves = wanted - residuals + shift
 
-        def objective(scores: Floats, point: Floats, rivals: Floats | float) -> float:
-            losses = np.log(_odds(scores) + rivals) - target * scores
-            return float((self.weights * losses).sum()) + penalty(point, l1, l2)
-
-        # The curvature changes too little over a short step for the step to overshoot.
-        if rivals is not None and np.abs(moves).max() > 0.5:
-            before = objective(output.scores, output.coefficients, rivals)
-            for _ in range(30):
-                if objective(output.scores + moves, coefficients, rivals) <= before:
-                    break
-                moves, shift = moves / 2, shift / 2
-                coefficients = (coefficients + output.coefficients) / 2
-        output.scores, output.intercept = output.scores + moves, output.intercept + shift
-        output.coefficients = coefficients
-        return settled
+@kernel
+def _extrapolated(now: Floats, earlier: Floats, reach: float, stop_at_zero: bool) -> Floats:
+    guess = np.empty(len(now))
+    for member in range(len(now)):
+        value = now[member] + reach * (now[member] - earlier[member])
+        guess[member] = 0.0 if stop_at_zero and value * now[member] <= 0 else value
+    return guess
 
 
-def _odds(scores: Floats) -> Floats:
-    return np.asarray(np.exp(scores.clip(-_LARGEST_SCORE, _LARGEST_SCORE)))
-
-
-def row_losses(scores: Floats, targets: Floats, logistic: bool) -> Floats:
-    """Each row's negative log likelihood, or half its squared error, from outputs by rows."""
-    if not logistic:
-        return np.asarray(np.square(targets[0] - scores[0]) / 2)
-    total = _odds(scores).sum(axis=0) + (len(scores) == 1)
-    return np.asarray(np.log(total) - (targets * scores).sum(axis=0))
+@kernel
+def _regroup(
+    members: Members,
+    coefficients: Floats,
+    earlier: Floats,
+    sizes: Floats,
+    threshold: float,
+    keep_idle: bool,
+) -> tuple[Members, Floats, Floats]:
+    """The members that stay, merged in order with the columns whose slope passes the threshold."""
+    width = max(len(sizes), int(members[-1]) + 1 if len(members) else 0)
+    merged, now, before = np.empty(width, np.uint32), np.empty(width), np.empty(width)
+    count = member = 0
+    for column in range(width):
+        steep = column < len(sizes) and sizes[column] > threshold
+        if member < len(members) and members[member] == column:
+            if steep or keep_idle or coefficients[member] != 0:
+                merged[count], now[count], before[count] = (
+                    column,
+                    coefficients[member],
+                    earlier[member],
+                )
+                count += 1
+            member += 1
+        elif steep:
+            merged[count], now[count], before[count] = column, 0.0, 0.0
+            count += 1
+    return merged[:count].copy(), now[:count].copy(), before[:count].copy()
