@@ -24,6 +24,7 @@ _READERS: dict[str, _Reader] = {
     **dict.fromkeys((".rds", ".rda", ".rdata"), frames.read_r),
     **dict.fromkeys((".jsonl", ".ndjson", ".json", ".js"), documents.read_json),
 }
+TABLE_EXTENSIONS = (*_READERS, ".csv", ".tsv", ".tab", ".psv")
 
 
 def read_batches(
