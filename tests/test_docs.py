@@ -1,0 +1,55 @@
+"""The guides' examples run as written, and the manual covers the product."""
+
+import doctest
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+
+import lect
+from lect.cli import COMMANDS, app
+
+DOCS = Path(__file__).parent.parent / "docs"
+GUIDES = sorted((DOCS / "guides").glob("*.md"))
+BLOCK = re.compile(r"^```(sh|pycon)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    "guide", [g for g in GUIDES if BLOCK.search(g.read_text())], ids=lambda g: g.stem
+)
+def test_examples_run(cli, guide):
+    names = {}
+    for language, block in BLOCK.findall(guide.read_text()):
+        if language == "pycon":
+            examples = doctest.DocTestParser().get_doctest(block, names, guide.stem, str(guide), 0)
+            runner = doctest.DocTestRunner(
+                optionflags=doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+            )
+            assert not runner.run(examples, clear_globs=False).failed
+            names = examples.globs
+            continue
+        for line in block.replace("\\\n", " ").splitlines():
+            match shlex.split(line, comments=True):
+                case ["lect", *arguments]:
+                    outcome = cli(*arguments)
+                    assert outcome.status == 0, f"{line}\n{outcome.err}"
+                case ["python", "-c", code]:
+                    exec(code, {})
+
+
+def test_every_command_is_in_a_guide():
+    guides = " ".join(guide.read_text() for guide in GUIDES)
+    commands = [
+        f"lect {name} {verb}".strip()
+        for name in COMMANDS
+        for verb in [verb for verb in app[name] if not verb.startswith("-")] or [""]
+    ]
+    assert [command for command in commands if command not in guides] == []
+
+
+def test_every_public_name_loads_and_is_in_the_reference():
+    reference = (DOCS / "reference" / "python.md").read_text()
+    assert [
+        name for name in lect.__all__ if getattr(lect, name) and f"lect.{name}" not in reference
+    ] == []
