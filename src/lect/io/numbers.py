@@ -78,9 +78,9 @@ def numbers(values: Any, hint: str | None = None) -> NDArray[np.float64]:
     >>> numbers(["1.234,5", "12 %", "NA"]).tolist()
     [1234.5, 12.0, nan]
     """
-    series = as_series(values)
+    series = values if isinstance(values, pl.Series) else as_series(values)
     if series.dtype.is_numeric() or series.dtype == pl.Boolean:
-        parsed = series.cast(pl.Float64)
+        parsed = series if series.dtype == pl.Float64 else series.cast(pl.Float64)
     else:
         series = without_gaps(as_text(series))
         parsed = series.cast(pl.Float64, strict=False)
@@ -89,9 +89,10 @@ def numbers(values: Any, hint: str | None = None) -> NDArray[np.float64]:
             digits = _bare(series).str.replace_all(rf"[^0-9{mark}eE+-]", "")
             parsed = digits.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
             _check_units(series, parsed)
-    if parsed.is_infinite().any():
-        raise _not_a_number(series, as_text(series).filter(parsed.is_infinite())[0])
-    return parsed.fill_null(np.nan).to_numpy(writable=True)
+    floats = parsed.to_numpy(writable=True)
+    if (infinite := np.isinf(floats)).any():
+        raise _not_a_number(series, as_text(series).filter(infinite)[0])
+    return floats
 
 
 def _check_units(cells: pl.Series, parsed: pl.Series) -> None:
@@ -110,15 +111,18 @@ def _check_units(cells: pl.Series, parsed: pl.Series) -> None:
 
 def file_decimal_mark(frame: pl.DataFrame, separator: str | None = None) -> str | None:
     """The decimal mark that a table's clear cells agree on, to settle the unclear ones."""
-    head = frame.head(2000).select(pl.col(pl.String))
-    cells = pl.concat(head.get_columns()).drop_nulls() if head.width else pl.Series(dtype=pl.String)
+    usual = {",": ".", ";": ","}.get(separator or "")
+    texts = [column for column in frame[:2000] if column.dtype == pl.String]
+    if not texts:
+        return usual
+    cells = pl.concat(texts).drop_nulls()
     marked = cells.filter((cells.str.len_bytes() < 40) & cells.str.contains("[.,]"))
     bare = _bare(marked.unique())
     point, comma = (bare.str.contains(_SPELLINGS[mark]) for mark in ".,")
     points, commas = (point & ~comma).any(), (comma & ~point).any()
     if points != commas:
         return "." if points else ","
-    return {",": ".", ";": ","}.get(separator or "") if not points else None
+    return None if points else usual
 
 
 def spell_numbers(values: NDArray[np.float64], like: pl.Series, hint: str | None) -> list[str]:

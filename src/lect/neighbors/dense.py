@@ -24,7 +24,7 @@ from lect.parallel import spans
 _TREE_MOST_FEATURES = 6
 _BLAS_FEWEST_FEATURES = 24
 _FEWEST_QUERIES = 64
-_PRODUCT_CELLS = 1 << 22
+_PRODUCT_CELLS = 1 << 23
 
 
 def make_index(values: Floats, kinds: Ints, power: int, weights: Floats | None) -> MixedIndex:
@@ -45,7 +45,9 @@ class _DenseIndex(MixedIndex):
         self.weights = weights
 
     def _stretched(self, values: Floats) -> Floats:
-        return np.asarray((values - self.centres) * self.weights ** (1 / self.power))
+        points = values - self.centres
+        points *= self.weights ** (1 / self.power)
+        return np.asarray(points)
 
     def _suits(self, queries: Queries) -> bool:
         usual = (queries.weights == self.weights).all() and not np.isnan(queries.values).any()
@@ -76,7 +78,7 @@ class TreeIndex(_DenseIndex):
         tied = np.flatnonzero(unclear.any(axis=1) | ~np.isfinite(rough[:, -1]))
         rows[tied] = 0
         clear = Neighbors(np.arange(len(rows) + 1) * k, rows[:, :k].astype(np.int32).ravel(), rough)
-        distances = self.costs(queries, clear).sum(axis=1) ** (1 / self.power)
+        distances = self.costs(queries, clear, summed=True)[:, 0] ** (1 / self.power)
         clear = Neighbors(clear.bounds, clear.rows, distances)
         if not len(tied):
             return clear
@@ -104,7 +106,8 @@ class BlasIndex(_DenseIndex):
         squares = np.einsum("ij,ij->i", points, points)
         total = max(float(squares.max()), 1e-300)
         factors = np.ones((len(self), points.shape[1] + 2), np.float32)
-        factors[:, :-2], factors[:, -1] = points * (-2 / np.sqrt(total)), squares / total
+        np.multiply(points, -2 / np.sqrt(total), out=factors[:, :-2], casting="unsafe")
+        factors[:, -1] = squares / total
         return factors, total
 
     def search(self, queries: Queries, k: int | None, radius: float = np.inf) -> Neighbors:
@@ -118,11 +121,13 @@ class BlasIndex(_DenseIndex):
         left = np.column_stack([points, squares, np.ones(len(points))]).astype(np.float32)
         margins = (len(self.kinds) + 8) * ROUNDING * (np.sqrt(squares) + 1) ** 2
         values, weights = np.ascontiguousarray(queries.values), self._counting(queries)
-        parts = []
-        for start, stop in spans(len(left), max(_FEWEST_QUERIES, _PRODUCT_CELLS // len(self))):
+        size = min(len(left), max(_FEWEST_QUERIES, _PRODUCT_CELLS // len(self)))
+        parts, rough = [], np.empty((size, len(self)), np.float32)
+        for start, stop in spans(len(left), size):
             part = slice(start, stop)
+            np.matmul(left[part], factors.T, out=rough[: stop - start])
             found = _select_all(
-                left[part] @ factors.T, total, margins[part], self.values, self.kinds, self.power,
+                rough, total, margins[part], self.values, self.kinds, self.power,
                 values[part], weights[part], queries.own[part],
                 min(k or len(self), len(self)), float(radius),
             )  # fmt: skip

@@ -21,6 +21,7 @@ NUMBER, CATEGORY, PLACE, PLACE_REST = range(4)
 """Kinds of feature. A place is a unit vector: one PLACE, with its weight, and two PLACE_REST."""
 ROUNDING = float(np.finfo(np.float32).eps)
 _LANES = 512
+_INFINITE_BITS = 0x7F800000
 _QUERIES_A_TILE = 8
 
 
@@ -38,14 +39,14 @@ class Queries:
 class MixedIndex:
     """Donors, under the distance (sum of weight × difference ** power) ** (1 / power).
 
-    Categories differ by 0 or 1, and places by their arc in radians. A donor's gap costs what
-    a random donor would, so that no donor becomes close by being empty.
+    Categories are whole numbers that differ by 0 or 1, and places differ by their arc in radians.
+    A donor's gap costs what a random donor would, so that no donor becomes close by being empty.
     """
 
     def __init__(self, values: Floats, kinds: Ints, power: int = 2) -> None:
         self.values, self.kinds, self.power = np.ascontiguousarray(values), kinds, power
         low, high = (f.reduce(values, initial=np.nan) for f in (np.fmin, np.fmax))
-        self.has_gaps = np.isnan(values).any(axis=0)
+        self.has_gaps = bool(np.isnan(values).any())
         self.centres = np.where(kinds == CATEGORY, 0, np.nan_to_num(low / 2 + high / 2))
         self.spans = np.where((kinds == NUMBER) & (high > low), high / 2 - low / 2, 1.0)
         self.reaches = np.nan_to_num(high / 2 - low / 2) / self.spans
@@ -58,27 +59,26 @@ class MixedIndex:
         """The donors as (tile, feature, lane), so that a tile stays in the processor's cache."""
         padded = np.zeros((-(-len(self) // _LANES) * _LANES, len(self.kinds)), np.float32)
         padded[: len(self)] = (self.values - self.centres) / self.spans
-        return np.ascontiguousarray(padded.reshape(-1, _LANES, len(self.kinds)).swapaxes(1, 2))
+        tiles = _aligned(padded.size).reshape(-1, len(self.kinds), _LANES)
+        tiles[:] = padded.reshape(-1, _LANES, len(self.kinds)).swapaxes(1, 2)
+        return tiles
 
     @cached_property
     def _typical(self) -> tuple[Floats, Floats]:
         """Each feature's mean, and the mean cost between a donor and that (or another donor)."""
-        means, spreads = np.zeros((2, len(self.kinds)))
-        for feature in np.flatnonzero(self.has_gaps):
-            column = self.values[:, feature]
-            seen = np.sort(column[~np.isnan(column)])
-            if not len(seen):
-                continue
-            if self.kinds[feature] == CATEGORY:
-                shares = np.unique(seen, return_counts=True)[1] / len(seen)
-                spreads[feature] = 1 - shares @ shares
-            else:
-                means[feature], spreads[feature] = seen.mean(), seen.var()
+        known = ~np.isnan(self.values)
+        counts, centred = known.sum(axis=0).clip(1), np.where(known, self.values - self.centres, 0)
+        shifts = centred.sum(axis=0) / counts
+        spreads = (np.einsum("ij,ij->j", centred, centred) / counts - shifts**2).clip(0)
+        for feature in np.flatnonzero(self.kinds == CATEGORY):
+            codes = self.values[known[:, feature], feature].astype(np.int64)
+            spreads[feature] = 1 - ((np.bincount(codes) / counts[feature]) ** 2).sum()
+        means = self.centres + shifts
         return means, spreads
 
     def gap_costs(self, values: Floats) -> Floats:
         """For each query and feature, the cost of a donor that lacks it."""
-        if not self.has_gaps.any():
+        if not self.has_gaps:
             return np.zeros(values.shape)
         means, spreads = self._typical
         categorical = self.kinds == CATEGORY
@@ -112,44 +112,68 @@ class MixedIndex:
         )  # fmt: skip
         return Neighbors(*found)
 
-    def costs(self, queries: Queries, found: Neighbors) -> Floats:
+    def costs(self, queries: Queries, found: Neighbors, summed: bool = False) -> Floats:
         """Each feature's part in each found distance ** power, a row per entry."""
         values = np.ascontiguousarray(queries.values)
         return _costs(
             self.values, self.kinds, self.power, values, self._counting(queries),
-            self.gap_costs(values), found.bounds, found.rows,
+            self.gap_costs(values), found.bounds, found.rows, 1 if summed else len(self.kinds),
         )  # fmt: skip
 
 
 @kernel
-def _difference(donors: Floats, row: int, queries: Floats, query: int, at: int, kind: int) -> float:
-    """How far apart two cells are; NaN if either is a gap."""
-    difference = abs(donors[row, at] - queries[query, at])
-    if kind == CATEGORY and difference > 0:
-        return 1.0
+def _aligned(size: int) -> Singles:
+    """An empty array that starts on a cache line, so that no vector straddles two."""
+    room = np.empty(size + 16, np.float32)
+    start = np.int64(room.ctypes.data % 64) // 4
+    return room[16 - start : 16 - start + size]
+
+
+@kernel
+def _cost(apart: float, kind: int, power: int) -> float:
+    """From the difference of two cells, or the chord between two places. NaN stays NaN."""
     if kind == PLACE:
-        y = donors[row, at + 1] - queries[query, at + 1]
-        z = donors[row, at + 2] - queries[query, at + 2]
-        half_chord = np.sqrt(difference**2 + y * y + z * z) / 2
-        return float(np.pi if half_chord > 1 else 2 * np.arcsin(half_chord))
-    return float(difference)
+        apart = np.pi if apart > 2 else 2 * np.arcsin(apart / 2)
+    most = 1.0 if kind == CATEGORY else np.inf
+    apart = most if apart > most else apart
+    return apart * (apart if power == 2 else 1.0)
+
+
+@kernel
+def _measure(
+    donors: Floats, rows: NDArray[np.int32], kinds: Ints, power: int, query: Floats,
+    weights: Floats, gaps: Floats, costs: Floats, shared: NDArray[np.bool_],
+) -> None:  # fmt: skip
+    """Add each feature's cost between a query and some donors to `costs`.
+
+    It has a row for each donor, and a column for each feature or one for all.
+    """
+    for at in range(len(kinds)):
+        kind, value, weight, gap = kinds[at], query[at], weights[at], gaps[at]
+        into = min(at, costs.shape[1] - 1)
+        for entry in range(len(rows) if weight > 0 else 0):
+            row = np.uint64(rows[entry])
+            apart = abs(donors[row, at] - value)
+            if kind == PLACE:
+                y, z = donors[row, at + 1] - query[at + 1], donors[row, at + 2] - query[at + 2]
+                apart = np.sqrt(apart * apart + y * y + z * z)
+            cost = _cost(apart, kind, power)
+            shared[entry] |= cost == cost
+            costs[entry, into] += weight * (cost if cost == cost else gap)
 
 
 @kernel
 def _costs(
     donors: Floats, kinds: Ints, power: int, queries: Floats, weights: Floats, gaps: Floats,
-    bounds: Ints, rows: NDArray[np.int32],
+    bounds: Ints, rows: NDArray[np.int32], width: int,
 ) -> Floats:  # fmt: skip
-    costs = np.zeros((len(rows), len(kinds)))
+    costs, shared = np.zeros((len(rows), width)), np.zeros(len(rows), np.bool_)
     for query in range(len(queries)):
-        for entry in range(bounds[query], bounds[query + 1]):
-            for at in range(len(kinds)):
-                if weights[query, at] > 0:
-                    apart = _difference(donors, rows[entry], queries, query, at, kinds[at])
-                    cost = apart * apart if power == 2 else apart
-                    costs[entry, at] = weights[query, at] * (
-                        cost if cost == cost else gaps[query, at]
-                    )
+        start, stop = bounds[query], bounds[query + 1]
+        _measure(
+            donors, rows[start:stop], kinds, power, queries[query], weights[query], gaps[query],
+            costs[start:stop], shared[start:stop],
+        )  # fmt: skip
     return costs
 
 
@@ -194,8 +218,7 @@ def _search(
     tiles: Singles, screen: Singles, totals: Floats, slack: Floats, donors: Floats, kinds: Ints,
     power: int, queries: Floats, weights: Floats, gaps: Floats, own: Ints, k: int, radius: float,
 ) -> Found:  # fmt: skip
-    rough = np.empty((_QUERIES_A_TILE, len(tiles) * _LANES), np.float32)
-    sums = np.empty(_LANES, np.float32)
+    rough = _aligned(_QUERIES_A_TILE * len(tiles) * _LANES).reshape(_QUERIES_A_TILE, -1)
     bounds = np.zeros(len(queries) + 1, np.int64)
     size = len(queries) * min(k + 8, _LANES) + len(donors)
     rows, distances = np.empty(size, np.int32), np.empty(size)
@@ -203,10 +226,8 @@ def _search(
         last = min(first + _QUERIES_A_TILE, len(queries))
         for tile in range(len(tiles)):
             for query in range(first, last):
+                sums = rough[query - first, tile * _LANES :]
                 _screen_tile(tiles, tile, screen, query, kinds, power, sums)
-                part = rough[query - first, tile * _LANES :]
-                for lane in range(_LANES):
-                    part[lane] = sums[lane]
         for query in range(first, last):
             start = bounds[query]
             rows, distances = with_room(rows, distances, start, len(donors))
@@ -237,12 +258,13 @@ def _lane_minima(bits: NDArray[np.int32], k: int) -> tuple[NDArray[np.int32], in
     Floats that aren't negative order as their bits do, and integers make these loops vectors.
     """
     lanes = _LANES * (1 + 3 * k // _LANES)
-    minima = np.full(lanes, 0x7F800000, np.int32)
+    minima = _aligned(lanes).view(np.int32)
+    minima[:] = _INFINITE_BITS
     for start in range(0, len(bits), lanes):
         part = bits[start : start + lanes]
         for lane in range(len(part)):
             minima[lane] = min(minima[lane], part[lane])
-    low, high = 0, 0x7F800000
+    low, high = 0, _INFINITE_BITS
     while high - low > 1 << 10:
         middle, within = np.int32((low + high) // 2), np.int32(0)
         for lane in range(lanes):
@@ -285,17 +307,16 @@ def select(
                     if done < bits[row] <= limit and row != own:
                         rows[end] = row
                         end += 1
-        for entry in range(first, end):
-            row, distance, shared = rows[entry], 0.0, False
-            for at in range(len(kinds)):
-                if weights[query, at] > 0:
-                    apart = _difference(donors, row, queries, query, at, kinds[at])
-                    cost = apart * apart if power == 2 else apart
-                    shared |= cost == cost
-                    distance += weights[query, at] * (cost if cost == cost else gaps[query, at])
-            rows[count], distances[count] = row, np.sqrt(distance) if power == 2 else distance
-            count += shared
-        sort_entries(rows, distances, count)
+        sums, shared = np.zeros((end - first, 1)), np.zeros(end - first, np.bool_)
+        _measure(
+            donors, rows[first:end], kinds, power, queries[query], weights[query], gaps[query],
+            sums, shared,
+        )  # fmt: skip
+        for entry in range(end - first):
+            rows[count] = rows[first + entry]
+            distances[count] = np.sqrt(sums[entry, 0]) if power == 2 else sums[entry, 0]
+            count += shared[entry]
+        _sort_entries(rows, distances, count)
         done = limit
         edge = (min(radius, distances[k - 1]) if count >= k else radius) * (1 + TIE_TOLERANCE)
     while count and distances[count - 1] > edge:
@@ -304,7 +325,7 @@ def select(
 
 
 @kernel
-def sort_entries(rows: NDArray[np.int32], distances: Floats, count: int) -> None:
+def _sort_entries(rows: NDArray[np.int32], distances: Floats, count: int) -> None:
     """Shell's sort by distance, then row. It needs no memory, and compiles quickly."""
     step = 1
     while 16 * step < count:

@@ -1,6 +1,6 @@
 """From donors to predictions and random draws."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Self
 
 import numpy as np
@@ -38,7 +38,7 @@ class Answers:
 def block_size(pool: Pool, k: int | None) -> int:
     """How many queries to take at once, so that a block is quick and small."""
     effects = pool.outputs.shape[1] * len(pool.trend.means) if pool.trend else 0
-    cells = effects + 4 * pool.classes + 8 * (k or len(pool.rows) // 4)
+    cells = effects + 4 * pool.classes + 8 * (k or 1 + len(pool.rows) // 4)
     by_time = 2_000_000_000 // (len(pool.rows) * max(len(pool.used), 1))
     # With categories alone, a large share of the donors may tie.
     by_ties = 16_000_000 // len(pool.rows) if pool.table.levels.all() else 2048
@@ -79,12 +79,16 @@ def _modes(found: Neighbors, weights: Floats, values: Floats) -> Floats:
     return modes
 
 
-def answer(pool: Pool, rule: Rule, heard: Heard, weights: Floats) -> Answers:
+def _scores(pool: Pool, rule: Rule, heard: Heard, weights: Floats) -> Floats:
     scores = summarise(pool, heard, weights)
     if any(rule.blend):
         steps = pool.corrections(heard, weights, scores, rule)
         scores[:, : steps.shape[1]] += (steps * rule.blend).sum(axis=2)
-    alone = np.diff(heard.found.bounds) == 0
+    return scores
+
+
+def answer(pool: Pool, rule: Rule, heard: Heard, weights: Floats) -> Answers:
+    scores, alone = _scores(pool, rule, heard, weights), np.diff(heard.found.bounds) == 0
     tied, spreads = np.zeros(len(alone), bool), np.zeros(len(alone))
     if pool.classes:
         values, tied, probabilities = _vote(pool, rule, heard, weights, scores)
@@ -93,7 +97,11 @@ def answer(pool: Pool, rule: Rule, heard: Heard, weights: Floats) -> Answers:
         values, probabilities = pool.within_range(scores[:, 0]), np.empty((len(alone), 0))
         deviations = _deviations(rule, heard, weights)[:, None]
         local = averages(heard.found.bounds, weights, deviations**2)[:, 0] * pool.unit**2
-        spreads = np.sqrt(np.where(alone, pool.variance, local) + 0.2 * rule.error * pool.variance)
+        # The fewer the donors, the less their own spread says and the more the column's does.
+        fewness = averages(heard.found.bounds, weights, weights[:, None])[:, 0]
+        spreads = np.sqrt(
+            np.where(alone, pool.variance, local + fewness * rule.error * pool.variance)
+        )
     missed = OUT_OF_REACH if pool.method.radius is not None else FALLBACK
     if alone.any():
         values[alone] = np.nan if missed == OUT_OF_REACH else pool.table.baseline(pool.column)
@@ -106,7 +114,7 @@ def _vote(
     pool: Pool, rule: Rule, heard: Heard, weights: Floats, scores: Floats
 ) -> tuple[Floats, Bools, Floats]:
     found = heard.found
-    if any(rule.blend):
+    if pool.method.correct and rule.emphasis.size:
         scores = scores.clip(0) + _PRIOR_SHARE * pool.shares
         scores /= scores.sum(axis=1, keepdims=True)
         leading = scores >= scores.max(axis=1, keepdims=True) * (1 - TIE_TOLERANCE)
@@ -133,8 +141,14 @@ def _deviations(rule: Rule, heard: Heard, weights: Floats) -> Floats:
     return np.asarray(residuals - means[heard.found.queries])
 
 
-def draw(pool: Pool, rule: Rule, values: Floats, chances: Floats) -> Floats:
-    """For each query, a value that its cell could have, decided by its chance in [0, 1)."""
+def draw(pool: Pool, rule: Rule, values: Floats, chances: Floats, observed: Floats) -> Floats:
+    """For each query, a value that its cell could have, decided by its chance in [0, 1).
+
+    A number is one of the `observed` ones, which are sorted.
+    """
+    if any(rule.blend) and not pool.classes:
+        # A shrunken trend predicts best, but would weaken every relation that is then estimated.
+        rule = replace(rule, blend=(1.0, *rule.blend[1:]))
     k = max(rule.k or 0, _FEWEST_TO_DRAW_FROM) if pool.method.chooses_k else rule.k
     heard = pool.hear(pool.ask(values), rule, k)
     weights = heard.found.weights(k, pool.method.weighting)
@@ -142,14 +156,14 @@ def draw(pool: Pool, rule: Rule, values: Floats, chances: Floats) -> Floats:
     if pool.classes:
         below = answers.probabilities.cumsum(axis=1)[:, :-1] <= chances[:, None]
         return np.where(np.isnan(answers.values), np.nan, below.sum(axis=1))
-    observed = np.sort(pool.seen)
     drawn = observed[(chances * len(observed)).astype(np.int64)]
     answered = answers.sources == FROM_DONORS
     points = np.arange(answered.sum()) + chances[answered].clip(1e-9, 1 - 1e-9)
     entries = np.searchsorted(np.cumsum(weights), points)
     drawn[answered] = donated = pool.table.values[heard.found.rows[entries], pool.column]
     if any(rule.blend):
-        moved = answers.values[answered] + _deviations(rule, heard, weights)[entries] * pool.unit
+        centres = _scores(pool, rule, heard, weights)[answered, 0]
+        moved = (centres + _deviations(rule, heard, weights)[entries]) * pool.unit + pool.origin
         distinct, repeats = np.unique(observed, return_counts=True)
         nearest = distinct[np.searchsorted((distinct[1:] + distinct[:-1]) / 2, moved)]
         # A spike, such as no income at all, is a state and not a point on a slope.

@@ -51,7 +51,8 @@ class Coded:
 
 
 def _bits(column: Floats) -> Keys:
-    return mix(np.where(np.isnan(column), np.inf, column + 0.0).view(np.uint64))
+    """One pattern of bits for each value: 0 and -0 are alike, as are all NaNs."""
+    return np.asarray(np.fmin(column + 0.0, np.inf).view(np.uint64))
 
 
 def row_keys(values: Floats) -> Keys:
@@ -71,7 +72,11 @@ def content_order(table: Coded) -> tuple[Ints, list[Ints]]:
     rows = np.zeros(len(table), np.uint64)
     columns = np.zeros(table.width, np.uint64)
     orders = [np.arange(count) for count in table.levels]
-    for _ in range(3 if table.nominal.any() else 2):
+    if not table.nominal.any():
+        sums = np.array([mix(_bits(values)).sum() for values in table.values.T])
+        if len(set(sums)) == len(sums):
+            return np.argsort(sums), orders
+    for _ in range(3):
         refined = rows.copy()
         for column, values in enumerate(table.values.T):
             if table.nominal[column]:
@@ -84,7 +89,7 @@ def content_order(table: Coded) -> tuple[Ints, list[Ints]]:
                 orders[column] = np.lexsort((members[:count], -sizes[:count]))
                 cells = members[codes]
             else:
-                cells = _bits(values)
+                cells = mix(_bits(values))
             columns[column] = mix(cells ^ rows).sum()
             refined += mix(cells ^ columns[column])
         rows = refined

@@ -145,7 +145,7 @@ class Column:
         names = pl.Series(self.name, [*self.categories, None], pl.String)
         if self.native == "bool":
             names = names == "true"
-        return names.cast(NATIVE[self.native]).gather(series.cast(pl.Int64))
+        return names.cast(NATIVE[self.native], strict=False).gather(series.cast(pl.Int64))
 
     def plain(self, values: Floats) -> list[Any]:
         """Floats as JSON can hold them: numbers, ISO dates and the categories' names."""

@@ -48,7 +48,7 @@ class Fitted:
             rows = rows[~blank]
         schema, values = in_content_order(schema, values)
         order = shuffled(row_keys(values), method.seed)
-        table = schema.coded(np.ascontiguousarray(values)[order])
+        table = schema.coded(np.ascontiguousarray(values).take(order, axis=0))
         return cls(schema, Learner(table, method, one_column=target is not None), rows[order])
 
     @property

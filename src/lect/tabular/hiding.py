@@ -43,6 +43,8 @@ class Trials:
     def __init__(self, pool: Pool, rows: Ints) -> None:
         self.pool, self.rows = pool, rows
         self.values = hidden_like_gaps(pool.table, pool.column, rows, pool.method.seed)
+        self.values[:, pool.column] = np.nan
+        self.features = pool.features(self.values)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -50,7 +52,10 @@ class Trials:
     def ask(self, chosen: Ints) -> tuple[Asked, Floats]:
         """Some as queries, without their own pull on the trend, and their true outputs."""
         pool, rows = self.pool, self.rows[chosen]
-        asked, truth = pool.ask(self.values[chosen], rows), pool.targets[rows, None]
+        asked, truth = (
+            pool.ask(self.values[chosen], rows, self.features[chosen]),
+            pool.targets[rows, None],
+        )
         if pool.classes:
             truth = (truth == np.arange(pool.classes)).astype(float)
         if pool.trend is not None:

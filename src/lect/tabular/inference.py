@@ -28,17 +28,19 @@ _MOST_DECIMALS, _MOST_STEPS, _SAMPLE = 6, 20, 64
 def guess_type(cells: pl.Series) -> str:
     """One of `TYPES`, or else why the column is of no use: 'an id' or 'free text'."""
     name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", cells.name).casefold()
-    seen = cells.drop_nulls()
+    seen = cells.drop_nulls() if cells.has_nulls() else cells
     if seen.dtype == pl.Boolean:
         return "boolean"
     if seen.dtype.is_numeric() or not as_text(seen).cast(pl.Float64, strict=False).has_nulls():
         return _guess_for_digits(seen, name)
-    if looks_like_dates(seen):
-        return "date"
     counts = as_text(seen).alias("cell").value_counts().sort("cell")
     distinct, repeats = counts["cell"], counts["count"]
-    if {TRUTH.get(word) for word in fold(distinct.head(30))} == {True, False}:
+    if {TRUTH.get(word.strip().lower()) for word in distinct[:30]} == {True, False}:
         return "boolean"
+    if not distinct.str.contains(r"\d").any():
+        return _too_many(distinct, len(seen)) or "category"
+    if looks_like_dates(distinct):
+        return "date"
     numeric = looks_numeric(distinct)
     if numeric.all() and not _CODE_NAME.search(name):
         return "number"
@@ -87,8 +89,12 @@ def read_column(
     cells: pl.Series, kind: str | Sequence[str], mark: str | None
 ) -> tuple[Column, Floats]:
     """Describe and encode a column with at least one value. A list is its categories' order."""
-    if not isinstance(kind, str) or kind in ("category", "boolean"):
-        column = _categorical(cells, kind)
+    if isinstance(kind, str) and kind == "category":
+        coded = categories(cells, f"category of {quoted(cells.name)}")
+        column = Column(cells.name, kind, tuple(coded.names), native=_native(cells))
+        return column, np.where(coded.codes < 0, np.nan, coded.codes)
+    if not isinstance(kind, str) or kind == "boolean":
+        column = _boolean(cells) if isinstance(kind, str) else _ordered(cells, kind)
         return column, column.encode(cells)
     if kind.startswith("date"):
         check_choice("type", kind, TYPES)
@@ -116,33 +122,35 @@ def read_column(
     return replace(column, decimals=decimals, steps=_steps(seen, kind)), values
 
 
-def _categorical(cells: pl.Series, kind: str | Sequence[str]) -> Column:
-    dtype = cells.dtype
-    native = "bool" if dtype == pl.Boolean else "text"
-    native = "int" if dtype.is_integer() else "float" if dtype.is_float() else native
-    if not isinstance(kind, str):
-        order = as_text(pl.Series([str(name) for name in kind])).to_list()
-        if fold(pl.Series(order)).n_unique() < len(order):
-            raise LectError(f"The order of {quoted(cells.name)} names a category twice.")
-        if (unknown := codes_among(cells, order) == -2).any():
+def _native(cells: pl.Series) -> str:
+    if cells.dtype == pl.Boolean:
+        return "bool"
+    return "int" if cells.dtype.is_integer() else "float" if cells.dtype.is_float() else "text"
+
+
+def _ordered(cells: pl.Series, names: Sequence[str]) -> Column:
+    order = [str(name).removesuffix(".0") for name in names]
+    if fold(pl.Series(order, dtype=pl.String)).n_unique() < len(order):
+        raise LectError(f"The order of {quoted(cells.name)} names a category twice. Name it once.")
+    if (unknown := codes_among(cells, order) == -2).any():
+        raise LectError(
+            f"Column {quoted(cells.name)} has {listed(sorted(set(cells.filter(unknown))))}, "
+            "which its order lacks. Add it to the order, or name it as a gap with --missing."
+        )
+    return Column(cells.name, "ordered", tuple(order), native=_native(cells))
+
+
+def _boolean(cells: pl.Series) -> Column:
+    coded, commonest = categories(cells, f"answer in {quoted(cells.name)}"), {}
+    keys = fold(pl.Series(coded.names))
+    for code in np.argsort(coded.counts, kind="stable").tolist():
+        if keys[code] not in TRUTH:
             raise LectError(
-                f"Column {quoted(cells.name)} has {listed(sorted(set(cells.filter(unknown))))}, "
-                "which its order lacks. Add it to the order, or name it as a gap with --missing."
+                f"Column {quoted(cells.name)} should hold yes or no, but has "
+                f"{quoted(coded.names[code])}. Correct that cell, or make the column a category."
             )
-        return Column(cells.name, "ordered", tuple(order), native=native)
-    coded = categories(cells, f"category of {quoted(cells.name)}")
-    if kind == "category":
-        return Column(cells.name, "category", tuple(coded.names), native=native)
-    commonest = {}
-    for code in np.argsort(coded.counts, kind="stable"):
-        name = coded.names[code]
-        if (truth := TRUTH.get(fold(pl.Series([name]))[0])) is None:
-            raise LectError(
-                f"Column {quoted(cells.name)} should hold yes or no, but has {quoted(name)}. "
-                "Correct that cell, or make the column a category."
-            )
-        commonest[truth] = name
-    return Column(cells.name, "boolean", tuple(commonest.values()), native=native)
+        commonest[TRUTH[keys[code]]] = coded.names[code]
+    return Column(cells.name, "boolean", tuple(commonest.values()), native=_native(cells))
 
 
 def _decimals(seen: Floats) -> int | None:

@@ -11,6 +11,7 @@ from lect.neighbors.mixed import Ints
 from lect.neighbors.votes import Floats
 from lect.parallel import map_shards, spans
 from lect.tabular.answers import Answers, answer, block_size, draw
+from lect.tabular.blas import single_blas
 from lect.tabular.coded import Coded, row_keys
 from lect.tabular.hiding import hidden_like_gaps, uniforms
 from lect.tabular.method import Method
@@ -57,6 +58,9 @@ class Learner:
     """The table's rows are in a random order, so any run of them is a random sample."""
 
     def __init__(self, table: Coded, method: Method, one_column: bool, trend: Trend | None = None):
+        if trend is None and method.learns(len(table)):
+            with single_blas():
+                trend = Trend.fit(table, fine=one_column)
         self.base, self.one_column = Base(table, method, trend), one_column
         self.rules: dict[int, Rule] = {}
         self.checks: dict[int, Check] = {}
@@ -65,9 +69,11 @@ class Learner:
 
     def tune(self, columns: Iterable[int]) -> None:
         wanted = [column for column in columns if column not in self.rules]
+        if not wanted:
+            return
         effort = ONE_COLUMN if self.one_column else EVERY_COLUMN
         rules = map_shards(_tune, (self.base, self.tuning_rows, effort), wanted)
-        with progress("Learning which rows are alike", len(wanted)) as advance:
+        with progress("Learning which rows are alike", len(wanted)) as advance, single_blas():
             for column, rule in zip(wanted, rules, strict=True):
                 self.rules[column] = rule
                 advance()
@@ -95,7 +101,8 @@ class Learner:
                     yield _Block(column, rule, values[rows], left_out, probabilities)
 
         parts: dict[int, list[Answers]] = {column: [] for column in queries}
-        with progress("Finding neighbours", sum(map(len, queries.values()))) as advance:
+        total = sum(map(len, queries.values()))
+        with progress("Finding neighbours", total) as advance, single_blas(total > 16):
             for column, answers in map_shards(_predict, self.base, blocks()):
                 parts[column].append(answers)
                 advance(len(answers.values))
@@ -107,7 +114,7 @@ class Learner:
         wanted = [column for column in columns if column not in self.checks]
         if wanted:
             aside = self.tuning_rows < len(self.base.table)
-            with progress("Measuring the error"):
+            with progress("Measuring the error"), single_blas():
                 folds = [self._check_aside(wanted)] if aside else self._check_folds(wanted)
             for column in wanted:
                 found = np.hstack([np.empty((4, 0)), *(f[column] for f in folds if column in f)])
@@ -151,7 +158,7 @@ class Learner:
         self.tune(columns)
         shared = self.base, self.rules, values, keys, columns
         copies = []
-        with progress("Drawing imputations", count) as advance:
+        with progress("Drawing imputations", count) as advance, single_blas():
             for copy in map_shards(_draw_all, shared, range(count)):
                 copies.append(copy)
                 advance()
@@ -192,7 +199,8 @@ def _draw_all(shared: tuple[Base, dict[int, Rule], Floats, Keys, list[int]], num
         pool = (resampled if len(table.having(column)) else whole).pool(column)
         gaps = np.flatnonzero(np.isnan(values[:, column]))
         chances = uniforms(keys[gaps], int(random.integers(2**32)))
-        for span in spans(len(gaps), block_size(pool, rules[column].k)):
+        rule, observed = rules[column], np.sort(whole.table.seen(column))
+        for span in spans(len(gaps), block_size(pool, rule.k)):
             rows = gaps[slice(*span)]
-            values[rows, column] = draw(pool, rules[column], values[rows], chances[slice(*span)])
+            values[rows, column] = draw(pool, rule, values[rows], chances[slice(*span)], observed)
     return values

@@ -71,6 +71,9 @@ class Method:
     def chooses_k(self) -> bool:
         return self.k is None and self.radius is None and not self.plain
 
+    def learns(self, rows: int) -> bool:
+        return self.metric == "learned" and rows >= FEWEST_TO_LEARN
+
     @property
     def tunes(self) -> bool:
         return self.chooses_k or self.metric == "learned"

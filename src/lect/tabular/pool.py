@@ -11,7 +11,7 @@ from lect.neighbors.mixed import Ints, Queries
 from lect.neighbors.votes import Floats, Neighbors
 from lect.tabular.coded import Coded
 from lect.tabular.local import averages, local_lines
-from lect.tabular.method import FEWEST_TO_LEARN, Method
+from lect.tabular.method import Method
 from lect.tabular.space import Space
 from lect.tabular.trend import Places, Slopes, Trend
 
@@ -68,11 +68,9 @@ class Heard:
 class Base:
     """A table made ready for searching: what the pools of all its columns share."""
 
-    def __init__(self, table: Coded, method: Method, trend: Trend | None = None) -> None:
-        self.table, self.method = table, method
-        learning = method.metric == "learned" and len(table) >= FEWEST_TO_LEARN
-        self.trend = (trend or Trend.fit(table)) if learning else None
-        unlearned = method.metric == "learned" and not learning
+    def __init__(self, table: Coded, method: Method, trend: Trend | None) -> None:
+        self.table, self.method, self.trend = table, method, trend
+        unlearned = method.metric == "learned" and trend is None
         self.space = Space(table, "standard" if unlearned else method.metric)
         self.features = self.space.features(table.values)
         if self.trend is not None:
@@ -137,13 +135,17 @@ class Pool:
     def variance(self) -> float:
         return float(1 - self.shares @ self.shares if self.classes else self.seen.var())
 
+    def features(self, values: Floats) -> Floats:
+        """The features of queries that lack the pool's column."""
+        return np.delete(self.space.features(values), self.column, axis=1)
+
     def locate(self, values: Floats) -> tuple[Places, Floats]:
         """Queries on the trend's levels, to which an unseen category is a gap."""
         assert self.trend is not None
         unseen = self.table.nominal & (values >= self.table.levels)
         return self.trend.basis.locate(np.where(unseen, np.nan, values))
 
-    def ask(self, values: Floats, own: Ints | None = None) -> Asked:
+    def ask(self, values: Floats, own: Ints | None = None, features: Floats | None = None) -> Asked:
         """`own` are the table's rows that the queries came from, which are left out for them."""
         values = values.copy()
         values[:, self.column] = np.nan
@@ -161,7 +163,7 @@ class Pool:
         else:
             position = np.searchsorted(self.rows, own).clip(max=len(self.rows) - 1)
             own = np.where(self.rows[position] == own, position, -1)
-        features = np.delete(self.space.features(values), self.column, axis=1)
+        features = self.features(values) if features is None else features
         return Asked(values, Queries(features, weights, own), slopes, trends)
 
     def weigh(self, asked: Asked, rule: Rule) -> Queries:

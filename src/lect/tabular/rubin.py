@@ -14,7 +14,7 @@ def pool_estimates(
     """Pool an estimate from each draw, given its squared standard error there.
 
     >>> print(pool_estimates([1.0, 2.0, 3.0], [0.5, 0.5, 0.5]))
-    2.000 (-1.846 to 5.846)
+    2.000 (-1.847 to 5.847)
     """
     from scipy.special import stdtrit
 

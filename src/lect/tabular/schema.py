@@ -11,9 +11,9 @@ from lect.errors import LectError, check_choice, listed, quoted
 from lect.io import Table
 from lect.io.cells import as_text, without_gaps
 from lect.io.dates import looks_like_dates
-from lect.io.numbers import file_decimal_mark
+from lect.io.numbers import file_decimal_mark, looks_numeric
 from lect.io.table import name_key
-from lect.messages import note
+from lect.messages import muted, note
 from lect.neighbors.votes import Floats
 from lect.tabular.coded import Coded, content_order
 from lect.tabular.columns import Column
@@ -89,7 +89,14 @@ def with_gaps(series: pl.Series, missing: list[str], keep: tuple[str, ...]) -> p
     """Null for every gap. A numeric code matches however it is written: -99, -99.00, -99,0."""
     if series.dtype in (pl.Categorical, pl.Enum, pl.Object) or series.dtype.is_nested():
         series = as_text(series)
+    if keep and series.dtype == pl.String:
+        with muted():
+            rest = without_gaps(series, missing).drop_nulls()
+        if len(rest) and (looks_numeric(rest).all() or looks_like_dates(rest)):
+            keep = ()  # NA can be a country, but not an age
     series = without_gaps(series, missing, keep)
+    if not missing:
+        return series
     codes = pl.Series(missing, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()
     if len(codes) and series.dtype == pl.String:
         plain = series.str.strip_chars().str.replace(r",(0{1,2}|0{4,})$", "")
@@ -111,11 +118,13 @@ def learn_schema(
         raise LectError(f"A table can have at most {MOST_COLUMNS:,} columns. Keep fewer.")
     inputs = tuple(name for name in table.frame.columns if target is None or name != target.name)
     if target is not None:
-        table = table.with_frame(table.frame.with_columns(target))
-    types = {find_column(table, name): kind for name, kind in (settings["types"] or {}).items()}
-    for kind in types.values():
-        if isinstance(kind, str):
-            check_choice("type", kind, TYPES)
+        beside = table.frame if target.name in table.frame.columns else table.frame.hstack([target])
+        table = table.with_frame(beside)
+    types: dict[str, Any] = {
+        find_column(table, name): kind for name, kind in (settings["types"] or {}).items()
+    }
+    for given_type in filter(np.isscalar, types.values()):
+        check_choice("type", given_type, TYPES)
     left_out = {find_column(table, name): "ignored" for name in as_list(settings["ignore"])}
     missing, keep = missing_codes(table, settings["missing"]), tuple(as_list(settings["keep"]))
     cells = {
@@ -125,14 +134,9 @@ def learn_schema(
     }
     if target is not None and target.name in left_out:
         raise LectError(f"The target {quoted(target.name)} can't be ignored. Keep it.")
-    types = {
-        **dict.fromkeys(given.categorical, "category"),
-        **table.value_orders,
-        **types,
-        **_place(table, cells, settings, types),
-    }
+    stated = {**dict.fromkeys(given.categorical, "category"), **table.value_orders}
+    types = stated | types | _place(table, cells, settings, types)
     read = []
-    chosen: Any
     for name, series in cells.items():
         is_target = target is not None and name == target.name
         if series.null_count() == len(series):
@@ -141,12 +145,13 @@ def learn_schema(
             left_out[name] = "empty"
             note(f"Column {quoted(name)} has no values, so it stays blank and is not used.")
             continue
-        chosen = _target_type(series, types.get(name), classes) if is_target else types.get(name)
-        if chosen is None and (chosen := guess_type(series)) not in TYPES:
-            left_out[name] = chosen
-            note(f"Left out {quoted(name)} as {chosen}. To use it, give its --type.")
+        if is_target:
+            types[name] = _target_type(series, types.get(name), classes)
+        elif name not in types and types.setdefault(name, guess_type(series)) not in TYPES:
+            left_out[name] = types[name]
+            note(f"Left out {quoted(name)} as {types[name]}. To use it, give its --type.")
             continue
-        read.append(read_column(series, chosen, mark))
+        read.append(read_column(series, types[name], mark))
     if len(read) <= (target is not None):
         raise LectError(
             f"No column is left to compare rows by, without {listed(left_out)}. "

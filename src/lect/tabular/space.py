@@ -61,9 +61,10 @@ class Space:
         return np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), height])
 
     def features(self, values: Floats) -> Floats:
-        features = (
-            values.copy() if self.place is None else np.hstack([values, self._points(values)])
-        )
+        if self.place is None:
+            features = values.copy() if self.warps else values
+        else:
+            features = np.hstack([values, self._points(values)])
         for column, (knots, scores, slope) in self.warps.items():
             cells = values[:, column]
             features[:, column] = np.interp(cells, knots, scores) + (cells - knots[0]) * slope

@@ -21,7 +21,8 @@ Places = NDArray[np.int32]
 _MOST_KNOTS, _MOST_CATEGORIES, _MOST_OUTPUTS = 10, 48, 16
 _MOST_LEVELS, _MOST_MISSING_LEVELS = 500, 80
 MOST_ROWS, _BLOCK_ROWS = 30_000, 1024
-_EM_ROUNDS = 5
+_EM_WORK = 3e9
+_RAREST_OUTPUT = 0.005
 
 
 @dataclass(frozen=True)
@@ -35,14 +36,16 @@ class Basis:
     nominal: NDArray[np.bool_]
 
     @classmethod
-    def of(cls, table: Coded) -> Self:
+    def of(cls, table: Coded, fine: bool) -> Self:
+        """`fine` affords a knot at each of many recurring values, for one column to predict."""
         missing = max(float(np.isnan(table.values).mean()), 0.01)
         budget = min(_MOST_LEVELS, _MOST_MISSING_LEVELS / missing, len(table) / 4)
         each = max(2, int(budget / table.width))
+        finest = min(128, 2000 // table.width) if fine and each >= _MOST_KNOTS else 0
         knots = [
             np.arange(count if ordered else min(count, _MOST_CATEGORIES, 2 * each), dtype=float)
             if count
-            else _knots(table.seen(column), min(each, _MOST_KNOTS))
+            else _knots(table.seen(column), min(each, _MOST_KNOTS), finest)
             for column, (count, ordered) in enumerate(zip(table.levels, table.ordered, strict=True))
         ]
         return cls(np.cumsum([0, *map(len, knots)]), np.concatenate(knots), table.nominal)
@@ -55,9 +58,9 @@ class Basis:
         return _locate(np.ascontiguousarray(values), self.starts, self.knots)
 
 
-def _knots(seen: Floats, count: int) -> Floats:
+def _knots(seen: Floats, count: int, finest: int) -> Floats:
     distinct, repeats = np.unique(seen, return_counts=True)
-    if len(distinct) <= count:
+    if len(distinct) <= max(count, min(finest, len(seen) / 100)):
         return distinct if len(distinct) else np.zeros(1)
     # A value that fills most of a column, such as 0, must leave knots for the rest.
     mass = np.cumsum(np.minimum(repeats, len(seen) / count) ** 0.5)
@@ -70,20 +73,22 @@ class Slopes:
     """For each query, the regression of a target on the columns that the query has."""
 
     effects: Floats
-    """(query, level, output). A number has one output, and a category one for each class."""
+    """(pattern, level, output). A number has one output, and a category one for each class."""
     intercepts: Floats
+    patterns: Ints
+    """Each query's pattern of gaps."""
     importances: Floats
     """(query, column): the variance of each column's effect."""
 
     def at(self, bounds: Ints, rows: Places, located: tuple[Places, Floats]) -> Floats:
         """Each query's regression at the rows in its run of `rows`."""
-        return _evaluate(self.effects, self.intercepts, bounds, rows, *located)
+        return _evaluate(self.effects, self.intercepts, self.patterns, bounds, rows, *located)
 
     def at_donors(self, found: Neighbors, located: tuple[Places, Floats]) -> Floats:
         return self.at(found.bounds, found.rows, located)
 
     def at_queries(self, located: tuple[Places, Floats]) -> Floats:
-        count = len(self.effects)
+        count = len(self.patterns)
         return self.at(np.arange(count + 1), np.arange(count, dtype=np.int32), located)
 
 
@@ -92,13 +97,15 @@ class Trend:
         self.basis, self.means, self.covariance, self.rows = basis, means, covariance, rows
         self.penalty = _penalty(basis, means) / rows
         self.precision: Any = np.linalg.inv(covariance + self.penalty)
+        seconds = covariance + np.outer(means, means)
+        self._moments = np.array([seconds.diagonal(), np.append(0, 2 * seconds.diagonal(1))])
         self.leverage = min(0.5, float((self.precision * covariance).sum()) / rows)
         """How much, on average, a training row pulls the trend at itself towards its own value."""
 
     @classmethod
-    def fit(cls, table: Coded, start: "Trend | None" = None) -> "Trend":
+    def fit(cls, table: Coded, start: "Trend | None" = None, fine: bool = False) -> "Trend":
         """Estimate from rows in a random order, or carry on from a trend of similar rows."""
-        basis = Basis.of(table) if start is None else start.basis
+        basis = Basis.of(table, fine) if start is None else start.basis
         levels, parts = basis.locate(table.values[:MOST_ROWS])
         count, size = len(levels), len(basis.knots)
         if start is None:
@@ -111,7 +118,9 @@ class Trend:
             trend = cls(basis, means, apart, count)
         else:
             trend = start
-        rounds = 1 if levels.min() >= 0 else _EM_ROUNDS if start is None else 3
+        rounds = _rounds(levels, size, fresh=start is None)
+        order = np.argsort(_pattern_keys(levels), kind="stable")
+        levels, parts = levels[order], parts[order]
         for _ in range(rounds):
             trend = trend._improved(levels, parts)
         return trend
@@ -159,15 +168,40 @@ class Trend:
         if not levels:
             return np.asarray(knots - knots[0])[:, None]
         pooled = len(knots) < levels
-        return np.eye(len(knots), min(len(knots) - pooled, _MOST_OUTPUTS))
+        common = np.flatnonzero(self.means[self.basis.block(column)] >= _RAREST_OUTPUT)
+        return np.eye(
+            len(knots), min(len(knots) - pooled, common.max(initial=0) + 1, _MOST_OUTPUTS)
+        )
 
     def slopes(self, levels: Places, column: int, outputs: Floats) -> Slopes:
         """For located queries, which must lack `column`."""
+        _, first, patterns = np.unique(_pattern_keys(levels), True, True)
         effects, importances = _slopes(
-            levels, column, outputs, self.basis.starts, self.precision, self.covariance
+            levels[first],
+            column,
+            outputs,
+            self.basis.starts,
+            self.precision,
+            self.means,
+            self._moments,
         )
         average = self.means[self.basis.block(column)] @ outputs
-        return Slopes(effects, average - np.einsum("qlo,l->qo", effects, self.means), importances)
+        intercepts = average - self.means @ effects
+        return Slopes(effects, intercepts, patterns, importances[patterns])
+
+
+def _rounds(levels: Places, size: int, fresh: bool) -> int:
+    """EM closes in at about the rate of missing information, so more gaps take more rounds."""
+    rate = min(0.88, 2 * (levels < 0).mean(axis=0).max())
+    if not rate:
+        return 1
+    needed = min(np.log(0.01) / np.log(rate), _EM_WORK / (len(levels) * size**2))
+    return max(5, round(needed)) if fresh else max(3, round(0.6 * needed))
+
+
+def _pattern_keys(levels: Places) -> NDArray[np.void]:
+    packed = np.packbits(levels < 0, axis=1)
+    return packed.view(f"V{packed.shape[1]}")[:, 0]
 
 
 def _penalty(basis: Basis, means: Floats) -> Floats:
@@ -263,8 +297,11 @@ def _expect(
         for column in range(levels.shape[1]):
             for other in range(starts[column], starts[column + 1]):
                 pulls[level, column] += precision[level, other] * means[other]
+    size = run = 0
     for row in range(len(levels)):
-        size = _factor_gaps(levels, row, starts, precision, missing, factored)
+        if not run:
+            size = _factor_gaps(levels, row, starts, precision, missing, factored)
+        run += 1
         vector[:size] = 0
         for column in range(levels.shape[1]):
             level, part = levels[row, column], parts[row, column]
@@ -283,19 +320,25 @@ def _expect(
         solve(factored, size, vector, 0)
         for at in range(size):
             centred[row, missing[at]] = vector[at]
+        same = row + 1 < len(levels)
+        for column in range(levels.shape[1]):
+            same = same and (levels[row, column] < 0) == (levels[row + 1, column] < 0)
+        if same:  # rows with one pattern of gaps share the work below
+            continue
         for first in range(size if doubt else 0):
             vector[:size] = 0
             vector[first] = 1
             solve(factored, size, vector, first)
             for at in range(first, size):
-                doubts[missing[at], missing[first]] += vector[at]
+                doubts[missing[at], missing[first]] += run * vector[at]
+        run = 0
     return centred, doubts
 
 
 @kernel
 def _slopes(
     levels: Places, target: int, outputs: Floats, starts: Ints, precision: Floats,
-    covariance: Floats,
+    means: Floats, moments: Floats,
 ) -> tuple[Floats, Floats]:  # fmt: skip
     count, width = len(precision), levels.shape[1]
     effects = np.zeros((len(levels), count, outputs.shape[1]))
@@ -303,16 +346,6 @@ def _slopes(
     missing, factored = np.empty(count, np.int64), np.empty((count, count))
     vector, line = np.empty(count), np.empty(count)
     for query in range(len(levels)):
-        repeated = query > 0
-        for column in range(width):
-            repeated = repeated and (levels[query, column] < 0) == (levels[query - 1, column] < 0)
-        if repeated:
-            new, old = effects[query].reshape(-1), effects[query - 1].reshape(-1)
-            for at in range(len(new)):
-                new[at] = old[at]
-            for column in range(width):
-                importances[query, column] = importances[query - 1, column]
-            continue
         size = _factor_gaps(levels, query, starts, precision, missing, factored)
         for output in range(outputs.shape[1]):
             for at in range(size):
@@ -326,31 +359,34 @@ def _slopes(
                     line[level] -= times * source[level]
             for column in range(width):
                 if levels[query, column] >= 0:
-                    variance = 0.0
-                    for level in range(starts[column], starts[column + 1]):
-                        effects[query, level, output] = line[level]
-                        inner = covariance[level, level] * line[level]
-                        for other in range(starts[column], level):
-                            inner += 2 * covariance[level, other] * line[other]
-                        variance += line[level] * inner
-                    importances[query, column] += max(variance, 0.0)
+                    # A cell is on two levels at most, so only neighbouring levels meet.
+                    mean = square = previous = 0.0
+                    for level in range(np.uint64(starts[column]), np.uint64(starts[column + 1])):
+                        effect = effects[query, level, output] = line[level]
+                        mean += means[level] * effect
+                        square += effect * (
+                            moments[0, level] * effect + moments[1, level] * previous
+                        )
+                        previous = effect
+                    importances[query, column] += max(square - mean * mean, 0.0)
     return effects, importances
 
 
 @kernel
 def _evaluate(
-    effects: Floats, intercepts: Floats, bounds: Ints, rows: Places, levels: Places, parts: Floats
-) -> Floats:
+    effects: Floats, intercepts: Floats, patterns: Ints, bounds: Ints, rows: Places,
+    levels: Places, parts: Floats,
+) -> Floats:  # fmt: skip
     outputs = effects.shape[2]
     trends = np.empty((len(rows), outputs))
-    for query in range(len(effects)):
-        table = effects[query]
+    for query, pattern in enumerate(patterns):
+        table = effects[pattern]
         for entry in range(bounds[query], bounds[query + 1]):
             row = rows[entry]
             # Two outputs at a time share the look-ups.
             for output in range(0, outputs, 2):
                 one, other = np.uint64(output), np.uint64(min(output + 1, outputs - 1))
-                first, second = intercepts[query, one], intercepts[query, other]
+                first, second = intercepts[pattern, one], intercepts[pattern, other]
                 for column in range(levels.shape[1]):
                     level, part = levels[row, column], parts[row, column]
                     if level >= 0:

@@ -135,6 +135,9 @@ def _best_blend(steps: Floats, wanted: Floats) -> Floats:
     weighted = steps * np.minimum(1, cap / misses)[:, None, None]
     products = np.einsum("qoa,qob->ab", weighted, steps).tolist()
     targets = np.einsum("qoa,qo->a", weighted, wanted).tolist()
+    # Few rows can't tell, and then the whole trend is safest where gaps lie beyond their donors.
+    prior = 10 * float(np.minimum(misses, cap).mean())
+    products[0][0], targets[0] = products[0][0] + prior, targets[0] + prior
     blend = [0.0, 0.0, 0.0]
     for _, at in product(range(12), range(3)):
         if products[at][at] > 1e-20:
