@@ -40,6 +40,7 @@ def test_words_are_taken_by_tab_and_click_and_the_saving_is_counted(serve, visit
 def test_a_late_reply_never_replaces_a_newer_one(serve, visit, model_file):
     page, held = visit(f"{serve(model_file).address}/words/", phone=True), []
     expect(suggestion(page, "See")).to_be_visible()
+    expect(page.get_by_text("Tab takes the first word")).to_be_hidden()
     page.route("**/suggest", lambda route: route.continue_() if held else held.append(route))
     page.get_by_label("Your text").fill("Th")
     page.get_by_label("Your text").fill("Lo")

@@ -16,14 +16,17 @@ MOST_CELLS = 50_000_000
 _MOST_STEPS, _TOLERANCE = 100, 1e-5
 _MOST_PRIOR_CODES_PER_LABEL = 100
 _CELLS_FOR_PRIOR = 200_000
+_USUAL_CODES = 4
 
 
 @dataclass(frozen=True)
 class Fit:
     probabilities: Floats
     """Labels by items."""
-    recall: Floats
-    """Coders by labels: how often a coder gives the label when it is true."""
+    quality: Floats
+    """Per coder, the share of their labels that are right."""
+    skill: Floats
+    """Per coder, the mean recall over labels, from 0 for guessing to 1."""
     shares: Floats
     confusion: Floats
     """What is said by what is true, over all codes."""
@@ -78,6 +81,7 @@ class _Model:
         strength = self.prior_codes if pooled else 1.0
         right = np.zeros_like(totals)
         right[self.coder, self.said] = counts[self.rows, self.said]
+        self.right, self.totals = right, totals
         self.recall = (right + strength * lean.diagonal()) / (totals + strength)
         self.shares = (probabilities @ self.telling + 1) / (self.telling.sum() + self.labels)
         self.confusion = self.of_label @ counts + lean
@@ -145,7 +149,16 @@ class _Model:
             return self.posterior()
 
         probabilities = self.converge(step)
-        return Fit(probabilities, self.recall, self.shares, self.confusion / self.confusion.sum(0))
+        confusion = self.confusion / self.confusion.sum(axis=0)
+        return Fit(probabilities, *self._ratings(), self.shares, confusion)
+
+    def _ratings(self) -> tuple[Floats, Floats]:
+        """Quality and skill lean on a few usual codes only, so that a weak coder stands out."""
+        usual = (self.right.sum(axis=0) + 1) / (self.totals.sum(axis=0) + 2)
+        imagined = _USUAL_CODES * self.shares
+        right, totals = self.right + imagined * usual, self.totals + imagined
+        above_guessing = ((right / totals).sum(axis=1) - 1) / max(self.labels - 1, 1)
+        return right.sum(axis=1) / totals.sum(axis=1), above_guessing
 
 
 def dawid_skene(codes: Codes) -> Fit:

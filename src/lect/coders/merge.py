@@ -127,8 +127,7 @@ def _merge(codes: Codes, method: str) -> _Merged:
         matches = codes.by_coder((codes.label == label[codes.item]) & codes.paired)
         coders = {"quality": ratio(matches, codes.by_coder(codes.paired))}
     else:
-        above_guessing = ratio(fit.recall.sum(axis=1) - 1, np.float64(len(fit.shares) - 1))
-        coders = {"quality": fit.recall @ fit.shares, "skill": above_guessing}
+        coders = {"quality": fit.quality, "skill": fit.skill}
     kept = fit if method == "blend" else None
     return _Merged(label, {"confidence": confidence, "tied": tied}, coders, kept)
 
