@@ -153,7 +153,20 @@ def make_towns(geonames, countries, divisions):
                 "others": [n for n in others if n and not n.isupper() and not n.islower()],
             }
         )
-    return pl.DataFrame(rows).sort("country", "division", "name", "lat", "lon")
+    return without_districts(pl.DataFrame(rows)).sort("country", "division", "name", "lat", "lon")
+
+
+def without_districts(towns):
+    """Drop the population of a "South Memphis" that GeoNames counts as all of Memphis."""
+    large = towns.with_row_index().filter(pl.col("population") >= OTHER_NAMES_FROM).drop("others")
+    districts = large.join(large, on="country", suffix="_city").filter(
+        pl.col("name").str.ends_with(" " + pl.col("name_city")),
+        (pl.col("population") / pl.col("population_city")).is_between(0.9, 1.1),
+        (pl.col("lat") - pl.col("lat_city")).abs() + (pl.col("lon") - pl.col("lon_city")).abs()
+        < 30,
+    )
+    counted = ~pl.int_range(pl.len()).is_in(districts["index"].to_list())
+    return towns.with_columns(pl.col("population") * counted)
 
 
 def make_other_names(towns):

@@ -11,13 +11,6 @@ from lect.dialect.scores import km
 from lect.errors import listed
 from lect.results import Result
 
-COPY, NO_ANSWERS, NO_PLACE, OFF_MAP = (
-    "copy of an earlier sheet",
-    "no answers",
-    "no place",
-    "off the map",
-)
-
 
 @dataclass(frozen=True, repr=False)
 class Account(Result):

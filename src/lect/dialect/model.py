@@ -11,8 +11,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from lect.dialect import account
+from lect.dialect.account import Account
 from lect.dialect.answers import Answers, read_answers
+from lect.dialect.applying import Application
 from lect.dialect.fitted import Fitted
 from lect.dialect.location import Location
 from lect.dialect.locator import PRIORS, Locator
@@ -20,7 +21,6 @@ from lect.dialect.questions import Question, Questionnaire, read_questions
 from lect.dialect.quiz import choose_question
 from lect.dialect.ranking import Ranking
 from lect.dialect.scores import Score
-from lect.dialect.sheets import Reader
 from lect.errors import LectError, check_choice, listed, quoted, unknown
 from lect.geo.grid import Grid
 from lect.geo.sphere import Floats
@@ -100,7 +100,8 @@ class DialectModel(Model):
             options: How to read the survey's file.
         """
         from lect.dialect import survey as reading
-        from lect.dialect.training import Plan, grid_for, train
+        from lect.dialect.screening import screen
+        from lect.dialect.training import Plan, train
 
         self._check_settings()
         ignore = [ignore] if isinstance(ignore, str) else list(ignore)
@@ -111,29 +112,23 @@ class DialectModel(Model):
         columns = reading.place_columns(table, named)
         columns |= {role: table.find(n) for role, n in (("age", age), ("gender", gender)) if n}
         found = reading.read_survey(table, columns, listing, ignore, country, self.keep_repeats)
+        source = reading.stated_source(table) if source is None else source
+        del table  # a large survey's cells take more memory than all that follows
 
-        reason = np.select(
-            [found.copies, ~found.answered, ~found.places.found],
-            [account.COPY, account.NO_ANSWERS, account.NO_PLACE],
-            "",
-        )
-        rows = np.flatnonzero(reason == "")
-        grid = grid_for(found.everyone[rows])
-        on_map = grid.cells_at(found.places.lat[rows], found.places.lon[rows])[1]
-        reason[rows[~on_map]] = account.OFF_MAP
+        grid, reason = screen(found)
         plan = Plan((self.k, self.sigma_km, self.alpha), self.network, self.prior, self.seed)
-        fitted = train(found.questionnaire, found.everyone[rows[on_map]], grid, found.traits, plan)
+        used, unused = np.flatnonzero(reason == ""), np.flatnonzero(reason != "")
+        fitted = train(found, used, grid, plan)
 
-        unused = np.flatnonzero(reason != "")
         self.set_aside_ = pl.DataFrame({"row": unused + 1, "reason": reason[unused]})
         self.columns_, self.country_ = columns, country
         self.pool_ = [question.id for question in found.questionnaire]
-        self.account_ = account.Account(
+        self.account_ = Account(
             fitted,
-            int(on_map.sum()),
+            len(used),
             dict(sorted(Counter(reason[unused].tolist()).items())),
             found.roles.others,
-            reading.stated_source(table) if source is None else source,
+            source,
             found.places.unresolved,
             found.places.ambiguous,
         )
@@ -187,6 +182,7 @@ class DialectModel(Model):
         `answers` goes from a question's id or wording to an answer's code or wording, a write-in,
         a list of those, or None for a skip.
         """
+        _check_count("cities", cities)
         sheet = read_answers(self.questions, answers, self.fitted.counts > 0)[0]
         return Location(self._locator(age, gender, prior), sheet, cities, self.source)
 
@@ -218,9 +214,8 @@ class DialectModel(Model):
 
     @property
     def _pool(self) -> NDArray[np.bool_]:
-        pool = np.zeros(len(self.questions), bool)
-        pool[[self.questions.position(name) for name in self.pool_]] = True
-        return pool
+        pool = set(self.pool_)
+        return np.array([question.id in pool for question in self.questions])
 
     def _locator(self, age: Any, gender: Any, prior: str | None) -> Locator:
         given = {"age": age, "gender": gender}
@@ -272,7 +267,7 @@ class DialectModel(Model):
         `ask` replays the adaptive quiz of that length against each sheet. `age=` and `gender=`
         name columns that differ from the survey's. A row with no known answer gets no guess.
         """
-        return self._reader(ask, prior, options, columns).predict(data)
+        return self._applied(ask, prior, options, columns).predict(data)
 
     def test(
         self,
@@ -289,15 +284,15 @@ class DialectModel(Model):
         `lat=`, `lon=`, `zip=`, `place=`, `age=` and `gender=` name columns that differ from the
         survey's.
         """
-        return self._reader(ask, prior, options, columns).test(data, y, self.seed)
+        return self._applied(ask, prior, options, columns).test(data, y, self.seed)
 
     def score(self, data: Any, y: Any = None) -> float:
         """Minus the median error in kilometres, as scikit-learn's searches expect."""
         return -self.test(data, y).median_km.value
 
-    def _reader(
+    def _applied(
         self, ask: int | None, prior: str | None, options: ReadOptions | None, named: dict[str, Any]
-    ) -> Reader:
+    ) -> Application:
         if ask is not None:
             _check_count("--ask", ask)
         for role in named:
@@ -309,7 +304,7 @@ class DialectModel(Model):
             else replace(self.fitted, locator=locator.with_prior(prior))
         )
         given = {role: name for role, name in named.items() if name is not None}
-        return Reader(fitted, self.columns_, given, self.country_, self._pool, ask, options)
+        return Application(fitted, self.columns_, given, self.country_, self._pool, ask, options)
 
     def rank_questions(
         self, keep: int | None = None, data: Any = None, options: ReadOptions | None = None
@@ -323,7 +318,7 @@ class DialectModel(Model):
             _check_count("--keep", keep)
             ranking = replace(ranking, keep=min(keep, ranking.keep))
         return (
-            ranking if data is None else self._reader(None, None, options, {}).curve(data, ranking)
+            ranking if data is None else self._applied(None, None, options, {}).curve(data, ranking)
         )
 
     def with_pool(self, questions: Sequence[str]) -> Self:
@@ -370,7 +365,7 @@ class DialectModel(Model):
     def _restore(cls, stored: ModelFile) -> Self:
         metadata = stored.metadata
         model = cls(**metadata["settings"])
-        model.account_ = account.Account(Fitted.restore(stored), **metadata["account"])
+        model.account_ = Account(Fitted.restore(stored), **metadata["account"])
         model.columns_, model.country_ = dict(metadata["columns"]), metadata["country"]
         model.pool_ = list(metadata["pool"])
         ids = {question.id for question in model.questions}

@@ -1,7 +1,7 @@
 """Training the network on sheets with most answers hidden, as they are during a quiz."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,8 +10,10 @@ from lect.dialect.answers import Sheets
 from lect.dialect.locator import Locator, softmax
 from lect.dialect.network import Network, Singles, input_scale
 from lect.dialect.zones import Zones
+from lect.messages import progress
+from lect.parallel import map_threads
 
-_BATCH = 256
+_BATCH, _STEPS_A_ROUND = 256, 40
 _NARROWEST, _WIDEST, _ROWS_A_UNIT = 128, 512, 40
 _EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 36, 300, 8000
 _RATE, _DECAY, _DROPOUT, _WARM_UP = 6e-3, 0.15, 0.45, 50
@@ -36,31 +38,43 @@ class Examples:
         return int(np.clip(_EPOCHS * len(self.rows) / _BATCH, _FEWEST_STEPS, _MOST_STEPS))
 
 
-def train_network(
-    examples: Examples, locator: Locator, seed: int, advance: Callable[..., None]
-) -> Network:
-    random, zones = np.random.default_rng(seed), locator.surfaces.zones
-    log_prior = np.log(zones.total(locator.surfaces.density)).astype(np.float32)
-    spread = _spread(zones)
-    width = int(np.clip(len(examples.zone) // _ROWS_A_UNIT, _NARROWEST, _WIDEST))
-    into = random.normal(0, 0.1, (examples.sheets.shape[1], width)).astype(np.float32)
-    bias, out = np.zeros(width, np.float32), np.zeros((width, len(zones)), np.float32)
-    optimizer = _AdamW([into, bias, out])
-    folds = examples.fold[examples.rows]
-    by_fold = [(examples.rows[folds == f], examples.opinions[f]) for f in np.unique(folds)]
-    for step in range(examples.steps):
-        members, opinion = by_fold[step % len(by_fold)]
-        rows = random.choice(members, _BATCH)
-        shown = _partly_hidden(examples.sheets[rows].toarray(), locator, random)
-        offset = log_prior + shown @ opinion
-        alive = random.random((_BATCH, width), np.float32) >= _DROPOUT
-        kept = alive * np.float32(1 / (1 - _DROPOUT))
-        slopes = gradients(
-            Network(into, bias, out), spread, shown, offset, examples.zone[rows], kept
-        )
-        optimizer.step(slopes, _RATE * min((step + 1) / _WARM_UP, 1 - step / examples.steps))
-        advance()
-    return Network(into, bias, out @ spread)
+def train_networks(jobs: list[tuple[Examples, Locator]], seed: int) -> list[Network]:
+    """Train side by side, a few steps at a time so that Ctrl-C is prompt."""
+    learners = [_Learner(examples, locator, seed) for examples, locator in jobs]
+    rounds = -(-max((examples.steps for examples, _ in jobs), default=0) // _STEPS_A_ROUND)
+    with progress("Training the network", rounds) as advance:
+        for index in range(rounds):
+            map_threads(partial(_Learner.learn, share=(index + 1) / rounds), learners)
+            advance()
+    return [replace(one.network, out=one.network.out @ one.spread) for one in learners]
+
+
+class _Learner:
+    def __init__(self, examples: Examples, locator: Locator, seed: int) -> None:
+        self.examples, self.locator, self.random = examples, locator, np.random.default_rng(seed)
+        zones = locator.surfaces.zones
+        self.log_prior = np.log(zones.total(locator.surfaces.density)).astype(np.float32)
+        self.spread = _spread(zones)
+        width = int(np.clip(len(examples.zone) // _ROWS_A_UNIT, _NARROWEST, _WIDEST))
+        into = self.random.normal(0, 0.1, (examples.sheets.shape[1], width)).astype(np.float32)
+        weights = [into, np.zeros(width, np.float32), np.zeros((width, len(zones)), np.float32)]
+        self.network, self.optimizer = Network(*weights), _AdamW(weights)
+        folds = examples.fold[examples.rows]
+        self.by_fold = [(examples.rows[folds == f], examples.opinions[f]) for f in np.unique(folds)]
+
+    def learn(self, share: float) -> None:
+        """Go on until this share of the steps is done."""
+        examples, random = self.examples, self.random
+        for step in range(self.optimizer.steps, round(share * examples.steps)):
+            members, opinion = self.by_fold[step % len(self.by_fold)]
+            rows = random.choice(members, _BATCH)
+            shown = _partly_hidden(examples.sheets[rows].toarray(), self.locator, random)
+            offset = self.log_prior + shown @ opinion
+            alive = random.random((_BATCH, len(self.network.bias)), np.float32) >= _DROPOUT
+            kept = alive * np.float32(1 / (1 - _DROPOUT))
+            slopes = gradients(self.network, self.spread, shown, offset, examples.zone[rows], kept)
+            rate = _RATE * min((step + 1) / _WARM_UP, 1 - step / examples.steps)
+            self.optimizer.step(slopes, rate)
 
 
 def gradients(

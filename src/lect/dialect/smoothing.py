@@ -33,9 +33,16 @@ _ALPHAS = (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 20, 40, 80, 200)
 _BLOCK = 64
 
 
+def answer_counts(sheets: Sheets) -> Floats:
+    counts = np.zeros(sheets.shape[1])
+    for start, stop in spans(sheets.nnz, 1_000_000):
+        counts += np.bincount(sheets.indices[start:stop], sheets.data[start:stop], len(counts))
+    return counts
+
+
 def overall_shares(sheets: Sheets, questionnaire: Questionnaire) -> Floats:
     """Each answer's share of its question, with half a respondent added to every answer."""
-    counts = np.asarray(sheets.sum(axis=0, dtype=np.float64)) + 0.5
+    counts = answer_counts(sheets) + 0.5
     return np.asarray(counts / questionnaire.per_question(counts)[questionnaire.question_of])
 
 
@@ -98,7 +105,7 @@ class Smoother:
         """The log loss of these respondents' answers, each left out in turn, for every setting."""
         lanes = np.resize(sigmas, _LANES)
         starts, question_of = self.questionnaire.starts, self.questionnaire.question_of
-        totals = np.asarray(self.sheets.sum(axis=0, dtype=np.float64)) + 0.5
+        totals = answer_counts(self.sheets) + 0.5
         question_totals = self.questionnaire.per_question(totals)[question_of]
 
         def score(span: tuple[int, int]) -> tuple[Floats, float, float]:

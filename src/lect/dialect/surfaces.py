@@ -58,7 +58,7 @@ class Surfaces:
         """What each question is expected to tell, in nats, for each row of beliefs by zone."""
         expected = beliefs @ self.zone_shares.T
         entropy = -self.questionnaire.per_question(expected * np.log(expected))
-        return np.maximum(entropy - beliefs @ self._zone_entropy.T, 0)
+        return np.asarray(np.maximum(entropy - beliefs @ self._zone_entropy.T, 0))
 
     @cached_property
     def information(self) -> Floats:

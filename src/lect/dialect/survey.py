@@ -57,10 +57,10 @@ class Respondents:
     def vectors(self) -> Floats:
         return unit_vectors(self.lat, self.lon)
 
-    def keys(self) -> Keys:
-        """A hash of each row's content."""
-        keys = sheet_keys(self.sheets)
-        for values in (self.lat, self.lon):
+    def keys(self, rows: NDArray[np.int64]) -> Keys:
+        """A hash of the content of each of these rows, which must have places."""
+        keys = sheet_keys(self.sheets)[rows]
+        for values in (self.lat[rows], self.lon[rows]):
             keys = mix(keys ^ mix(np.round(values * 1e5).astype(np.int64)))
         return keys
 
@@ -227,7 +227,7 @@ def _check_size(questionnaire: Questionnaire, table: Table, roles: Roles) -> Non
     if not len(questionnaire):
         reasons = ", ".join(f"{quoted(n)} ({why})" for n, why in list(roles.others.items())[:12])
         raise LectError(
-            f"{table.source} has no column of answers. Set aside: {reasons}. "
+            f"There is no column of answers in {table.source}. Set aside: {reasons}. "
             "List the questions in a file, and name it with --questions."
         )
     if questionnaire.starts[-1] > _MOST_ANSWERS:

@@ -11,37 +11,32 @@ from lect.dialect import calibration, ranking, smoothing
 from lect.dialect.fitted import Fitted
 from lect.dialect.guesses import replay
 from lect.dialect.locator import Calibration, Locator
-from lect.dialect.network_training import Examples, train_network
+from lect.dialect.network_training import Examples, train_networks
 from lect.dialect.questions import Questionnaire
 from lect.dialect.regions import Regions, find_regions
 from lect.dialect.scores import Score, score
-from lect.dialect.settings import Smoothing
+from lect.dialect.settings import Search, Smoothing
 from lect.dialect.surfaces import Surfaces
-from lect.dialect.survey import Respondents
+from lect.dialect.survey import Respondents, Survey
 from lect.dialect.traits import Effect, Trait, answer_log_likelihood, fit_tilt
 from lect.dialect.trials import Trial, outcomes, sample
-from lect.dialect.zones import Zones, make_zones, respondent_density
-from lect.errors import LectError
+from lect.dialect.zones import make_zones, respondent_density
 from lect.evaluate.folds import assign_folds, mix
 from lect.geo.grid import Grid
-from lect.geo.layout import lay_grid
 from lect.geo.sphere import Floats
 from lect.messages import progress
 from lect.neighbors.spherical import SphereIndex
-from lect.parallel import map_threads
 
-_LEAST_RESPONDENTS, _LEAST_PLACES = 20, 2
 _LEAST_FOR_NETWORK = 2000
 _OPINION = 0.55
 """The network starts from the surfaces, at this share of the weight that they earn alone."""
 _FOLDS = 5
 _ENOUGH_HELD_OUT, _MOST_HELD_OUT = 2500, 6000
 _SEARCH_ANSWERS = 300_000
-_FEWEST_CELLS, _USUAL_CELLS, _MOST_CELLS = 1200, 2500, 4500
-_MOST_SHARES = 5_000_000
 _SCORED_LENGTHS = (12, 25)
 _ROWS_FOR_RANKING, _ROWS_FOR_CURVE = 2000, 1000
 _REGIONS = 8
+_LEAST_FIRM_WEIGHT = 0.3
 
 
 @dataclass(frozen=True)
@@ -53,34 +48,15 @@ class Plan:
     seed: int
 
 
-def check_enough(people: Respondents) -> None:
-    places = len(np.unique(people.lat + 1j * people.lon))
-    if len(people) < _LEAST_RESPONDENTS or places < _LEAST_PLACES:
-        raise LectError(
-            f"A map needs {_LEAST_RESPONDENTS} respondents with a place and an answer, in "
-            f"{_LEAST_PLACES} places or more. This survey has {len(people):,}, in {places:,}."
-        )
-
-
-def grid_for(people: Respondents) -> Grid:
-    """A grid with fewer cells where there are many answers to map, or few respondents."""
-    check_enough(people)
-    sites, counts = np.unique(people.lat + 1j * people.lon, return_counts=True)
-    affordable = min(_MOST_SHARES // people.sheets.shape[1], max(_USUAL_CELLS, len(people)))
-    cells = int(np.clip(affordable, _FEWEST_CELLS, _MOST_CELLS))
-    return lay_grid(sites.real.copy(), sites.imag.copy(), counts, cells)
-
-
-def train(
-    questionnaire: Questionnaire, people: Respondents, grid: Grid, traits: list[Trait], plan: Plan
-) -> Fitted:
-    """Every respondent must be on the grid."""
-    check_enough(people)
-    keys = people.keys()
-    order = np.lexsort((*people.groups.T, people.lon, people.lat, keys))
+def train(survey: Survey, rows: NDArray[np.int64], grid: Grid, plan: Plan) -> Fitted:
+    """Learn from these rows, which must be on the grid."""
+    everyone = survey.everyone
+    keys = everyone.keys(rows)
+    order = np.lexsort((*everyone.groups[rows].T, everyone.lon[rows], everyone.lat[rows], keys))
+    people = everyone[rows[order]]
     # Sums in matrix products depend on the number of threads.
     with threadpool_limits(1):
-        return _Trainer(questionnaire, people[order], keys[order], grid, traits, plan).run()
+        return _Trainer(survey.questionnaire, people, keys[order], grid, survey.traits, plan).run()
 
 
 class _Trainer:
@@ -107,10 +83,44 @@ class _Trainer:
         self.measuring = (self.fold < len(self.tried)) & (
             np.unique(keys, return_inverse=True)[1] % 2 == 1
         )
-        self.zones: Zones = make_zones(grid, respondent_density(grid, self.cell), plan.seed)
+        self.density = respondent_density(grid, self.cell)
+        self.zones = make_zones(grid, self.density, plan.seed)
 
     def run(self) -> Fitted:
-        everyone = np.ones(len(self.people), bool)
+        search, surfaces, support = self._smooth()
+        final = Locator(self.grid, surfaces, surfaces.information, tilts=(None,) * len(self.traits))
+        with progress("Smoothing without the held-out respondents"):
+            locators = [self._without(self.fold == fold, final) for fold in self.tried]
+        # From here on there is a locator for each tried fold, and last the one for everyone.
+        kept = [*(self.fold != fold for fold in self.tried), np.ones(len(self.people), bool)]
+        locators, effects = self._with_traits([*locators, final], kept)
+        locators = self._with_network(locators, kept)
+        with progress("Calibrating on held-out respondents"):
+            locators = self._calibrated(locators)
+        choosing = self._trials(locators, ~self.measuring)
+        measuring = [t.using(prior=self.plan.prior) for t in self._trials(locators, self.measuring)]
+        with progress("Ranking the questions"):
+            order, gains = ranking.rank_questions(sample(choosing, _ROWS_FOR_RANKING))
+            lengths = list(ranking.CURVE_LENGTHS)
+            curve = ranking.error_curve(sample(measuring, _ROWS_FOR_CURVE), order, lengths)
+        with progress("Scoring on held-out respondents"):
+            count = int(np.clip(len(self.people) // 50, 2, _REGIONS))
+            regions = find_regions(self.grid, surfaces, count, self.plan.seed)
+            scores, error_km = self._measure(measuring, regions)
+        return Fitted(
+            locators[-1].with_prior(self.plan.prior),
+            smoothing.answer_counts(self.people.sheets),
+            support,
+            search,
+            effects,
+            regions,
+            ranking.Ranking(self.questionnaire, order, gains, curve, len(order)),
+            scores,
+            error_km,
+        )
+
+    def _smooth(self) -> tuple[Search, Surfaces, NDArray[np.uint8]]:
+        """Choose k, sigma and alpha, and map everyone's answers with them."""
         smoother = smoothing.Smoother.of(self.questionnaire, self.people.sheets, self.vectors)
         searched = np.flatnonzero(~self.measuring)
         budget = max(500, _SEARCH_ANSWERS * len(self.people) // self.people.sheets.nnz)
@@ -119,54 +129,23 @@ class _Trainer:
         search = smoother.search(searched, *options)
         self.smoothing: Smoothing = search.best
         shares, weight = smoother.shares(self.grid.vectors, self.smoothing)
-        del smoother
-        density = respondent_density(self.grid, self.cell)
-        surfaces = Surfaces(self.questionnaire, self.zones, density, np.log(shares))
-        final = Locator(self.grid, surfaces, surfaces.information, tilts=(None,) * len(self.traits))
-        locators = [self._without(self.fold == fold, final) for fold in self.tried]
-        kept = [*(self.fold != fold for fold in self.tried), everyone]
-        locators, effects = self._with_traits([*locators, final], kept)
-        locators = self._with_network(locators, kept)
+        surfaces = Surfaces(self.questionnaire, self.zones, self.density, np.log(shares))
+        support = weight / (weight + max(self.smoothing.alpha, _LEAST_FIRM_WEIGHT))
+        return search, surfaces, np.round(255 * support).astype(np.uint8)
 
-        with progress("Calibrating on held-out respondents"):
-            rough = calibration.fit_weights(self._trials(locators, ~self.measuring))[0]
-            locators = [
-                replace(one, calibration=Calibration.rough(rough.tolist())) for one in locators
-            ]
-            choosing = list(
-                map(calibration.at_all_lengths, self._trials(locators, ~self.measuring))
-            )
-            settings = calibration.calibrate(choosing)
-            locators = [replace(one, calibration=settings) for one in locators]
-            measuring = self._trials(locators, self.measuring)
-            if self.measuring.sum() < _ENOUGH_HELD_OUT / 2:
-                # Now that they have a model to measure, a small survey needs these rows too.
-                settings = calibration.calibrate(
-                    [*choosing, *map(calibration.at_all_lengths, measuring)]
-                )
-        with progress("Ranking the questions"):
-            ranked = sample(self._trials(locators, ~self.measuring), _ROWS_FOR_RANKING)
-            order, gains = ranking.rank_questions(ranked)
-            lengths = list(ranking.CURVE_LENGTHS)
-            curve = ranking.error_curve(sample(measuring, _ROWS_FOR_CURVE), order, lengths)
-        with progress("Scoring on held-out respondents"):
-            count = int(np.clip(len(self.people) // 50, 2, _REGIONS))
-            regions = find_regions(self.grid, surfaces, count, self.plan.seed)
-            scores, error_km = self._measure(
-                [t.using(prior=self.plan.prior) for t in measuring], regions
-            )
-        support = weight / (weight + max(self.smoothing.alpha, 0.3))
-        return Fitted(
-            replace(locators[-1], calibration=settings, prior=self.plan.prior),
-            np.asarray(self.people.sheets.sum(axis=0, dtype=np.float64)),
-            np.round(255 * support).astype(np.uint8),
-            search,
-            effects,
-            regions,
-            ranking.Ranking(self.questionnaire, order, gains, curve, len(order)),
-            scores,
-            error_km,
+    def _calibrated(self, locators: list[Locator]) -> list[Locator]:
+        """The final locator may learn from the measuring rows too, as they don't measure it."""
+        weights = calibration.fit_weights(self._trials(locators, ~self.measuring))[0]
+        rough = [replace(one, calibration=Calibration.rough(weights.tolist())) for one in locators]
+        choosing, measuring = (
+            [calibration.at_all_lengths(trial) for trial in self._trials(rough, rows)]
+            for rows in (~self.measuring, self.measuring)
         )
+        tried, final = calibration.calibrate(choosing), calibration.calibrate(choosing + measuring)
+        return [
+            *(replace(one, calibration=tried) for one in locators[:-1]),
+            replace(locators[-1], calibration=final),
+        ]
 
     def _shares(self, rows: NDArray[np.bool_], places: Floats) -> NDArray[np.float32]:
         sheets, vectors = self.people.sheets[rows], self.vectors[rows]
@@ -227,8 +206,7 @@ class _Trainer:
 
         def trained(indexes: list[int]) -> list[Locator]:
             jobs = [(self._examples(kept[i], _OPINION * weights[0]), locators[i]) for i in indexes]
-            with progress("Training the network", sum(job[0].steps for job in jobs)) as advance:
-                found = map_threads(lambda job: train_network(*job, self.plan.seed, advance), jobs)
+            found = train_networks(jobs, self.plan.seed)
             return [replace(locators[i], network=n) for i, n in zip(indexes, found, strict=True)]
 
         # In a large survey only one fold is tried, and the final network trains beside it.

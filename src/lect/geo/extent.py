@@ -6,6 +6,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial import cKDTree
 
 from lect.geo.outlines import land
 from lect.geo.projection import Box, Projection
@@ -20,6 +21,8 @@ _NATIONWIDE = 0.4
 """A survey covers a landmass if its respondents span this share of the landmass's box."""
 _INSET_SHARE, _INSET_RESPONDENTS, _MOST_INSETS = 0.03, 20, 5
 _MINOR_COUNTRY_SHARE = 0.01
+_INTERNATIONAL = 5
+"""With so many countries of its own, a survey maps every country inside its frame."""
 _LEAST_SPAN_KM = 1.0
 
 
@@ -66,7 +69,10 @@ def find_areas(lat: Floats, lon: Floats, counts: NDArray[np.int64]) -> list[Area
             group &= nationwide
         if not group.any():
             continue
-        if np.ptp(points[core | group], axis=0).prod() <= 1.2 * span.prod():
+        # Hokkaido joins the main map, though it widens it. Alaska is too far.
+        gap = cKDTree(points[core]).query(points[group])[0].min()
+        growth = 2.0 if gap < 0.1 * np.hypot(*span) else 1.2
+        if np.ptp(points[core | group], axis=0).prod() <= growth * span.prod():
             core |= group
         elif len(insets) < _MOST_INSETS:
             insets.append(group)
@@ -74,7 +80,9 @@ def find_areas(lat: Floats, lon: Floats, counts: NDArray[np.int64]) -> list[Area
     # A neighbouring country joins in if its respondents are many, and mostly inside the frame.
     framed = _within(points, _box(points[core], 0.05))
     present = np.bincount(code[framed], counts[framed], len(names)) / counts.sum()
-    core |= framed & (at_home | (present >= np.maximum(_MINOR_COUNTRY_SHARE, 0.5 * shares))[code])
+    joins = present >= np.maximum(_MINOR_COUNTRY_SHARE, 0.5 * shares)
+    core |= framed & (at_home | joins[code] | (len(np.unique(code[at_home])) >= _INTERNATIONAL))
+    whole = np.union1d(whole, mass[core & nationwide & _is_island(mass, whole)])
     areas = [_area(lat, lon, core, whole, country)]
     for group in insets:
         own = np.setdiff1d(mass[group & nationwide], whole)
@@ -110,6 +118,12 @@ def _covered(
         if spanned >= _NATIONWIDE * (east - west) * (north - south):
             covered.append(index)
     return np.array(covered, np.int64)
+
+
+def _is_island(mass: NDArray[np.int64], whole: NDArray[np.int64]) -> Mask:
+    """Whether each landmass is smaller than the largest that is mapped whole."""
+    areas = shapely.area(land().polygons)
+    return np.asarray(areas[mass] < areas[whole].max(initial=0))
 
 
 def _clusters(points: Floats, chosen: Mask, counts: NDArray[np.int64], km: float) -> list[Mask]:

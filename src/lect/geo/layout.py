@@ -14,7 +14,7 @@ from lect.geo.extent import Area, find_areas
 from lect.geo.grid import LAYERS, Grid, Panel
 from lect.geo.outlines import land, state_lines
 from lect.geo.projection import Box
-from lect.geo.sphere import Floats, unit_vectors
+from lect.geo.sphere import EARTH_RADIUS_KM, Floats, unit_vectors
 from lect.geo.towns import towns
 
 _MOST_POSITIONS = 30_000
@@ -96,9 +96,15 @@ def _shapes(area: Area, lat: Floats, lon: Floats) -> _Part:
     tiles = np.unique((points / (span / 150)).round(), axis=0) * (span / 150)
     gaps = cKDTree(tiles).query(tiles, [2])[0]
     reach = float(np.clip(2 * np.quantile(np.minimum(gaps, span), 0.9), span / 30, span / 5))
-    near = shapely.union_all(shapely.buffer(shapely.points(tiles), reach * 1.5, quad_segs=4))
+    near = shapely.union_all(shapely.buffer(shapely.points(tiles), reach * 1.5, quad_segs=6))
     near = near.buffer(-reach / 2) & shapely.box(*area.box)
     ashore = shapely.dwithin(_prepared(own), shapely.points(tiles), span / 50).mean() > 0.7
+    if ashore and len(area.whole):
+        # Across the border, lone respondents would draw specks and arms.
+        home = shapely.union_all(
+            [countries[code] for code in np.unique(world.countries[area.whole])]
+        )
+        near = (near & home) | near.buffer(-1.25 * reach).buffer(1.25 * reach)
     covered = shapely.union_all([near & own if ashore else near, *shapes[area.whole]])
     return _Part(area, points, covered, list(countries.values()))
 
@@ -209,7 +215,7 @@ def _towns(
         found = np.full(known.height, -1)
         found[inside] = index_image[xy[inside, 1].astype(int), xy[inside, 0].astype(int)]
         # Behind an inset lies land that isn't the inset's.
-        apart = np.linalg.norm(vectors[found] - unit_vectors(lat, lon), axis=1) * 6371
+        apart = np.linalg.norm(vectors[found] - unit_vectors(lat, lon), axis=1) * EARTH_RADIUS_KM
         here = (found >= 0) & (apart < 4 * panel.cell_km)
         cell[here], page[here] = found[here], xy[here]
     known = known.with_columns(label=label, cell=cell, x=page[:, 0], y=page[:, 1])

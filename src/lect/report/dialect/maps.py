@@ -167,7 +167,7 @@ def _draw_cells(axes: Axes, grid: Grid, layer: Layer) -> None:
 def labelled_cities(grid: Grid, scale: float) -> list[tuple[str, float, float, bool]]:
     """Large cities whose names fit at `scale` inches a cell, and whether each name goes left."""
     boxes: list[tuple[float, float, float]] = []
-    labels = []
+    labels: list[tuple[str, float, float, bool]] = []
     for name, (x, y), cell in zip(grid.cities, grid.city_xy, grid.city_cell, strict=True):
         name = name.partition(",")[0]
         length = (0.06 * len(name) + 0.08) / scale

@@ -23,7 +23,9 @@ _EVERY_LENGTH_UP_TO = 50
 
 
 @dataclass(frozen=True)
-class Reader:
+class Application:
+    """A model with the options of one call."""
+
     fitted: Fitted
     remembered: dict[str, str]
     """The training survey's columns, by role."""
