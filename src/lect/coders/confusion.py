@@ -50,7 +50,9 @@ class _Model:
                 f"{labels:,} labels on {len(codes.items):,} items are too many for a model of "
                 "each coder. Use --method majority, or --level interval if they are quantities."
             )
-        used, row = np.unique(codes.coder * np.int64(labels) + codes.label, return_inverse=True)
+        cell = codes.coder * np.int64(labels) + codes.label
+        occurs = np.bincount(cell) > 0
+        used, row = np.flatnonzero(occurs), (np.cumsum(occurs, dtype=np.int32) - 1)[cell]
         self.coder, self.said = np.divmod(used, labels)
         self.given = tabulate(codes.item, row, (len(codes.items), len(used)))
         self.rows = rows = np.arange(len(used))

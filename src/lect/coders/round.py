@@ -14,29 +14,18 @@ import polars as pl
 import xxhash
 
 from lect.coders.codebook import Codebook, make_codebook
+from lect.coders.round_file import create_tables, item_table
 from lect.errors import LectError, check_choice, listed, quoted
 from lect.evaluate.folds import shuffled, text_keys
-from lect.io import PathLike, ReadOptions, Table, as_table
-from lect.io.cells import as_text, fold
-from lect.io.database import Database, sql_name
-from lect.io.table import name_key
+from lect.io import PathLike, ReadOptions, as_table
+from lect.io.cells import fold
+from lect.io.database import Database
 from lect.messages import note
 from lect.model import DEFAULT_SEED
 
 KIND, VERSION = "coding round", 1
 _HELD_SECONDS = 1800
-_MOST_CODERS, _MOST_COLUMNS = 1000, 1000
-_OWN_COLUMNS = ("item", "coder", "label", "text", "selection", "coded_at")
-# A turn is an item that was put before a coder. It is open until it is coded or skipped.
-_SCHEMA = (
-    "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
-    "CREATE TABLE coders (id INTEGER PRIMARY KEY, name TEXT, folded TEXT UNIQUE, key TEXT UNIQUE)",
-    """CREATE TABLE turns (place INTEGER, coder INTEGER, label TEXT, step INTEGER, at REAL,
-       PRIMARY KEY (coder, place))""",
-    "CREATE INDEX steps ON turns (coder, step)",
-    "CREATE INDEX open_turns ON turns (at) WHERE step IS NULL",
-    "CREATE INDEX wanted ON items (place) WHERE vacancies > 0",
-)
+_MOST_CODERS = 1000
 
 
 @dataclass(frozen=True)
@@ -94,7 +83,7 @@ class CodingRound:
         """
         book = make_codebook(labels, codebook)
         table = as_table(data, [text, item], reading)
-        items = _item_table(table, text, item)
+        items = item_table(table, text, item)
         digest = xxhash.xxh3_128_hexdigest(np.sort(text_keys(items["text"])).tobytes())
         asked = {"overlap": overlap, "per_item": per_item, "targeted": bool(uncertainty) or None}
         asked = {name: value for name, value in asked.items() if value is not None}
@@ -107,7 +96,7 @@ class CodingRound:
             if uncertainty is not None:
                 scores = np.asarray(uncertainty(items["text"].to_list()))
                 order = order[np.argsort(-scores[order], kind="stable")]
-            _fill(connection, items[order], plan)
+            create_tables(connection, items[order], plan)
             fixed = {"texts": digest, "items": len(items), "token": secrets.token_urlsafe(18)}
             _store(connection, plan | fixed | {"codebook": asdict(book), "coders": None})
 
@@ -271,56 +260,6 @@ class CodingRound:
 
     def close(self) -> None:
         self._database.close()
-
-
-def _item_table(table: Table, text: str, item: str | None) -> pl.DataFrame:
-    """Item, text and the other columns, without the rows that have no text."""
-    column = table.find(table.match(text) or table.text_column or text)
-    named = table.find(item) if item else None
-    ids = as_text(table.frame[named] if named else pl.int_range(1, len(table) + 1, eager=True))
-    others = [as_text(cells) for cells in table.frame if cells.name not in (column, named)]
-    if len(others) > _MOST_COLUMNS:
-        raise LectError(f"A round keeps at most {_MOST_COLUMNS:,} columns. Drop some.")
-    own = set(map(name_key, _OWN_COLUMNS))
-    others = [c.alias(f"data_{c.name}") if name_key(c.name) in own else c for c in others]
-    items = pl.DataFrame({"item": ids.str.strip_chars(), "text": as_text(table.frame[column])})
-    items = Table(items).adding(pl.DataFrame(others)) if others else items
-    items = items.filter(pl.col("text").str.contains(r"\S"))
-    if items.is_empty():
-        raise LectError(f"Column {quoted(column)} holds no text. Name another with --text.")
-    if blank := len(table) - items.height:
-        note(f"Left out {blank:,} rows that have no text.")
-    if items["item"].is_duplicated().any() or (items["item"].fill_null("") == "").any():
-        raise LectError(
-            f"Column {quoted(named)} has blanks or repeats, so it can't name the items."
-        )
-    return items
-
-
-def _fill(connection: sqlite3.Connection, items: pl.DataFrame, plan: Mapping[str, Any]) -> None:
-    extra = {f"c{position}": name for position, name in enumerate(items.columns[2:])}
-    connection.execute(
-        "CREATE TABLE items (place INTEGER PRIMARY KEY, vacancies INTEGER, item TEXT, text TEXT"
-        + "".join(f", {column} TEXT" for column in extra)
-        + ")"
-    )
-    # Shared items are evenly spread, so that a round stopped early has its share of them too.
-    shared = np.diff(np.ceil(np.arange(len(items) + 1) * plan["overlap"] - 1e-9)) > 0
-    wanted = np.where(shared, plan["per_item"], 1).tolist()
-    connection.executemany(
-        f"INSERT INTO items VALUES (NULL, ?{', ?' * items.width})",
-        ((count, *row) for count, row in zip(wanted, items.iter_rows(), strict=True)),
-    )
-    for statement in _SCHEMA:
-        connection.execute(statement)
-    connection.execute(
-        f"""CREATE VIEW export AS SELECT item, name AS coder, label, text,
-            '{"uncertain" if plan["targeted"] else "random"}' AS selection,
-            strftime('%Y-%m-%dT%H:%M:%SZ', at, 'unixepoch') AS coded_at
-            {"".join(f", {column} AS {sql_name(name)}" for column, name in extra.items())}
-            FROM turns JOIN items USING (place) JOIN coders ON coders.id = turns.coder
-            WHERE turns.label IS NOT NULL ORDER BY place, coders.id"""
-    )
 
 
 def _store(connection: sqlite3.Connection, settings: Mapping[str, Any]) -> None:
