@@ -21,7 +21,7 @@ from lect.nextword.scoring import situations, type_lines
 
 WORD = re.compile(r"[\w'@#]+")
 PEER_LINES = 20_000
-PRESIDENTS = ("Truman", "Eisenhower", "Nixon", "Reagan", "Clinton", "Obama")
+PRESIDENTS = ("Truman", "Nixon", "Reagan", "Clinton", "Obama")
 
 
 class Bench:
@@ -129,19 +129,21 @@ class Bench:
             print(f"{name}: {after.words:,} words, top-3 {before:.4f} to {after.top3.value:.4f}")
 
     def scale(self):
-        """Ten times the text, simulated: each copy swaps some words, so its n-grams are new."""
-        big, lines = self.folder / "tenfold.txt", self.lines()
-        words = np.array(" ".join(lines).split(" "), object)
-        lengths = np.cumsum([line.count(" ") + 1 for line in lines])[:-1]
-        generator = np.random.default_rng(0)
-        with big.open("w", encoding="utf-8") as stream:
-            for _ in range(10):
-                swapped = generator.random(len(words)) < 0.3
-                copy = np.where(swapped, generator.permutation(words), words)
-                stream.writelines(" ".join(line) + "\n" for line in np.split(copy, lengths))
-        del words, lines, copy
+        big = self.folder / "tenfold.txt"
+        write_tenfold(self.lines(), big)
         seconds, megabytes, _ = self.command("train", big, "-o", self.folder / "tenfold.lect")
         print(f"tenfold: {seconds:.1f} s ({seconds / self.seconds:.1f}x), {megabytes:.0f} MB")
+
+
+def write_tenfold(lines, path):
+    """Ten times the text, simulated: each copy swaps some words, so that many n-grams are new."""
+    words, generator = pl.Series(" \n ".join(lines).split(" ")), np.random.default_rng(0)
+    with path.open("w", encoding="utf-8") as stream:
+        for _ in range(10):
+            places = np.arange(len(words))
+            swapped = np.flatnonzero(generator.random(len(words)) < 0.3)
+            places[swapped] = generator.permutation(swapped)
+            stream.write(words.gather(places).str.join(" ").item())
 
 
 def latency(name, suggest, texts):

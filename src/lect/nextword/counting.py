@@ -6,6 +6,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lect.nextword.index import MAX_ORDER, entry_bytes, number_pairs
 from lect.nextword.partitions import NONE, Counts
@@ -20,10 +21,10 @@ class Grams(NamedTuple):
     """N-grams of one order."""
 
     words: Ids
-    raw: Counts
-    adjusted: Counts
+    raw: NDArray[np.uint32]
+    adjusted: NDArray[np.uint32]
     """Kneser-Ney's count: how many distinct words come before it, where any can."""
-    totals: Counts
+    totals: NDArray[np.uint32]
     """The sum of adjusted counts after the same context, those of pruned n-grams included."""
 
     def from_level(self, level: int) -> "Grams":
@@ -43,12 +44,12 @@ class Tally:
     level: int
 
 
-def level_of(count: Counts | int, order: int) -> Counts:
+def level_of(count: NDArray[np.integer] | int, order: int) -> Counts:
     """Pruning keeps n-grams from some level up: commoner first, then shorter.
 
     No part of an n-gram has a lower level than the whole, so what is kept has no gaps.
     """
-    return np.asarray(count * _RANKS + MAX_ORDER - order)
+    return np.asarray(count, np.int64) * _RANKS + MAX_ORDER - order
 
 
 def least_count(level: int, order: int) -> int:
@@ -56,7 +57,7 @@ def least_count(level: int, order: int) -> int:
     return max(1, -((MAX_ORDER - order - level) // _RANKS))
 
 
-def spectrum(counts: Counts) -> Counts:
+def spectrum(counts: NDArray[np.integer]) -> Counts:
     """How many counts are 0, 1, 2, 3, 4, and more."""
     return np.bincount(np.minimum(counts, 5), minlength=6)
 
@@ -92,8 +93,9 @@ def _count(continuations: bool, item: tuple[int, Ids, int]) -> _Counted:
             context = number_pairs(context, columns[at + 1])[0]
             spectra[at] = spectrum(adjusted)
         kept = np.flatnonzero(raw >= (least_count(level, at + 2) if at else 1))
-        totals = np.bincount(context[first], adjusted)[context[first[kept]]].astype(np.int64)
-        grams.append(Grams(rows[first[kept], at + 1 :: -1], raw[kept], adjusted[kept], totals))
+        totals = np.bincount(context[first], adjusted)[context[first[kept]]]
+        counts = (column.astype(np.uint32) for column in (raw[kept], adjusted[kept], totals))
+        grams.append(Grams(rows[first[kept], at + 1 :: -1], *counts))
     return _Counted(group, grams, spectra)
 
 
@@ -101,8 +103,8 @@ def _merge_bigrams(one: Grams, other: Grams) -> Grams:
     """Add up the bigrams of two files of one word."""
     both = _joined([one, other])
     numbers, first = number_pairs(both.words[:, 0], both.words[:, 1])
-    raw, adjusted = (np.bincount(numbers, c).astype(np.int64) for c in (both.raw, both.adjusted))
-    return Grams(both.words[first], raw, adjusted, np.full(len(first), adjusted.sum()))
+    raw, adjusted = (np.bincount(numbers, c).astype(np.uint32) for c in (both.raw, both.adjusted))
+    return Grams(both.words[first], raw, adjusted, np.full(len(first), adjusted.sum(), np.uint32))
 
 
 class _Kept:
@@ -121,7 +123,8 @@ class _Kept:
         if self._bytes[self.level :].sum() > self._room:
             self.level = int(np.count_nonzero(np.cumsum(self._bytes[::-1]) > self._room))
             for parts in self.parts.values():
-                parts[:] = [part.from_level(self.level) for part in parts]
+                for at, part in enumerate(parts):
+                    parts[at] = part.from_level(self.level)
 
 
 def count_ngrams(
@@ -146,8 +149,8 @@ def count_ngrams(
                 kept.add(grams)
         assert bigrams is not None
         spectra[0] += spectrum(bigrams.adjusted)
-        np.add.at(raw, bigrams.words[:, 1], bigrams.raw)
+        np.add.at(raw, bigrams.words[:, 1], bigrams.raw.astype(np.int64))
         np.add.at(preceded, bigrams.words[:, 1], 1)
         kept.add(bigrams)
-    joined = [_joined(parts) for parts in kept.parts.values()]
+    joined = [_joined(kept.parts.pop(length)) for length in range(2, order + 1)]
     return Tally(raw, preceded if continuations else raw, joined, spectra, kept.level)

@@ -4,6 +4,7 @@ Entries stand by order, then by context, then by word, so a context's continuati
 and those with a given prefix are one part of it. The first entries are the words themselves.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -29,7 +30,7 @@ def encode(log10: NDArray[np.floating]) -> Codes:
     return np.clip(np.rint(log10 * STEPS), -32768, 32767).astype(np.int16)
 
 
-def entry_bytes(counts: NDArray[np.int64], is_context: bool) -> NDArray[np.int64]:
+def entry_bytes(counts: NDArray[np.integer], is_context: bool) -> NDArray[np.int64]:
     """What n-grams with these counts take in a model file."""
     return 7 + 6 * is_context + 12 * (counts >= _LARGE_COUNT)
 
@@ -83,7 +84,7 @@ class Trie:
         return rows
 
     def pack(
-        self, values: list[Codes], backoffs: list[Codes], counts: list[NDArray[np.int64]]
+        self, values: list[Codes], backoffs: list[Codes], counts: Sequence[NDArray[np.integer]]
     ) -> "NgramIndex":
         """The index, given each order's values in the trie's own arrangement."""
         sizes = [len(words) for words in self.words]
@@ -100,7 +101,7 @@ class Trie:
             children=np.cumsum(np.concatenate([sizes[:1], *fanouts]), dtype=np.int32),
             small_counts=np.minimum(exact, _LARGE_COUNT).astype(np.uint8),
             large_entries=large.astype(np.int32),
-            large_counts=exact[large],
+            large_counts=exact[large].astype(np.int64),
         )
 
 

@@ -21,7 +21,7 @@ NONE = -1
 """What stands before the start of a line."""
 _CACHED_ROWS = 200_000
 _MOST_FILES = 4096
-_SHARD_TOKENS = 2_000_000
+_SHARD_TOKENS = 1_000_000
 _WORKING_BYTES = 40
 """Memory for each cell of a row, while it waits and while it is counted."""
 

@@ -25,7 +25,7 @@ def discounts(spectrum: Counts) -> NDArray[np.float64]:
     return np.array(_FALLBACK_DISCOUNTS)
 
 
-def _discounted(adjusted: Counts, spectrum: Counts) -> NDArray[np.float64]:
+def _discounted(adjusted: NDArray[np.integer], spectrum: Counts) -> NDArray[np.float64]:
     return adjusted - discounts(spectrum)[np.minimum(adjusted, 3)]
 
 
@@ -37,7 +37,7 @@ def smooth(tally: Tally, kneser_ney: bool) -> NgramIndex:
         scores += (1 - scores.sum()) / size
     else:
         scores = np.maximum(tally.raw / tally.raw.sum(), _LEAST)
-    values, backoffs, counts = [encode(np.log10(scores))], [], [tally.raw]
+    values, backoffs, counts = [encode(np.log10(scores))], [], [tally.raw.astype(np.uint32)]
     suffixes = np.zeros(size, np.int32)
     for order, (grams, seen) in enumerate(zip(tally.grams, tally.spectra, strict=True), 2):
         rows = trie.add(trie.contexts(grams.words), grams.words[:, -1])

@@ -11,31 +11,9 @@ from lect.errors import LectError, listed, quoted
 from lect.io import ReadOptions, Table, as_table, read_batches
 from lect.io.documents import text_files
 from lect.io.paths import existing, extension, open_text
+from lect.io.read import TABLE_EXTENSIONS
 
 _BATCH_CHARS = 1 << 20
-_TABLES = [
-    ".csv",
-    ".tsv",
-    ".tab",
-    ".psv",
-    ".xlsx",
-    ".xlsm",
-    ".xlsb",
-    ".xls",
-    ".ods",
-    ".parquet",
-    ".pq",
-    ".sav",
-    ".zsav",
-    ".dta",
-    ".rds",
-    ".rda",
-    ".rdata",
-    ".jsonl",
-    ".ndjson",
-    ".json",
-    ".js",
-]
 _LONGEST_LINE = 10_000
 _PIECE = re.compile(rf".{{1,{_LONGEST_LINE}}}(?:\s|$)|.{{{_LONGEST_LINE}}}", re.DOTALL)
 
@@ -106,7 +84,7 @@ def _read(path: Path, column: str | None, options: ReadOptions) -> Iterator[str]
     if path.is_dir():
         for file in text_files(path):
             yield from _read(file, None, options)
-    elif column is None and extension(path) not in _TABLES and not options.sep:
+    elif column is None and extension(path) not in TABLE_EXTENSIONS and not options.sep:
         with open_text(path, options.encoding) as stream:
             while block := stream.read(_BATCH_CHARS):
                 yield block + stream.readline(_BATCH_CHARS)

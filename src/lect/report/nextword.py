@@ -2,7 +2,7 @@
 
 import polars as pl
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, NullFormatter, PercentFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, PercentFormatter
 
 from lect.errors import LectError
 from lect.nextword import NextWordModel
@@ -94,6 +94,7 @@ def _curves(frame: pl.DataFrame) -> Figure:
                 axes.set_xticks(frame.filter(varied=varied)["order"].unique())
             else:
                 axes.set_xscale("log")
+                axes.xaxis.set_major_locator(LogLocator(subs=(1, 3)))
                 axes.xaxis.set_major_formatter(FuncFormatter(_short))
                 axes.xaxis.set_minor_formatter(NullFormatter())
         panels[0].yaxis.set_major_formatter(PercentFormatter(1))

@@ -10,7 +10,7 @@ from lect.nextword import NextWordModel
 from lect.report import write_report
 from lect.results import Result
 
-_SINCE, _HELD_PRESIDENT = 1945, "Obama"
+_SINCE, _HELD_PRESIDENT = 1970, "Obama"
 
 
 def run(folder: Path, seed: int) -> tuple[Result, list[Path]]:
