@@ -204,7 +204,7 @@ def at_question(page, number):
 def test_the_quiz_by_keyboard_to_a_link_and_an_image(serve, visit, model_file):
     page = visit(serve(model_file, ask=4).address + "/us/")
     expect(page.locator("#cover canvas")).to_be_visible()
-    expect(page.get_by_text("Simulated survey")).to_be_visible()
+    expect(page.locator(".credit")).to_contain_text("Simulated survey")
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     first = at_question(page, 1)
@@ -250,7 +250,7 @@ def test_the_quiz_by_keyboard_to_a_link_and_an_image(serve, visit, model_file):
     friend = visit(page.locator("#link").input_value(), phone=True)
     expect(friend.locator("#verdict em")).to_have_text(page.locator("#verdict em").text_content())
     assert friend.locator(".cities").text_content() == page.locator(".cities").text_content()
-    friend.get_by_role("button", name="Take the quiz yourself").tap()
+    friend.get_by_role("button", name="Take the quiz yourself").first.tap()
     expect(friend.get_by_role("button", name="Start the quiz")).to_be_visible()
 
     page.go_back()

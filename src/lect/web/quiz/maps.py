@@ -32,14 +32,15 @@ def _heat(height: NDArray[Any], edge: float) -> NDArray[Any]:
     """Heights up to 1 as colours: the region's edge is always halfway, however sharp the peak."""
     logs = np.log(np.maximum(height / edge, 1e-9))
     inside = 1 + logs / max(-math.log(edge), 1e-3)
-    return np.where(logs >= 0, inside, np.exp(_FADE_POWER * logs)).clip(0, 2) / 2
+    return np.where(logs >= 0, np.minimum(inside, 2) / 2, np.exp(_FADE_POWER * logs) / 2)
 
 
 class Maps:
     def __init__(self, model: DialectModel) -> None:
         self._model, self._grid = model, model.grid
         self._opacity = model.opacity()
-        self._reach = self._grid.blur(np.ones((1, len(self._grid))), _BLUR_CELLS)[0]
+        self._per_area = self._grid.area_km2.mean() / self._grid.area_km2
+        self._reach = self._grid.blur(np.ones((1, len(self._grid)), np.float32), _BLUR_CELLS)[0]
         self.of_answers = lru_cache(_CACHED_MAPS)(self._of_answers)
         self.cover = self._cover()
         base = self._grid.to_dict() | {
@@ -83,7 +84,9 @@ class Maps:
         The smoothed region holds as much of the posterior as the model's own region.
         """
         posterior = location.posterior
-        height = self._grid.blur((posterior / self._grid.area_km2)[None], _BLUR_CELLS)[0]
+        # Single precision is faster, as long as no number is tiny.
+        density = (posterior * self._per_area + 1e-12).astype(np.float32)
+        height = self._grid.blur(density[None], _BLUR_CELLS)[0]
         height /= self._reach
         height /= height.max()
         order = np.argsort(-height)
@@ -99,7 +102,7 @@ class Maps:
             "lon": location.lon,
             "x": location.x,
             "y": location.y,
-            "heat": layer(_heat(height.astype(np.float32), edge)),
+            "heat": layer(_heat(height, edge)),
             "area_share": float(area @ (height >= edge) / area.sum()),
         }
 

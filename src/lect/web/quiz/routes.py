@@ -23,6 +23,7 @@ from lect.web.quiz.wording import Wording
 
 _LONGEST_LINK = 110_000  # every answer of the largest model
 _SECONDS_A_QUESTION = 10
+_QUESTION_COLUMNS = ["question_id", "question", "answer_code", "answer"]
 
 
 def build(model: DialectModel | None, site: Site) -> Page:
@@ -49,8 +50,8 @@ def build(model: DialectModel | None, site: Site) -> Page:
 
 
 def _pilot_questions(path: Path) -> Questionnaire:
-    table = read_table(path)
-    if not any(map(table.match, ("question", "question_id", "question_text", "wording"))):
+    table = read_table(path, _QUESTION_COLUMNS)
+    if not any(map(table.match, (*_QUESTION_COLUMNS[:2], "question_text", "wording"))):
         raise LectError(
             f"{path} is neither a model nor a questions file, which has the columns question_id, "
             "question, answer_code and answer. To serve a survey's quiz, first run "
@@ -110,8 +111,8 @@ class _Pages:
             for code, answer in list(zip(question.codes, question.answers, strict=True))
             or [("", "")]
         ]
-        names = ["question_id", "question", "answer_code", "answer"]
-        return download(request, pl.DataFrame(rows, names, orient="row"), "questions")
+        frame = pl.DataFrame(rows, _QUESTION_COLUMNS, orient="row")
+        return download(request, frame, "questions")
 
     def sentences(self, request: Request) -> Response:
         require_host(request)

@@ -52,6 +52,7 @@ class Quiz(Pilot):
     def __init__(self, model: DialectModel, wording: Wording, length: int) -> None:
         super().__init__(model.questions, wording, length)
         self.model, self.maps, self.links = model, Maps(model), Links(model.questions)
+        self._codes = {question.id: question.codes for question in model.questions}
         with muted():  # fills the model's caches before the first taker comes
             first = [Reply(model.questions[0], [0], "")]
             self.result(self.step(first, 0)["link"])
@@ -101,10 +102,7 @@ class Quiz(Pilot):
         return self.model.locate(self._coded(picks)), left_out
 
     def _coded(self, picks: Picks) -> dict[str, list[str]]:
-        return {
-            name: [self.questions[name].codes[i] for i in positions]
-            for name, positions in picks.items()
-        }
+        return {name: [self._codes[name][i] for i in chosen] for name, chosen in picks.items()}
 
     def _clue(self, clue: Clue) -> dict[str, Any]:
         return asdict(clue) | {"question": self.wording.question(clue.question_id)}

@@ -39,8 +39,10 @@ _QUIZ = {
     "guess_area": "Narrowed to {share} of the map.",
     "result_eyebrow": "Your dialect map",
     "result_heading": "You sound like you’re from near {place}",
-    "result_basis": "Our best guess from {count} of your answers. The outlined area, {share} of "
+    "basis_from": "Our best guess from {count} of your answers. The outlined area, {share} of "
     "the map, is right for about four people in five.",
+    "basis_like": "Going by {count} of your answers. The warmer the color, the more often "
+    "people there answer as you did.",
     "result_empty": "We need an answer that we know before we can place you",
     "result_changed": "The quiz has changed since this link was made. Answers left out: {count}.",
     "shared_eyebrow": "Shared with you",

@@ -84,7 +84,14 @@ export function closeUp(guess) {
   if (share > FARTHEST) return undefined;
   const [width, height] = [share * grid.width, share * grid.height];
   const x = clamp(across.middle - width / 2, 0, grid.width - width);
-  return { x, y: clamp(down.middle - height / 2, 0, grid.height - height), width, height };
+  const y = clamp(down.middle - height / 2, 0, grid.height - height);
+  // The locator goes in the lower corner that has less to hide.
+  const hides = (side) =>
+    heat.reduce((sum, level, cell) => {
+      const [along, below] = [(grid.column[cell] - x) / width, (grid.row[cell] - y) / height];
+      return sum + (Math.abs(along - side) < 0.14 && Math.abs(below - 0.87) < 0.14 ? 1 + level : 0);
+    }, 0);
+  return { x, y, width, height, locatorRight: hides(0.87) < hides(0.13) };
 }
 
 /** A new canvas, `width` CSS pixels wide, with a picture (or bare land) and marks on it. */
@@ -136,7 +143,7 @@ function panel(pen, box, colour) {
 /** The whole map, small, in a corner of a close-up. Gives the box that it covers. */
 function drawLocator(pen, frame, theme, width, height, sharpness) {
   const [wide, high, gap] = [0.2 * width, 0.2 * height, Math.max(width, height) / 80];
-  const left = frame.x + frame.width / 2 > grid.width / 2 ? width - wide - 3 * gap : gap;
+  const left = frame.locatorRight ? width - wide - 3 * gap : gap;
   const box = [left, height - high - 3 * gap, wide + 2 * gap, high + 2 * gap];
   const [x, y, scale] = [box[0] + gap, box[1] + gap, wide / grid.width];
   pen.save();

@@ -8,6 +8,8 @@ const STYLES = {
   word: { radius: 0, size: 27, weight: "italic 700", colour: "ink", family: "serif" },
 };
 
+const PIXELS_A_TOWN = 42;
+
 export const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 
 export const font = (family, size, weight = 400) =>
@@ -41,12 +43,13 @@ export function drawMarks(pen, marks, theme, width, height, covered) {
     x >= 0 && y >= 0 && x + w <= width && y + h <= height &&
     !taken.some(([a, b, c, d]) => x < a + c && a < x + w && y < b + d && b < y + h);
 
+  let towns = Math.round(Math.max(width, height) / PIXELS_A_TOWN);
   const placed = marks.flatMap((mark) => {
     const { radius, size, weight, colour, family = "sans" } = STYLES[mark.kind];
     const lettering = (pen.font = font(family, size * unit, weight));
     const [w, h] = [pen.measureText(mark.name ?? "").width, size * unit * 1.1];
     const box = spots(mark, w, h, (radius + 3.5) * unit, width).map((spot) => [...spot, w, h]).find(fits);
-    if (mark.kind === "town" && !(box && fits(around(mark, 14)))) return [];
+    if (mark.kind === "town" && !(box && fits(around(mark, 14)) && towns-- > 0)) return [];
     if (box) taken.push(box, around(mark, radius));
     return { ...mark, box, lettering, colour: theme[colour], radius: radius * unit * (mark.name ? 1 : 0.6) };
   });
@@ -54,7 +57,7 @@ export function drawMarks(pen, marks, theme, width, height, covered) {
   Object.assign(pen, { textBaseline: "middle", lineJoin: "round" });
   for (const { kind, name, x, y, box, lettering, colour, radius } of placed.reverse()) {
     const faint = kind === "town";
-    pen.globalAlpha = faint ? 0.8 : 1;
+    pen.globalAlpha = faint ? 0.88 : 1;
     if (box && name && radius) leadTo(pen, x, y, box, theme.ink);
     Object.assign(pen, { font: lettering, fillStyle: colour, strokeStyle: theme.paper, lineWidth: 0.7 * radius });
     pen.beginPath();
@@ -62,7 +65,7 @@ export function drawMarks(pen, marks, theme, width, height, covered) {
     pen.stroke();
     pen.fill();
     if (!box || !name) continue;
-    Object.assign(pen, { fillStyle: theme.ink, strokeStyle: theme.paper + (faint ? "90" : "d8"), lineWidth: (faint ? 2.5 : 3.5) * unit });
+    Object.assign(pen, { fillStyle: theme.ink, strokeStyle: theme.paper + (faint ? "b0" : "d8"), lineWidth: (faint ? 2.5 : 3.5) * unit });
     pen.strokeText(name, box[0], box[1] + box[3] / 2);
     pen.fillText(name, box[0], box[1] + box[3] / 2);
   }

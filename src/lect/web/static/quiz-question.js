@@ -7,6 +7,7 @@ import { emphasised, quote, say, spread } from "./quiz-words.js";
 const [SHORT_ANSWER, FEW_ANSWERS, ENOUGH_TO_FINISH] = [28, 5, 5];
 let question;
 
+const isShort = (text) => text.length <= SHORT_ANSWER && text.split(/\s/).every((word) => word.length <= SHORT_ANSWER / 2);
 const boxes = () => [...$("options").querySelectorAll("[type=checkbox]")];
 
 /** What the form holds, as the API takes it. */
@@ -23,7 +24,7 @@ function option(text, at, checked, id) {
   const key = at < 10 ? `${(at + 1) % 10}` : null;
   return el(
     "label",
-    { class: "option" },
+    { class: isShort(text) ? "option" : "option long" },
     el("input", { type: "checkbox", id, checked, "aria-keyshortcuts": key }),
     el("span", { dir: "auto" }, text),
     key && el("kbd", { class: "keyboard-only", "aria-hidden": "true" }, key),
@@ -50,7 +51,7 @@ export function showQuestion(step, earlier = { codes: [], write_in: "" }) {
     el("input", { id: "write-in", value: earlier.write_in, maxlength: data.longest_write_in, dir: "auto",
       placeholder: say("write_in"), "aria-label": say("write_in"), autocomplete: "off", autocapitalize: "none", autocorrect: "off", spellcheck: "false" }),
   );
-  $("options").classList.toggle("short", answers.length >= FEW_ANSWERS && answers.every((answer) => answer.text.length <= SHORT_ANSWER));
+  $("options").classList.toggle("short", answers.length >= FEW_ANSWERS && answers.filter((answer) => isShort(answer.text)).length >= 0.7 * answers.length);
   $("next").textContent = say(step.asked + 1 === step.length ? "finish" : "next");
   $("finish-early").hidden = !step.guess || step.asked < ENOUGH_TO_FINISH;
   reflect();

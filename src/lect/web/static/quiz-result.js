@@ -5,7 +5,6 @@ import { drawImage } from "./quiz-image.js";
 import { closeUp, grid, showMap, wholeMap } from "./quiz-map.js";
 import { emphasised, pieces, quote, say, shares, spread } from "./quiz-words.js";
 
-const PIXELS_A_TOWN = 45;
 let result, view;
 
 const marked = (kind) => ({ name, x, y }) => ({ kind, name: name.replace(/,.*/, ""), x, y });
@@ -14,11 +13,9 @@ const names = (cities) => cities.map((city) => city.name).join("; ");
 const VIEWS = {
   from() {
     const guess = marked("guess")({ ...result.guess, name: result.guess.place });
-    const frame = closeUp(result.guess);
-    const count = frame ? Infinity : Math.round(Math.min(innerWidth, 1000) / PIXELS_A_TOWN);
-    const towns = [...result.most_likely, ...grid.cities.slice(0, count)].map(marked("town"));
+    const towns = [...result.most_likely, ...grid.cities].map(marked("town"));
     return {
-      frame,
+      frame: closeUp(result.guess),
       picture: guessPicture(result.guess),
       marks: [guess, ...towns.filter((town) => town.name !== guess.name)],
       low: say("less_likely"),
@@ -47,6 +44,7 @@ function showView() {
   view = { name, ...VIEWS[name]() };
   showMap($("result-map"), view);
   $("result-map").setAttribute("aria-label", `${say(`view_${name}`)}: ${view.description}`);
+  $("basis").textContent = say(`basis_${name}`, { count: result.answered, share: percent(result.guess.area_share) });
   $("legend-low").textContent = view.low;
   $("legend-high").textContent = view.high;
   $("legend-ramp").style.setProperty("--ramp", `linear-gradient(90deg, ${screenTheme()[view.picture.ramp]})`);
@@ -80,7 +78,6 @@ export function showResult(found, own) {
   if (!guess) return $("verdict").replaceChildren(say("result_empty"));
   const place = el("em", {}, guess.place.replace(/, (\w\w)$/, ",\u00a0$1"));
   $("verdict").replaceChildren(...pieces(own ? "result_heading" : "shared_heading", { place }));
-  $("basis").textContent = say("result_basis", { count: result.answered, share: percent(guess.area_share) });
   $("most-similar").replaceChildren(...result.most_similar.map(cityItem));
   $("least-similar").replaceChildren(...result.least_similar.map(cityItem));
   $("most-similar").closest(".cities").hidden = !result.most_similar.length;

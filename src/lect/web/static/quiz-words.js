@@ -15,7 +15,10 @@ export function emphasised(text) {
   return text.split(/(?<!\S)\*([^*\s][^*]*)\*(?!\w)/).map((piece, at) => (at % 2 ? el("em", {}, piece) : piece));
 }
 
-export const shares = (clue) => ({ there: percent(clue.share_there), overall: percent(clue.share_overall) });
+/** Rare words are the telling ones, so small shares keep a decimal. */
+const finely = (share) => (share >= 0.02 ? percent(share) : share < 0.001 ? "<0.1%" : `${(100 * share).toFixed(1)}%`);
+
+export const shares = (clue) => ({ there: finely(clue.share_there), overall: finely(clue.share_overall) });
 
 /** What an answer's map shows. */
 export const spread = (said) => say(said.place ? "said_peak" : "said_even", { place: said.place, ...shares(said) });

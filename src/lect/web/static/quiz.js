@@ -5,7 +5,7 @@ import { coverPicture } from "./quiz-colours.js";
 import { grid, loadGrid, showMap } from "./quiz-map.js";
 import { formReply, isSkip, prepareQuestion, showGlimpses, showQuestion } from "./quiz-question.js";
 import { prepareResult, showResult } from "./quiz-result.js";
-import { emphasised } from "./quiz-words.js";
+import { emphasised, say } from "./quiz-words.js";
 
 const SHELF = `lect-quiz ${location.pathname}`;
 let taker = recall() ?? newTaker();
@@ -33,9 +33,11 @@ function remember() {
   } catch {}
 }
 
-function show(screen) {
+function show(screen, own = true) {
   for (const name of ["welcome", "asking", "result"]) $(name).hidden = name !== screen;
-  $("again").hidden = screen === "welcome" || !taker.started;
+  $("again").hidden = screen === "welcome";
+  $("again").textContent = say(own ? "again" : "shared_invitation");
+  $("again").className = own ? "quiet" : "primary";
   $(screen).querySelector("h1").focus({ preventScroll: true });
   scrollTo(0, 0);
 }
@@ -86,7 +88,7 @@ async function conclude(link) {
     $("collect").hidden = !own || (!!data.map && taker.answers.every(isSkip));
     showCollecting(taker);
   }
-  show("result");
+  show("result", own);
 }
 
 async function back() {
@@ -127,15 +129,15 @@ function single(action) {
   });
 }
 
-const start = single(() => (forget(), advance([])));
+const afresh = single(() => (forget(), welcome()));
 const answer = (reply) => advance([...taker.answers, reply]);
 
 prepareQuestion();
 if (data.map) prepareResult();
 if (data.collects) prepareCollecting(() => taker, remember);
-$("start").onclick = start;
-$("join")?.addEventListener("click", single(() => (forget(), welcome())));
-$("again").onclick = single(() => (forget(), welcome()));
+$("start").onclick = single(() => (forget(), advance([])));
+$("again").onclick = afresh;
+$("join")?.addEventListener("click", afresh);
 $("form").onsubmit = single(() => answer(formReply()));
 $("skip").onclick = single(() => answer({ question: formReply().question, codes: [], write_in: "" }));
 $("back").onclick = single(back);
