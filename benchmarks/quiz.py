@@ -52,7 +52,7 @@ def speed(path, model, people):
     with serving(path, "--collect", path.with_suffix(".db")) as server:
         load("quiz steps", server, 1, taking(10))
         load("quiz steps", server, 100, taking(3))
-        load("quiz steps", server, 1000, taking(1))
+        load("quiz steps", server, 500, taking(1))
         links = [{"link": step["link"]} for _, step in finished]
         load("results", server, 100, sending(f"{API}/result", links, 10))
         details = {"consent": True, "place": "Austin, TX"}

@@ -32,7 +32,7 @@ def _heat(height: NDArray[Any], edge: float) -> NDArray[Any]:
     """Heights up to 1 as colours: the region's edge is always halfway, however sharp the peak."""
     logs = np.log(np.maximum(height / edge, 1e-9))
     inside = 1 + logs / max(-math.log(edge), 1e-3)
-    return np.where(logs >= 0, np.minimum(inside, 2) / 2, np.exp(_FADE_POWER * logs) / 2)
+    return np.asarray(np.where(logs >= 0, np.minimum(inside, 2), np.exp(_FADE_POWER * logs)) / 2)
 
 
 class Maps:
@@ -90,7 +90,7 @@ class Maps:
         height /= self._reach
         height /= height.max()
         order = np.argsort(-height)
-        last = np.searchsorted(posterior[order].cumsum(), posterior @ location.region)
+        last = np.searchsorted(posterior[order].cumsum(), location.level)
         return height, float(height[order[min(int(last), len(order) - 1)]])
 
     def guess(self, location: Location) -> dict[str, Any]:
