@@ -130,7 +130,7 @@ def aggregators(data):
         table = pl.read_csv(find(data, name)).unique(["item", "coder"], keep="first")
         frame = table.rename({"item": "task", "coder": "worker"}).to_pandas()
         gold = frame.groupby("task")["gold"].first()
-        for peer in ("MajorityVote", "DawidSkene", "OneCoinDawidSkene", "GLAD", "Wawa"):
+        for peer in ("MajorityVote", "DawidSkene", "OneCoinDawidSkene", "GLAD"):
             labels = getattr(aggregation, peer)().fit_predict(frame.drop(columns="gold"))
             print(f"{name:<15}{peer:<20}{(labels.reindex(gold.index) == gold).mean():.4f}")
 

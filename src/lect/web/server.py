@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 import uvicorn
 from starlette.applications import Starlette
+from threadpoolctl import threadpool_limits
 
 from lect.errors import LectError
 from lect.io import PathLike
@@ -31,7 +32,9 @@ def run_server(sources: Sequence[PathLike], settings: Settings, browse: bool = F
         if browse:
             threading.Thread(target=webbrowser.open, args=[start], daemon=True).start()
         gc.freeze()  # or each full collection would walk the models, and stall a request
-        server.run([listener])
+        # A request's matrices are small, and a second BLAS thread only spins against the server.
+        with threadpool_limits(1, "blas"):
+            server.run([listener])
 
 
 def listen(settings: Settings) -> socket.socket:
