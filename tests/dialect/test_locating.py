@@ -38,7 +38,7 @@ def test_a_bostonian_is_placed_in_boston_with_the_reasons(us_model):
     assert clue.share_there > 3 * clue.share_overall
     assert found.posterior.sum() == pytest.approx(1)
     assert found.posterior[found.region].min() > 0
-    assert 0.6 < found.posterior[found.region].sum() < 0.97
+    assert 0.6 < found.level < found.posterior[found.region].sum() < 0.97
     assert "Simulated" in repr(found)
 
 

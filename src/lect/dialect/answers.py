@@ -184,10 +184,13 @@ def read_answers(
         cells = [str(value) for value in values if value is not None and value == value]
         span = questionnaire.span(position)
         chosen, unread = _usable_answers(questionnaire[position], cells, seen[span])
-        sheet[0, span] = 0
-        sheet[0, span][chosen] = 1 / max(1, len(chosen))
+        if asked[position]:
+            sheet[0, span] = 0
+        for index in chosen:
+            sheet[0, span.start + index] = 1 / len(chosen)
         asked[position] = True
-        strange.update(unread)
+        for text in unread:
+            strange[text] += 1
     _note_unknown(strange)
     return sheet, asked
 

@@ -28,7 +28,7 @@ class City:
     clue: Clue
     """The answer that most points to it."""
     counter_clue: Clue
-    """The answer that most points away from it."""
+    """The answer that most lowers the similarity."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -64,6 +64,12 @@ class Location(Result):
         """The cells of the 80% region."""
         evidence = self._locator.evidence(self._sheet)
         return np.asarray(self._locator.region(self.posterior[None], evidence)[0])
+
+    @property
+    def level(self) -> float:
+        """The posterior mass that the 80% region takes, as calibrated."""
+        settings = self._locator.calibration
+        return float(settings.at(settings.level, self._locator.evidence(self._sheet))[0])
 
     @property
     def region_km2(self) -> float:
@@ -124,6 +130,13 @@ class Location(Result):
         lift = surfaces.log_shares[given, cell] - np.log(surfaces.overall[given])
         return given[np.argsort(-lift, kind="stable")]
 
+    def _rarest(self, cell: int) -> int:
+        """The answer whose share there falls furthest short of its share overall."""
+        surfaces, given = self._locator.surfaces, np.flatnonzero(self._sheet[0])
+        return int(
+            given[(np.exp(surfaces.log_shares[given, cell]) - surfaces.overall[given]).argmin()]
+        )
+
     def _clue(self, answer: int, cell: int) -> Clue:
         surfaces = self._locator.surfaces
         return surfaces.clue(answer, np.exp(surfaces.log_shares[answer, cell]))
@@ -135,7 +148,9 @@ class Location(Result):
         for city in np.argsort(-values, kind="stable")[: self.cities]:
             cell = int(self.grid.city_cell[city])
             x, y = self.grid.city_xy[city].round(2).tolist()
-            best, worst = (self._clue(answer, cell) for answer in self._pointing(cell)[[0, -1]])
+            best, worst = (
+                self._clue(a, cell) for a in (self._pointing(cell)[0], self._rarest(cell))
+            )
             figures = float(self.similarity[cell]), float(self._city_probability[city])
             found.append(City(self.grid.cities[city], x, y, *figures, best, worst))
         return found

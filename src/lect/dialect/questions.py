@@ -125,6 +125,8 @@ class Question:
 
     def read(self, cells: Sequence[str]) -> tuple[list[int], list[str]]:
         """The answers that one person gave, and what wasn't recognised."""
+        if len(cells) == 1 and cells[0] in self._lookups[0][1]:
+            return [self._lookups[0][1][cells[0]]], []
         found: dict[int | None, None] = {}
         strange, written_in = [], False
         for part in (part for cell in cells for part in self.split(cell)):
