@@ -36,7 +36,7 @@ def with_glmnet(glmnet, matrix, labels, penalties):
 
 def with_sklearn(linear_model, matrix, labels, penalties):
     """liblinear, which is faster here than saga. A large intercept column escapes its penalty."""
-    settings = {"l1_ratio": 1, "solver": "liblinear", "intercept_scaling": 100, "random_state": 0}
+    settings = {"l1_ratio": 1, "solver": "liblinear", "intercept_scaling": 10, "random_state": 0}
     fits = [
         linear_model.LogisticRegression(C=1 / (len(labels) * penalty), **settings).fit(
             matrix, labels

@@ -20,6 +20,7 @@ from lect.report.page import Report
 _MAP_WORDS = 100
 _MOST_SHOWN = 40
 _MOST_EXPLAINED = 6
+_MOST_IN_LEGEND = 24  # colours and markers then repeat
 _MARKERS = "osD^vP"
 
 
@@ -72,8 +73,8 @@ def build(result: Attribution) -> Report:
 def map_figure(result: Attribution, unknown: pl.DataFrame) -> Figure:
     points, variances = result.styles.plane(_MAP_WORDS)
     halo = [withStroke(linewidth=2.5, foreground="white")]
-    few = len(result.authors) <= len(PALETTE)
-    with drawing(7.0, 5.4) as figure:
+    few = len(result.authors) <= _MOST_IN_LEGEND
+    with drawing(7.0, 5.2 + few * len(result.authors) / 14) as figure:
         axes: Any = figure.subplots()
         handles = []
         for author, name in enumerate(result.authors):
@@ -92,7 +93,7 @@ def map_figure(result: Attribution, unknown: pl.DataFrame) -> Figure:
         if few:
             names = [*map(shortened, result.authors), "Unknown"][: len(handles) + bool(len(spots))]
             figure.legend(
-                [*handles, crosses][: len(names)], names, loc="outside lower center", ncols=4
+                [*handles, crosses][: len(names)], names, loc="outside lower center", ncols=3
             )
         axes.set_xlabel(f"Component 1 ({variances[0]:.0%} of the variance)")
         axes.set_ylabel(f"Component 2 ({variances[1]:.0%})")
