@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from lect.web.quiz.sheets import Picks, Reply, picks_of
 from lect.web.quiz.wording import Wording
 
 _CLUES = 3
+_CACHED_GUESSES = 2048
 
 
 class Pilot:
@@ -53,6 +55,8 @@ class Quiz(Pilot):
         super().__init__(model.questions, wording, length)
         self.model, self.maps, self.links = model, Maps(model), Links(model.questions)
         self._codes = {question.id: question.codes for question in model.questions}
+        # Takers' first few answers repeat, and a skip or a step back changes nothing.
+        self._guess = lru_cache(_CACHED_GUESSES)(self._new_guess)
         with muted():  # fills the model's caches before the first taker comes
             first = [Reply(model.questions[0], [0], "")]
             self.result(self.step(first, 0)["link"])
@@ -60,14 +64,18 @@ class Quiz(Pilot):
     def step(self, replies: Sequence[Reply], seed: int) -> dict[str, Any]:
         picks = picks_of(replies)
         answers = self._coded(picks)
-        location = self.model.locate(answers)
+        given = frozenset((name, *codes) for name, codes in answers.items() if codes)
         last = replies[-1].question.id if replies else ""
         return self._asking(self.model.next_question(answers, seed=seed), replies) | {
             "said": self.maps.of_answers(last, tuple(picks[last])) if replies else None,
-            "guess": self.maps.guess(location) if location.answered else None,
+            "guess": self._guess(given),
             "link": self.links.encode(picks),
             "map": self.maps.version,
         }
+
+    def _new_guess(self, given: frozenset[tuple[str, ...]]) -> dict[str, Any] | None:
+        location = self.model.locate({name: codes for name, *codes in given})
+        return self.maps.guess(location) if location.answered else None
 
     def place(self, link: str) -> str | None:
         """The best guess of a share link, if it has one."""
