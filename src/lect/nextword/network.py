@@ -183,9 +183,9 @@ class ClassNetwork:
 
     @classmethod
     def train(
-        cls, stream: Ids, size: int, shape: Shape, seed: int, going: Callable[[], bool]
+        cls, stream: Ids, size: int, shape: Shape, seed: int, going: Callable[[float], bool]
     ) -> Self:
-        """Learn from shuffled lines, for as long as `going` allows."""
+        """Learn from shuffled lines, for as long as `going(share of the work)` allows."""
         frequencies = np.bincount(stream, minlength=size)
         by_frequency = np.argsort(-frequencies, kind="stable").astype(np.int32)
         classes = cluster_words(stream, by_frequency, shape.alone, shape.shared)
@@ -218,7 +218,7 @@ class ClassNetwork:
         return cls(classes, stored.array("network.ranks", np.int16, (size,), own), inputs, outputs)
 
 
-def _fit(weights: Weights, stream: Ids, going: Callable[[], bool]) -> None:
+def _fit(weights: Weights, stream: Ids, going: Callable[[float], bool]) -> None:
     classes, _, _, inputs, outputs = weights
     batch = min(_BATCH, len(stream))
     batches = len(stream) // batch
@@ -232,7 +232,7 @@ def _fit(weights: Weights, stream: Ids, going: Callable[[], bool]) -> None:
     errors = np.empty((batch, outputs.shape[1]), np.float32)
     items, ones = np.arange(batch), np.ones(outputs.shape[1], np.float32)
     for step in range(steps):
-        if not going():
+        if not going(1 / steps):
             return
         start, pace = step % batches * batch, min(1.0, 2 * (1 - step / steps))
         _gather(weights, stream, start, rows, hidden)

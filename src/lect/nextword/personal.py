@@ -2,14 +2,13 @@
 
 from array import array
 from bisect import bisect_left
-from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections import defaultdict
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
 
 from lect.compiled import kernel
-from lect.io.passages import Passage
 from lect.nextword import mixture
 from lect.nextword.predictor import RECENT_TOKENS, Predictor, Recalled, Situation
 from lect.nextword.prefixes import Prefixes
@@ -19,13 +18,10 @@ from lect.nextword.vocabulary import (
     RESERVED,
     UNKNOWN,
     Ids,
-    are_words,
-    as_mid_sentence,
     fold,
 )
+from lect.nextword.writing import Writing
 
-GAP = "\ufffd"
-"""Stands for a token that was private or has been forgotten."""
 PART_NAMES = ("your words", "your pairs", "your phrases")
 _PARTS = 1 + mixture.RECALLED_PARTS
 _WINDOW = 2000
@@ -37,39 +33,6 @@ _PRIOR = np.array([9.0, 0.4, 0.3, 0.3])
 """Imagined words credited to the model and to each part, which real ones soon outweigh."""
 _CASES = 5
 _MANY_MATCHES = 4
-
-
-class Writing:
-    """A writer's tokens in order, as numbers of their own."""
-
-    def __init__(self) -> None:
-        self.stream = array("i", [BREAK])
-        self.words = list(RESERVED)
-        self.is_word = [False] * len(RESERVED)
-        self.numbers = {GAP: UNKNOWN}
-        self._spellings: defaultdict[int, Counter[str]] = defaultdict(Counter)
-
-    def extend(self, passages: Iterable[Passage]) -> None:
-        for new_line, tokens in passages:
-            if new_line and self.stream[-1] != BREAK:
-                self.stream.append(BREAK)
-            before = self.words[self.stream[-1]]
-            for token in tokens:
-                folded = fold(token)
-                number = self.numbers.setdefault(folded, len(self.words))
-                if number == len(self.words):
-                    self.words.append(folded)
-                inner = before[0].isalnum() or before == ","
-                self._spellings[number][token if inner else as_mid_sentence(token)] += (
-                    1 + 99 * inner
-                )
-                self.stream.append(number)
-                before = folded
-        if len(self.words) > len(self.is_word):
-            self.is_word += are_words(self.words[len(self.is_word) :]).tolist()
-
-    def spelling(self, number: int) -> str:
-        return self._spellings[number].most_common(1)[0][0]
 
 
 class Evidence(NamedTuple):

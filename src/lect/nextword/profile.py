@@ -15,10 +15,11 @@ import polars as pl
 from lect.errors import LectError, quoted
 from lect.io import PathLike, ReadOptions
 from lect.io.passages import Passage, PassageStore
-from lect.nextword.personal import GAP, Personal, Writing
+from lect.nextword.personal import Personal
 from lect.nextword.predictor import Predictor
 from lect.nextword.sources import read_lines
 from lect.nextword.vocabulary import fold, is_private
+from lect.nextword.writing import GAP, Writing
 from lect.results import Facts
 from lect.text.tokens import scan, tokenize
 

@@ -26,7 +26,8 @@ def discounts(spectrum: Counts) -> NDArray[np.float64]:
 
 
 def _discounted(adjusted: NDArray[np.integer], spectrum: Counts) -> NDArray[np.float64]:
-    return adjusted - discounts(spectrum)[np.minimum(adjusted, 3)]
+    taken: NDArray[np.float64] = discounts(spectrum)[np.minimum(adjusted, 3)]
+    return adjusted - taken
 
 
 def smooth(tally: Tally, kneser_ney: bool) -> NgramIndex:

@@ -79,10 +79,10 @@ class _Training:
     def run(self) -> tuple[Predictor, dict[str, Any]]:
         plan, corpus = self.plan, self.corpus
         level, trial = int(level_of(plan.min_count, MAX_ORDER)), None
-        passes = 2 if self.held else 1
+        passes = 1 + bool(self.held) + self.mixed
         with (
-            _meanwhile(self._train_network) as network,
-            progress("Counting n-grams", passes * corpus.tokens) as advance,
+            progress("Learning from the text", passes * corpus.tokens) as advance,
+            _meanwhile(self._train_network, lambda done: advance(done * corpus.tokens)) as network,
         ):
             if self.held:
                 tally = self._count(self.cutoff, level, advance)
@@ -127,7 +127,7 @@ class _Training:
         words = len(self.vocabulary)
         return count_ngrams(partitions(), words, plan.order, plan.kneser_ney, level, self.room)
 
-    def _train_network(self, going: Callable[[], bool]) -> ClassNetwork:
+    def _train_network(self, going: Callable[[float], bool]) -> ClassNetwork:
         if not self.mixed:
             return ClassNetwork.blank(len(self.vocabulary))
         stream = self.corpus.shuffled(self.cutoff, TRAINING_TOKENS)
@@ -164,15 +164,20 @@ class _Training:
 
 @contextmanager
 def _meanwhile(
-    work: Callable[[Callable[[], bool]], ClassNetwork],
+    work: Callable[[Callable[[float], bool]], ClassNetwork], advance: Callable[[float], None]
 ) -> Iterator[Callable[[], ClassNetwork]]:
     """Do the work on a thread of its own if there is one to spare. It stops if the block fails."""
     left = Event()
+
+    def going(done: float) -> bool:
+        advance(done)
+        return not left.is_set()
+
     if thread_count() == 1:
-        yield lambda: work(lambda: True)
+        yield lambda: work(going)
         return
     with ThreadPoolExecutor(1) as pool:
         try:
-            yield pool.submit(work, lambda: not left.is_set()).result
+            yield pool.submit(work, going).result
         finally:
             left.set()
