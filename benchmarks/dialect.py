@@ -1,6 +1,6 @@
 """The dialect model's accuracy and speed, beside the Times' rule and a SciPy search.
 
-The default parts take about two minutes on two cores. `--only scale` takes about five more.
+The default parts take under three minutes on two cores. `--only scale` takes about seven.
 """
 
 import json

@@ -137,7 +137,8 @@ def test_the_quiz_stops_when_sure_or_out_of_questions(us_model):
 
 def test_the_ranking_makes_a_pool(us_model, newcomers):
     ranking = us_model.rank_questions(5)
-    assert ranking.kept[0] == "drink"
+    assert {"drink", "sandwich"} <= set(ranking.kept)
+    assert us_model.rank_questions().kept.index("sandals") > 10
     pooled = us_model.with_pool(ranking.kept)
     assert set(quiz(pooled, BOSTON)) == set(ranking.kept)
     assert len(us_model.pool_) == 30

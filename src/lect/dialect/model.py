@@ -284,7 +284,8 @@ class DialectModel(Model):
         `lat=`, `lon=`, `zip=`, `place=`, `age=` and `gender=` name columns that differ from the
         survey's.
         """
-        return self._applied(ask, prior, options, columns).test(data, y, self.seed)
+        score = self._applied(ask, prior, options, columns).test(data, y, self.seed)
+        return replace(score, source=self.source)
 
     def score(self, data: Any, y: Any = None) -> float:
         """Minus the median error in kilometres, as scikit-learn's searches expect."""
@@ -313,7 +314,7 @@ class DialectModel(Model):
 
         The error curve comes from training's held-out respondents, or at every length from `data`.
         """
-        ranking = self.fitted.ranking
+        ranking = replace(self.fitted.ranking, source=self.source)
         if keep is not None:
             _check_count("--keep", keep)
             ranking = replace(ranking, keep=min(keep, ranking.keep))

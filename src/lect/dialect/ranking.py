@@ -31,6 +31,7 @@ class Ranking(Result):
     errors: Floats
     """The median error in km with the questions up to each. NaN where it wasn't measured."""
     keep: int
+    source: str = ""
 
     @property
     def kept(self) -> list[str]:
@@ -58,7 +59,7 @@ class Ranking(Result):
                 f"The first {measured[-1] + 1} miss by a median {self.errors[measured[-1]]:,.0f} "
                 f"km, and all of them by {self.errors[-1]:,.0f} km."
             )
-        return sentences
+        return sentences + [f"Data: {self.source}"] * bool(self.source)
 
 
 def rank_questions(trials: list[Trial]) -> tuple[NDArray[np.int64], Floats]:

@@ -33,6 +33,8 @@ class Score(Result):
     baseline_km: float
     """The median error of one guess for everybody."""
     regions: list[dict[str, Any]]
+    source: str = ""
+    """The credit of the survey that trained the model."""
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Score":
@@ -66,6 +68,7 @@ class Score(Result):
             f"mean {km(self.mean_km.value)}. One guess for everybody misses by "
             f"{km(self.baseline_km)}.",
             f"The 80% region holds {self.coverage_80:.1%} of them.",
+            *[f"Model trained on: {self.source}"] * bool(self.source),
         ]
 
 

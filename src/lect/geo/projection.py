@@ -13,6 +13,7 @@ from lect.geo.sphere import EARTH_RADIUS_KM, Floats, distance_km, mean_position,
 
 Box = tuple[float, float, float, float]
 _WORLD_FROM_KM = 7000
+_WORLD_DETAIL = 0.15  # degrees
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,9 @@ class Projection:
 
     def view(self, shapes: Any, box: Box) -> Any:
         """What shows of each geometry within a box of kilometres."""
-        if not self.world:
+        if self.world:
+            shapes = shapely.simplify(shapes, _WORLD_DETAIL, preserve_topology=False)
+        else:
             # The far side of the globe can't be projected, so it is cut away first.
             window = self._window(box)
             shapes = shapely.intersection(shapes, window)

@@ -202,10 +202,14 @@ def _draw_cities(axes: Axes, grid: Grid, scale: float) -> None:
 
 
 def _draw_guess(axes: Axes, location: Location) -> None:
+    from scipy.ndimage import gaussian_filter
+
     grid = location.grid
     inside = np.where(grid.index >= 0, location.region[grid.index], False).astype(float)
-    x, y = np.arange(-1, grid.width + 1) + 0.5, np.arange(-1, grid.height + 1) + 0.5
-    axes.contour(x, y, np.pad(inside, 1), [0.4], colors=INK, linewidths=0.7, zorder=4)
+    # Drawn on a finer raster and blurred, the line has round corners.
+    fine = gaussian_filter(np.kron(np.pad(inside, 1), np.ones((4, 4))), 1.6)
+    extent = (-1, grid.width + 1, -1, grid.height + 1)
+    axes.contour(fine, [0.4], origin="lower", extent=extent, colors=INK, linewidths=0.7, zorder=4)
     axes.plot(location.x, location.y, "*", ms=13, mfc="white", mec=INK, mew=0.9, zorder=6)
 
 

@@ -36,7 +36,7 @@ for (const [name, paths] of Object.entries(grid.outlines)) {
 }
 const cellAt = new Map(grid.row.map((row, cell) => [row * grid.width + grid.column[cell], cell]));
 
-function paint(canvas, colourOf, { width = 856, labels = true, ramp = false, mark } = {}) {
+function paint(canvas, colourOf, { width = canvas.clientWidth || 856, labels = true, ramp = false, mark } = {}) {
   const scale = Math.min(width / grid.width, TALLEST / grid.height);
   const sharp = Math.max(2, devicePixelRatio);
   canvas.width = grid.width * scale * sharp;
@@ -73,8 +73,9 @@ function paint(canvas, colourOf, { width = 856, labels = true, ramp = false, mar
     pen.fill();
   };
   Object.assign(pen, { font: "11px system-ui, sans-serif", textBaseline: "middle", strokeStyle: "#ffffffd8", lineWidth: 2.5 });
-  for (const [name, x, y, leftward] of labels ? data.labels : []) {
+  for (const [name, x, y] of data.labels.slice(0, labels ? (width < 600 ? 5 : undefined) : 0)) {
     dot(x * scale, y * scale, 1.8, "#1d2430");
+    const leftward = x * scale + 5 + pen.measureText(name).width > grid.width * scale;
     pen.textAlign = leftward ? "right" : "left";
     pen.strokeText(name, x * scale + (leftward ? -5 : 5), y * scale);
     pen.fillText(name, x * scale + (leftward ? -5 : 5), y * scale);
