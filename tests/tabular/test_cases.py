@@ -92,6 +92,10 @@ def test_an_empty_column_stays_and_a_fallback_is_marked(caplog):
     assert result.to_frame().row(2)[:2] == ("c", "left out: empty")
 
 
+def test_a_lone_column_gets_its_mean():
+    assert NeighborsImputer().fit_transform([[1.0], [5], [NAN]]).tolist() == [[1], [5], [3]]
+
+
 @pytest.mark.parametrize(
     ("codes", "settings"),
     [

@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal
 import polars as pl
 from cyclopts import App, Parameter
 
-from lect.cli.common import COMMON, Common, Output, comma_list
-from lect.errors import LectError, quoted
+from lect.cli.common import COMMON, Common, Output, pair
+from lect.errors import LectError
 from lect.io import Table, read_table, write_table
-from lect.io.modelfile import read_model
+from lect.io.cells import comma_list
 from lect.io.stream import extend_files
-from lect.io.write import check_table_output
+from lect.model import load_one_of
 from lect.results import Facts
 
 app = App(name="table")
@@ -37,8 +37,8 @@ class Columns:
     """A spelling such as NA that is a real value here, not a gap. Repeat for more."""
 
     def settings(self) -> dict[str, Any]:
-        types: dict[str, Any] = dict(_pair("--type", text) for text in self.type)
-        for name, order in (_pair("--order", text) for text in self.order):
+        types: dict[str, Any] = dict(pair("--type", text) for text in self.type)
+        for name, order in (pair("--order", text) for text in self.order):
             types[name] = comma_list(order)
         missing: dict[str | None, list[str]] = {}
         for text in self.missing:
@@ -72,20 +72,12 @@ class Search:
 COLUMNS, SEARCH = Columns(), Search()
 
 
-def _pair(flag: str, text: str) -> tuple[str, str]:
-    name, equals, value = text.partition("=")
-    if not equals:
-        raise LectError(f"{flag} takes a column, = and a value, but got {quoted(text)}.")
-    return name.strip(), value.strip()
-
-
 def _load(path: Path, imputers: bool = True) -> Any:
     from lect.tabular import NeighborsClassifier, NeighborsImputer, NeighborsRegressor
 
-    classes = (NeighborsClassifier, NeighborsRegressor, *[NeighborsImputer] * imputers)
-    by_kind = {model.kind: model for model in classes}
-    stored = read_model(path, by_kind)
-    return by_kind[stored.kind].from_file(stored)
+    return load_one_of(
+        path, NeighborsClassifier, NeighborsRegressor, *[NeighborsImputer] * imputers
+    )
 
 
 def _names(model: Any) -> list[str]:
@@ -126,10 +118,7 @@ def impute(
     """
     from lect.tabular import NeighborsImputer
 
-    tables = [path for path in (output, mask, donors, intervals, draws) if path is not None]
-    with common.run([data], [*tables, report, save]) as run:
-        for path in tables:
-            check_table_output(path)
+    with common.run([data], [report, save], [output, mask, donors, intervals, draws]) as run:
         imputer = NeighborsImputer(**vars(search), **columns.settings(), seed=common.seed)
         table = read_table(data, [columns.lat, columns.lon, *columns.ignore], common.reading)
         result = imputer.impute(table)
@@ -218,8 +207,7 @@ def predict(
         output: Where to write the table.
         level: Also add `low` and `high`, an interval that covers this share, such as 0.9.
     """
-    with common.run([model, *data], [output]) as run:
-        check_table_output(output)
+    with common.run([model, *data], tables=[output]) as run:
         loaded = _load(model)
         if loaded.role != "transformer":
             extend = partial(_predicted, level=level)
@@ -265,7 +253,7 @@ def explain(
                 raise LectError(f"Choose a --row from 1 to {len(table):,}.")
             asked = table.with_frame(table.frame[number - 1])
         else:
-            asked = dict(_pair("A cell", text) for text in cells)
+            asked = dict(pair("A cell", text) for text in cells)
         if (column is None) == (loaded.role == "transformer"):
             raise LectError("Give --column with a saved imputer, and with no other model.")
         run.show(loaded.explain(asked, *([column] if column else []), donors=donors))

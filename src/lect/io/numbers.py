@@ -34,7 +34,7 @@ def _bare(text: pl.Series) -> pl.Series:
     plain = plain.str.replace_many(_LOOKALIKES).str.strip_chars()
     plain = plain.str.replace(rf"^([+(-]?) *{_UNIT} *", "${1}")
     plain = plain.str.replace(rf" *{_UNIT}(\)?)$", "${1}")
-    return plain.str.replace(r"^\(([0-9.,' ]+)\)$", "-${1}")
+    return plain.str.replace(r"^\(([0-9.,' ]+)\)$|^([0-9][0-9.,' ]*[.,][0-9]+)-$", "-${1}${2}")
 
 
 def looks_numeric(series: pl.Series) -> pl.Series:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from lect.compiled import kernel
 from lect.neighbors.votes import TIE_TOLERANCE, Floats, Neighbors
+from lect.parallel import spans
 
 Singles = NDArray[np.float32]
 Ints = NDArray[np.int64]
@@ -20,7 +21,7 @@ Found = tuple[Ints, NDArray[np.int32], Floats]
 NUMBER, CATEGORY, PLACE, PLACE_REST = range(4)
 """Kinds of feature. A place is a unit vector: one PLACE, with its weight, and two PLACE_REST."""
 ROUNDING = float(np.finfo(np.float32).eps)
-_LANES = 512
+_LANES, _SUMMED_ROWS = 512, 4096
 _INFINITE_BITS = 0x7F800000
 _QUERIES_A_TILE = 8
 
@@ -48,8 +49,8 @@ class MixedIndex:
         low, high = (f.reduce(values, initial=np.nan) for f in (np.fmin, np.fmax))
         self.has_gaps = bool(np.isnan(values).any())
         self.centres = np.where(kinds == CATEGORY, 0, np.nan_to_num(low / 2 + high / 2))
-        self.spans = np.where((kinds == NUMBER) & (high > low), high / 2 - low / 2, 1.0)
-        self.reaches = np.nan_to_num(high / 2 - low / 2) / self.spans
+        self.scales = np.where((kinds == NUMBER) & (high > low), high / 2 - low / 2, 1.0)
+        self.reaches = np.nan_to_num(high / 2 - low / 2) / self.scales
 
     def __len__(self) -> int:
         return len(self.values)
@@ -57,23 +58,35 @@ class MixedIndex:
     @cached_property
     def _tiles(self) -> Singles:
         """The donors as (tile, feature, lane), so that a tile stays in the processor's cache."""
-        padded = np.zeros((-(-len(self) // _LANES) * _LANES, len(self.kinds)), np.float32)
-        padded[: len(self)] = (self.values - self.centres) / self.spans
-        tiles = _aligned(padded.size).reshape(-1, len(self.kinds), _LANES)
-        tiles[:] = padded.reshape(-1, _LANES, len(self.kinds)).swapaxes(1, 2)
+        count, width = -(-len(self) // _LANES), len(self.kinds)
+        tiles = _aligned(count * width * _LANES).reshape(count, width, _LANES)
+        tiles[-1:] = 0
+        for tile, (start, stop) in enumerate(spans(len(self), _LANES)):
+            tiles[tile, :, : stop - start] = (
+                (self.values[start:stop] - self.centres) / self.scales
+            ).T
         return tiles
 
     @cached_property
     def _typical(self) -> tuple[Floats, Floats]:
         """Each feature's mean, and the mean cost between a donor and that (or another donor)."""
-        known = ~np.isnan(self.values)
-        counts, centred = known.sum(axis=0).clip(1), np.where(known, self.values - self.centres, 0)
-        shifts = centred.sum(axis=0) / counts
-        spreads = (np.einsum("ij,ij->j", centred, centred) / counts - shifts**2).clip(0)
+        counts, sums, squares = np.zeros((3, len(self.kinds)))
+        for start, stop in spans(len(self), _SUMMED_ROWS):
+            centred = self.values[start:stop] - self.centres
+            known = ~np.isnan(centred)
+            centred = np.where(known, centred, 0)
+            counts += known.sum(axis=0)
+            sums += centred.sum(axis=0)
+            squares += np.einsum("ij,ij->j", centred, centred)
+        counts = counts.clip(1)
+        means, spreads = (
+            self.centres + sums / counts,
+            (squares / counts - (sums / counts) ** 2).clip(0),
+        )
         for feature in np.flatnonzero(self.kinds == CATEGORY):
-            codes = self.values[known[:, feature], feature].astype(np.int64)
-            spreads[feature] = 1 - ((np.bincount(codes) / counts[feature]) ** 2).sum()
-        means = self.centres + shifts
+            column = self.values[:, feature]
+            shares = np.bincount(column[~np.isnan(column)].astype(np.int64)) / counts[feature]
+            spreads[feature] = 1 - (shares**2).sum()
         return means, spreads
 
     def gap_costs(self, values: Floats) -> Floats:
@@ -96,9 +109,9 @@ class MixedIndex:
         A donor that shares no feature with the query is no neighbour.
         """
         values, weights = np.ascontiguousarray(queries.values), self._counting(queries)
-        gaps, units = self.gap_costs(values), self.spans**self.power
+        gaps, units = self.gap_costs(values), self.scales**self.power
         totals = np.maximum(weights @ units, 1e-300)
-        scaled = np.nan_to_num((values - self.centres) / self.spans)
+        scaled = np.nan_to_num((values - self.centres) / self.scales)
         shares = weights * units / totals[:, None]
         errors = np.where(self.kinds == CATEGORY, 0, ROUNDING * (abs(scaled) + self.reaches))
         for place in np.flatnonzero(self.kinds == PLACE):

@@ -35,7 +35,8 @@ def build(subject: Any) -> Report:
 
 
 def _imputation_report(result: Imputation) -> Report:
-    report = Report("Gaps filled from similar rows", result.given.table.source)
+    table = result.given.table
+    report = Report("Gaps filled from similar rows", table.source if table.details else "")
     report.headline(
         {
             "cells filled": result.filled_cells,

@@ -43,7 +43,7 @@ class Imputation(Result):
         gaps = {at: np.flatnonzero(np.isnan(values[:, at])) for at in fitted.schema.shown}
         gaps = {at: rows for at, rows in gaps.items() if len(rows)}
         fitted.tune(list(gaps))
-        answers = fitted.learner.predict({at: values[rows] for at, rows in gaps.items()})
+        answers = fitted.learner.predict(dict.fromkeys(gaps, values), picked=gaps)
         for source, remark in REMARKS.items():
             if count := sum(int((found.sources == source).sum()) for found in answers.values()):
                 note(f"For {count:,} of the gaps, {remark}. The mask shows which.")

@@ -83,13 +83,18 @@ class Learner:
         queries: Mapping[int, Floats],
         probabilities: bool = False,
         own: Mapping[int, Ints] | None = None,
+        picked: Mapping[int, Ints] | None = None,
     ) -> dict[int, Answers]:
-        """By column, the answers to its queries, of which there must be at least one."""
+        """By column, the answers to its queries, of which there must be at least one.
+
+        `own` are the rows that they came from. With `picked`, only those queries are answered.
+        """
         self.tune(queries)
         orders = {}
 
         def blocks() -> Iterator[_Block]:
-            for column, values in queries.items():
+            for column, offered in queries.items():
+                values = offered if picked is None else offered[picked[column]]
                 first = orders[column] = np.arange(len(values))
                 if own is None and self.base.table.levels.any():
                     # Equal rows have equal answers, and are the ones with most ties to sort.
@@ -101,7 +106,7 @@ class Learner:
                     yield _Block(column, rule, values[rows], left_out, probabilities)
 
         parts: dict[int, list[Answers]] = {column: [] for column in queries}
-        total = sum(map(len, queries.values()))
+        total = sum(map(len, (queries if picked is None else picked).values()))
         with progress("Finding neighbours", total) as advance, single_blas(total > 16):
             for column, answers in map_shards(_predict, self.base, blocks()):
                 parts[column].append(answers)

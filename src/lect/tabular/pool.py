@@ -1,5 +1,6 @@
 """The donors of one column, and finding them for a block of queries."""
 
+import threading
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 from lect.neighbors.dense import make_index
 from lect.neighbors.mixed import Ints, Queries
 from lect.neighbors.votes import Floats, Neighbors
+from lect.parallel import spans
 from lect.tabular.coded import Coded
 from lect.tabular.local import averages, local_lines
 from lect.tabular.method import Method
@@ -16,7 +18,8 @@ from lect.tabular.space import Space
 from lect.tabular.trend import Places, Slopes, Trend
 
 _IMPORTANCE_POWER = 0.8
-_POOLED_CELLS = 12_000_000
+_building = threading.Lock()
+_POOLED_CELLS = 8_000_000
 
 
 @dataclass(frozen=True)
@@ -74,16 +77,16 @@ class Base:
         self.space = Space(table, "standard" if unlearned else method.metric)
         self.features = self.space.features(table.values)
         if self.trend is not None:
-            self.completed = self.trend.complete(table)
-            self.located = self.trend.basis.locate(self.completed)
+            self.located = self.trend.complete(table)
 
     @cached_property
     def _pools(self) -> Any:
-        kept = max(3, _POOLED_CELLS // max(self.features.size, 1))
+        kept = max(2, _POOLED_CELLS // max(self.features.size, 1))
         return lru_cache(kept)(lambda column: Pool(self, column))
 
     def pool(self, column: int) -> "Pool":
-        found: Pool = self._pools(column)
+        with _building:  # or each thread that wants a pool would build its own copy
+            found: Pool = self._pools(column)
         return found
 
     def __getstate__(self) -> dict[str, Any]:
@@ -104,7 +107,7 @@ class Pool:
         self.low, self.high = self.seen.min(), self.seen.max()
         self.origin, self.unit = 0.0, 1.0
         if self.trend is not None:
-            self.completed, self.located = base.completed, base.located
+            self.located = base.located
             self.outputs = self.trend.outputs(column, self.classes)
             if not self.classes:
                 self.origin = self.trend.basis.knots[self.trend.basis.starts[column]]
@@ -114,9 +117,9 @@ class Pool:
         self.circles = self.column in (self.table.place or ())[1:] and self.high - self.low > 180
         self.used = np.flatnonzero(np.arange(len(self.space.kinds)) != column)
         usual = None if self.trend else self._even(self.space.weights[None, self.used])[0]
-        features = np.delete(base.features, column, axis=1)
-        if len(self.rows) < len(features):
-            features = features[self.rows]
+        features = np.empty((len(self.rows), len(self.used)))
+        for start, stop in spans(len(self.rows), 4096):
+            features[start:stop] = np.delete(base.features[self.rows[start:stop]], column, axis=1)
         self.index = make_index(features, self.space.kinds[self.used], self.space.power, usual)
         self._numbers: dict[tuple[int, ...], tuple[Floats, Floats]] = {}
 
@@ -209,9 +212,11 @@ class Pool:
 
     def lines(self, heard: Heard, weights: Floats, rule: Rule) -> tuple[Floats, Floats, Floats]:
         if rule.local not in self._numbers:
-            numbers = np.ascontiguousarray(self.completed[:, list(rule.local)])
+            assert self.trend is not None
+            numbers = self.trend.basis.values_at(self.located, rule.local)
             units = numbers.std(axis=0).clip(1e-300)
-            self._numbers[rule.local] = numbers / units, units
+            numbers /= units
+            self._numbers[rule.local] = numbers, units
         numbers, units = self._numbers[rule.local]
         trends = heard.trends[:, 0]
         return local_lines(

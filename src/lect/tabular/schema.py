@@ -154,8 +154,8 @@ def learn_schema(
         read.append(read_column(series, types[name], mark))
     if len(read) <= (target is not None):
         raise LectError(
-            f"No column is left to compare rows by, without {listed(left_out)}. "
-            "Add columns, or give one of those a --type."
+            "No column is left to compare rows by. Add some"
+            + (f", or give one of {listed(left_out)} values or a --type." if left_out else ".")
         )
     columns = tuple(column for column, _ in read)
     schema = Schema(columns, inputs, left_out, missing, keep, given.named, None)

@@ -204,7 +204,7 @@ class NeighborsClassifier(Predictor):
 
     def _target(self, given: Given, y: Any) -> pl.Series:
         target = super()._target(given, y)
-        if target.dtype.is_float() and not ((target % 1) == 0).all():
+        if _is_continuous(target):
             raise LectError(
                 "Unknown label type: the target is continuous. Predict it with NeighborsRegressor."
             )
@@ -244,6 +244,10 @@ class NeighborsClassifier(Predictor):
         return 1 - self.test(X, y).error.value
 
 
+def _is_continuous(cells: pl.Series) -> bool:
+    return cells.dtype.is_float() and not ((cells % 1) == 0).all()
+
+
 def train(data: Any, target: str, **settings: Any) -> Predictor:
     """Fit a classifier if the target holds categories or just two values, else a regressor."""
     given = Given.of(data, (target,))
@@ -254,7 +258,8 @@ def train(data: Any, target: str, **settings: Any) -> Predictor:
         with muted():
             missing = missing_codes(table, settings.get("missing")).get(name, [])
             cells = with_gaps(table.frame[name], missing, tuple(as_list(settings.get("keep"))))
-            kind = guess_type(cells) if cells.n_unique() - cells.has_nulls() > 2 else "category"
+            two_valued = cells.n_unique() - cells.has_nulls() <= 2 and not _is_continuous(cells)
+            kind = "category" if two_valued else guess_type(cells)
         if kind in ("an id", "free text"):
             raise LectError(
                 f"The target {quoted(name)} looks like {kind}. Choose another, or give its --type."

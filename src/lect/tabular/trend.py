@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from lect.compiled import kernel
 from lect.neighbors.mixed import Ints
 from lect.neighbors.votes import Floats, Neighbors
-from lect.parallel import imap_threads, spans
+from lect.parallel import imap_threads, map_threads, spans
 from lect.tabular.coded import Coded
 
 Places = NDArray[np.int32]
@@ -56,6 +56,14 @@ class Basis:
     def locate(self, values: Floats) -> tuple[Places, Floats]:
         """Each cell's level (-1 for a gap), and how far it is towards the next."""
         return _locate(np.ascontiguousarray(values), self.starts, self.knots)
+
+    def values_at(self, located: tuple[Places, Floats], columns: tuple[int, ...]) -> Floats:
+        """Some columns of located rows without gaps, as values again."""
+        values, rises = np.empty((len(located[0]), len(columns))), np.diff(self.knots, append=0)
+        for at, column in enumerate(columns):
+            levels, parts = located[0][:, column], located[1][:, column]
+            values[:, at] = self.knots[levels] + parts * rises[levels]
+        return values
 
 
 def _knots(seen: Floats, count: int, finest: int) -> Floats:
@@ -142,10 +150,12 @@ class Trend:
         covariance = products - np.outer(shift, shift) - self.penalty * missing
         return Trend(self.basis, self.means + shift, covariance, len(levels))
 
-    def complete(self, table: Coded) -> Floats:
-        """The table with a rough value in every gap, so that any donor can be compared."""
+    def complete(self, table: Coded) -> tuple[Places, Floats]:
+        """The table, located, with a rough value in every gap, so that any donor can be compared."""
 
-        def fill(span: tuple[int, int]) -> Floats:
+        levels, parts = np.empty(table.values.shape, np.int32), np.empty(table.values.shape)
+
+        def fill(span: tuple[int, int]) -> None:
             values = table.values[slice(*span)].copy()
             gaps = np.isnan(values)
             if gaps.any():
@@ -158,9 +168,10 @@ class Trend:
                         if table.nominal[column]
                         else (shares @ (knots - knots[0]) + knots[0]).clip(knots[0], knots[-1])
                     )
-            return values
+            levels[slice(*span)], parts[slice(*span)] = self.basis.locate(values)
 
-        return np.vstack(list(imap_threads(fill, spans(len(table), _BLOCK_ROWS))))
+        map_threads(fill, spans(len(table), _BLOCK_ROWS))
+        return levels, parts
 
     def outputs(self, column: int, levels: int) -> Floats:
         """What each of a column's levels stands for: its value, or one of the common classes."""
