@@ -2,7 +2,7 @@
 
 import inspect
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeVar
 
 from numpy.typing import NDArray
 
@@ -12,6 +12,8 @@ from lect.io.paths import PathLike
 from lect.results import Result, jsonable
 
 DEFAULT_SEED = 0
+
+Saved = TypeVar("Saved", bound="Model")
 
 
 class Estimator:
@@ -92,9 +94,16 @@ class Model(Estimator, ABC):
     @classmethod
     def load(cls, path: PathLike) -> Self:
         """Open a saved model, which must be of this class's kind."""
-        return cls.from_file(read_model(path, [cls.kind]))
+        return load_one_of(path, cls)
 
     @classmethod
     def from_file(cls, stored: ModelFile) -> Self:
         with stored.checking():
             return cls._restore(stored)
+
+
+def load_one_of(path: PathLike, *classes: type[Saved]) -> Saved:
+    """Open a saved model, which must be of one of these classes' kinds."""
+    by_kind = {model.kind: model for model in classes}
+    stored = read_model(path, by_kind)
+    return by_kind[stored.kind].from_file(stored)

@@ -108,3 +108,9 @@ def test_a_prediction_loads_no_heavy_library(cli, tweets):
     )
     subprocess.run([sys.executable, "-c", script], check=True)
     assert Path("o.csv").exists()
+
+
+@pytest.mark.parametrize("command", [["compare"], ["train", "-o", "m.lect"]])
+def test_the_labels_may_not_be_the_texts(cli, tweets, command):
+    outcome = cli("classify", *command, "tweets.csv", "--text", "who", "--label", "WHO")
+    assert (outcome.status, "same column" in outcome.err) == (2, True)

@@ -144,3 +144,9 @@ def test_any_small_table_gives_a_result_or_a_clear_error(rows, level, method, op
             result = call(frame, level=level, **options)
             assert not re.search(r"\b(nan|inf|None)\b", str(result))
             json.dumps(jsonable(result), allow_nan=False)
+
+
+def test_gold_ids_match_without_their_leading_zeros():
+    codes = {"item": ["007", "010", "100"], "ann": ["a", "b", "a"], "bo": ["a", "b", "a"]}
+    found = coder_agreement(codes, coders=["ann", "bo"], gold={7: "b", 10: "b", 100: "a"})
+    assert found.gold_accuracy.value == pytest.approx(2 / 3)

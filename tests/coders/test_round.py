@@ -118,3 +118,10 @@ def test_a_stored_round_of_format_1_opens_whole_and_goes_on(tmp_path):
     assert coding.codebook.labels == {"economy": "Jobs and taxes", "other": ""}
     coder = coding.join("sim-ben")
     assert coding.code(coder, coding.current(coder)["item"], "other")["coded"] == 3
+
+
+def test_labels_and_coders_may_be_one_text_or_numbers(start):
+    typed = start(labels="yes, no", coders="ann,bo")
+    assert (list(typed.codebook.labels), typed.settings["coders"]) == (["yes", "no"], ["ann", "bo"])
+    numbered = start(labels={1: "low", 2: "high"}, name="other.db")
+    assert numbered.codebook.labels == {"1": "low", "2": "high"}

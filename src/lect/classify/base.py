@@ -35,14 +35,22 @@ _SCORERS: dict[str, type[Scorer]] = {s.name: s for s in (LinearScorer, VoteScore
 _DEFAULT_CHARS = (1, 5)
 
 
-def labelled_table(
-    data: Any, text: str, label: str, others: Sequence[str | None], options: ReadOptions | None
-) -> Table:
-    """A frame, a file, or a list of files, any of which may be written `FILE=LABEL`."""
+def labelled_columns(
+    data: Any,
+    text: str,
+    label: str,
+    group: str | None,
+    time: str | None,
+    options: ReadOptions | None,
+) -> tuple[list[str], pl.Series, pl.Series | None, pl.Series | None]:
+    """Texts, labels, groups and times, from a frame or from files, which may be `FILE=LABEL`."""
     sources = [data] if isinstance(data, str | os.PathLike) else data
     if isinstance(sources, list | tuple) and all(isinstance(s, str | os.PathLike) for s in sources):
-        return read_tables(sources, text, label, others, options)
-    return as_table(data)
+        data = read_tables(sources, text, label, [group, time], options)
+    table = as_table(data)
+    table.check_apart(text, label)
+    groups, times = (None if name is None else table.column(name) for name in (group, time))
+    return table.texts(text), table.column(label), groups, times
 
 
 @dataclass(eq=False, repr=False)
@@ -93,11 +101,7 @@ class TextModel(TextEstimator, Model):
         options: ReadOptions | None = None,
     ) -> Self:
         """Learn from a file, a list of files or a frame, and remember its column names."""
-        table = labelled_table(data, text, label, [group, time], options)
-        if table.match(text) == table.find(label):
-            raise LectError("The texts and labels are the same column. Name two different ones.")
-        groups, times = (None if name is None else table.column(name) for name in (group, time))
-        self.fit(table.texts(text), table.column(label), groups, times)
+        self.fit(*labelled_columns(data, text, label, group, time, options))
         self.columns_ = {"text": text, "label": label}
         return self
 
@@ -190,8 +194,7 @@ class TextModel(TextEstimator, Model):
     ) -> tuple[list[str], pl.Series]:
         self._check_fitted()
         text, label = text or self.columns_["text"], label or self.columns_["label"]
-        table = labelled_table(data, text, label, [], options)
-        return table.texts(text), table.column(label)
+        return labelled_columns(data, text, label, None, None, options)[:2]
 
     def _explanation(
         self, text: str, versus: tuple[int, int], headline: str, facts: dict[str, Any],

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from lect.classify.base import TextModel, labelled_table
+from lect.classify.base import TextModel, labelled_columns
 from lect.classify.candidates import FLAG_NOTES, NO_EVIDENCE, Flags, Floats
 from lect.classify.corpus import Corpus
 from lect.classify.decision import Codes, Decision, Goal
@@ -270,10 +270,7 @@ def compare_classifiers(
         dictionary = (
             dictionary if isinstance(dictionary, Dictionary) else Dictionary.load(dictionary)
         )
-    table = labelled_table(data, text, label, [group, time], options)
-    groups, times = (None if name is None else table.column(name) for name in (group, time))
+    columns = labelled_columns(data, text, label, group, time, options)
     chosen = list(dict.fromkeys(methods)) if methods else None
-    study = TextClassifier(**settings)._study(
-        table.texts(text), table.column(label), groups, times, chosen, dictionary, mapping
-    )
+    study = TextClassifier(**settings)._study(*columns, chosen, dictionary, mapping)
     return evaluate_study(study, is_comparison=True)

@@ -5,12 +5,10 @@ from typing import Annotated, Any
 from cyclopts import App, Parameter
 
 import lect
-from lect.cli.common import COMMON, Common, Output, comma_list
+from lect.cli.common import COMMON, Common, Output
 from lect.cli.serve import HOSTING, Hosting
 from lect.errors import LectError
-from lect.io import write_table
 from lect.io.read import split_source
-from lect.io.write import check_table_output
 
 app = App(name="coders")
 
@@ -41,8 +39,8 @@ class Layout:
     repeats: str = "commonest"
     """Which code counts where a coder coded an item again: commonest, first or last."""
 
-    def options(self, common: Common) -> dict[str, Any]:
-        return {**asdict(self), "seed": common.seed, "reading": common.reading}
+    def settings(self, common: Common) -> dict[str, Any]:
+        return {**asdict(self), "seed": common.seed, "options": common.reading}
 
     def inputs(self, codes: tuple[Path, ...]) -> list[Path]:
         if not codes:
@@ -66,7 +64,7 @@ def agree(
         report: Also write an HTML report here.
     """
     with common.run(layout.inputs(codes), [report]) as run:
-        result = lect.coder_agreement(codes, **layout.options(common))
+        result = lect.coder_agreement(codes, **layout.settings(common))
         run.report(result, report)
         run.show(result)
 
@@ -94,15 +92,12 @@ def merge(
         quality: Also write a table of the coders' estimated quality here.
         report: Also write an HTML report here.
     """
-    with common.run(layout.inputs(codes), [output, quality, report]) as run:
-        for table in filter(None, (output, quality)):
-            check_table_output(table)
-        options = layout.options(common)
-        result = lect.merge_codes(codes, method=method, min_quality=min_quality, **options)
+    with common.run(layout.inputs(codes), [report], [output, quality]) as run:
+        settings = layout.settings(common)
+        result = lect.merge_codes(codes, method=method, min_quality=min_quality, **settings)
         run.report(result, report)
-        write_table(result.items, output)
-        if quality:
-            write_table(result.by_coder, quality)
+        run.table(result.items, output)
+        run.table(result.by_coder, quality)
         run.show(result)
 
 
@@ -149,14 +144,14 @@ def label(
             output,
             data,
             text,
-            comma_list(labels),
+            labels,
             item=item,
             codebook=codebook,
-            coders=comma_list(coders),
+            coders=coders,
             overlap=overlap,
             per_item=per_item,
             uncertainty=uncertainty if uncertain_first else None,
             seed=common.seed,
-            reading=common.reading,
+            options=common.reading,
         ).close()
     hosting.serve([output])

@@ -8,11 +8,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any
 
+import polars as pl
 from cyclopts import Parameter
 
-from lect.errors import LectError
-from lect.io import ReadOptions
-from lect.io.paths import check_output
+from lect.errors import LectError, quoted
+from lect.io import ReadOptions, write_table
+from lect.io.cells import comma_list
+from lect.io.paths import check_output, read_text
+from lect.io.write import check_table_output
 from lect.messages import collect_notes, logger, printable
 from lect.model import DEFAULT_SEED
 from lect.parallel import connect, using
@@ -48,15 +51,23 @@ class Common:
 
     @contextmanager
     def run(
-        self, inputs: Iterable[Path | None] = (), outputs: Iterable[Path | None] = ()
+        self,
+        inputs: Iterable[Path | None] = (),
+        outputs: Iterable[Path | None] = (),
+        tables: Iterable[Path | None] = (),
     ) -> Iterator["Run"]:
-        """Wrap a command's work. Outputs that can't or mustn't be written are refused first."""
+        """Wrap a command's work. Outputs that can't or mustn't be written are refused first.
+
+        `tables` are the outputs whose extension must name a table's format.
+        """
         if self.seed < 0:
             raise LectError(f"--seed must be 0 or more, not {self.seed}.")
         sources = [path for path in inputs if path is not None]
-        targets = [path for path in outputs if path is not None]
-        for position, target in enumerate(targets):
-            check_output(target, [*sources, *targets[:position]])
+        targets: list[Path] = []
+        for paths, check in ((tables, check_table_output), (outputs, check_output)):
+            for target in filter(None, paths):
+                check(target, [*sources, *targets])
+                targets.append(target)
         with ExitStack() as stack:
             client = stack.enter_context(connect(self.cluster)) if self.cluster else None
             stack.enter_context(using(self.jobs, client))
@@ -87,7 +98,28 @@ class Run:
 
             write_report(subject, path)
 
+    def table(self, frame: pl.DataFrame, path: Path | None) -> None:
+        """Write the table, if one was asked for."""
+        if path is not None:
+            write_table(frame, path)
 
-def comma_list(text: str | None) -> list[str] | None:
-    """The items of a flag such as `--order low,mid,high`."""
-    return None if text is None else [item.strip() for item in text.split(",") if item.strip()]
+
+def number_list(flag: str, text: str, kind: type = int) -> list[Any]:
+    """The numbers of a flag such as `--orders 2,3,4`."""
+    try:
+        return list(map(kind, comma_list(text) or ()))
+    except ValueError as error:
+        raise LectError(f"{flag} takes numbers with commas between, not {quoted(text)}.") from error
+
+
+def pair(flag: str, text: str, form: str = "a column, = and a value") -> tuple[str, str]:
+    """The two sides of a flag such as `--type age=number`."""
+    name, equals, value = text.partition("=")
+    if not equals:
+        raise LectError(f"{flag} takes {form}, not {quoted(text)}.")
+    return name.strip(), value.strip()
+
+
+def stop_word_list(flag: str | None) -> str | list[str] | None:
+    """The words in the file that `--stop-words` names; otherwise it names a language."""
+    return read_text(flag).split() if flag and Path(flag).is_file() else flag

@@ -27,7 +27,7 @@ def coder_agreement(
     item: str | None = None,
     coder: str | None = None,
     label: str | None = None,
-    **options: Any,
+    **settings: Any,
 ) -> "Agreement":
     """Measure how far coders agree, with 95% intervals, and find where they don't.
 
@@ -51,13 +51,13 @@ def coder_agreement(
         repeats: Which code counts where a coder coded an item again: 'commonest', 'first' or
             'last'.
         seed: The seed of the bootstrap and of any choice by lot.
-        reading: `ReadOptions` for files.
+        options: `ReadOptions` for files.
 
     >>> codes = {"ann": ["yes", "yes", "no", "no"], "bo": ["yes", "yes", "no", "yes"]}
     >>> coder_agreement(codes, coders=["ann", "bo"])["cohen_kappa"].value
     0.5
     """
-    return Agreement(read_codes(data, item, coder, label, **options))
+    return Agreement(read_codes(data, item, coder, label, **settings))
 
 
 class Agreement(Result):

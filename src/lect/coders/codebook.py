@@ -9,7 +9,7 @@ import polars as pl
 
 from lect.errors import LectError, listed
 from lect.io import PathLike, read_table
-from lect.io.cells import as_text, fold
+from lect.io.cells import as_text, comma_list, fold
 from lect.io.paths import extension, read_text
 
 _KEYS = "123456789" + "abcdefghijklmnopqrtvwxyz"  # S skips and U undoes
@@ -33,8 +33,8 @@ def make_codebook(
     labels: Sequence[str] | Mapping[str, str] | None, source: PathLike | None = None
 ) -> Codebook:
     """From labels and a file: a table of label and description, or instructions as plain text."""
-    meanings = dict(labels) if isinstance(labels, Mapping) else {}
-    names, instructions = list(map(str, labels or ())), ""
+    names, instructions = comma_list(labels) or [], ""
+    meanings = dict(zip(names, labels.values(), strict=True)) if isinstance(labels, Mapping) else {}
     if source is not None and extension(Path(source)) in (".txt", ".md"):
         instructions = read_text(source).strip()
     elif source is not None:

@@ -18,10 +18,10 @@ from lect.evaluate.folds import Keys, distinct_keys, mix
 from lect.io import ReadOptions, as_table
 from lect.io.cells import (
     Categories,
-    as_series,
     as_text,
     categories,
     codes_among,
+    comma_list,
     fold,
     without_gaps,
 )
@@ -134,14 +134,14 @@ def read_codes(
     max_codes: int | None = None,
     repeats: str = "commonest",
     seed: int = DEFAULT_SEED,
-    reading: ReadOptions | None = None,
+    options: ReadOptions | None = None,
 ) -> Codes:
-    """Read codes in any layout. `coder_agreement` describes the options."""
+    """Read codes in any layout. `coder_agreement` describes the settings."""
     check_choice("rule for repeats", repeats, REPEAT_RULES)
-    table = long_table(data, item, coder, label, _texts(coders), reading)
+    table = long_table(data, item, coder, label, comma_list(coders), options)
     for rule in [exclude] if isinstance(exclude, str) else exclude or ():
         table = _without(table, rule)
-    labels, scale = read_labels(table, level, _texts(order), _texts(missing))
+    labels, scale = read_labels(table, level, comma_list(order), comma_list(missing))
     items, people = _item_ids(table.item), categories(table.coder, "coder")
     rows = np.flatnonzero(labels >= 0)
     for role, column in (("item", items), ("coder", people)):
@@ -183,22 +183,19 @@ def _item_ids(column: pl.Series) -> Categories:
     if column.dtype.is_numeric():
         return found
     names = pl.Series(found.names, dtype=pl.String)
-    if not names.str.contains(r"^\d+(\.0)?$").all():
-        return found
-    bare = names.str.normalize("NFKC").str.strip_suffix(".0").str.strip_chars_start("0")
-    if bare.n_unique() == len(bare):
+    bare = _bare_ids(names)
+    if bare.has_nulls() or bare.n_unique() == len(bare):
         return found
     note(
         f"Item ids such as {listed(names.filter(bare.is_duplicated()).to_list()[:2])} count as one."
     )
-    merged = categories(bare.replace("", "0"), exact=True)
+    merged = categories(bare, exact=True)
     return Categories(np.append(merged.codes, -1)[found.codes], merged.names)
 
 
-def _texts(values: Sequence[Any] | None) -> list[str] | None:
-    if isinstance(values, str):
-        return [part.strip() for part in values.split(",") if part.strip()]
-    return None if values is None else as_text(as_series(list(values))).to_list()
+def _bare_ids(ids: pl.Series) -> pl.Series:
+    """Whole numbers without leading zeros or .0; null for any other id."""
+    return ids.str.normalize("NFKC").str.extract(r"^0*(\d+?)(?:\.0)?$")
 
 
 def _without(table: LongTable, rule: str) -> LongTable:
@@ -261,6 +258,8 @@ def _read_gold(codes: Codes, gold: Any, item: str | None, label: str | None) -> 
         answers = table.column(table.match("gold") or label or "label")
         names = as_text(table.column(table.match(item or "item") or "item")).str.strip_chars()
         known = {name: position for position, name in enumerate(codes.items)}
+        if not (bare := _bare_ids(pl.Series(codes.items, dtype=pl.String))).has_nulls():
+            known, names = {name: position for position, name in enumerate(bare)}, _bare_ids(names)
         owners = np.array([known.get(name, -1) for name in names], np.int64)
     with muted():
         answers = without_gaps(as_text(answers), keep=codes.scale.names)

@@ -49,7 +49,7 @@ def long_table(
     coder: str | None,
     label: str | None,
     coders: Sequence[str] | None,
-    reading: ReadOptions | None,
+    options: ReadOptions | None,
 ) -> LongTable:
     if coders and (coder or label):
         raise LectError(
@@ -60,9 +60,9 @@ def long_table(
     wanted = named if any(named) else list(_USUAL_NAMES)
     if isinstance(data, list | tuple) and data and isinstance(data[0], str | os.PathLike):
         if len(data) > 1:
-            return _from_files(data, item, coder, label, wanted, reading)
+            return _from_files(data, item, coder, label, wanted, options)
         data = data[0]
-    table = as_table(data, wanted, reading)
+    table = as_table(data, wanted, options)
     if not len(table):
         raise LectError(f"There are no rows in {table.source}, so there are no codes to compare.")
     if not coders and (coder or label or _usual(table, "coder") or _usual(table, "label")):
@@ -100,7 +100,7 @@ def _from_files(
     coder: str | None,
     label: str | None,
     wanted: Sequence[str | None],
-    reading: ReadOptions | None,
+    options: ReadOptions | None,
 ) -> LongTable:
     """A file's coder is the NAME of `FILE=NAME`, its coder column, or else the file's name."""
     files = [split_source(source) for source in sources]
@@ -111,7 +111,7 @@ def _from_files(
         stems = [str(path) for path, _ in files]
     parts = []
     for (path, given), stem in zip(files, stems, strict=True):
-        table = as_table(path, wanted, reading)
+        table = as_table(path, wanted, options)
         column = table.find(coder) if coder else _usual(table, "coder")
         if given or column is None:
             column = column or "coder"

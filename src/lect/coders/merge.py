@@ -39,11 +39,11 @@ def merge_codes(
     *,
     method: str | None = None,
     min_quality: float | None = None,
-    **options: Any,
+    **settings: Any,
 ) -> "MergedCodes":
     """Merge coders' labels into one per item, with a confidence, and rate the coders.
 
-    The data and `options` are those of `coder_agreement`. Items with a `gold` answer keep it,
+    The data and `settings` are those of `coder_agreement`. Items with a `gold` answer keep it,
     and help to rate the coders.
 
     Args:
@@ -59,9 +59,9 @@ def merge_codes(
         check_choice("method", method, METHODS)
     if min_quality is not None and not 0 <= min_quality <= 1:
         raise LectError(f"--min-quality is a share from 0 to 1, not {min_quality}.")
-    if method == "mean" and options.get("level") is None:
-        options["level"] = "interval"
-    codes = read_codes(data, item, coder, label, **options)
+    if method == "mean" and settings.get("level") is None:
+        settings["level"] = "interval"
+    codes = read_codes(data, item, coder, label, **settings)
     method = method or ("mean" if codes.scale.measured else "blend")
     if (method == "mean") != codes.scale.measured:
         needed = "interval" if method == "mean" else "nominal"

@@ -18,7 +18,7 @@ from lect.coders.round_file import create_tables, item_table
 from lect.errors import LectError, check_choice, listed, quoted
 from lect.evaluate.folds import shuffled, text_keys
 from lect.io import PathLike, ReadOptions, as_table
-from lect.io.cells import fold
+from lect.io.cells import comma_list, fold
 from lect.io.database import Database
 from lect.messages import note
 from lect.model import DEFAULT_SEED
@@ -63,7 +63,7 @@ class CodingRound:
         per_item: int | None = None,
         uncertainty: Callable[[list[str]], Any] | None = None,
         seed: int = DEFAULT_SEED,
-        reading: ReadOptions | None = None,
+        options: ReadOptions | None = None,
     ) -> Self:
         """Start a round, or resume the one at `path` if it has the same texts.
 
@@ -82,7 +82,7 @@ class CodingRound:
                 are marked as no random sample. By default the order is random.
         """
         book = make_codebook(labels, codebook)
-        table = as_table(data, [text, item], reading)
+        table = as_table(data, [text, item], options)
         items = item_table(table, text, item)
         digest = xxhash.xxh3_128_hexdigest(np.sort(text_keys(items["text"])).tobytes())
         asked = {"overlap": overlap, "per_item": per_item, "targeted": bool(uncertainty) or None}
@@ -104,7 +104,9 @@ class CodingRound:
         Database(path, KIND, VERSION, create).close()
         started = cls(path)
         try:
-            started._update(digest, asked, book, keep_meanings=codebook is None, coders=coders)
+            started._update(
+                digest, asked, book, keep_meanings=codebook is None, coders=comma_list(coders)
+            )
         except LectError:
             started.close()
             raise
@@ -118,7 +120,7 @@ class CodingRound:
         asked: Mapping[str, Any],
         book: Codebook,
         keep_meanings: bool,
-        coders: Sequence[str] | None,
+        coders: list[str] | None,
     ) -> None:
         path = self._database.path
         if digest != self.settings["texts"]:
@@ -139,7 +141,7 @@ class CodingRound:
             book = Codebook(meanings, old.instructions)
         changes = {
             "codebook": asdict(book),
-            "coders": list(coders or ()) or self.settings["coders"],
+            "coders": coders or self.settings["coders"],
         }
         with self._database.transaction() as connection:
             _store(connection, changes)

@@ -30,7 +30,7 @@ _SCHEMA = (
 
 def item_table(table: Table, text: str, item: str | None) -> pl.DataFrame:
     """Item, text and the other columns, without the rows that have no text."""
-    column = table.find(table.match(text) or table.text_column or text)
+    column = table.find_text(text)
     named = table.find(item) if item else None
     ids = as_text(table.frame[named] if named else pl.int_range(1, len(table) + 1, eager=True))
     others = [as_text(cells) for cells in table.frame if cells.name not in (column, named)]

@@ -1,6 +1,6 @@
 """Cells as text, gaps and categories."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -66,6 +66,17 @@ def as_texts(values: Any) -> list[str]:
     if isinstance(values, list) and set(map(type, values)) <= {str}:
         return values
     return as_text(as_series(values)).fill_null("").to_list()
+
+
+def comma_list(values: str | Iterable[Any] | None) -> list[str] | None:
+    """Names, given as a list or as one text with commas between.
+
+    >>> comma_list("low, mid,high"), comma_list([1, 2])
+    (['low', 'mid', 'high'], ['1', '2'])
+    """
+    if isinstance(values, str):
+        return [part.strip() for part in values.split(",") if part.strip()]
+    return None if values is None else as_texts(list(values))
 
 
 def fold(text: pl.Series) -> pl.Series:

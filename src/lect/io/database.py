@@ -1,4 +1,4 @@
-"""SQLite files that lect fills as people answer: coding rounds, responses and profiles.
+"""SQLite files that lect fills as people answer: coding rounds and responses.
 
 Each is one self-contained file, whose kind and format version are in its table `lect`. Its view
 `export`, if it has one, is what every command reads as the file's table.
@@ -34,14 +34,19 @@ def sql_name(name: str) -> str:
     return '"' + name.replace('"', '""').replace("\0", "") + '"'
 
 
-def _connect(path: Path) -> sqlite3.Connection:
-    address = f"{path.resolve().as_uri()}?mode=rw"
+def connect(path: PathLike | None) -> sqlite3.Connection:
+    """Open a file that exists, or with None a database in memory. Transactions are explicit."""
+    address = ":memory:" if path is None else f"{Path(path).resolve().as_uri()}?mode=rw"
     connection = sqlite3.connect(
         address, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
     )
     # The default rollback journal, not WAL: after a kill, the one file holds every commit.
-    for setting in ("synchronous = EXTRA", "secure_delete = ON", "trusted_schema = OFF"):
-        connection.execute(f"PRAGMA {setting}")
+    try:
+        for setting in ("synchronous = EXTRA", "secure_delete = ON", "trusted_schema = OFF"):
+            connection.execute(f"PRAGMA {setting}")
+    except sqlite3.Error:
+        connection.close()
+        raise
     return connection
 
 
@@ -61,7 +66,7 @@ class Database:
         if not is_database(self.path):
             raise LectError(f"{path} is not a {kind} that lect made. Name another file.")
         with _explained(self.path):
-            self._connection = _connect(self.path)
+            self._connection = connect(self.path)
             found, self.version = self._connection.execute("SELECT * FROM lect").fetchone()
         if found != kind or self.version > version:
             self.close()
@@ -98,7 +103,7 @@ def _create(
             f"A {kind} is a database, not a {extension(path)} file. Name it {path.stem}.db; "
             "lect's commands read it as a table."
         )
-    with atomic_path(path) as partial, _explained(path), closing(_connect(partial)) as connection:
+    with atomic_path(path) as partial, _explained(path), closing(connect(partial)) as connection:
         partial.chmod(0o600)
         connection.execute("BEGIN")
         connection.execute("CREATE TABLE lect (kind TEXT, version INTEGER)")
@@ -125,7 +130,7 @@ def _exported(connection: sqlite3.Connection) -> pl.DataFrame:
 
 
 def read_database(path: Path, columns: Collection[str], options: ReadOptions) -> Iterator[Table]:
-    with _explained(path), closing(_connect(path)) as connection:
+    with _explained(path), closing(connect(path)) as connection:
         (kind,) = connection.execute("SELECT kind FROM lect").fetchone()
         frame = _exported(connection)
     if frame.is_empty():

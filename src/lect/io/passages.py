@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from lect.errors import LectError
+from lect.io.database import connect
 from lect.io.paths import PathLike, check_output
 
 FORMAT_VERSION = 1
@@ -30,8 +31,7 @@ class PassageStore:
             check_output(path)
             Path(path).touch(0o600)
         with self._explaining():
-            place = ":memory:" if path is None else Path(path).resolve()
-            self._database = sqlite3.connect(place, isolation_level=None, check_same_thread=False)
+            self._database = connect(path)
         try:
             self._open()
         except LectError:
@@ -40,8 +40,6 @@ class PassageStore:
 
     def _open(self) -> None:
         with self._explaining():
-            self._database.execute("PRAGMA synchronous = EXTRA")
-            self._database.execute("PRAGMA secure_delete = ON")
             if not self._pragma("schema_version"):
                 with self._writing():
                     for statement in () if self._pragma("schema_version") else _SCHEMA:

@@ -95,7 +95,7 @@ def read_tables(
     tables = []
     for path, given in map(split_source, sources):
         table = read_table(path, [text, label, *other_names], options)
-        found = table.find(table.match(text) or table.text_column or text)
+        found = table.find_text(text)
         frame = table.frame.rename({found: text} if table.text_column or len(sources) > 1 else {})
         if given is not None:
             frame = frame.with_columns(pl.lit(given).alias(table.match(label) or label))

@@ -8,7 +8,7 @@ from typing import Any, Self
 import polars as pl
 
 from lect.errors import LectError, listed, quoted, unknown
-from lect.io.cells import as_text
+from lect.io.cells import as_texts
 from lect.messages import note
 
 
@@ -80,10 +80,17 @@ class Table:
     def column(self, name: str) -> pl.Series:
         return self.frame[self.find(name)]
 
+    def find_text(self, name: str) -> str:
+        """Like `find`, but the texts of a source with no header answer to any name."""
+        return self.match(name) or self.text_column or self.find(name)
+
     def texts(self, name: str) -> list[str]:
         """A column of texts; a blank cell is an empty text."""
-        column = self.column(self.match(name) or self.text_column or name)
-        return as_text(column).fill_null("").to_list()
+        return as_texts(self.frame[self.find_text(name)])
+
+    def check_apart(self, text: str, label: str) -> None:
+        if self.match(text) == self.find(label):
+            raise LectError("The texts and labels are the same column. Name two different ones.")
 
     def with_frame(self, frame: pl.DataFrame) -> Self:
         return replace(self, frame=frame)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from lect.io.cells import as_text
+from lect.io.cells import as_text, as_texts
 from lect.io.table import Table
 
 _LONGEST = 80
@@ -11,7 +11,7 @@ _LONGEST = 80
 def row_titles(table: Table, name: str | None, taken: Iterable[str | None] = ()) -> list[str]:
     """The column `name`; or the first short one whose cells all differ; or the rows' numbers."""
     if name is not None:
-        return as_text(table.column(name)).fill_null("").to_list()
+        return as_texts(table.column(name))
     used = {table.text_column, *(table.match(column) for column in taken if column)}
     for column in (as_text(column) for column in table.frame if column.name not in used):
         if (

@@ -40,14 +40,29 @@ def read_workbook(path: Path, columns: Collection[str], options: ReadOptions) ->
     yield Table(body.filter(~blank_rows(body)), str(path), details)
 
 
+def unpacked_bytes(path: Path) -> int:
+    """The size of a zipped workbook's contents; 0 for any other file."""
+    if not zipfile.is_zipfile(path):
+        return 0
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return sum(part.file_size for part in archive.infolist())
+    except zipfile.BadZipFile as error:
+        raise _damaged(path) from error
+
+
+def _damaged(path: Path) -> LectError:
+    return LectError(
+        f"{path} is damaged, protected by a password or not a workbook. Save it again."
+    )
+
+
 def _load_sheets(path: Path, wanted: str | None) -> dict[str, pl.DataFrame]:
     import fastexcel
 
+    if unpacked_bytes(path) > MAX_UNPACKED_BYTES:
+        raise LectError(f"{path} unpacks to over 4 GB. Save it as CSV or Parquet.")
     try:
-        if zipfile.is_zipfile(path):
-            with zipfile.ZipFile(path) as archive:
-                if sum(part.file_size for part in archive.infolist()) > MAX_UNPACKED_BYTES:
-                    raise LectError(f"{path} unpacks to over 4 GB. Save it as CSV or Parquet.")
         book = fastexcel.read_excel(path)
         names = [n for n in book.sheet_names if wanted is None or name_key(n) == name_key(wanted)]
         if not names:
@@ -56,10 +71,8 @@ def _load_sheets(path: Path, wanted: str | None) -> dict[str, pl.DataFrame]:
             name: book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string").to_polars()
             for name in names
         }
-    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
-        raise LectError(
-            f"{path} is damaged, protected by a password or not a workbook. Save it again."
-        ) from error
+    except fastexcel.FastExcelError as error:
+        raise _damaged(path) from error
     if all(grid.is_empty() for grid in grids.values()):
         raise LectError(f"{path} is empty. Export or save it again.")
     return {name: grid for name, grid in grids.items() if not grid.is_empty()}
