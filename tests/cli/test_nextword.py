@@ -99,6 +99,7 @@ def test_compare_writes_a_table_and_plots(cli, trained):
         ("learn out empty.txt", "empty"),
         ("forget out word", "no file"),
         ("compare text.txt --orders two", "takes numbers"),
+        ("compare empty.txt -o out", "which format"),
         ("compare text.txt", "too little text"),
     ],
 )

@@ -1,10 +1,9 @@
 from pathlib import Path
 
 from lect.authors.attribute import NONE_BELOW, SIZES, attribute_authors
-from lect.cli.common import COMMON, Common, OptionalOutput, comma_list
-from lect.errors import LectError, quoted
+from lect.cli.common import COMMON, Common, OptionalOutput, number_list
 from lect.io import read_table, write_table
-from lect.io.write import check_table_output
+from lect.io.cells import comma_list
 
 
 def authors(
@@ -41,12 +40,7 @@ def authors(
         none_below: Answer 'none of these' where a text fits its nearest author worse than all but
             this share of that author's texts would. 0 always names an author.
     """
-    with common.run([data], [output, report]) as run:
-        if output is not None:
-            check_table_output(output)
-        numbers = comma_list(sizes) or []
-        if not all(size.isdecimal() for size in numbers):
-            raise LectError(f"--sizes takes numbers, as in 100,300; not {quoted(sizes)}.")
+    with common.run([data], [report], [output]) as run:
         result = attribute_authors(
             read_table(data, [text, label, name], common.reading),
             text,
@@ -55,7 +49,7 @@ def authors(
             name=name,
             measure=measure,
             rule=rule,
-            sizes=list(map(int, numbers)),
+            sizes=number_list("--sizes", sizes),
             none_below=none_below,
         )
         if output is not None:

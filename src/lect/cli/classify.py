@@ -6,22 +6,20 @@ from cyclopts import App, Parameter
 
 from lect.classify import TextClassifier, TextRegressor, compare_classifiers
 from lect.classify.regressor import holds_quantities
-from lect.cli.common import COMMON, Common, Output, comma_list
+from lect.cli.common import COMMON, Common, Output, pair
 from lect.cli.text_options import CHOOSING, FEATURES, VALIDATION, Choosing, Features, Validation
-from lect.errors import LectError, quoted
+from lect.errors import LectError
 from lect.io import read_tables
-from lect.io.modelfile import read_model
+from lect.io.cells import comma_list
 from lect.io.read import split_source
+from lect.model import load_one_of
 from lect.results import Facts
 
 app = App(name="classify", help="Train, compare and use text classifiers.")
 
 
-def _load(path: Path) -> TextClassifier | TextRegressor:
-    stored = read_model(path, [TextClassifier.kind, TextRegressor.kind])
-    return (TextClassifier if stored.kind == TextClassifier.kind else TextRegressor).from_file(
-        stored
-    )
+def _load(path: Path) -> Any:
+    return load_one_of(path, TextClassifier, TextRegressor)
 
 
 def _files(sources: tuple[str, ...]) -> list[Path]:
@@ -106,13 +104,12 @@ def compare(
         report: An HTML report to write.
     """
     with common.run([*_files(data), Path(dictionary) if dictionary else None], [report]) as run:
-        pairs = [pair for flag in mapping or [] for pair in comma_list(flag) or []]
-        if odd := [pair for pair in pairs if "=" not in pair]:
-            raise LectError(f"--map takes CATEGORY=LABEL, not {quoted(odd[0])}.")
+        pairs = comma_list(",".join(mapping or ())) or ()
+        labels = dict(pair("--map", given, "a category, = and a label") for given in pairs)
         settings: dict[str, Any] = {**features.settings(), **asdict(validation), **asdict(choosing)}
         result = compare_classifiers(
             data, text, label, group=group, time=time, methods=comma_list(methods),
-            dictionary=dictionary, mapping=dict(pair.split("=", 1) for pair in pairs),
+            dictionary=dictionary, mapping=labels,
             options=common.reading, seed=common.seed, **settings,
         )  # fmt: skip
         run.report(result, report)

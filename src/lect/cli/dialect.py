@@ -10,7 +10,6 @@ from lect.dialect import DialectModel
 from lect.errors import LectError, quoted
 from lect.io import Table, read_table, write_table
 from lect.io.stream import extend_files
-from lect.io.write import check_table_output
 from lect.results import Facts
 
 app = App(name="dialect", help="Map dialects and locate speakers.")
@@ -91,9 +90,7 @@ def train(
         set_aside: A table to write the unused rows to, with the reason for each.
         report: An HTML report to write, with the search and the errors by place.
     """
-    with common.run([survey, questions], [output, set_aside, report]) as run:
-        if set_aside is not None:
-            check_table_output(set_aside)
+    with common.run([survey, questions], [output, report], [set_aside]) as run:
         model = DialectModel(
             prior=prior,
             k=k,

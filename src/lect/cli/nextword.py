@@ -5,9 +5,8 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import App, Parameter
 
-from lect.cli.common import COMMON, Common, OptionalOutput, Output, comma_list
-from lect.errors import LectError, quoted
-from lect.io import write_table
+from lect.cli.common import COMMON, Common, OptionalOutput, Output, number_list
+from lect.errors import LectError
 from lect.io.paths import existing, read_text
 from lect.messages import note
 from lect.nextword import NextWordModel, Profile, compare_next_word_models
@@ -55,13 +54,6 @@ def _required(what: str, items: tuple[Any, ...]) -> tuple[Any, ...]:
     if not items:
         raise LectError(f"Name at least one {what}.")
     return items
-
-
-def _numbers(flag: str, text: str | None, kind: type) -> list[Any] | None:
-    try:
-        return None if text is None else list(map(kind, comma_list(text) or ()))
-    except ValueError as error:
-        raise LectError(f"{flag} takes numbers with commas between, not {quoted(text)}.") from error
 
 
 @app.command(sort_key=0)
@@ -223,20 +215,19 @@ def compare(
         output: A table to write.
         report: An HTML report to write, with the plots.
     """
-    with common.run([*files, test], [output, report]) as run:
+    with common.run([*files, test], [report], [output]) as run:
         comparison = compare_next_word_models(
             _required("file of text", files),
             test,
             methods=[method] if method else METHODS,
-            orders=_numbers("--orders", orders, int) or (),
-            samples=_numbers("--samples", samples, float) or (),
-            sizes=_numbers("--sizes", sizes, float),
+            orders=number_list("--orders", orders),
+            samples=number_list("--samples", samples, float),
+            sizes=None if sizes is None else number_list("--sizes", sizes, float),
             text=text,
             options=common.reading,
             seed=common.seed,
         )
-        if output is not None:
-            write_table(comparison.to_frame(), output)
+        run.table(comparison.to_frame(), output)
         run.report(comparison, report)
         run.show(comparison)
 
@@ -268,10 +259,9 @@ def words(profile: Path, /, *, output: OptionalOutput = None, common: Common = C
         profile: A writer's profile.
         output: A table to write, with every word.
     """
-    with common.run([profile], [output]) as run, Profile(existing(profile)) as own:
+    with common.run([profile], tables=[output]) as run, Profile(existing(profile)) as own:
         listed = own.words()
-        if output is not None:
-            write_table(listed.to_frame(), output)
+        run.table(listed.to_frame(), output)
         run.show(listed)
 
 

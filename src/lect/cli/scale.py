@@ -1,8 +1,7 @@
 from pathlib import Path
 
-from lect.cli.common import COMMON, Common, OptionalOutput
+from lect.cli.common import COMMON, Common, OptionalOutput, stop_word_list
 from lect.io import read_table, write_table
-from lect.io.write import check_table_output
 from lect.scale import scale_texts
 
 
@@ -50,12 +49,10 @@ def scale(
         count: For such a table, the column of counts.
         wide: The table has a row per text and a column of counts per word.
         min_texts: Use only words that at least this many texts have.
-        stop_words: A language code, such as en, whose stop words to leave out.
+        stop_words: Words to leave out: a language code such as en, or a file of words.
         stem: A language, such as english, whose stemmer to apply.
     """
-    with common.run([data], [output, words_output, report]) as run:
-        for path in filter(None, (output, words_output)):
-            check_table_output(path)
+    with common.run([data], [report], [output, words_output]) as run:
         columns = [word, count, name, score, by, None if word or wide else text]
         result = scale_texts(
             read_table(data, columns, common.reading),
@@ -71,12 +68,11 @@ def scale(
             count=count,
             wide=wide,
             min_texts=min_texts,
-            stop_words=stop_words,
+            stop_words=stop_word_list(stop_words),
             stem=stem,
         )
         if output is not None:
             write_table(result.to_frame(), output)
-        if words_output is not None:
-            write_table(result.words, words_output)
+        run.table(result.words, words_output)
         run.report(result, report)
         run.show(result)

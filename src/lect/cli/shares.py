@@ -7,8 +7,7 @@ from cyclopts import Parameter
 
 import lect
 from lect.cli.common import COMMON, Common, OptionalOutput, Output
-from lect.io import read_table, write_table
-from lect.io.write import check_table_output
+from lect.io import read_table
 from lect.results import Facts
 
 
@@ -33,11 +32,10 @@ def sample(
         by: Draw equally many from each group of this column, and add sampling_weight.
         period: If --by holds dates: year, quarter, month, week or day.
     """
-    with common.run([data], [output]) as run:
-        check_table_output(output)
+    with common.run([data], tables=[output]) as run:
         table = read_table(data, [text, by], common.reading)
         drawn = lect.draw_sample(table, size, text, by=by, period=period, seed=common.seed)
-        write_table(drawn, output)
+        run.table(drawn, output)
         advice = "Label them from the top, and pass the file to `lect classify shares --labels`."
         run.show(Facts(f"Drew rows at random. {advice}", {"drawn": size, "rows": len(table)}))
 
@@ -72,9 +70,7 @@ def shares(
         output: A table of the shares to write.
         report: An HTML report to write, with the plot.
     """
-    with common.run([data, labels], [output, report]) as run:
-        if output is not None:
-            check_table_output(output)
+    with common.run([data, labels], [report], [output]) as run:
         result = lect.estimate_shares(
             read_table(data, [text, by, *([] if labels else [label, weight])], common.reading),
             text,
@@ -86,7 +82,6 @@ def shares(
             method=method,
             seed=common.seed,
         )
-        if output is not None:
-            write_table(result.to_frame(), output)
+        run.table(result.to_frame(), output)
         run.report(result, report)
         run.show(result)

@@ -1,13 +1,12 @@
 """The flags that `classify train` and `classify compare` share."""
 
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
+from lect.cli.common import stop_word_list
 from lect.errors import LectError, quoted
-from lect.io.paths import read_text
 
 
 @Parameter(name="*", group="Features")
@@ -35,13 +34,12 @@ class Features:
     """Stem words in this language, such as english."""
 
     def settings(self) -> dict[str, Any]:
-        listed = self.stop_words and Path(self.stop_words).is_file()
         return {
             **asdict(self),
             "words": _lengths(self.words),
             "chars": "auto" if self.chars == "auto" else _lengths(self.chars),
             "lowercase": {"all": True, "none": False}.get(self.lowercase, "words"),
-            "stop_words": read_text(str(self.stop_words)).split() if listed else self.stop_words,
+            "stop_words": stop_word_list(self.stop_words),
         }
 
 
