@@ -56,17 +56,24 @@ class Body:
         return value
 
     def text(self, name: str, longest: int, default: Any = _REQUIRED) -> str:
-        value = self.get(name, str, default)
-        if len(value) > longest:
-            raise LectError(f"The field '{name}' is longer than {longest:,} characters.")
-        # JSON can spell half an emoji, which no database or frame accepts.
-        return str(value.encode("utf-8", "replace").decode())
+        return checked_text(name, self.get(name, str, default), longest)
+
+    def line(self, name: str, longest: int) -> str:
+        """An optional field that a visitor typed, on one line and without stray spaces."""
+        return " ".join(self.text(name, longest, "").replace("\0", "").split())
 
     def integer(self, name: str, low: int, high: int, default: Any = _REQUIRED) -> int:
         value = self.get(name, int, default)
         if not low <= value <= high:
             raise LectError(f"The field '{name}' must be from {low:,} to {high:,}.")
         return int(value)
+
+
+def checked_text(name: str, text: str, longest: int) -> str:
+    if len(text) > longest:
+        raise LectError(f"The field '{name}' is longer than {longest:,} characters.")
+    # JSON can spell half an emoji, which no database or frame accepts.
+    return text.encode("utf-8", "replace").decode()
 
 
 async def read_bytes(request: Request, most: int) -> bytes:

@@ -9,7 +9,7 @@ from starlette.routing import Route
 
 from lect.errors import LectError
 from lect.io import Table
-from lect.web.api import Body, post
+from lect.web.api import Body, checked_text, post
 from lect.web.pages import Page, Site, render
 from lect.web.upload import accepted_types, upload_route
 
@@ -49,11 +49,8 @@ def build(model: Any, site: Site) -> Page:
         texts = body.get("texts", list)
         if not 0 < len(texts) <= _MOST_TEXTS or set(map(type, texts)) != {str}:
             raise LectError(f"The field 'texts' must be a list of 1 to {_MOST_TEXTS:,} texts.")
-        return {
-            "rows": model.predict_frame(
-                [Body({"text": t}).text("text", _LONGEST_TEXT) for t in texts]
-            )
-        }
+        texts = [checked_text("text", text, _LONGEST_TEXT) for text in texts]
+        return {"rows": model.predict_frame(texts)}
 
     def column(request: Request) -> list[str]:
         return [request.query_params.get("text") or model.columns_["text"]]

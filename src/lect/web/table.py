@@ -13,7 +13,7 @@ from lect.io import Table
 from lect.messages import muted
 from lect.results import format_cell
 from lect.tabular.columns import Column
-from lect.web.api import Body, post
+from lect.web.api import Body, checked_text, post
 from lect.web.pages import Page, Site, render
 from lect.web.upload import accepted_types, upload_route
 
@@ -35,7 +35,7 @@ def build(model: Any, site: Site) -> Page:
         return render("table.html", data={}, types=accepted_types(request), **shown)
 
     def explain(request: Request, body: Body) -> Any:
-        row = _cells(body.get("row", dict))
+        row = {name: _cell(name, value) for name, value in body.get("row", dict).items()}
         column = [body.text("column", _LONGEST_CELL)] if fills else []
         with tuning:
             found = model.explain(row, *column, donors=_DONORS * shows_data)
@@ -84,10 +84,9 @@ def _field(column: Column, shows_data: bool) -> dict[str, Any]:
     }
 
 
-def _cells(row: dict[str, Any]) -> dict[str, Any]:
-    for name, value in row.items():
-        if isinstance(value, dict | list):
-            raise LectError(f"The value of {quoted(name)} must be text, a number or null.")
-    body = Body({name: value if value is None else str(value) for name, value in row.items()})
-    typed = {name: body.text(name, _LONGEST_CELL, "") or None for name in row}
-    return typed | {name: value for name, value in row.items() if isinstance(value, float)}
+def _cell(name: str, value: Any) -> str | float | None:
+    if isinstance(value, dict | list):
+        raise LectError(f"The value of {quoted(name)} must be text, a number or null.")
+    if value is None or isinstance(value, float):
+        return value
+    return checked_text(name, str(value), _LONGEST_CELL) or None

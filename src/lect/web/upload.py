@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import zipfile
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,6 +16,7 @@ from starlette.routing import Route
 from lect.errors import LectError
 from lect.io import ReadOptions, Table, read_table
 from lect.io.database import is_database
+from lect.io.workbook import unpacked_bytes
 from lect.messages import muted
 from lect.web.api import download, download_format, read_bytes
 from lect.web.guards import is_host
@@ -80,14 +80,8 @@ def _read(source: Path, columns: Sequence[str], options: ReadOptions) -> Table:
     )
     if is_database(source):
         raise LectError("That file is a database, not a table. Export it as CSV.")
-    if zipfile.is_zipfile(source):
-        try:
-            with zipfile.ZipFile(source) as archive:
-                unpacked = sum(part.file_size for part in archive.infolist())
-        except zipfile.BadZipFile as error:
-            raise LectError("That workbook is damaged. Save it again.") from error
-        if unpacked > _MOST_UNPACKED_BYTES:
-            raise too_large
+    if unpacked_bytes(source) > _MOST_UNPACKED_BYTES:
+        raise too_large
     table = read_table(source, columns, options)
     if len(table) > _MOST_ROWS or len(table) * table.frame.width > _MOST_CELLS:
         raise too_large

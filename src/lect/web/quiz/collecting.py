@@ -51,7 +51,7 @@ class Collecting:
         age = None if body.fields.get("age") is None else body.integer("age", 1, OLDEST)
         if gender := body.text("gender", 100, ""):
             check_choice("gender", gender, GENDERS)
-        place = " ".join(body.text("place", LONGEST_TOWN, "").replace("\0", "").split())
+        place = body.line("place", LONGEST_TOWN)
         lat, lon = (self.towns.locate(place) if place else None) or (None, None)
         taker = Taker(place or None, lat, lon, age, gender or None, self.consent)
         self.responses.add(receipt, taker, replies)

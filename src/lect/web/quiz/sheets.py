@@ -69,7 +69,7 @@ def _reply(questions: Questionnaire, entry: Body) -> Reply:
                 f"texts {listed(question.codes)}."
             )
     ticked = {question.codes.index(code) for code in codes}
-    write_in = " ".join(entry.text("write_in", LONGEST_WRITE_IN, "").replace("\0", "").split())
+    write_in = entry.line("write_in", LONGEST_WRITE_IN)
     return Reply(question, sorted(ticked - {question.other} if write_in else ticked), write_in)
 
 
