@@ -27,6 +27,15 @@ def listed(values: Collection[object], most: int = 8) -> str:
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
 
 
+def counted(count: float, noun: str) -> str:
+    """A number with its noun.
+
+    >>> counted(1, "row"), counted(1200, "row")
+    ('1 row', '1,200 rows')
+    """
+    return f"{int(count):,} {noun}{'s' * (int(count) != 1)}"
+
+
 def unknown(what: str, name: object, known: Iterable[str], where: str = "") -> LectError:
     """The error for a name that isn't among the known ones, with the nearest as a hint."""
     by_folded = {option.casefold(): option for option in known}

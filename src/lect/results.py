@@ -32,6 +32,17 @@ class Estimate:
         return format(self)
 
 
+def with_intervals(estimates: Mapping[str, Estimate]) -> dict[str, Any]:
+    """Scores as JSON has them: each value by name, and `intervals` with each [low, high]."""
+    values = {name: found.value for name, found in estimates.items()}
+    return values | {"intervals": {name: [e.low, e.high] for name, e in estimates.items()}}
+
+
+def estimate_frame(estimates: Mapping[str, Estimate]) -> pl.DataFrame:
+    rows = [(name, found.value, found.low, found.high) for name, found in estimates.items()]
+    return pl.DataFrame(rows, ["metric", "value", "low", "high"], orient="row")
+
+
 class Result(ABC):
     """What a task returns. A subclass gives the frame, the JSON and the sentences."""
 

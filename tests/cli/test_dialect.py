@@ -26,6 +26,8 @@ def test_training_from_towns_reports_what_it_used(cli, survey):
     assert found["other_columns"] == {"id": "id", "town": "place", "state": "place"}
     assert list(found["unresolved"]) == [f"Xyzzyville, {survey['state'][0]}"]
     assert found["log_loss"] < found["baseline_log_loss"]
+    low, high = found["intervals"]["median_km"]
+    assert low <= found["median_km"] <= high
     assert pl.read_csv("unused.csv").row(0)[-2:] == (1, "no place")
     assert "overall shares" in Path("r.html").read_text()
     assert b"Xyzzyville" not in Path("m.lect").read_bytes()

@@ -4,7 +4,7 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from lect import CodingRound, LectError, coder_agreement, merge_codes, read_table
+from lect import CodingRound, LectError, coder_agreement, merge_codes, read_table, write_report
 from lect.coders import round as rounds
 
 DATA = pl.DataFrame(
@@ -125,3 +125,8 @@ def test_labels_and_coders_may_be_one_text_or_numbers(start):
     assert (list(typed.codebook.labels), typed.settings["coders"]) == (["yes", "no"], ["ann", "bo"])
     numbered = start(labels={1: "low", 2: "high"}, name="other.db")
     assert numbered.codebook.labels == {"1": "low", "2": "high"}
+
+
+def test_a_round_has_no_report(start, tmp_path):
+    with pytest.raises(LectError, match="CodingRound has no report"):
+        write_report(start(), tmp_path / "round.html")

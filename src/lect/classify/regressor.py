@@ -19,7 +19,7 @@ from lect.io.cells import as_text, as_texts, without_gaps
 from lect.io.modelfile import ModelFile
 from lect.io.numbers import looks_numeric, numbers
 from lect.messages import muted, note, progress
-from lect.results import Estimate, Result, format_cell
+from lect.results import Estimate, Result, estimate_frame, format_cell, with_intervals
 
 METHODS = ("ridge", "lasso", "elastic-net")
 
@@ -57,13 +57,11 @@ class NumberEvaluation(Result):
     """The final featurizer, scorer and path."""
 
     def to_frame(self) -> pl.DataFrame:
-        rows = [(name, found.value, found.low, found.high) for name, found in self.scores.items()]
-        return pl.DataFrame(rows, ["score", "value", "low", "high"], orient="row")
+        return estimate_frame(self.scores)
 
     def to_dict(self) -> dict[str, Any]:
         return {
-            **{name: found.value for name, found in self.scores.items()},
-            "intervals": {name: [found.low, found.high] for name, found in self.scores.items()},
+            **with_intervals(self.scores),
             "baseline": {"rmse": self.baseline_rmse},
             "warnings": self.warnings,
             **self.facts,

@@ -1,15 +1,13 @@
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-import polars as pl
 from cyclopts import App, Parameter
 
 from lect.cli.common import COMMON, Common, OptionalOutput, Output
 from lect.dialect import DialectModel
 from lect.errors import LectError, quoted
-from lect.io import Table, read_table, write_table
-from lect.io.stream import extend_files
+from lect.io import read_table, write_table
 from lect.results import Facts
 
 app = App(name="dialect", help="Map dialects and locate speakers.")
@@ -170,15 +168,10 @@ def predict(
         prior: Where speakers are expected to come from; by default, as in training.
     """
     with common.run([model, *data], [output]) as run:
-        loaded = DialectModel.load(model)
-        shared = (loaded, {"ask": ask, "prior": prior, **asdict(traits)})
-        ids = [question.id for question in loaded.questions]
-        rows = extend_files(data, output, _located, shared, ids, common.reading, "Locating")
+        rows = DialectModel.load(model).predict_files(
+            data, output, ask=ask, prior=prior, options=common.reading, **asdict(traits)
+        )
         run.show(Facts("Located the respondents.", {"rows": rows}))
-
-
-def _located(shared: tuple[DialectModel, dict[str, Any]], batch: Table) -> pl.DataFrame:
-    return shared[0].predict(batch, **shared[1])
 
 
 @app.command(sort_key=3)

@@ -71,7 +71,7 @@ def long_table(
 
 
 def _usual(table: Table, role: str) -> str | None:
-    return next(filter(None, map(table.match, _USUAL_NAMES[role])), None)
+    return table.match_first(_USUAL_NAMES[role])
 
 
 def _column(table: Table, role: str, name: str | None) -> str:

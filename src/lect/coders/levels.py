@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from lect.coders.layouts import LongTable
 from lect.errors import LectError, check_choice, listed
 from lect.io.cells import GAP_SPELLINGS, categories, codes_among, fold
-from lect.io.numbers import file_decimal_mark, looks_numeric, numbers
+from lect.io.numbers import looks_numeric, numbers
 from lect.messages import note
 
 Floats = NDArray[np.float64]
@@ -63,7 +63,7 @@ def read_labels(
         reason = "the labels' order was given" if order else "the file states the labels' order"
         place, scale = _in_stated_order(kept, stated, missing or (), reason)
     elif numeric:
-        mark = file_decimal_mark(kept.to_frame(), table.others.details.get("separator"))
+        mark = table.others.decimal_hint(kept.to_frame())
         place, scale = _in_numeric_order(kept, numbers(kept, mark), level)
     else:
         if level is None:

@@ -15,7 +15,7 @@ from lect.coders.levels import Floats, Ints
 from lect.coders.means import corrected_means
 from lect.coders.resampling import ratio
 from lect.coders.trouble import gold_columns
-from lect.errors import LectError, check_choice, listed
+from lect.errors import LectError, check_choice, counted, listed
 from lect.evaluate.folds import class_precedence
 from lect.evaluate.intervals import wilson
 from lect.io import Table
@@ -211,7 +211,7 @@ class MergedCodes(Result):
         return counts.sort("items", "label", descending=[True, False])
 
     def summary(self) -> list[str]:
-        counted, confidence = reading.counted, self.items["confidence"]
+        confidence = self.items["confidence"]
         lines = [
             f"Merged {counted(len(self.codes.item), 'code')} into "
             f"{counted(confidence.count(), 'label')}, by {METHODS[self.method]}."

@@ -9,7 +9,7 @@ import polars as pl
 from lect.coders.codes import REPEAT_RULES, Codes
 from lect.coders.levels import ASKED_FOR
 from lect.coders.trouble import HeavyItems
-from lect.errors import quoted
+from lect.errors import counted, quoted
 from lect.evaluate.intervals import BOOTSTRAP_DRAWS
 from lect.results import Estimate
 
@@ -38,10 +38,6 @@ def title(name: str, codes: Codes) -> str:
     if name in _PAIR_TITLES:
         return _PAIR_TITLES[name] + " (mean of pairs)" * (len(codes.coders) > 2)
     return _GROUP_TITLES.get(name) or f"Alpha, if the labels were {name.rpartition('_')[2]}"
-
-
-def counted(count: float, noun: str) -> str:
-    return f"{int(count):,} {noun}{'s' * (int(count) != 1)}"
 
 
 def why_undefined(codes: Codes, alpha: Estimate | None) -> str:

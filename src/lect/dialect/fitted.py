@@ -65,7 +65,7 @@ class Fitted:
             "search": {"baseline": search.baseline, "respondents": search.respondents},
             "traits": [{"trait": e.trait, "gain": e.gain, "used": e.used} for e in self.effects],
             "regions": self.regions.names,
-            "scores": self.scores,
+            "scores": [score.store() for score in self.scores],
         }
         return metadata, arrays
 
@@ -120,7 +120,7 @@ class Fitted:
             effects,
             Regions(stored.array("regions", np.int32, (cells,), below=len(names)), names),
             Ranking(questionnaire, order, *curve, questions),
-            [Score.from_dict(entry) for entry in metadata["scores"]],
+            [Score.restore(entry) for entry in metadata["scores"]],
             floats("error_km", cells),
         )
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from lect.dialect.locator import Locator
 from lect.dialect.surfaces import Clue
+from lect.errors import counted
 from lect.geo.grid import Grid
 from lect.geo.sphere import Floats, degrees
 from lect.results import Result
@@ -174,7 +175,7 @@ class Location(Result):
             return ["There is no known answer to go by."]
         share = self.region_km2 / self.grid.area_km2.sum()
         return [
-            f"Best guess from {self.answered} answer{'s' * (self.answered != 1)}: near "
+            f"Best guess from {counted(self.answered, 'answer')}: near "
             f"{self.place} ({self.lat:.2f}, {self.lon:.2f}).",
             f"The 80% region covers {self.region_km2:,.0f} km², or {share:.1%} of the map.",
             *[f"Data: {self.source}"] * bool(self.source),

@@ -24,8 +24,9 @@ from lect.dialect.scores import Score
 from lect.errors import LectError, check_choice, listed, quoted, unknown
 from lect.geo.grid import Grid
 from lect.geo.sphere import Floats
-from lect.io import ReadOptions, as_table
+from lect.io import PathLike, ReadOptions, Table, as_table
 from lect.io.modelfile import ModelFile
+from lect.io.stream import extend_files
 from lect.messages import muted
 from lect.model import DEFAULT_SEED, Model
 from lect.results import Facts
@@ -269,6 +270,19 @@ class DialectModel(Model):
         """
         return self._applied(ask, prior, options, columns).predict(data)
 
+    def predict_files(
+        self,
+        sources: Sequence[PathLike],
+        output: PathLike,
+        *,
+        options: ReadOptions | None = None,
+        **settings: Any,
+    ) -> int:
+        """Write files' rows with what `predict` gives added, in flat memory, and count the rows."""
+        ids = [question.id for question in self.questions]
+        job = (self, settings)
+        return extend_files(sources, output, _predict_batch, job, ids, options, "Locating")
+
     def test(
         self,
         data: Any,
@@ -333,6 +347,7 @@ class DialectModel(Model):
     def describe(self) -> Facts:
         fitted = self.fitted
         facts = {
+            "kind": self.kind,
             "source": self.source or None,
             "respondents": self.account_.respondents,
             "questions": len(self.questions),
@@ -372,6 +387,11 @@ class DialectModel(Model):
         ids = {question.id for question in model.questions}
         stored.require(set(model.pool_) <= ids, "its pool has unknown questions")
         return model
+
+
+def _predict_batch(job: tuple[DialectModel, dict[str, Any]], batch: Table) -> pl.DataFrame:
+    model, settings = job
+    return model.predict(batch, **settings)
 
 
 def _check_count(name: str, value: object) -> None:

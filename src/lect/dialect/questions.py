@@ -235,7 +235,7 @@ def read_questions(source: Any, options: ReadOptions | None = None) -> Questionn
 
 
 def _file_column(table: Table, names: Sequence[str]) -> list[str]:
-    column = next(filter(None, map(table.match, names)), None)
+    column = table.match_first(names)
     if column is None:
         return [""] * len(table)
     return as_text(table.frame[column]).fill_null("").str.strip_chars().to_list()

@@ -12,7 +12,7 @@ from lect.dialect.locator import Locator
 from lect.dialect.regions import Regions
 from lect.evaluate.intervals import bootstrap, wilson
 from lect.geo.sphere import Floats, distance_km
-from lect.results import Estimate, Result
+from lect.results import Estimate, Result, with_intervals
 
 _DRAWS = 400
 
@@ -36,8 +36,15 @@ class Score(Result):
     source: str = ""
     """The credit of the survey that trained the model."""
 
+    @property
+    def _figures(self) -> dict[str, Estimate]:
+        return {name: getattr(self, name) for name in ("median_km", "mean_km", "coverage_80")}
+
+    def store(self) -> dict[str, Any]:
+        return self.to_dict() | {"intervals": self._figures}
+
     @classmethod
-    def from_dict(cls, stored: dict[str, Any]) -> "Score":
+    def restore(cls, stored: dict[str, Any]) -> "Score":
         figures = {name: Estimate(**value) for name, value in stored["intervals"].items()}
         plain = {name: stored[name] for name in ("asked", "respondents", "baseline_km", "regions")}
         return cls(**plain, **figures)  # type: ignore[arg-type]
@@ -49,10 +56,8 @@ class Score(Result):
         return {"By dialect region, named after its largest town": self.to_frame()}
 
     def to_dict(self) -> dict[str, Any]:
-        figures = {name: getattr(self, name) for name in ("median_km", "mean_km", "coverage_80")}
         return {
-            **{name: estimate.value for name, estimate in figures.items()},
-            "intervals": figures,
+            **with_intervals(self._figures),
             "baseline_km": self.baseline_km,
             "asked": self.asked,
             "respondents": self.respondents,

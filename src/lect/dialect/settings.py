@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 from numpy.typing import NDArray
 
 from lect.geo.sphere import Floats
@@ -45,8 +44,3 @@ class Search:
     @property
     def loss(self) -> float:
         return float(self.losses[self.position])
-
-    def to_frame(self) -> pl.DataFrame:
-        k, sigma, alpha = np.meshgrid(self.ks, self.sigmas, self.alphas, indexing="ij")
-        columns = {"k": k, "sigma_km": sigma, "alpha": alpha, "log_loss": self.losses}
-        return pl.DataFrame({name: values.ravel() for name, values in columns.items()})

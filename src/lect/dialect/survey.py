@@ -25,7 +25,6 @@ from lect.geo import places as geocode
 from lect.geo.sphere import Floats, unit_vectors
 from lect.io import Table, as_table
 from lect.io.cells import as_text
-from lect.io.numbers import file_decimal_mark
 from lect.messages import note, progress
 
 _USUAL_NAMES = {
@@ -104,7 +103,7 @@ def place_columns(table: Table, named: dict[str, str | None]) -> dict[str, str]:
         raise LectError("Coordinates need both --lat and --lon.")
     if given:
         return given
-    usual = {role: next(filter(None, map(table.match, n)), "") for role, n in _USUAL_NAMES.items()}
+    usual = {role: table.match_first(names) or "" for role, names in _USUAL_NAMES.items()}
     for roles in (("lat", "lon"), ("zip",), ("place",)):
         if all(usual[role] for role in roles):
             return {role: usual[role] for role in roles}
@@ -120,7 +119,7 @@ def read_places(table: Table, columns: dict[str, str], country: str | None) -> g
     for role in (role for role in ("lat", "zip", "place") if role in columns):
         if role == "lat":
             pair = frame.select(columns["lat"], pl.col(columns["lon"]).alias(" "))
-            mark = file_decimal_mark(pair, table.details.get("separator"))
+            mark = table.decimal_hint(pair)
             found = geocode.from_coordinates(frame[columns["lat"]], frame[columns["lon"]], mark)
             continue
         cells = as_text(frame[columns[role]]) if role == "zip" else _towns(table, columns[role])

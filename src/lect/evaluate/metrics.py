@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from lect.evaluate.folds import mix
 from lect.evaluate.intervals import BOOTSTRAP_DRAWS, percentile_interval, wilson
-from lect.results import Estimate
+from lect.results import Estimate, with_intervals
 
 Codes = NDArray[np.integer]
 Floats = NDArray[np.float64]
@@ -75,6 +75,15 @@ class Resampler:
         """The sum of a value per row: first as observed, then in each draw."""
         return np.asarray(self.weights @ np.bincount(self.cluster, values, self.clusters))
 
+    def share(self, draws: Floats, trials: float) -> Estimate:
+        """A share of `trials` rows. A bootstrap of a few perfect rows shows no doubt at all, so
+        Wilson's interval is the floor."""
+        found = estimate(draws)
+        if found.low == found.high:
+            trials *= self.groups / len(self.cluster)
+        floor = wilson(found.value * trials, trials)
+        return Estimate(found.value, min(found.low, floor.low), max(found.high, floor.high))
+
     def class_metrics(self, truth: Codes, predicted: Codes, classes: int) -> dict[str, Floats]:
         """Each metric: first as observed, then in each draw."""
         offset = self.cluster * classes
@@ -114,8 +123,7 @@ class ClassScores:
 
     def to_dict(self) -> dict[str, Any]:
         return {
-            **{name: item.value for name, item in self.overall.items()},
-            "intervals": {name: [item.low, item.high] for name, item in self.overall.items()},
+            **with_intervals(self.overall),
             "classes": self.to_frame().to_dicts(),
             "confusion": self.confusion.tolist(),
         }
@@ -127,23 +135,14 @@ def score_classes(
     classes = len(labels)
     drawn = resampler.class_metrics(truth, predicted, classes)
     correct, true, claimed = tally(truth, predicted, classes)
-    # A bootstrap of a few perfect rows shows no doubt at all; Wilson's interval is the floor.
-    independent = resampler.groups / len(truth)
-
-    def widened(draws: Floats, trials: float) -> Estimate:
-        found, floor = estimate(draws), wilson(draws[0] * trials, trials)
-        if found.low == found.high:
-            floor = wilson(draws[0] * trials * independent, trials * independent)
-        return Estimate(found.value, min(found.low, floor.low), max(found.high, floor.high))
-
     trials = {"precision": claimed, "recall": true, "f1": true + claimed - correct}
     return ClassScores(
         labels,
         true,
         confusion_matrix(truth, predicted, classes),
-        {name: widened(drawn[name], len(truth)) for name in CLASS_METRICS},
+        {name: resampler.share(drawn[name], len(truth)) for name in CLASS_METRICS},
         {
-            name: [widened(drawn[name][:, label], sizes[label]) for label in range(classes)]
+            name: [resampler.share(drawn[name][:, label], sizes[label]) for label in range(classes)]
             for name, sizes in trials.items()
         },
     )

@@ -23,10 +23,6 @@ def chord_to_km(chord: ArrayLike) -> Floats:
     return np.asarray(2 * EARTH_RADIUS_KM * np.arcsin(np.minimum(np.asarray(chord) / 2, 1)))
 
 
-def km_to_chord(km: float) -> float:
-    return float(2 * np.sin(min(km / EARTH_RADIUS_KM, np.pi) / 2))
-
-
 def distance_km(first: Floats, second: Floats) -> Floats:
     """The great-circle distance between unit vectors.
 

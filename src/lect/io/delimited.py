@@ -11,10 +11,10 @@ from typing import Any
 
 import polars as pl
 
-from lect.errors import LectError, listed, quoted
-from lect.io.header import HEADER_SEARCH_ROWS, blank_rows, filled, named_header, steady_header
+from lect.errors import LectError, counted, listed, quoted
+from lect.io.header import HEADER_SEARCH_ROWS, blank_rows, column_names, filled, named_header, steady_header
 from lect.io.paths import extension, open_text
-from lect.io.table import ReadOptions, Table, unique_names
+from lect.io.table import ReadOptions, Table
 
 MAX_CELL_CHARS = 100_000_000
 MAX_COLUMNS = 100_000
@@ -143,7 +143,7 @@ def _find_layout(head: str, path: Path, columns: Collection[str], options: ReadO
     return _Layout(
         sep=sep,
         header_line=0 if options.header_row == 0 else header_line,
-        names=unique_names([None] * len(header) if options.header_row == 0 else header),
+        names=column_names([None] * len(header) if options.header_row == 0 else header, columns, path),
         padded=0 < header_text.count(sep) == header_text.count(sep + " "),
         quoting=csv.QUOTE_NONE if literal and _STRAY_QUOTE.search(head) else csv.QUOTE_MINIMAL,
     )
@@ -173,13 +173,18 @@ def _parse_quoted(
     try:
         for row in reader:
             if len(row) == width:
+                # A stray quote further down can close an unclosed one, swallowing numbered rows.
+                if reader.line_num > used + 1 and row[0].isdecimal() and len(row[0]) < 20:
+                    following = f"\n{int(row[0]) + 1}{layout.sep}"
+                    if any(following in cell for cell in row):
+                        raise csv.Error
                 if width > 1 or filled(row) or '"' in lines[used]:
                     rows.append(row)
             elif filled(row):
                 remedy = "Add the missing separators, or join a line that was broken in two."
                 if len(row) > width:
                     remedy = f"Put quotes around any cell that contains {quoted(layout.sep)}."
-                cells = "1 cell" if len(row) == 1 else f"{len(row)} cells"
+                cells = counted(len(row), "cell")
                 raise LectError(
                     f"Line {lines_before + used + 1:,} of {path} has {cells}, but the "
                     f"header has {width}: {quoted(lines[used].strip())}. {remedy}"

@@ -5,10 +5,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
+import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from lect.errors import LectError, listed, quoted, unknown
 from lect.io.cells import as_texts
+from lect.io.numbers import file_decimal_mark, numbers
 from lect.messages import note
 
 
@@ -70,6 +73,10 @@ class Table:
             )
         return found[0] if found else None
 
+    def match_first(self, names: Iterable[str]) -> str | None:
+        """The column of the first of these names that has one."""
+        return next(filter(None, map(self.match, names)), None)
+
     def find(self, name: str) -> str:
         """Like `match`, but a missing column is an error that suggests the nearest."""
         found = self.match(name)
@@ -87,6 +94,15 @@ class Table:
     def texts(self, name: str) -> list[str]:
         """A column of texts; a blank cell is an empty text."""
         return as_texts(self.frame[self.find_text(name)])
+
+    def decimal_hint(self, cells: pl.DataFrame | None = None) -> str | None:
+        """The decimal mark that the table's clear cells, or these of them, agree on."""
+        frame = self.frame if cells is None else cells
+        return file_decimal_mark(frame, self.details.get("separator"))
+
+    def numbers(self, name: str) -> NDArray[np.float64]:
+        """A column of numbers, NaN for gaps. The other columns settle an unclear decimal mark."""
+        return numbers(self.column(name), self.decimal_hint())
 
     def check_apart(self, text: str, label: str) -> None:
         if self.match(text) == self.find(label):

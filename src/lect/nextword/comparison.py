@@ -15,7 +15,7 @@ from lect.messages import progress
 from lect.model import DEFAULT_SEED
 from lect.nextword import scoring
 from lect.nextword.model import METHODS, SMALLEST_MB, NextWordModel
-from lect.nextword.sources import read_lines
+from lect.nextword.sources import check_not_names, read_lines
 from lect.results import Result
 
 ORDERS = (2, 3, 4, 5)
@@ -72,6 +72,8 @@ def compare_next_word_models(
         options: How to read files.
         seed: The seed of every random choice.
     """
+    check_not_names(texts)
+    check_not_names(test)
     texts = list(texts) if isinstance(texts, Iterator) else texts
     varied: dict[str, Sequence[Any]] = {"order": orders, "sample": samples, "max_size": sizes or ()}
     for method in methods:

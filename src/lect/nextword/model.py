@@ -209,6 +209,7 @@ class NextWordModel(Model):
 
     def score(self, texts: Any, y: None = None) -> float:
         """The share of words that are among the three suggested."""
+        check_not_names(texts)
         lines = [line for batch in read_lines(texts) for line in batch]
         return scoring.type_lines(lines, self.suggest, (), keystrokes=False).top3.value
 

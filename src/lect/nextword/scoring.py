@@ -17,7 +17,7 @@ from lect.messages import progress
 from lect.nextword.cursor import REACH, number_tokens
 from lect.nextword.predictor import Predictor, Situation
 from lect.nextword.vocabulary import BREAK, UNKNOWN, fold
-from lect.results import Estimate, Result
+from lect.results import Estimate, Result, estimate_frame, with_intervals
 from lect.text.tokens import normalize, scan
 
 OFFERED = 3
@@ -52,13 +52,10 @@ class Scores(Result):
         return {name: rate for name in _RATES if (rate := getattr(self, name)) is not None}
 
     def to_frame(self) -> pl.DataFrame:
-        rows = [(_RATES[name], *vars(rate).values()) for name, rate in self.rates.items()]
-        return pl.DataFrame(rows, ["measure", "value", "low", "high"], orient="row")
+        return estimate_frame({_RATES[name]: rate for name, rate in self.rates.items()})
 
     def to_dict(self) -> dict[str, Any]:
-        intervals = {name: [rate.low, rate.high] for name, rate in self.rates.items()}
-        values = {name: rate.value for name, rate in self.rates.items()}
-        return {**vars(self), **values, "intervals": intervals}
+        return {**vars(self), **with_intervals(self.rates)}
 
     def summary(self) -> list[str]:
         lines = [f"Of {self.words:,} words, {self.top3:.1%} were among the three suggested."]

@@ -16,5 +16,9 @@ def write_report(subject: Any, path: PathLike) -> None:
     root, _, rest = type(subject).__module__.partition(".")
     name = f"lect.report.{rest.partition('.')[0]}"
     if root != "lect" or find_spec(name) is None:
-        raise LectError(f"A {type(subject).__name__} has no report. Pass a model or a result.")
+        raise no_report(subject)
     import_module(name).build(subject).save(path)
+
+
+def no_report(subject: object) -> LectError:
+    return LectError(f"A {type(subject).__name__} has no report. Pass a model or a result.")

@@ -12,22 +12,25 @@ from lect.classify.evaluation import METRIC_NAMES, Evaluation, Predictions
 from lect.classify.features import Featurizer
 from lect.classify.methods import DESCRIPTIONS
 from lect.classify.regressor import NumberEvaluation
+from lect.classify.shares import Shares
 from lect.classify.study import Study
 from lect.classify.telling import telling_words
 from lect.errors import LectError
 from lect.report import classify_figures as plots
+from lect.report import no_report
 from lect.report.page import Report
 from lect.report.paths import error_figure, path_figure
+from lect.report.shares import build as shares_report
 from lect.results import format_cell
 
 _MISTAKES_SHOWN, _WORDS_KEPT_SHOWN = 12, 60
 
 
 def build(subject: Any) -> Report:
-    if type(subject).__module__ == "lect.classify.shares":
-        from lect.report import shares
-
-        return shares.build(subject)
+    if isinstance(subject, Shares):
+        return shares_report(subject)
+    if not isinstance(subject, TextModel | Evaluation | NumberEvaluation):
+        raise no_report(subject)
     result = getattr(subject, "evaluation_", None) if isinstance(subject, TextModel) else subject
     if getattr(result, "predictions", None) is None:
         raise LectError(
@@ -80,7 +83,7 @@ def _classes(result: Any) -> Report:
         "The errors that the model was surest of. Some may be errors of labelling.",
     )
     if study is not None:
-        report.heading("For your methods section").quote(_methods(result, study.corpus, featurizer))
+        report.methods(_methods(result, study.corpus, featurizer))
     return report
 
 
@@ -195,7 +198,7 @@ def _numbers(result: NumberEvaluation) -> Report:
     )
     if result.study is not None:
         _path(report, facts["method"], result.study, [])
-        report.heading("For your methods section").quote(
+        report.methods(
             f"We fitted {facts['method']} regression with lect {__version__} to {facts['rows']:,} "
             f"texts, represented by {_features(result.study[0])}, and chose the penalty by "
             f"cross-validation. By {facts['validation']}, the RMSE was {scores['rmse']} and the "

@@ -10,15 +10,21 @@ from matplotlib.figure import Figure
 from lect.coders import Agreement, MergedCodes
 from lect.coders.codes import Codes
 from lect.coders.crowd import crowd_curve, crowd_sentence
-from lect.coders.reading import RELIABLE, TENTATIVE, counted, title
+from lect.coders.reading import RELIABLE, TENTATIVE, title
+from lect.errors import counted
+from lect.report import no_report
 from lect.report.figures import MUTED, PALETTE, drawing, shortened
 from lect.report.page import Report
 
 _MOST_PLOTTED, _MOST_LISTED = 25, 20
 
 
-def build(subject: Agreement | MergedCodes) -> Report:
-    return _agreement(subject) if isinstance(subject, Agreement) else _merged(subject)
+def build(subject: object) -> Report:
+    if isinstance(subject, Agreement):
+        return _agreement(subject)
+    if isinstance(subject, MergedCodes):
+        return _merged(subject)
+    raise no_report(subject)
 
 
 def _subtitle(codes: Codes) -> str:
@@ -34,7 +40,7 @@ def _agreement(result: Agreement) -> Report:
     leading = list(result.coefficients.items())[:4]
     report.headline({title(n, codes).partition(" (")[0]: e or "undefined" for n, e in leading})
     report.paragraphs(*result.findings()).callouts(result.cautions())
-    report.heading("For a paper").quote(result.sentence)
+    report.methods(result.sentence)
     report.heading("Coefficients").table(
         result.to_frame(), "Low and high bound a 95% interval, from resampling the items."
     )

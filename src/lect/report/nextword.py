@@ -4,10 +4,10 @@ import polars as pl
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, PercentFormatter
 
-from lect.errors import LectError
 from lect.nextword import NextWordModel
 from lect.nextword.comparison import Comparison
 from lect.nextword.scoring import Scores
+from lect.report import no_report
 from lect.report.figures import drawing
 from lect.report.page import Report
 
@@ -32,7 +32,7 @@ def build(subject: object) -> Report:
         return _scores(subject)
     if isinstance(subject, Comparison):
         return _comparison(subject)
-    raise LectError("This has no report. Pass a next-word model, its test or a comparison.")
+    raise no_report(subject)
 
 
 def _model(model: NextWordModel) -> Report:

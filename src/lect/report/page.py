@@ -60,9 +60,9 @@ class Report:
         svg = printable(render(figure, "svg").decode())
         return self._add("figure", svg=Markup(svg[svg.index("<svg") :]), caption=caption)
 
-    def quote(self, text: str) -> Self:
-        """A passage to paste into a paper."""
-        return self._add("quote", text=text)
+    def methods(self, text: str) -> Self:
+        """A passage to paste into a paper, under its heading."""
+        return self.heading("For your methods section")._add("quote", text=text)
 
     def template(self, name: str, **fields: Any) -> Self:
         """A block of a task's own, from `report/templates`."""

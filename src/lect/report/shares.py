@@ -37,7 +37,7 @@ def build(result: Shares) -> Report:
             )
         report.table(by_group, most=1000)
     if not result.difference:
-        report.heading("For a methods section").quote(
+        report.methods(
             f"We labelled a random sample of {result.labelled:,} of the {result.rows:,} texts. "
             f"Shares were estimated by prediction-powered inference with {FOLDS}-fold "
             "cross-fitting: a text classifier predicted every text, and its mean error on labelled "

@@ -9,7 +9,7 @@ import polars as pl
 from lect.errors import LectError, listed, quoted
 from lect.io.cells import as_text, categories
 from lect.io.dictionaries.entries import Category, Entry, Lexicon
-from lect.io.numbers import file_decimal_mark, looks_numeric, numbers
+from lect.io.numbers import looks_numeric, numbers
 from lect.io.read import read_table
 from lect.io.table import ReadOptions, Table, name_key
 
@@ -35,8 +35,7 @@ def read_dictionary_table(path: Path, options: ReadOptions, lexicon: Lexicon) ->
     entries = as_text(roles["entry"]).fill_null("").to_list()
     weights = np.ones(len(entries))
     if "weight" in roles:
-        hint = file_decimal_mark(table.frame, table.details.get("separator"))
-        weights = numbers(roles["weight"], hint)
+        weights = numbers(roles["weight"], table.decimal_hint())
     if "category" not in roles:
         for row, (pattern, score) in enumerate(zip(entries, weights.tolist(), strict=True), 1):
             lexicon.add_signed(pattern, score, row)

@@ -8,15 +8,19 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from lect.dialect import DialectModel, Location, Ranking
 from lect.dialect.settings import Search
+from lect.report import no_report
 from lect.report.dialect import layers
 from lect.report.dialect.maps import draw_layer, draw_location
 from lect.report.figures import MUTED, PALETTE, drawing
 from lect.report.page import Report
+from lect.results import Result
 
 
 def build(subject: Any) -> Report:
     if isinstance(subject, DialectModel):
         return _model_report(subject)
+    if not isinstance(subject, Result):
+        raise no_report(subject)
     report = Report(f"Dialect: {type(subject).__name__.lower()}").paragraphs(*subject.summary())
     if isinstance(subject, Ranking):
         report.figure(curve_figure(subject), _CURVE_CAPTION)
