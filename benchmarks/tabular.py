@@ -206,7 +206,13 @@ if __name__ == "__main__":
     options = parser(__doc__)
     options.add_argument("--only", choices=PARTS, help="default: impute, train, search and dense")
     options.add_argument("--seeds", type=int, default=1)
-    options.add_argument("--peers", nargs="*", choices=peers.IMPUTERS, default=list(peers.IMPUTERS), help="without KNNImputer, `train` skips tuned kNN too")
+    options.add_argument(
+        "--peers",
+        nargs="*",
+        choices=peers.IMPUTERS,
+        default=list(peers.IMPUTERS),
+        help="without KNNImputer, `train` skips tuned kNN too",
+    )
     arguments = options.parse_args()
     logging.getLogger("lect").setLevel(logging.ERROR)
     for plain in (False, True):  # compile or load the kernels

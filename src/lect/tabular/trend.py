@@ -151,7 +151,7 @@ class Trend:
         return Trend(self.basis, self.means + shift, covariance, len(levels))
 
     def complete(self, table: Coded) -> tuple[Places, Floats]:
-        """The table, located, with a rough value in every gap, so that any donor can be compared."""
+        """The table, located, with a rough value in every gap so that any donor has a trend."""
 
         levels, parts = np.empty(table.values.shape, np.int32), np.empty(table.values.shape)
 
