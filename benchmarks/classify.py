@@ -1,4 +1,4 @@
-"""Text classification beside scikit-learn: accuracy, training, vectorising, search, prediction."""
+"""Text classification beside scikit-learn: accuracy, training, vectorising, search."""
 
 import json
 import sys
@@ -108,18 +108,8 @@ def search(sets: dict[str, pl.DataFrame], folder: Path) -> None:
         print_ratio(f"top 10 {name}", ours, peer, times[peer])
 
 
-def predict(sets: dict[str, pl.DataFrame], folder: Path) -> None:
-    name, data = next(iter(sets.items()))
-    model, many = folder / "model.lect", folder / "many.csv"
-    lect_command("train", folder / f"{name}.train.csv", "-o", model)
-    for rows in (1, 100_000, 1_000_000):
-        data.select("text").sample(rows, with_replacement=True, seed=0).write_csv(many)
-        seconds, megabytes, _ = lect_command("predict", model, many, "-o", folder / "out.csv")
-        print(f"predict {rows:>9,} {name}: {seconds:.2f} s, {megabytes:.0f} MB")
-
-
 def main() -> None:
-    parts = {part.__name__: part for part in (accuracy, train, vectorize, search, predict)}
+    parts = {part.__name__: part for part in (accuracy, train, vectorize, search)}
     options = parser(__doc__)
     options.add_argument("--only", nargs="+", choices=parts, default=list(parts))
     options.add_argument("--sets", nargs="+", default=RANKED)

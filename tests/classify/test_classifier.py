@@ -211,3 +211,11 @@ def test_a_voter_does_not_weigh_its_features_by_its_own_label():
     others = Focus(rows.take(np.arange(1, 4)), labels[1:], priors)
     assert left_out.values == pytest.approx(others.weights[left_out.columns])
     assert left_out.values == pytest.approx([0.01, 1 / 6 + 0.01])
+
+
+def test_na_is_a_label_with_a_note_until_it_is_named_missing():
+    texts, labels = ["a b", "c d", "a e", "c f", "g"], ["x", "y", "x", "y", "NA"]
+    with collect_notes() as notes:
+        assert "NA" in TextClassifier().fit(texts, labels).classes_
+    assert any("--missing NA" in note for note in notes)
+    assert TextClassifier(missing=["na"]).fit(texts, labels).classes_.tolist() == ["x", "y"]

@@ -233,3 +233,37 @@ def test_damaged_binary_files(write, name):
 def test_frames_of_every_library(make):
     table = as_table(make({"text": ["a", None], "n": [1.5, float("nan")]}))
     assert table.frame.rows() == [("a", 1.5), (None, None)]
+
+
+@pytest.mark.parametrize(
+    "answer", ["Größe", "Don’t know", "£10", "Umeå", "weiß nicht", "Sí", "5 €"]
+)
+def test_a_coded_survey_with_one_accented_answer(write, answer):
+    text = "id;answer\n" + "".join(f"{n};{answer if n % 3 else 'yes'}\n" for n in range(300))
+    assert read_table(write(text.encode("cp1252"))).frame["answer"][1] == answer
+
+
+@pytest.mark.parametrize(
+    ("below", "rows"),
+    [
+        ("Total,37.5\n", 3),
+        ("Total,15\n", 4),
+        ("Mean,12.5\n\nNote: provisional,\n", 3),
+        ("firm,staff\n4,1\n", 4),
+    ],
+)
+def test_rows_below_the_data(write, below, rows):
+    assert (
+        len(read_table(write("Source: ONS, 2024\nfirm,staff\n1,10\n2,20\n3,7.5\n" + below))) == rows
+    )
+
+
+def test_a_last_text_that_looks_like_a_remark_stays(write):
+    assert len(read_table(write("text,label\nx,a\ny,b\nz,a\nNote: a tweet,\n"))) == 4
+
+
+def test_doubtful_files_are_refused(write):
+    with pytest.raises(LectError, match="more than one column 'text'"):
+        read_table(write("text,text\na,b\n"), ["text"])
+    with pytest.raises(LectError, match=r"Line 2 .* quote"):
+        read_table(write('id,text\n1,"Sad he said\n2,fine\n3,it is 12"\n'), ["text"])

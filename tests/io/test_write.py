@@ -39,7 +39,7 @@ def test_a_text_too_long_for_a_workbook_is_refused_not_cut(tmp_path):
 def test_a_failed_write_leaves_the_old_file_whole(tmp_path, failure, raised):
     target = tmp_path / "o.csv"
     target.write_text("old")
-    with pytest.raises(raised), atomic_path(target) as partial:
+    with pytest.raises(raised), atomic_path(target, is_table=True) as partial:
         partial.write_text("half")
         raise failure
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("o.csv", "old")]
@@ -60,3 +60,11 @@ def test_extending_files_never_overwrites_a_column_or_an_input(tmp_path):
             assert (tmp_path / "o.csv").read_text() == "text,n,n_2\nabc,x,3\nde,y,2\n"
     with pytest.raises(LectError, match="overwrite"):
         extend_files(sources, sources[1], lengths, "n", ["text"])
+
+
+@pytest.mark.parametrize(("name", "content"), [("data.csv", b"a,b"), ("me", b"SQLite format 3\0")])
+def test_a_model_or_report_never_replaces_data(tmp_path, name, content):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(LectError, match="holds data"), atomic_path(tmp_path / name):
+        pass
+    assert (tmp_path / name).read_bytes() == content

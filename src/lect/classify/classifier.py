@@ -54,6 +54,7 @@ class TextClassifier(TextModel):
         validation: 'nested', 'holdout' or 'loo'; 'auto' is a holdout only on large data.
         folds: How many folds. The holdout is one of them.
         repeats: How often to repeat the folds, shuffled anew.
+        missing: Labels that mean unlabelled, such as R's "NA". By default only a blank does.
         group_duplicates: Keep copies and near-copies of a text in one fold.
         keep_examples: Store the training texts, so that `explain` can show the nearest.
     """

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from lect.errors import LectError, listed, quoted
 from lect.evaluate.folds import class_precedence, distinct_keys, mix, text_keys
-from lect.io.cells import as_series, as_texts, categories
+from lect.io.cells import GAP_SPELLINGS, as_series, as_texts, categories
 from lect.io.dates import dates, looks_like_dates
 from lect.io.numbers import numbers
 from lect.messages import note
@@ -56,7 +56,7 @@ class Corpus:
             found = count_and_learn(self.texts, options, self.min_df, most, name_chars=False)
             if not len(found[1]):
                 raise LectError(
-                    f"No word occurs in {self.min_df} or more of the labelled texts. "
+                    "The labelled texts are empty, or have no word in common. "
                     "Check that the text column is the right one."
                 )
             self._counted[options] = found
@@ -86,6 +86,8 @@ def make_corpus(
         coded = categories(labels)
         targets, names, rows = coded.codes, coded.names, np.flatnonzero(coded.codes >= 0)
     _check_targets(targets[rows], names)
+    if gaps := [name for name in names if name.lower() in GAP_SPELLINGS]:
+        note(f"{quoted(gaps[0])} is taken as a label. If it means none, add --missing {gaps[0]}.")
     if len(rows) < len(every_text):
         note(f"{len(every_text) - len(rows):,} rows have no label, and play no part in training.")
 

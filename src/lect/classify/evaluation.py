@@ -154,7 +154,7 @@ def _leaderboard(study: Study, found: Predictions, with_training: bool) -> pl.Da
     ranked = sorted(drawn, key=lambda method: -drawn[method][metric][0])
     rows = []
     for method in ranked:
-        score = estimate(drawn[method][metric])
+        score = study.resampler.share(drawn[method][metric], len(found.truth))
         behind = estimate(drawn[ranked[0]][metric] - drawn[method][metric])
         row = {"method": method, metric: score.value, "low": score.low, "high": score.high}
         row.setdefault("accuracy", drawn[method]["accuracy"][0])

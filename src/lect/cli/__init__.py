@@ -5,7 +5,7 @@ import os
 import sys
 from collections.abc import Sequence
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError, MissingArgumentError, Parameter
 
 from lect import __version__
 from lect.errors import LectError
@@ -44,6 +44,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     logger.setLevel(logging.INFO)
     try:
         app(arguments, exit_on_error=False, print_error=False)
+    except MissingArgumentError as error:
+        return _fail(str(error).replace("requires an argument", "is missing, or has no value"))
     except (LectError, CycloptsError) as error:
         return _fail(str(error))
     except BrokenPipeError:

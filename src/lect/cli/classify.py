@@ -61,6 +61,7 @@ def train(
     with common.run(_files(data), [output, report]) as run:
         table = read_tables(data, text, label, [group, time], common.reading)
         settings = {**features.settings(), **asdict(validation), "keep_examples": keep_examples}
+        method = method.lower()
         model: TextClassifier | TextRegressor
         if holds_quantities(table.column(label), method) if numeric is None else numeric:
             if choosing != CHOOSING:

@@ -14,19 +14,15 @@ from typing import Any
 import polars as pl
 
 from lect.errors import LectError
-from lect.io.paths import PathLike, atomic_path, check_output, extension
+from lect.io.paths import SQLITE_MAGIC, PathLike, atomic_path, check_output, extension, starts_with
 from lect.io.table import ReadOptions, Table, unique_names
 
-_MAGIC = b"SQLite format 3\0"
 _BUSY_SECONDS = 20
 _NOT_DATABASES = (".csv", ".tsv", ".txt", ".xlsx", ".json", ".jsonl", ".parquet")
 
 
 def is_database(path: PathLike) -> bool:
-    if not Path(path).is_file():
-        return False
-    with Path(path).open("rb") as stream:
-        return stream.read(len(_MAGIC)) == _MAGIC
+    return starts_with(path, SQLITE_MAGIC)
 
 
 def sql_name(name: str) -> str:

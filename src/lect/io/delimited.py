@@ -12,7 +12,14 @@ from typing import Any
 import polars as pl
 
 from lect.errors import LectError, counted, listed, quoted
-from lect.io.header import HEADER_SEARCH_ROWS, blank_rows, column_names, filled, named_header, steady_header
+from lect.io.header import (
+    HEADER_SEARCH_ROWS,
+    blank_rows,
+    column_names,
+    filled,
+    named_header,
+    steady_header,
+)
 from lect.io.paths import extension, open_text
 from lect.io.table import ReadOptions, Table
 
@@ -143,7 +150,9 @@ def _find_layout(head: str, path: Path, columns: Collection[str], options: ReadO
     return _Layout(
         sep=sep,
         header_line=0 if options.header_row == 0 else header_line,
-        names=column_names([None] * len(header) if options.header_row == 0 else header, columns, path),
+        names=column_names(
+            [None] * len(header) if options.header_row == 0 else header, columns, path
+        ),
         padded=0 < header_text.count(sep) == header_text.count(sep + " "),
         quoting=csv.QUOTE_NONE if literal and _STRAY_QUOTE.search(head) else csv.QUOTE_MINIMAL,
     )

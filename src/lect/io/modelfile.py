@@ -13,7 +13,7 @@ import xxhash
 from numpy.typing import DTypeLike, NDArray
 
 from lect.errors import LectError
-from lect.io.paths import PathLike, atomic_path, existing
+from lect.io.paths import PathLike, atomic_path, existing, starts_with
 
 FORMAT_VERSION = 1
 _MAX_HEADER_BYTES = 100_000_000  # safetensors' own limit
@@ -109,10 +109,7 @@ def write_model(
 
 
 def is_model_file(path: PathLike) -> bool:
-    if not existing(path).is_file():
-        return False
-    with existing(path).open("rb") as stream:
-        return stream.read(32)[8:].startswith(b'{"__metadata__":{"lect"')
+    return starts_with(existing(path), b'{"__metadata__":{"lect"', offset=8)
 
 
 def read_model(path: PathLike, kinds: Collection[str]) -> ModelFile:

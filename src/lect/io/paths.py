@@ -12,9 +12,18 @@ from pathlib import Path
 from typing import IO, TypeAlias, cast
 
 from lect.errors import LectError, quoted
+from lect.messages import note
 
 PathLike: TypeAlias = str | os.PathLike[str]
 _DETECTION_BYTES = 64 << 20
+# What spreadsheets save. Rarer code pages win only by mistake.
+_ENCODINGS = (
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "mac-roman"),
+    *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1258))),
+    *("gb18030", "big5", "euc-jp", "koi8-r"),
+)
+_DATA_EXTENSIONS = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".jsonl", ".parquet")
+SQLITE_MAGIC = b"SQLite format 3\0"
 
 
 def extension(path: PathLike) -> str:
@@ -30,6 +39,13 @@ def existing(path: PathLike) -> Path:
     if not Path(path).exists():
         raise LectError(f"There is no file {path}. Check its name and folder.")
     return Path(path)
+
+
+def starts_with(path: PathLike, magic: bytes, offset: int = 0) -> bool:
+    if not Path(path).is_file():
+        return False
+    with Path(path).open("rb") as stream:
+        return stream.read(offset + len(magic))[offset:] == magic
 
 
 @contextmanager
@@ -51,13 +67,7 @@ def open_text(
     """Open a text file, gzipped or not, decoding strictly."""
     with open_bytes(path) as stream:
         if encoding is None:
-            import chardet
-
-            # DOS and mainframe code pages only ever win by mistake.
-            era = chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_MAC
-            head = stream.read(_DETECTION_BYTES)
-            encoding = chardet.detect(head, max_bytes=len(head) + 1, encoding_era=era)["encoding"]
-            del head
+            encoding = _detect(stream.read(_DETECTION_BYTES), path)
             stream.seek(0)
         if encoding is None:
             raise LectError(f"{path} doesn't look like text. If it is, name its --encoding.")
@@ -78,6 +88,19 @@ def open_text(
             ) from error
 
 
+def _detect(head: bytes, path: PathLike) -> str | None:
+    import chardet
+
+    found = chardet.detect(head, max_bytes=len(head) + 1, include_encodings=_ENCODINGS)
+    encoding, confidence = found["encoding"], found["confidence"]
+    if encoding is None or confidence > 0.1 or encoding.lower().startswith("utf"):
+        return encoding
+    # A coded survey has so few accented letters that the ranking is noise.
+    encoding = encoding if confidence > 0.015 else "Windows-1252"
+    note(f"Read {path} as {encoding}. If its accents look wrong, name its --encoding.")
+    return encoding
+
+
 def read_text(path: PathLike, encoding: str | None = None) -> str:
     with open_text(path, encoding) as stream:
         return stream.read()
@@ -93,14 +116,23 @@ def check_output(output: PathLike, inputs: Iterable[PathLike] = ()) -> None:
     for source in map(Path, inputs):
         linked = source.exists() and target.exists() and source.samefile(target)
         if linked or source.resolve() == target.resolve():
-            raise LectError(f"Writing {output} would overwrite {source}. Choose another name.")
+            raise LectError(
+                f"{output} is already one of this command's files, and writing would overwrite it. "
+                "Choose another name."
+            )
 
 
 @contextmanager
-def atomic_path(path: PathLike) -> Iterator[Path]:
-    """Yield a temporary path, which replaces `path` only if the block succeeds."""
+def atomic_path(path: PathLike, is_table: bool = False) -> Iterator[Path]:
+    """Yield a temporary path, which replaces `path` only if the block succeeds.
+
+    Nothing replaces a database, and only a table replaces a table.
+    """
     check_output(path)
     target = Path(path).resolve()
+    holds_data = extension(path) in _DATA_EXTENSIONS and target.is_file() and target.stat().st_size
+    if starts_with(target, SQLITE_MAGIC) or (holds_data and not is_table):
+        raise LectError(f"{path} holds data that this would overwrite. Choose another name.")
     partial = target.with_name(f".{secrets.token_hex(6)}.partial{target.suffix}")
     try:
         partial.touch()

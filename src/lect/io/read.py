@@ -12,7 +12,7 @@ import polars as pl
 from lect.errors import LectError
 from lect.io import database, delimited, documents, frames, workbook
 from lect.io.cells import as_text
-from lect.io.header import without_qualtrics_rows, without_totals_row
+from lect.io.header import without_footer, without_qualtrics_rows, without_repeated_header
 from lect.io.paths import PathLike, existing, extension
 from lect.io.table import ReadOptions, Table
 
@@ -35,19 +35,20 @@ def read_batches(
     wanted = [column for column in columns if column]
     reader = _choose_reader(source, wanted, options)
     hand_made = reader in (delimited.read_delimited, workbook.read_workbook)
-    held = None
+    held, is_whole = None, True
     for table in reader(source, wanted, options):
         if held is None and hand_made:
             table = without_qualtrics_rows(table)
+        table = without_repeated_header(table) if hand_made else table
         if not len(table):
             continue
         if held is not None:
-            table = held.with_frame(table.frame)
+            table, is_whole = held.with_frame(table.frame), False
             yield held
         held = table
     if held is None:
         raise LectError(f"{path} has no rows of data. Export or save it again.")
-    yield without_totals_row(held) if hand_made else held
+    yield without_footer(held, is_whole) if hand_made else held
 
 
 def read_table(

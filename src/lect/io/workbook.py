@@ -7,18 +7,19 @@ from pathlib import Path
 import polars as pl
 
 from lect.errors import LectError, listed, unknown
-from lect.io.header import HEADER_SEARCH_ROWS, blank_rows, named_header, steady_header
-from lect.io.table import ReadOptions, Table, name_key, unique_names
+from lect.io.header import HEADER_SEARCH_ROWS, blank_rows, column_names, named_header, steady_header
+from lect.io.table import ReadOptions, Table, name_key
 from lect.messages import note
 
 MAX_UNPACKED_BYTES = 4 << 30
 
 
 def read_workbook(path: Path, columns: Collection[str], options: ReadOptions) -> Iterator[Table]:
-    """The chosen sheet, or else the first that has the most of the wanted columns."""
+    """The chosen sheet, or else the one with most of the wanted columns, or the largest."""
     sheets = _load_sheets(path, options.sheet)
     heads = {name: grid.head(4 * HEADER_SEARCH_ROWS).rows() for name, grid in sheets.items()}
-    name = max(sheets, key=lambda name: named_header(heads[name], columns)[0])
+    sizes = {name: 0 if columns else grid.height * grid.width for name, grid in sheets.items()}
+    name = max(sheets, key=lambda name: (named_header(heads[name], columns)[0], sizes[name]))
     if len(sheets) > 1:
         note(f"{path} has the sheets {listed(sheets)}. Read {name!r}; --sheet picks another.")
     found, position = named_header(heads[name], columns)
@@ -31,7 +32,7 @@ def read_workbook(path: Path, columns: Collection[str], options: ReadOptions) ->
         raise LectError(f"{path} has no row {options.header_row}. Correct --header-row.")
     header = grid.row(position) if position >= 0 else [None] * grid.width
     body = grid.slice(position + 1)
-    body.columns = unique_names(header)
+    body.columns = column_names(header, columns, path)
     # A date cell is a moment at midnight to the workbook's reader.
     body = body.select(pl.all().str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "${1}"))
     used = [c for c, cell in zip(body, header, strict=True) if cell or c.null_count() < len(c)]

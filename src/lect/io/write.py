@@ -38,7 +38,7 @@ def write_batches(frames: Iterable[pl.DataFrame], path: PathLike) -> None:
     """Write frames with the same columns as one table, holding one at a time."""
     check_table_output(path)
     kind = extension(path)
-    with atomic_path(path) as partial:
+    with atomic_path(path, is_table=True) as partial:
         if kind == ".xlsx":
             _write_workbook(frames, partial)
         elif kind == ".parquet":

@@ -17,6 +17,14 @@ from lect.text.keys import KeyIndex
 from lect.text.tokens import Points, Positions, Tokens
 
 LONGEST_NGRAM = 10
+_LANGUAGE_CODES = {
+    **{name: name[:2] for name in ("english", "french", "italian", "russian", "arabic")},
+    "german": "de",
+    "spanish": "es",
+    "dutch": "nl",
+    "portuguese": "pt",
+    "swedish": "sv",
+}
 _SPACE, _SLASH = ord(" "), ord("/")
 
 
@@ -96,9 +104,10 @@ def _sizes(name: str, sizes: Any) -> tuple[int, int] | None:
 def _stop_list(language: str) -> set[str]:
     import stopwordsiso
 
-    if not stopwordsiso.has_lang(language.lower()):
-        raise unknown("stop word list", language, sorted(stopwordsiso.langs()))
-    return set(stopwordsiso.stopwords(language.lower()))
+    code = _LANGUAGE_CODES.get(language.lower(), language.lower())
+    if not stopwordsiso.has_lang(code):
+        raise unknown("stop word list", language, [*_LANGUAGE_CODES, *sorted(stopwordsiso.langs())])
+    return set(stopwordsiso.stopwords(code))
 
 
 @cache
