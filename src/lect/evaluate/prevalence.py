@@ -9,6 +9,8 @@ from lect.evaluate.intervals import Z95
 
 Floats = NDArray[np.float64]
 _UNSEEN_ERRORS = 2.0
+# Each fold's labels train the other folds' models, so the folds' errors aren't quite independent.
+_CROSS_FITTING_ALLOWANCE = 1.15
 _FALSE_ALARMS = 0.001
 
 
@@ -49,11 +51,12 @@ def corrected_shares(
     doubt = stands_for * (stands_for - 1).clip(min=0) / rows**2
     if len(truth) == rows or not doubt.any():
         return np.array([shares] * 3)
-    pull = Z95**2 * doubt.sum()
+    assisted = bool(mean_predicted.any())
+    pull = Z95**2 * doubt.sum() * (_CROSS_FITTING_ALLOWANCE if assisted else 1)
     squares, cubes = (np.average((errors - bias) ** n, axis=0, weights=doubt) for n in (2, 3))
     # If the truth were d further out, the errors' variance would be squares + skew * d - d^2.
     # Where the predictions have yet to be caught out, a few whole errors could lie either way.
-    unseen = _UNSEEN_ERRORS / len(truth) * bool(mean_predicted.any())
+    unseen = _UNSEEN_ERRORS / len(truth) * assisted
     ends = []
     for side in (-1, 1):
         evidence = squares + unseen
