@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from lect import LectError, Profile
+from lect import LectError, NextWordModel, Profile
 from lect.nextword import personal
 
 
@@ -163,3 +163,38 @@ def test_other_files_are_refused_and_left_whole(tmp_path):
 def test_only_its_owner_can_read_a_profile(tmp_path):
     Profile(tmp_path / "p").close()
     assert (tmp_path / "p").stat().st_mode & 0o077 == 0
+
+
+GROUPED = "card 4111 2222 3333 4444 or ring (020) 7946 - 0958 by 9/11 in 2009, 20 times"
+PUBLIC = {"9", "11", "2009", "20"}
+
+
+@pytest.mark.parametrize("piecemeal", [False, True])
+def test_digit_groups_are_one_long_number_however_they_arrive(tmp_path, piecemeal):
+    for at, piece in enumerate(GROUPED.split() if piecemeal else [GROUPED]):
+        with Profile(tmp_path / "p") as profile:
+            profile.learn(piece, new_line=at == 0)
+            learned = counts(profile)
+    assert set(filter(str.isdigit, learned)) == PUBLIC
+    assert not any(group in (tmp_path / "p").read_bytes() for group in (b"4111", b"020", b"0958"))
+
+
+def test_numbers_on_separate_lines_are_not_joined():
+    profile = Profile()
+    profile.learn("in 2009\n2010")
+    profile.learn("2011")
+    profile.learn("was 2012", new_line=False)
+    assert set(counts(profile)) == {"in", "was", "2009", "2010", "2011", "2012"}
+
+
+def test_a_model_keeps_no_digit_groups():
+    model = NextWordModel().fit([GROUPED] * 2)
+    assert set(filter(str.isdigit, model.suggest("card 4111 ", 50))) == PUBLIC
+
+
+def test_inspect_describes_a_profile(cli):
+    with Profile("me.profile") as profile:
+        profile.learn("our dog, our cat")
+        profile.block("rat")
+    found = cli("inspect", "me.profile", "--json").json
+    assert (found["words_written"], found["distinct_words"], found["blocked_words"]) == (4, 3, 1)

@@ -7,18 +7,22 @@ from lect.cli.common import COMMON, Common
 from lect.io import Table, read_table
 from lect.io.cells import as_text
 from lect.io.modelfile import is_model_file
+from lect.io.passages import is_profile
 from lect.results import Facts
 
 
 def inspect(file: Path, /, *, common: Common = COMMON) -> None:
-    """Show how a table is read, or what a model holds.
+    """Show how a table is read, or what a model or a profile holds.
 
     Args:
-        file: A table, a folder of texts or a model.
+        file: A table, a folder of texts, a model or a writer's profile.
     """
     with common.run() as run:
         if is_model_file(file):
             run.show(lect.load(file).describe())
+        elif is_profile(file):
+            with lect.Profile(file) as profile:
+                run.show(profile.describe())
         else:
             run.show(_describe(read_table(file, options=common.reading)))
 

@@ -6,11 +6,12 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from lect.errors import LectError
-from lect.io.database import connect
+from lect.io.database import connect, is_database
 from lect.io.paths import PathLike, check_output
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"lecp")
+_APPLICATION_ID_AT = 68
 _SCHEMA = (
     "CREATE TABLE passages (id INTEGER PRIMARY KEY, new_line INTEGER, tokens TEXT)",
     "CREATE TABLE blocked (word TEXT PRIMARY KEY)",
@@ -20,6 +21,14 @@ _SCHEMA = (
 
 Passage = tuple[bool, list[str]]
 """Whether it starts a line, and its tokens."""
+
+
+def is_profile(path: PathLike) -> bool:
+    if not is_database(path):
+        return False
+    with Path(path).open("rb") as stream:
+        stream.seek(_APPLICATION_ID_AT)
+        return int.from_bytes(stream.read(4)) == _APPLICATION_ID
 
 
 class PassageStore:

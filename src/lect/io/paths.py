@@ -66,6 +66,9 @@ def open_text(
 ) -> Iterator[io.TextIOWrapper]:
     """Open a text file, gzipped or not, decoding strictly."""
     with open_bytes(path) as stream:
+        if stream.read(5) == b"%PDF-":
+            raise LectError(f"{path} is a PDF. Save its text as a .txt file and name that.")
+        stream.seek(0)
         if encoding is None:
             encoding = _detect(stream.read(_DETECTION_BYTES), path)
             stream.seek(0)

@@ -63,11 +63,11 @@ def _tokenize(reading: Reading, lines: list[str]) -> _Shard:
     draws = (np.array(hashes, np.uint64) >> np.uint64(11)) / (1 << 53) / reading.sample
     lines, draws = list(compress(lines, draws < 1)), draws[draws < 1]
     tokens = scan(lines)
-    inner = ~opens_sentence(tokens)
+    inner, private = ~opens_sentence(tokens), is_private(tokens)
     if not reading.punctuation:
         words = tokens.kinds < EMOJI
-        tokens, inner = tokens.select(words), inner[words]
-    public = np.flatnonzero(~is_private(tokens))
+        tokens, inner, private = tokens.select(words), inner[words], private[words]
+    public = np.flatnonzero(~private)
     index = KeyIndex()
     numbers, firsts = index.add(tokens.keys(lowercase=False)[public])
     counts = [np.bincount(n, minlength=len(index)) for n in (numbers, numbers[inner[public]])]

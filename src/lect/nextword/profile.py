@@ -18,7 +18,7 @@ from lect.io.passages import Passage, PassageStore
 from lect.nextword.personal import Personal
 from lect.nextword.predictor import Predictor
 from lect.nextword.sources import read_lines
-from lect.nextword.vocabulary import fold, is_private
+from lect.nextword.vocabulary import LONGEST_WORD, NUMBER_REACH, fold, is_private
 from lect.nextword.writing import GAP, Writing
 from lect.results import Facts
 from lect.text.tokens import scan, tokenize
@@ -100,10 +100,23 @@ class Profile:
                 written[at] = GAP
             bounds = pairwise(tokens.bounds.tolist())
             passages += [(True, written[start:stop]) for start, stop in bounds if stop > start]
-        if passages:
-            passages[0] = (new_line, passages[0][1])
+        if passages and new_line:
             self._append(passages)
+        elif passages:
+            self._continue(passages[0][1], passages[1:])
         return sum(len(tokens) for _, tokens in passages)
+
+    def _continue(self, tokens: list[str], later: list[Passage]) -> None:
+        """Go on with the last line, where a long number may arrive one group at a time."""
+        with self._current() as writing:
+            stored = writing.line_end(NUMBER_REACH)
+            line = _without_long_numbers(stored + tokens)
+            kept, added = line[: len(stored)], [(False, line[len(stored) :]), *later]
+            if kept == stored:
+                self._append(added)
+            else:
+                self._loaded = None
+                self._store.rewrite(lambda passages: _with_gaps(passages, kept) + added)
 
     def _append(self, passages: list[Passage]) -> None:
         with self._current() as writing:
@@ -121,6 +134,17 @@ class Profile:
         facts = {"written": int(frame["count"].sum()), "distinct": len(rows), "blocked": blocked}
         frame = frame.sort("count", "word", descending=[True, False])
         return Facts("The words of this profile.", facts, frame, "words")
+
+    def describe(self) -> Facts:
+        """How much the profile has learned, and what its file holds."""
+        counts = self.words().facts
+        facts = {
+            "words_written": counts["written"],
+            "distinct_words": counts["distinct"],
+            "blocked_words": len(counts["blocked"]),
+            "holds": "the writer's text in order, without e-mail addresses, URLs and long numbers",
+        }
+        return Facts("A writer's profile. `lect nextword words` lists its words.", facts)
 
     def forget(self, *words: str) -> int:
         """Remove words, with their possessives and tags, from the file. Gives how many went."""
@@ -166,6 +190,24 @@ class Profile:
             copy._append(self._store.passages())
             copy._set_blocked(self._store.blocked(), True)
         return copy
+
+
+def _without_long_numbers(line: list[str]) -> list[str]:
+    """The tokens, with gaps for long numbers. A gap may itself have been the start of one."""
+    if not any(token[:1].isdigit() for token in line):
+        return line
+    text = " ".join(line).replace(GAP, "0" * LONGEST_WORD)
+    private = set(np.flatnonzero(is_private(scan([text]))).tolist())
+    return [GAP if at in private else token for at, token in enumerate(line)]
+
+
+def _with_gaps(passages: list[Passage], end: list[str]) -> list[Passage]:
+    """The passages, whose last tokens get the gaps that `end` has."""
+    places = ((tokens, at) for _, tokens in reversed(passages) for at in range(len(tokens))[::-1])
+    for token, (tokens, at) in zip(reversed(end), places, strict=False):
+        if token == GAP:
+            tokens[at] = GAP
+    return passages
 
 
 def _folded(words: Iterable[str]) -> list[str]:

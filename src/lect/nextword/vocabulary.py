@@ -18,6 +18,10 @@ UNKNOWN, BREAK = 0, 1
 RESERVED = ("<unk>", "<s>")
 LONGEST_WORD = 40
 _LONGEST_NUMBER = 4
+_GROUP_MARKS = np.array([*map(ord, "-‐‑‒–/()")])
+_MOST_GROUP_MARKS = 2
+NUMBER_REACH = _LONGEST_NUMBER * (1 + _MOST_GROUP_MARKS)
+"""How many tokens back a digit group can make others part of a long number."""
 
 Ids = NDArray[np.int32]
 
@@ -30,8 +34,25 @@ def fold(text: str) -> str:
 def is_private(tokens: Tokens) -> NDArray[np.bool_]:
     """Which tokens are addresses, long numbers or too long to be words. None is ever kept."""
     lengths, kinds = tokens.ends - tokens.starts, tokens.kinds
-    long = lengths > np.where(kinds == NUMBER, _LONGEST_NUMBER, LONGEST_WORD)
-    return long | (kinds == URL) | (kinds == EMAIL)  # type: ignore[no-any-return]
+    private: NDArray[np.bool_] = (lengths > LONGEST_WORD) | (kinds == URL) | (kinds == EMAIL)
+    # Addresses count as groups, because a stored profile can't tell their gaps from a number's.
+    groups = np.flatnonzero(private | (kinds == NUMBER))
+    if len(groups):
+        run = _runs(tokens, groups)
+        private[groups] |= np.bincount(run, lengths[groups])[run] > _LONGEST_NUMBER
+    return private
+
+
+def _runs(tokens: Tokens, groups: NDArray[np.int64]) -> NDArray[np.int64]:
+    """A number for each digit group, shared by those that read as one, like (020) 7946-0958."""
+    between = np.diff(groups) - 1
+    same_line = np.diff(np.searchsorted(tokens.bounds, groups, "right")) == 0
+    joined = same_line & (between <= _MOST_GROUP_MARKS)
+    for step in range(1, _MOST_GROUP_MARKS + 1):
+        marked = np.flatnonzero(joined & (between >= step))
+        marks = tokens.points[tokens.starts[groups[marked] + step]]
+        joined[marked] = (marks[:, None] == _GROUP_MARKS).any(axis=1)
+    return np.concatenate([[0], np.cumsum(~joined)])
 
 
 def are_words(strings: Sequence[str]) -> NDArray[np.bool_]:

@@ -3,6 +3,7 @@
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from itertools import takewhile
 
 from lect.io.passages import Passage
 from lect.nextword.vocabulary import BREAK, RESERVED, UNKNOWN, are_words, as_mid_sentence, fold
@@ -41,6 +42,11 @@ class Writing:
                 before = folded
         if len(self.words) > len(self.is_word):
             self.is_word += are_words(self.words[len(self.is_word) :]).tolist()
+
+    def line_end(self, most: int) -> list[str]:
+        """The last few tokens of the last line, without case."""
+        numbers = takewhile(BREAK.__ne__, reversed(self.stream[-most:]))
+        return [GAP if number == UNKNOWN else self.words[number] for number in numbers][::-1]
 
     def spelling(self, number: int) -> str:
         return self._spellings[number].most_common(1)[0][0]
