@@ -159,7 +159,8 @@ class _Model:
         usual = (self.right.sum(axis=0) + 1) / (self.totals.sum(axis=0) + 2)
         imagined = _USUAL_CODES * self.shares
         right, totals = self.right + imagined * usual, self.totals + imagined
-        above_guessing = ((right / totals).sum(axis=1) - 1) / max(self.labels - 1, 1)
+        # With one label, guessing is always right and skill is undefined.
+        above_guessing = ((right / totals).sum(axis=1) - 1) / (self.labels - 1 or np.nan)
         return right.sum(axis=1) / totals.sum(axis=1), above_guessing
 
 

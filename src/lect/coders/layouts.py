@@ -15,7 +15,7 @@ from lect.io.read import split_source
 from lect.messages import note
 
 _USUAL_NAMES = {
-    "item": ("item", "item_id", "id", "unit", "unit_id", "task", "subject"),
+    "item": ("item", "item_id", "id", "unit", "unit_id", "task", "subject", "hit_id"),
     "coder": ("coder", "coder_id", "rater", "annotator", "worker", "worker_id"),
     "label": ("label", "code", "rating"),
 }

@@ -18,7 +18,8 @@ from lect.coders.trouble import gold_columns
 from lect.errors import LectError, check_choice, counted, listed
 from lect.evaluate.folds import class_precedence
 from lect.evaluate.intervals import wilson
-from lect.io import Table
+from lect.io.table import unique_names
+from lect.messages import note
 from lect.results import Estimate, Result
 
 METHODS = {
@@ -148,7 +149,14 @@ def _item_table(codes: Codes, merged: _Merged) -> pl.DataFrame:
     carried = item_columns(codes, codes.table.others.frame.columns)
     if codes.table.item.name.casefold() == "text":
         carried.insert(0, item.alias("text"))
-    return Table(frame, "The merged table").adding(pl.DataFrame(carried)) if carried else frame
+    own = [column.name for column in carried]
+    names = unique_names([*frame.columns, *own])[frame.width :]
+    if moved := {old: new for old, new in zip(own, names, strict=True) if old in frame.columns}:
+        note(
+            f"The merge writes its results in {listed(moved)}, so your own values are in "
+            f"{listed(moved.values())}."
+        )
+    return frame.hstack([column.alias(name) for column, name in zip(carried, names, strict=True)])
 
 
 def _typed_like(names: pl.Series, source: pl.Series) -> pl.Series:

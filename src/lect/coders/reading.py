@@ -52,7 +52,9 @@ def verdict(codes: Codes, found: Coefficients) -> list[str]:
     assert percent is not None
     if alpha is None:
         return [f"Agreement is undefined: {why_undefined(codes, alpha)}."]
-    if alpha.value >= RELIABLE:
+    if alpha.low <= 0 and alpha.high >= TENTATIVE:
+        meaning = "too few items to tell good agreement from chance"
+    elif alpha.value >= RELIABLE:
         meaning = f"reliable by Krippendorff's rule of thumb ({RELIABLE} or more)"
     elif alpha.value >= TENTATIVE:
         meaning = f"enough for tentative conclusions ({TENTATIVE}), but short of {RELIABLE}"
