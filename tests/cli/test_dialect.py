@@ -93,3 +93,11 @@ def test_mistakes_exit_with_2_and_leave_nothing(cli, survey, arguments, message)
     assert outcome.status == 2
     assert message in outcome.err
     assert [path.name for path in Path().iterdir()] == ["survey.csv"]
+
+
+def test_explain_lists_the_answers_when_one_is_unknown(cli):
+    first, second = list(lect.load(MODEL).questions)[:2]
+    alone = cli("dialect", "explain", MODEL, f"{first.id}=xyzzy")
+    beside = cli("dialect", "explain", MODEL, f"{first.id}=xyzzy", f"{second.id}={second.codes[0]}")
+    assert alone.status != 0 == beside.status
+    assert all(repr(first.answers[0]) in outcome.err for outcome in (alone, beside))

@@ -139,3 +139,26 @@ def test_a_damaged_model_is_refused(tmp_path):
         write_model(path, "dialect", stored.metadata | {key: 7}, stored.arrays)
         with pytest.raises(LectError, match="damaged"):
             lect.load(path)
+
+
+def test_swapped_coordinates_are_refused_even_in_range(small_survey):
+    survey = small_survey()
+    boston = survey.with_columns(lat=pl.col("lon") - 77.3, lon=pl.col("lat") - 7.3)
+    for frame, named in ((survey, {"lat": "lon", "lon": "lat"}), (boston, {})):
+        with pytest.raises(LectError, match="look swapped"):
+            DialectModel().fit(frame, **named)
+
+
+def test_wrong_headers_can_be_crossed_and_the_summary_says_where(small_survey):
+    survey = small_survey()
+    mislabelled = survey.rename({"lat": "lon", "lon": "lat"})
+    model = DialectModel().fit(mislabelled, lat="lon", lon="lat")
+    assert any("densest near" in s and "latitude 49." in s for s in model.account_.summary())
+    with pytest.raises(LectError, match=r"look swapped.*on the model's map"):
+        model.test(mislabelled, lat="lat", lon="lon")
+
+
+def test_the_error_curve_has_no_unexplained_blank(small_survey, us_model):
+    short = DialectModel().fit(small_survey()).rank_questions()
+    assert short.to_frame()["median_km"].null_count() == 0
+    assert any("wasn't measured" in line for line in us_model.rank_questions().summary())

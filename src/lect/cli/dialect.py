@@ -6,7 +6,7 @@ from cyclopts import App, Parameter
 
 from lect.cli.common import COMMON, Common, OptionalOutput, Output
 from lect.dialect import DialectModel
-from lect.errors import LectError, quoted
+from lect.errors import LectError, listed, quoted
 from lect.io import read_table, write_table
 from lect.results import Facts
 
@@ -205,6 +205,12 @@ def explain(
                 raise LectError(f"Give each answer as QUESTION=ANSWER, such as {example}.")
             given.setdefault(loaded.questions[name].id, []).append(answer)
         location = loaded.locate(given, prior=prior, cities=cities, **asdict(group))
+        if not location.answered:
+            question = loaded.questions[next(iter(given))]
+            raise LectError(
+                "The model knows none of these answers, so there is nothing to go by. For "
+                f"{quoted(question.id)}, give one of {listed(question.answers, 12)}."
+            )
         if map is not None:
             from lect.report.dialect import draw_location
             from lect.report.figures import save_figure

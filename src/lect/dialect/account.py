@@ -79,6 +79,12 @@ class Account(Result):
         lines.append(
             f"{self.respondents:,} respondents and {len(ids):,} questions: {listed(ids, 6)}."
         )
+        grid = self.fitted.locator.grid
+        densest = int(self.fitted.locator.surfaces.density.argmax())
+        lines.append(
+            f"They are densest near {grid.place_near(densest)} "
+            f"(latitude {grid.lat[densest]:.1f}, longitude {grid.lon[densest]:.1f})."
+        )
         if self.set_aside:
             reasons = "; ".join(f"{reason}: {n:,}" for reason, n in self.set_aside.items())
             lines.append(f"Rows set aside: {reasons}.")

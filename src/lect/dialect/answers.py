@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -177,7 +178,7 @@ def read_answers(
             f"Expected answers by question, such as {{'Q1': 'pop'}}: {quoted(answers)}."
         )
     sheet, asked = np.zeros((1, len(seen))), np.zeros(len(questionnaire), bool)
-    strange = Counter[str]()
+    strange, choices = Counter[str](), ""
     for name, given in answers.items():
         position = questionnaire.position(str(name))
         values = given if isinstance(given, list | tuple | set | frozenset) else [given]
@@ -191,7 +192,11 @@ def read_answers(
         asked[position] = True
         for text in unread:
             strange[text] += 1
-    _note_unknown(strange)
+        if unread:
+            question = questionnaire[position]
+            known = list(compress(question.answers, seen[span]))
+            choices += f" The answers to {quoted(question.id)} are {listed(known, 12)}."
+    _note_unknown(strange, choices)
     return sheet, asked
 
 
@@ -205,10 +210,10 @@ def _usable_answers(
     return chosen, [f"{question.id}: {text}" for text in unread]
 
 
-def _note_unknown(strange: Counter[str]) -> None:
+def _note_unknown(strange: Counter[str], choices: str = "") -> None:
     if strange:
         ranked = sorted(strange, key=lambda text: (-strange[text], text))
         note(
             f"Answers that the model doesn't know count as skipped ({strange.total():,} in all): "
-            f"{listed(ranked, 5)}."
+            f"{listed(ranked, 5)}.{choices}"
         )

@@ -111,7 +111,7 @@ class Application:
 
     def _trial(self, data: Any, y: Any) -> tuple[Trial, NDArray[np.bool_]]:
         """The rows that have a place and an answer, and which of them are on the map."""
-        from lect.dialect.survey import place_columns, read_places, with_coordinates
+        from lect.dialect.survey import place_columns, read_places, swapped, with_coordinates
 
         table = self._table(data)
         named, known = (
@@ -120,7 +120,8 @@ class Application:
         )
         fallback = known if all(map(table.match, known.values())) else {}
         table, roles = with_coordinates(table, dict(named or fallback), y)
-        places = read_places(table, place_columns(table, roles), self.country)
+        columns = place_columns(table, roles)
+        places = read_places(table, columns, self.country)
         sheets, groups = self._sheets(table)
         usable = places.found & (np.diff(sheets.indptr) > 0)
         if not usable.any():
@@ -129,5 +130,7 @@ class Application:
             note(f"{(~usable).sum():,} rows have no place or no known answer, and aren't scored.")
         locator, lat, lon = self.fitted.locator, places.lat[usable], places.lon[usable]
         cell, on_map = locator.grid.cells_at(lat, lon)
+        if "lat" in columns and on_map.mean() < 0.5 < locator.grid.cells_at(lon, lat)[1].mean():
+            raise swapped(columns, "most places are on the model's map")
         rows = (sheets[usable], groups[usable], cell, unit_vectors(lat, lon))
         return Trial(locator, *rows, np.zeros(len(cell), np.uint64)), on_map

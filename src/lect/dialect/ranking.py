@@ -59,6 +59,11 @@ class Ranking(Result):
                 f"The first {measured[-1] + 1} miss by a median {self.errors[measured[-1]]:,.0f} "
                 f"km, and all of them by {self.errors[-1]:,.0f} km."
             )
+        if len(measured) < self.keep:
+            sentences.append(
+                "A blank median_km wasn't measured. Name a table of other respondents to measure "
+                "more lengths."
+            )
         return sentences + [f"Data: {self.source}"] * bool(self.source)
 
 

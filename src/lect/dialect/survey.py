@@ -1,5 +1,6 @@
 """Reading a survey: its places, its questions and its answer sheets."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -23,6 +24,7 @@ from lect.errors import LectError, listed, quoted
 from lect.evaluate.folds import Keys, mix
 from lect.geo import places as geocode
 from lect.geo.sphere import Floats, unit_vectors
+from lect.geo.towns import remoteness_km
 from lect.io import Table, as_table
 from lect.io.cells import as_text
 from lect.messages import note, progress
@@ -35,6 +37,7 @@ _USUAL_NAMES = {
 }
 _AFTER_TOWN = ("state", "province", "country")
 _MOST_ANSWERS = 20_000
+_SETTLED_KM, _DESERTED_KM = 100, 500
 
 
 @dataclass(frozen=True)
@@ -121,6 +124,8 @@ def read_places(table: Table, columns: dict[str, str], country: str | None) -> g
             pair = frame.select(columns["lat"], pl.col(columns["lon"]).alias(" "))
             mark = table.decimal_hint(pair)
             found = geocode.from_coordinates(frame[columns["lat"]], frame[columns["lon"]], mark)
+            if _look_swapped(found, columns):
+                raise swapped(columns, "they lie nearer to towns")
             continue
         cells = as_text(frame[columns[role]]) if role == "zip" else _towns(table, columns[role])
         cells = cells if found is None else cells.set(pl.Series(found.found), None)
@@ -143,6 +148,25 @@ def read_places(table: Table, columns: dict[str, str], country: str | None) -> g
             "Check that --lat and --lon name coordinates, --zip US ZIP codes, or --place towns."
         )
     return found
+
+
+def _look_swapped(places: geocode.Places, columns: dict[str, str]) -> bool:
+    """Headers can be wrong too, so crossed names only lower the bar for what the values show."""
+    lat, lon = places.lat[places.found], places.lon[places.found]
+    if not len(lat) or np.abs(lon).max() > 90:
+        return False
+    given, exchanged = remoteness_km(lat, lon), remoteness_km(lon, lat)
+    for role, other in (("lat", "lon"), ("lon", "lat")):
+        if set(re.findall("[a-z]+", columns[role].lower())) & set(_USUAL_NAMES[other]):
+            return exchanged < given
+    return given > _DESERTED_KM and exchanged < _SETTLED_KM
+
+
+def swapped(columns: dict[str, str], evidence: str) -> LectError:
+    return LectError(
+        f"Latitude and longitude look swapped: the other way round, {evidence}. "
+        f"Give --lat {quoted(columns['lon'])} --lon {quoted(columns['lat'])}."
+    )
 
 
 def _towns(table: Table, column: str) -> pl.Series:

@@ -101,7 +101,8 @@ class _Trainer:
         measuring = [t.using(prior=self.plan.prior) for t in self._trials(locators, self.measuring)]
         with progress("Ranking the questions"):
             order, gains = ranking.rank_questions(sample(choosing, _ROWS_FOR_RANKING))
-            lengths = list(ranking.CURVE_LENGTHS)
+            few = len(order) <= len(ranking.CURVE_LENGTHS)
+            lengths = list(range(1, len(order)) if few else ranking.CURVE_LENGTHS)
             curve = ranking.error_curve(sample(measuring, _ROWS_FOR_CURVE), order, lengths)
         with progress("Scoring on held-out respondents"):
             count = int(np.clip(len(self.people) // 50, 2, _REGIONS))

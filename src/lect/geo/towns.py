@@ -3,9 +3,13 @@
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 
+from lect.geo.sphere import Floats, distance_km, unit_vectors
+
 _DATA = Path(__file__).parent / "data"
+_SIZEABLE_TOWNS, _SAMPLED_POINTS = 20_000, 100
 _SHORTENED = {"saint": "st", "sainte": "ste", "sankt": "st", "fort": "ft", "mount": "mt"}
 
 
@@ -32,6 +36,15 @@ def towns() -> pl.DataFrame:
     """name, country, division, lat, lon and population, from the largest town down."""
     parts = [_read(f"towns_{part}") for part in ("americas", "europe", "elsewhere")]
     return pl.concat(parts).sort("population", descending=True, maintain_order=True)
+
+
+def remoteness_km(lat: Floats, lon: Floats) -> float:
+    """The median distance to a sizeable town, over an even sample of the points."""
+    spots = np.sort(lat + 1j * lon)[:: 1 + len(lat) // _SAMPLED_POINTS]
+    known = towns().head(_SIZEABLE_TOWNS)
+    points = unit_vectors(spots.real, spots.imag)
+    sites = unit_vectors(known["lat"].to_numpy(), known["lon"].to_numpy())
+    return float(np.median(distance_km(points, sites[(points @ sites.T).argmax(axis=1)])))
 
 
 @cache
