@@ -1,16 +1,13 @@
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-import polars as pl
 from cyclopts import App, Parameter
 
 from lect.cli.common import COMMON, Common, Output, pair
 from lect.errors import LectError
-from lect.io import Table, read_table, write_table
+from lect.io import read_table, write_table
 from lect.io.cells import comma_list
-from lect.io.stream import extend_files
 from lect.model import load_one_of
 from lect.results import Facts
 
@@ -185,11 +182,6 @@ def test(model: Path, data: Path, /, *, target: str | None = None, common: Commo
         run.show(loaded.test(read_table(data, _names(loaded), common.reading), target))
 
 
-def _predicted(model: Any, batch: Table, level: float | None) -> pl.DataFrame:
-    frame: pl.DataFrame = model.predict_frame(batch, level)
-    return frame
-
-
 @app.command(sort_key=3)
 def predict(
     model: Path,
@@ -210,8 +202,7 @@ def predict(
     with common.run([model, *data], tables=[output]) as run:
         loaded = _load(model)
         if loaded.role != "transformer":
-            extend = partial(_predicted, level=level)
-            rows = extend_files(data, output, extend, loaded, _names(loaded), common.reading)
+            rows = loaded.predict_files(data, output, level, common.reading)
             run.show(Facts(f"Predicted {loaded.target_.name}.", {"rows": rows}))
             return
         if len(data) != 1 or level is not None:

@@ -21,7 +21,6 @@ from lect.tabular.evidence import REMARKS, list_donors
 from lect.tabular.fitted import Fitted
 from lect.tabular.inputs import Given, in_form_of
 from lect.tabular.results import Scores, readable
-from lect.tabular.schema import decimal_hint
 
 MOST_DRAWS = 1000
 _MARKS = ("filled", "fallback", "no donor")
@@ -63,7 +62,7 @@ class Imputation(Result):
 
     @cached_property
     def _mark(self) -> str | None:
-        return decimal_hint(self.given.table)
+        return self.given.table.decimal_hint()
 
     def _cells(self, at: int, values: Floats) -> pl.Series:
         """Floats without NaN in the type and spelling of their column in the table."""

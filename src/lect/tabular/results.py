@@ -11,7 +11,7 @@ from lect.evaluate.folds import distinct_keys
 from lect.evaluate.intervals import wilson
 from lect.evaluate.metrics import ClassScores, Resampler, score_classes, score_numbers
 from lect.io.cells import as_text
-from lect.results import Estimate, Result, format_cell
+from lect.results import Estimate, Result, estimate_frame, format_cell, with_intervals
 from lect.tabular.coded import row_keys
 from lect.tabular.columns import Column
 from lect.tabular.learner import Check
@@ -81,15 +81,13 @@ class Scores(Result):
         return {"rmse": self.baseline_error}
 
     def to_frame(self) -> pl.DataFrame:
-        rows = [(name, e.value, e.low, e.high) for name, e in self.metrics.items()]
-        return pl.DataFrame(rows, ["metric", "value", "low", "high"], orient="row")
+        return estimate_frame(self.metrics)
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "target": self.column.name,
             "rows": self.rows,
-            **{name: item.value for name, item in self.metrics.items()},
-            "intervals": {name: [item.low, item.high] for name, item in self.metrics.items()},
+            **with_intervals(self.metrics),
             "baseline": self.baseline,
             **({} if self.coverage is None else {"coverage_90": self.coverage.value}),
         }

@@ -11,7 +11,7 @@ from lect.errors import LectError, check_choice, listed, quoted
 from lect.io import Table
 from lect.io.cells import as_text, without_gaps
 from lect.io.dates import looks_like_dates
-from lect.io.numbers import file_decimal_mark, looks_numeric
+from lect.io.numbers import looks_numeric
 from lect.io.table import name_key
 from lect.messages import muted, note
 from lect.neighbors.votes import Floats
@@ -75,14 +75,10 @@ class Schema:
 
     def encode(self, table: Table, names: Mapping[int, str]) -> Floats:
         """Another table's values. The target, and any column not in `names`, is all gaps."""
-        values, mark = np.full((len(self.columns), len(table)), np.nan), decimal_hint(table)
+        values, mark = np.full((len(self.columns), len(table)), np.nan), table.decimal_hint()
         for at, name in names.items():
             values[at] = self.columns[at].encode(self.cells(at, table.frame[name]), mark)
         return np.ascontiguousarray(values.T)
-
-
-def decimal_hint(table: Table) -> str | None:
-    return file_decimal_mark(table.frame, table.details.get("separator"))
 
 
 def with_gaps(series: pl.Series, missing: list[str], keep: tuple[str, ...]) -> pl.Series:
@@ -113,7 +109,7 @@ def learn_schema(
     `target` is one of its columns or stands beside them. `classes` says whether it holds
     categories or numbers.
     """
-    table, mark = given.table, decimal_hint(given.table)
+    table, mark = given.table, given.table.decimal_hint()
     if table.frame.width > MOST_COLUMNS:
         raise LectError(f"A table can have at most {MOST_COLUMNS:,} columns. Keep fewer.")
     inputs = tuple(name for name in table.frame.columns if target is None or name != target.name)

@@ -4,12 +4,12 @@ from statistics import NormalDist
 
 import numpy as np
 
+from lect.geo.sphere import EARTH_RADIUS_KM, unit_vectors
 from lect.neighbors.mixed import CATEGORY, NUMBER, PLACE, PLACE_REST
 from lect.neighbors.votes import Floats
 from lect.tabular.coded import Coded
 
 METRICS = ("learned", "gower", "standard", "euclidean")
-EARTH_RADIUS_KM = 6371.0088
 _SCORES = np.linspace(-3, 3, 25)
 _SHARES = np.array([NormalDist().cdf(score) for score in _SCORES])
 _LINEAR_SHARE = 0.3
@@ -55,10 +55,9 @@ class Space:
         return float(np.sqrt(points.var(axis=0).sum()))
 
     def _points(self, values: Floats) -> Floats:
-        latitude, longitude = np.radians(values[:, self.place]).T
-        ring = np.cos(latitude)
-        height = np.where(np.isnan(longitude), np.nan, np.sin(latitude))
-        return np.column_stack([ring * np.cos(longitude), ring * np.sin(longitude), height])
+        points = unit_vectors(*values[:, self.place].T)
+        points[np.isnan(points[:, 0])] = np.nan  # a latitude alone is no place
+        return points
 
     def features(self, values: Floats) -> Floats:
         if self.place is None:

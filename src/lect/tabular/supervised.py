@@ -1,6 +1,7 @@
 """Predicting one column of a table from the others."""
 
 import warnings
+from collections.abc import Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -9,8 +10,10 @@ from numpy.typing import NDArray
 
 from lect.errors import LectError, quoted
 from lect.evaluate.intervals import wilson
+from lect.io import PathLike, ReadOptions, Table
 from lect.io.cells import as_series
 from lect.io.modelfile import ModelFile
+from lect.io.stream import extend_files
 from lect.io.table import unique_names
 from lect.messages import collect_notes, muted, note
 from lect.neighbors.votes import Floats
@@ -24,7 +27,7 @@ from lect.tabular.inference import MOST_CATEGORIES, guess_type
 from lect.tabular.inputs import Given
 from lect.tabular.learner import Check
 from lect.tabular.results import Explanation, Scores, Training
-from lect.tabular.schema import as_list, decimal_hint, find_column, missing_codes, with_gaps
+from lect.tabular.schema import as_list, find_column, missing_codes, with_gaps
 from lect.tabular.tuning import error_curve
 
 
@@ -128,7 +131,7 @@ class Predictor(TableModel):
             given, _, values = self._read(data)
             cells = self._target(given, self.target_.name if y is None else y)
             truth = self.target_.encode(
-                self._schema.cells(self._at, cells), decimal_hint(given.table)
+                self._schema.cells(self._at, cells), given.table.decimal_hint()
             )
             if np.isnan(truth).all():
                 raise LectError(
@@ -168,6 +171,17 @@ class Predictor(TableModel):
             added |= {"low": column.typed(low), "high": column.typed(high)}
         added["remark"] = remarks(answers)
         return pl.DataFrame(added).fill_nan(None)
+
+    def predict_files(
+        self,
+        sources: Sequence[PathLike],
+        output: PathLike,
+        interval: float | None = None,
+        options: ReadOptions | None = None,
+    ) -> int:
+        """Write files' rows with `predict_frame`'s columns, in flat memory, and count the rows."""
+        names = [column.name for column in self.columns_]
+        return extend_files(sources, output, _predict_batch, (self, interval), names, options)
 
     def _store(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         self.fitted_.learner.check([self._at])
@@ -242,6 +256,11 @@ class NeighborsClassifier(Predictor):
     def score(self, X: Any, y: Any = None) -> float:
         """The accuracy."""
         return 1 - self.test(X, y).error.value
+
+
+def _predict_batch(job: tuple[Predictor, float | None], batch: Table) -> pl.DataFrame:
+    model, interval = job
+    return model.predict_frame(batch, interval)
 
 
 def _is_continuous(cells: pl.Series) -> bool:
