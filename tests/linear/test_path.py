@@ -159,3 +159,12 @@ def test_mistakes(changes, message):
     matrix, targets, _ = problem("binary")
     with pytest.raises(lect.LectError, match=message):
         cross_validate_path(**{"matrix": matrix, "targets": targets, "folds": FOLDS, **changes})
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_a_confidently_wrong_row_does_not_send_its_own_word_away(classes):
+    targets = np.r_[np.zeros(5000), np.ones(30), np.full(30 * (classes - 2), 2), 1]
+    matrix = np.zeros((len(targets), 2))
+    matrix[:5000, 0], matrix[-1] = 1, (2, 0.05)
+    path = fit_path(matrix, targets, penalties=np.geomspace(1e-3, 1e-6, 7), tolerance=1e-10)
+    assert 0 < np.abs(path.coefficients(6)[:, 1]).max() < 1000

@@ -22,8 +22,15 @@ def row_losses(scores: Floats, targets: Floats, logistic: bool) -> Floats:
     if not logistic:
         return np.asarray(np.square(targets[0] - scores[0]) / 2)
     if len(scores) == 1:
-        return np.asarray(np.log(odds_of(scores[0]) + 1) - targets[0] * scores[0])
-    return np.asarray(np.log(odds_of(scores).sum(axis=0)) - (targets * scores).sum(axis=0))
+        return losses_against(scores[0], 1.0, targets[0])
+    capped = scores.clip(-_LARGEST_SCORE, _LARGEST_SCORE)
+    return np.asarray(np.log(np.exp(capped).sum(axis=0)) - (targets * capped).sum(axis=0))
+
+
+def losses_against(scores: Floats, rivals: Floats | float, targets: Floats) -> Floats:
+    """The logistic losses against rival odds. Both terms are capped, or a runaway would pay."""
+    capped = scores.clip(-_LARGEST_SCORE, _LARGEST_SCORE)
+    return np.asarray(np.log(np.exp(capped) + rivals) - targets * capped)
 
 
 @kernel

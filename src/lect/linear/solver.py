@@ -19,7 +19,7 @@ from lect.linear.descent import (
     penalty,
     slopes,
 )
-from lect.linear.rows import linearise, moved, odds_of, pulls, row_losses
+from lect.linear.rows import linearise, losses_against, moved, odds_of, pulls, row_losses
 from lect.messages import note
 
 _MOST_STEPS = 500
@@ -235,7 +235,7 @@ class Solver:
         """Halve a long step until the objective has fallen."""
 
         def objective(point: Output) -> float:
-            losses = np.log(odds_of(point.scores) + rivals) - target * point.scores
+            losses = losses_against(point.scores, rivals, target)
             return float((self.weights * losses).sum()) + penalty(point.coefficients, l1, l2)
 
         ceiling = objective(before)
