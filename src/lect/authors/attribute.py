@@ -10,7 +10,7 @@ from lect.authors.fit import FitTest
 from lect.authors.result import Attribution
 from lect.errors import LectError, check_choice, listed, unknown
 from lect.evaluate.folds import text_keys
-from lect.io import as_table
+from lect.io import ReadOptions, as_table
 from lect.io.cells import GAP_SPELLINGS, categories, codes_among
 from lect.io.titles import row_titles
 from lect.messages import collect_notes, note, progress
@@ -37,6 +37,7 @@ def attribute_authors(
     rule: str = "centroid",
     sizes: Sequence[int] = SIZES,
     none_below: float = NONE_BELOW,
+    options: ReadOptions | None = None,
 ) -> Attribution:
     """Attribute the texts with a blank label to the authors of the others, or to none of them.
 
@@ -51,6 +52,7 @@ def attribute_authors(
         sizes: The numbers of frequent words to use. The verdict averages over them.
         none_below: Answer "none of these" where a text fits its nearest author worse than all
             but this share of that author's texts would. 0 always names an author.
+        options: How to read a file.
     """
     check_choice("measure", measure, MEASURES)
     check_choice("rule", rule, RULES)
@@ -59,7 +61,7 @@ def attribute_authors(
     if not 0 <= none_below < 1:
         raise LectError(f"--none-below is a share from 0 up to 1, such as 0.02; not {none_below}.")
     with collect_notes() as notes:
-        table = as_table(data, [text, label, name])
+        table = as_table(data, [text, label, name], options)
         if len(table) > MAX_TEXTS:
             raise LectError(
                 f"{table.source} has {len(table):,} texts, and the limit is {MAX_TEXTS:,}. "
@@ -68,8 +70,8 @@ def attribute_authors(
         texts = table.texts(text)
         label_column = table.match(label) or ("label" if table.text_column else label)
         names, authors = _authors(table.column(label_column), candidates)
-        options = FeatureOptions((1, 1), None, numbers=False, punctuation=False)
-        counts, vocabulary = count_and_learn(texts, options)
+        features = FeatureOptions((1, 1), None, numbers=False, punctuation=False)
+        counts, vocabulary = count_and_learn(texts, features)
         # Distinct bags of words, in an order of their content: a copy can't vouch for its original.
         sums = np.cumsum(vocabulary.keys[counts.columns] * counts.values.astype(np.uint64))
         keys = np.diff(np.append(np.uint64(0), sums)[counts.bounds])

@@ -14,7 +14,7 @@ from lect.authors.fit import FitTest
 from lect.errors import LectError
 from lect.evaluate.intervals import wilson
 from lect.io import Table
-from lect.results import Estimate, Result
+from lect.results import Estimate, Result, with_intervals
 
 NONE_OF_THESE = "none of these"
 METHOD_NAMES = {
@@ -155,15 +155,14 @@ class Attribution(Result):
         return {"Texts of unknown authorship": shown, "Authors": self.by_author()}
 
     def to_dict(self) -> dict[str, Any]:
-        accuracy, (rejected, withheld) = self.accuracy, self.rejections()
+        rejected, withheld = self.rejections()
         return {
             "measure": self.method[0],
             "rule": self.method[1],
             "sizes": self.sizes,
             "tested": int(self.testable.sum()),
             "correct": int(self._right().sum()),
-            "accuracy": accuracy.value,
-            "intervals": {"accuracy": [accuracy.low, accuracy.high]},
+            **with_intervals({"accuracy": self.accuracy}),
             "baseline": self.baseline,
             "none_of_these": {"known": rejected, "with_author_withheld": withheld},
             "authors": self.by_author().rename({"right when left out": "correct"}),

@@ -10,7 +10,6 @@ from lect.classify.sample import WEIGHT_COLUMN
 from lect.errors import LectError, listed, quoted
 from lect.io import Table
 from lect.io.cells import as_series, as_text, categories, fold
-from lect.io.numbers import file_decimal_mark, numbers
 from lect.messages import note
 
 LEAST_LABELS = 20
@@ -32,8 +31,7 @@ def read_labels(
 ) -> Labelled:
     """The labels in the corpus itself, or in a table `apart` that has some of its texts."""
     table = corpus if apart is None else apart
-    if table.match(text) == table.find(label):
-        raise LectError("The texts and labels are the same column. Name two different ones.")
+    table.check_apart(text, label)
     coded = categories(table.column(label))
     rows = np.flatnonzero(coded.codes >= 0)
     if len(rows) < LEAST_LABELS or len(coded.names) < 2:
@@ -61,8 +59,7 @@ def _weights(table: Table, rows: NDArray[np.int64], weight: str | None) -> NDArr
             return np.ones(len(rows))
         weight = WEIGHT_COLUMN
         note(f"The labelled rows are weighted by {quoted(weight)}.")
-    hint = file_decimal_mark(table.frame, table.details.get("separator"))
-    weights = numbers(table.column(weight), hint)[rows]
+    weights = table.numbers(weight)[rows]
     if not (weights > 0).all():
         raise LectError(
             f"Row {rows[~(weights > 0)][0] + 1:,} of {table.source} has a label but no weight "

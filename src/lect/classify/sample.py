@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from lect.classify.groups import group_rows
 from lect.errors import LectError
 from lect.evaluate.folds import shuffled, text_keys
-from lect.io import as_table
+from lect.io import ReadOptions, as_table
 from lect.io.cells import as_series, as_text, fold
 from lect.model import DEFAULT_SEED
 
@@ -24,6 +24,7 @@ def draw_sample(
     by: str | None = None,
     period: str | None = None,
     seed: int = DEFAULT_SEED,
+    options: ReadOptions | None = None,
 ) -> pl.DataFrame:
     """`n` rows drawn at random, with a blank `label` column if there is none.
 
@@ -35,8 +36,9 @@ def draw_sample(
         text: Draw by this column alone, so that changes to other columns don't change the sample.
         by: Draw equally many from each group of this column, and add `sampling_weight`.
         period: If `by` holds dates: 'year', 'quarter', 'month', 'week' or 'day'.
+        options: How to read a file.
     """
-    table = as_table(data, [text, by])
+    table = as_table(data, [text, by], options)
     if not 1 <= n <= len(table):
         raise LectError(
             f"{table.source} has {len(table):,} rows. Draw from 1 to that many, not {n:,}."

@@ -14,7 +14,7 @@ from lect.classify.labelled import Labelled, read_labels
 from lect.errors import LectError, listed, quoted
 from lect.evaluate.folds import mix, text_keys
 from lect.evaluate.prevalence import Floats, best_reliance, corrected_shares, plainest_difference
-from lect.io import as_table
+from lect.io import ReadOptions, as_table
 from lect.io.cells import Categories
 from lect.messages import collect_notes, muted, note, progress
 from lect.model import DEFAULT_SEED
@@ -96,6 +96,7 @@ def estimate_shares(
     labels: Any = None,
     method: str = "auto",
     seed: int = DEFAULT_SEED,
+    options: ReadOptions | None = None,
 ) -> Shares:
     """Estimate each label's share of a corpus, of which a random sample is labelled.
 
@@ -111,11 +112,12 @@ def estimate_shares(
             By default `sampling_weight`, if there is one.
         labels: The labelled sample as a table of its own, whose rows are found by their text.
         method: The method of `TextClassifier`.
+        options: How to read the corpus's file.
     """
     if period is not None and by is None:
         raise LectError("--period needs a column of dates. Name it with --by.")
     with collect_notes() as notes:
-        table = as_table(data, [text, by, *([] if labels is not None else [label, weight])])
+        table = as_table(data, [text, by, *([label, weight] if labels is None else [])], options)
         # Folds go by a text's hash, which its spacing and composed accents shouldn't change.
         texts = [" ".join(unicodedata.normalize("NFC", cell).split()) for cell in table.texts(text)]
         apart = None if labels is None else as_table(labels, [text, label, weight])

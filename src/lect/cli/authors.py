@@ -2,7 +2,7 @@ from pathlib import Path
 
 from lect.authors.attribute import NONE_BELOW, SIZES, attribute_authors
 from lect.cli.common import COMMON, Common, OptionalOutput, number_list
-from lect.io import read_table, write_table
+from lect.io import write_table
 from lect.io.cells import comma_list
 
 
@@ -42,7 +42,7 @@ def authors(
     """
     with common.run([data], [report], [output]) as run:
         result = attribute_authors(
-            read_table(data, [text, label, name], common.reading),
+            data,
             text,
             label,
             candidates=comma_list(candidates),
@@ -51,6 +51,7 @@ def authors(
             rule=rule,
             sizes=number_list("--sizes", sizes),
             none_below=none_below,
+            options=common.reading,
         )
         if output is not None:
             write_table(result.to_frame(), output)

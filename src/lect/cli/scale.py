@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from lect.cli.common import COMMON, Common, OptionalOutput, stop_word_list
-from lect.io import read_table, write_table
+from lect.io import write_table
 from lect.scale import scale_texts
 
 
@@ -23,7 +23,7 @@ def scale(
     word: str | None = None,
     count: str | None = None,
     wide: bool = False,
-    min_texts: int = 1,
+    min_df: int = 1,
     stop_words: str | None = None,
     stem: str | None = None,
     common: Common = COMMON,
@@ -48,14 +48,13 @@ def scale(
         word: For a table with a row per text and word, the column of words.
         count: For such a table, the column of counts.
         wide: The table has a row per text and a column of counts per word.
-        min_texts: Use only words that at least this many texts have.
+        min_df: Use only words that at least this many texts have.
         stop_words: Words to leave out: a language code such as en, or a file of words.
         stem: A language, such as english, whose stemmer to apply.
     """
     with common.run([data], [report], [output, words_output]) as run:
-        columns = [word, count, name, score, by, None if word or wide else text]
         result = scale_texts(
-            read_table(data, columns, common.reading),
+            data,
             text,
             method,
             score,
@@ -67,9 +66,10 @@ def scale(
             word=word,
             count=count,
             wide=wide,
-            min_texts=min_texts,
+            min_df=min_df,
             stop_words=stop_word_list(stop_words),
             stem=stem,
+            options=common.reading,
         )
         if output is not None:
             write_table(result.to_frame(), output)

@@ -72,7 +72,7 @@ def shares(
     """
     with common.run([data, labels], [report], [output]) as run:
         result = lect.estimate_shares(
-            read_table(data, [text, by, *([] if labels else [label, weight])], common.reading),
+            data,
             text,
             label,
             by=by,
@@ -81,6 +81,7 @@ def shares(
             labels=labels,
             method=method,
             seed=common.seed,
+            options=common.reading,
         )
         run.table(result.to_frame(), output)
         run.report(result, report)

@@ -11,7 +11,7 @@ from lect.errors import LectError, quoted
 from lect.evaluate.folds import text_keys
 from lect.io import Table
 from lect.io.cells import as_text, categories, without_gaps
-from lect.io.numbers import file_decimal_mark, numbers
+from lect.io.numbers import numbers
 from lect.io.titles import row_titles
 from lect.text.ngrams import count_and_learn
 from lect.text.units import FeatureOptions
@@ -97,8 +97,7 @@ def _matrix(
 ) -> Any:
     from scipy.sparse import csr_matrix
 
-    hint = file_decimal_mark(cells.to_frame(), table.details.get("separator"))
-    counts = np.nan_to_num(numbers(cells, hint))
+    counts = np.nan_to_num(numbers(cells, table.decimal_hint(cells.to_frame())))
     if (odd := (counts < 0) | (counts % 1 != 0)).any():
         raise LectError(
             f"Row {int(odd.argmax()) % len(table) + 1:,} of {table.source} has the count "

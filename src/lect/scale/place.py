@@ -7,9 +7,8 @@ import numpy as np
 import polars as pl
 
 from lect.errors import LectError, check_choice, listed, quoted, unknown
-from lect.io import Table, as_table
+from lect.io import ReadOptions, Table, as_table
 from lect.io.cells import categories, codes_among
-from lect.io.numbers import file_decimal_mark, numbers
 from lect.messages import collect_notes, note
 from lect.scale.corpus import Corpus, from_long_counts, from_texts, from_wide_counts
 from lect.scale.result import Scaling
@@ -34,9 +33,10 @@ def scale_texts(
     word: str | None = None,
     count: str | None = None,
     wide: bool = False,
-    min_texts: int = 1,
+    min_df: int = 1,
     stop_words: str | Sequence[str] | None = None,
     stem: str | None = None,
+    options: ReadOptions | None = None,
 ) -> Scaling:
     """Place texts on one scale, each with a standard error.
 
@@ -56,9 +56,10 @@ def scale_texts(
         word: With `count`, for a table with a row per text and word: the column of words.
         count: The column of counts.
         wide: The table has a row per text and a column of counts per word.
-        min_texts: Use only words that at least this many texts have.
+        min_df: Use only words that at least this many texts have.
         stop_words: A language code such as 'en', or a list of words, to leave out of texts.
         stem: A language whose Snowball stemmer to apply to texts.
+        options: How to read a file.
     """
     method = method or ("wordscores" if score else "wordfish")
     check_choice("method", method, METHODS)
@@ -72,7 +73,9 @@ def scale_texts(
     if (word or wide) and (stop_words or stem):
         raise LectError("--stop-words and --stem work on texts. Leave them out for counts.")
     with collect_notes() as notes:
-        table = as_table(data, [word, count, name, score, by, None if word or wide else text])
+        table = as_table(
+            data, [word, count, name, score, by, None if word or wide else text], options
+        )
         if word and count:
             rest = table.frame.drop(table.find(word), table.find(count)).columns
             corpus = from_long_counts(table, name or next(iter(rest), "name"), word, count)
@@ -85,15 +88,12 @@ def scale_texts(
                     f"{table.source} has no column {quoted(text)}. If it is a table of counts, "
                     f"choose its --name, --word and --count from {listed(table.frame.columns)}."
                 )
-            options = FeatureOptions(
+            features = FeatureOptions(
                 (1, 1), None, stop_words=stop_words, numbers=False, punctuation=False, stem=stem
             )
-            corpus = from_texts(table, text, name, [score, by], options.checked())
-        given = np.full(len(corpus.titles), np.nan)
-        if score:
-            hint = file_decimal_mark(corpus.table.frame, table.details.get("separator"))
-            given = numbers(corpus.table.column(score), hint)
-        rows, columns = _usable(corpus, min_texts, linked=method == "wordfish")
+            corpus = from_texts(table, text, name, [score, by], features.checked())
+        given = corpus.table.numbers(score) if score else np.full(len(corpus.titles), np.nan)
+        rows, columns = _usable(corpus, min_df, linked=method == "wordfish")
         counts = corpus.counts[rows][:, columns]
         words = pl.DataFrame({"word": pl.Series(corpus.words, dtype=pl.String).gather(columns)})
         words = words.with_columns(count=np.asarray(counts.sum(axis=0), np.int64).ravel())
@@ -131,7 +131,7 @@ def _check_steady(table: Table, corpus: Corpus, columns: list[str | None]) -> No
             raise LectError(f"Column {quoted(column)} changes within a text. Give each one value.")
 
 
-def _usable(corpus: Corpus, min_texts: int, linked: bool) -> tuple[Any, Any]:
+def _usable(corpus: Corpus, min_df: int, linked: bool) -> tuple[Any, Any]:
     """The texts, in their content's order, and the words that have counts.
 
     Wordfish needs them `linked`: a text that shares no word with the rest would become the scale.
@@ -139,7 +139,7 @@ def _usable(corpus: Corpus, min_texts: int, linked: bool) -> tuple[Any, Any]:
     from scipy.sparse import bmat
     from scipy.sparse.csgraph import connected_components
 
-    columns = np.flatnonzero(corpus.counts.getnnz(axis=0) >= max(min_texts, 1))
+    columns = np.flatnonzero(corpus.counts.getnnz(axis=0) >= max(min_df, 1))
     counts = corpus.counts[corpus.order][:, columns]
     kept = counts.getnnz(axis=1) > 0
     if linked and kept.any():
@@ -149,7 +149,7 @@ def _usable(corpus: Corpus, min_texts: int, linked: bool) -> tuple[Any, Any]:
     if kept.sum() < 2 + linked:
         raise LectError(
             f"This method needs at least {2 + linked} texts with words{' in common' * linked}, but "
-            f"has {kept.sum()}. Add texts{', or lower --min-texts' * (min_texts > 1)}."
+            f"has {kept.sum()}. Add texts{', or lower --min-df' * (min_df > 1)}."
         )
     return corpus.order[kept], columns
 
