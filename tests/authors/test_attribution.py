@@ -121,3 +121,21 @@ def test_four_known_texts_are_enough():
 def test_mistakes(corpus, settings, message):
     with pytest.raises(lect.LectError, match=message):
         lect.attribute_authors(corpus, **settings)
+
+
+def test_a_text_too_short_to_judge_gets_no_name(corpus, result):
+    stranger = corpus["text"][34].split()
+    texts = ["w0", "bonjour mes amis", " ".join(stranger[:40]), " ".join(stranger[:400])]
+    known = corpus.drop_nulls("author")
+    frame = pl.concat([known, pl.DataFrame({"text": texts})], how="diagonal")
+    found = lect.attribute_authors(frame)
+    shown = found.unknown().select("predicted", "fit", "steadiness").rows()
+    assert shown == [("too short", None, None)] * 4
+    assert found.verdicts.head(29).equals(result.verdicts.filter(corpus["author"].is_not_null()))
+    assert "too few to judge" in found.notes[0] and "words that decide" not in build(found).html()
+    assert "too short" not in lect.attribute_authors(frame, none_below=0).verdicts["predicted"]
+
+
+def test_short_texts_are_judged_among_their_like(corpus):
+    cut = corpus.with_columns(pl.col("text").str.split(" ").list.head(300).list.join(" "))
+    assert "too short" not in lect.attribute_authors(cut).verdicts["predicted"]

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lect.authors.delta import MEASURES, RULES, Floats, Ints, Styles
 from lect.authors.fit import FitTest
 from lect.authors.result import Attribution
-from lect.errors import LectError, check_choice, listed, unknown
+from lect.errors import LectError, check_choice, counted, listed, unknown
 from lect.evaluate.folds import text_keys
 from lect.io import ReadOptions, as_table
 from lect.io.cells import GAP_SPELLINGS, categories, codes_among
@@ -23,6 +24,7 @@ MAX_TEXTS = 20_000
 MAX_WORDS = 10_000
 NONE_BELOW = 0.02
 _SHORT_TEXT = 500
+_FEWEST_WORDS = 100
 _NO_NAMES = GAP_SPELLINGS | {"unknown", "disputed", "anonymous", "anon", "none"}
 
 
@@ -83,6 +85,7 @@ def attribute_authors(
         places = np.where(lengths > 0, np.cumsum(lengths > 0) - 1, -1)[copy_of]
         matrix, lengths, authors = matrix[worded], lengths[worded], authors[firsts][worded]
         names, authors = _checked(names, authors, lengths, places)
+        too_short = _too_short(lengths, authors)
 
         usage = matrix.T @ ((authors >= 0) / lengths)
         columns = np.argsort(-usage, kind="stable")[: min(max(sizes), np.count_nonzero(usage))]
@@ -105,6 +108,7 @@ def attribute_authors(
         authors=names,
         words=vocabulary.names(columns),
         lengths=lengths,
+        too_short=too_short,
         styles=styles,
         sizes=used,
         method=(measure, rule),
@@ -149,13 +153,24 @@ def _checked(
         note(f"{copies:,} of the texts repeat another, and count once.")
     if single := [name for name, count in zip(names, texts_by, strict=True) if count == 1]:
         note(f"With one text each, {listed(single)} can't be tested by leaving it out.")
-    if short := int((lengths < _SHORT_TEXT).sum()):
-        note(
-            f"{short:,} of the texts have fewer than {_SHORT_TEXT} words, where Delta is weak. "
-            "Join short texts by one hand, or use `lect classify`."
-        )
     present = [name for name, count in zip(names, texts_by, strict=True) if count]
     return present, np.where(authors >= 0, (np.cumsum(texts_by > 0) - 1)[authors], -1)
+
+
+def _too_short(lengths: Floats, authors: Ints) -> NDArray[np.bool_]:
+    """The texts whose sampling noise would hide any misfit, so that they'd fit every author."""
+    least = int(np.clip(np.median(lengths[authors >= 0]) / 2, _FEWEST_WORDS, _SHORT_TEXT))
+    too_short = lengths < least
+    for texts, words, verdict in (
+        (too_short, least, "too few to judge"),
+        (~too_short & (lengths < _SHORT_TEXT), _SHORT_TEXT, "where Delta is weak"),
+    ):
+        if texts.any():
+            note(
+                f"{counted(texts.sum(), 'text has', 'texts have')} fewer than {words} words, "
+                f"{verdict}. Join short texts by one hand, or use `lect classify`."
+            )
+    return too_short
 
 
 def _compare(styles: Styles, sizes: Ints, measure: int, rule: int) -> tuple[Ints, Floats]:

@@ -17,6 +17,7 @@ from lect.io import Table
 from lect.results import Estimate, Result, with_intervals
 
 NONE_OF_THESE = "none of these"
+TOO_SHORT = "too short"
 METHOD_NAMES = {
     ("cosine", "centroid"): "Cosine Delta by centroid",
     ("cosine", "nearest"): "Cosine Delta by nearest text",
@@ -37,6 +38,7 @@ class Attribution(Result):
     authors: list[str]
     words: list[str]
     lengths: Floats
+    too_short: NDArray[np.bool_]
     styles: Styles
     sizes: Ints
     method: tuple[str, str]
@@ -78,6 +80,11 @@ class Attribution(Result):
                 "deciding_words": [self._deciding_words(place) for place in range(len(fit))],
             }
         )
+        short = pl.Series(self.too_short)
+        distinct = distinct.with_columns(
+            distinct["predicted"].set(short & bool(self.none_below), TOO_SHORT),
+            *(distinct[name].set(short, None) for name in ("steadiness", "fit", "deciding_words")),
+        )
         judged = np.append(self.testable | (self.styles.authors < 0), False)[self.places]
         return distinct.select(
             pl.all().gather(pl.Series(self.places).set(pl.Series(~judged), None))
@@ -98,7 +105,8 @@ class Attribution(Result):
         winners, rivals = self.ranking.T
         others = np.where(winners == self.styles.authors, rivals, winners)
         rejected = [self.test.p_values(to) < self.none_below for to in (winners, others)]
-        return int(rejected[0][self.testable].sum()), int(rejected[1][self.testable].sum())
+        judged = self.testable & ~self.too_short
+        return int(rejected[0][judged].sum()), int(rejected[1][judged].sum())
 
     def accuracy_by_setting(self) -> pl.DataFrame:
         """Leave-one-out accuracy for each measure, rule and vocabulary size."""

@@ -36,6 +36,7 @@ def build(result: Attribution) -> Report:
         }
     )
     report.paragraphs(*result.summary()).callouts(result.notes)
+    judged = unknown.drop_nulls("steadiness")  # the others are too short
     if unknown.height:
         report.heading("Verdicts")
         report.table(
@@ -44,12 +45,13 @@ def build(result: Attribution) -> Report:
             "share of that author's texts that would be at least as far from them. A word has + "
             "if the nearest author uses it more than the runner-up.",
         )
+    if judged.height:
         report.figure(
-            steadiness_figure(result, unknown.head(_MOST_SHOWN)),
+            steadiness_figure(result, judged.head(_MOST_SHOWN)),
             "The nearest author under each measure, rule and number of words. A row of one colour "
             "is a steady verdict."
             + f" The first {_MOST_SHOWN} texts."
-            * (unknown.height > _MOST_SHOWN),
+            * (judged.height > _MOST_SHOWN),
         )
     report.heading("Map of styles").figure(
         map_figure(result, unknown),
@@ -60,12 +62,12 @@ def build(result: Attribution) -> Report:
         accuracy_figure(result), "The share of known texts that go to their author when left out."
     )
     report.table(result.by_author())
-    if unknown.height:
+    if judged.height:
         report.heading("The words that decide")
         report.paragraphs(
             "Rates per 1,000 words, for the words that most favour the nearest author."
         )
-        for row, title in unknown.select("row", "text").head(_MOST_EXPLAINED).iter_rows():
+        for row, title in judged.select("row", "text").head(_MOST_EXPLAINED).iter_rows():
             report.table(result.explain(row, 6), title)
     return report
 
