@@ -27,13 +27,13 @@ def listed(values: Collection[object], most: int = 8) -> str:
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
 
 
-def counted(count: float, noun: str) -> str:
+def counted(count: float, noun: str, plural: str = "") -> str:
     """A number with its noun.
 
     >>> counted(1, "row"), counted(1200, "row")
     ('1 row', '1,200 rows')
     """
-    return f"{int(count):,} {noun}{'s' * (int(count) != 1)}"
+    return f"{int(count):,} {noun if int(count) == 1 else plural or noun + 's'}"
 
 
 def unknown(what: str, name: object, known: Iterable[str], where: str = "") -> LectError:

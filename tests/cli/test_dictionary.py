@@ -54,3 +54,9 @@ def test_mistakes_leave_no_output(cli, arguments, message):
     outcome = cli("dictionary", *arguments.split())
     assert outcome.status == 2 and message in outcome.err
     assert not Path("out.csv").exists()
+
+
+def test_one_of_a_thing_is_singular(cli):
+    Path("one.txt").write_text("winner\n")
+    printed = cli("dictionary", "a.csv", "--dictionary", "one.txt").out
+    assert "Counted 1 entry in 3 texts" in printed and "1 text has a match" in printed

@@ -141,3 +141,36 @@ def test_a_damaged_file_loads_or_gets_a_message(load, name, at, cut, inserted):
         assert name in str(error) or "Column" in str(error)
     else:
         assert dictionary.count(["we did not win"]).shape == (1, len(dictionary.categories))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", 'word,category\n"win, café",positive\n'),
+        ("a.csv", 'word,score\n"win,café,",1\n'),
+        ("a.yml", "positive: win, café\n"),
+        ("a.yml", "positive:\n - win, café\n"),
+    ],
+)
+def test_commas_part_entries(load, name, text):
+    with collect_notes() as notes:
+        assert found(load(name, text), "café to win") == {"positive": 2}
+    assert "Commas part" in notes[-1]
+
+
+def test_commas_that_belong_to_an_entry():
+    dictionary = Dictionary({"a": ["1,000", ":,(", r"no\, thanks"]})
+    assert len(dictionary) == 3
+    assert found(dictionary, "1,000 :,( no, thanks but no") == {"a": 3}
+
+
+@pytest.mark.parametrize(
+    ("name", "text"), [("game.txt", "win\n\nlose*\n"), ("game.csv", "Word\nwin\nlose*\n")]
+)
+def test_a_plain_list_is_one_category(load, name, text):
+    assert found(load(name, text), "win a word, loser") == {"game": 2}
+
+
+def test_a_list_of_pairs_is_no_plain_list(load):
+    with pytest.raises(LectError, match="'word' and 'category'"):
+        load("a.txt", "good 3\nnot bad 1\n")

@@ -20,7 +20,8 @@ def dictionary(
         data: Tables with the same columns, or folders of texts. They are read a block at a time.
         text: The column of texts.
         dictionary: A LIWC (.dic), WordStat (.cat), Lexicoder (.lc3, .lcd), Yoshikoder (.ykd) or
-            YAML file, a table of words and categories, or 'vader' for VADER's sentiment lexicon.
+            YAML file, a table of words and categories, a .txt list of words, or 'vader' for
+            VADER's sentiment lexicon.
         output: The table to write: the input, and a column for each category.
         rates: Divide each count by the number of words in its text.
         dictionary_encoding: The dictionary's text encoding, such as utf-8 or cp1252.

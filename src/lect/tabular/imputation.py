@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from lect.errors import LectError, listed
+from lect.errors import LectError, counted, listed
 from lect.evaluate.folds import distinct_keys
 from lect.io.table import unique_names
 from lect.messages import muted, note
@@ -168,10 +168,10 @@ class Imputation(Result):
 
     def summary(self) -> list[str]:
         if not self.gaps:
-            return [f"The {len(self.values):,} rows have no gaps to fill."]
+            return [f"There are no gaps to fill in {counted(len(self.values), 'row')}."]
         lines = [
-            f"Filled {self.filled_cells:,} cells in {len(self.gaps):,} of "
-            f"{self.frame.width:,} columns and {len(self.values):,} rows.",
+            f"Filled {counted(self.filled_cells, 'cell')} in {len(self.gaps):,} of "
+            f"{counted(self.frame.width, 'column')} and {counted(len(self.values), 'row')}.",
             "Errors are measured on observed cells, hidden as the real gaps are: the RMSE of "
             "numbers, and the share of wrong categories. The baseline fills in the mean or mode.",
         ]

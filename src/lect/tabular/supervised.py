@@ -106,7 +106,7 @@ class Predictor(TableModel):
                 column = pl.Series(name, list(map(shares.get, columns["column"])), pl.Float64)
                 columns = columns.with_columns(column.round(3))
         donors = len(self.fitted_.learner.base.pool(at).rows)
-        reach = f"the {rule.k:,} nearest" if rule.k else "all"
+        reach = "all" if not rule.k else "the nearest" if rule.k == 1 else f"the {rule.k:,} nearest"
         within = "" if method.radius is None else f" within {format_cell(float(method.radius))}"
         sentence = (
             f"Each prediction draws on {reach} of {donors:,} "

@@ -10,7 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from lect.compiled import kernel
-from lect.errors import LectError, listed, quoted
+from lect.errors import LectError, counted, listed, quoted
 from lect.io import PathLike, ReadOptions, Table, as_table, read_batches
 from lect.io.cells import as_texts
 from lect.io.dictionaries import read_dictionary
@@ -94,15 +94,17 @@ class Dictionary:
 
     @classmethod
     def load(cls, path: PathLike, options: ReadOptions | None = None) -> Self:
-        """Read LIWC (.dic), WordStat (.cat), Lexicoder (.lc3, .lcd), Yoshikoder (.ykd), YAML, or
-        a table of words and categories. "vader" gives VADER's sentiment lexicon."""
+        """Read LIWC (.dic), WordStat (.cat), Lexicoder (.lc3, .lcd), Yoshikoder (.ykd), YAML,
+        a table of words and categories, or a list of words. "vader" gives VADER's lexicon."""
         return cls(read_dictionary(path, options))
 
     def __len__(self) -> int:
         return len(self._entries)
 
     def __repr__(self) -> str:
-        return f"<Dictionary of {len(self):,} entries in {listed(self.categories)}>"
+        return (
+            f"<Dictionary of {counted(len(self), 'entry', 'entries')} in {listed(self.categories)}>"
+        )
 
     def count(self, texts: Any) -> Floats:
         """The summed weights of the matches, with a row per text and a column per category."""
@@ -253,9 +255,11 @@ class DictionaryCounts(Result):
         }
 
     def summary(self) -> list[str]:
+        entries = counted(len(self.dictionary), "entry", "entries")
+        matched = counted(self.texts - self.unmatched, "text has", "texts have")
         return [
-            f"Counted {len(self.dictionary):,} entries in {self.texts:,} texts of "
-            f"{self.words:,} words. {self.texts - self.unmatched:,} texts have a match."
+            f"Counted {entries} in {counted(self.texts, 'text')} of "
+            f"{counted(self.words, 'word')}. {matched} a match."
         ]
 
 

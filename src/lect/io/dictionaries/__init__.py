@@ -51,5 +51,5 @@ def _read_vader() -> Lexicon:
     scores = {word: float(score) for word, score, *_ in rows if word == word.lower()}
     lexicon = Lexicon("VADER")
     for word, score in scores.items():
-        lexicon.add_signed(re.sub(r"[*?]", r"\\\g<0>", word), score, None)
+        lexicon.add_signed(re.sub(r"[*?]", r"\\\g<0>", word), score, None, typed=False)
     return lexicon

@@ -1,12 +1,15 @@
 """What every dictionary format comes down to: nested categories, and entries in them."""
 
 import math
-from dataclasses import dataclass, field
+import re
+from dataclasses import dataclass, field, replace
 
 from lect.errors import LectError, quoted
+from lect.messages import note
 
 MAX_DEPTH = 20
 MAX_ENTRY_CHARS = 500
+_LIST_COMMA = re.compile(r"(?<!\\),(?!(?<=\d,)\d)")  # neither escaped nor in a number
 Category = tuple[str, ...]
 """The names from the outermost category to the innermost."""
 
@@ -37,6 +40,7 @@ class Lexicon:
     """What the source's positions are called."""
     categories: dict[Category, None] = field(default_factory=dict)
     entries: dict[tuple[str, Category, Condition | None], Entry] = field(default_factory=dict)
+    has_lists: bool = False
 
     def fault(self, line: int | None, problem: str) -> LectError:
         place = f"{self.unit} {line:,} of {self.source}" if line else self.source
@@ -69,11 +73,26 @@ class Lexicon:
                 "Keep one of them.",
             )
 
-    def add_signed(self, pattern: str, score: float, line: int | None) -> None:
+    def add_typed(self, entry: Entry, line: int | None) -> None:
+        """An entry, or several with commas between. An emoticon such as :,( stays whole."""
+        parts = [part for part in _LIST_COMMA.split(entry.pattern) if part.strip()]
+        if not any(map(str.isalnum, entry.pattern)):
+            parts = [entry.pattern]
+        if len(parts) > 1 and not self.has_lists:
+            self.has_lists = True
+            note(
+                f"Commas part the entries of {self.source}, as in {quoted(entry.pattern)}. "
+                "For a comma inside a phrase, write \\, instead."
+            )
+        for part in parts:
+            self.add(replace(entry, pattern=part.replace("\\,", ",")), line)
+
+    def add_signed(self, pattern: str, score: float, line: int | None, typed: bool = True) -> None:
         """An entry of a list of scores, which counts as positive or negative."""
         sides = [self.add_category((), name, line) for name in ("positive", "negative")]
         if score:
-            self.add(Entry(pattern, sides[score < 0], abs(score)), line)
+            add = self.add_typed if typed else self.add
+            add(Entry(pattern, sides[score < 0], abs(score)), line)
 
 
 class Outline:

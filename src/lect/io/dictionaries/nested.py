@@ -58,7 +58,7 @@ def read_nested(value: Any, lexicon: Lexicon, category: Category = ()) -> None:
         for key, inner in value.items():
             line, weight = getattr(key, "line", None), _number(inner)
             if category and weight is not None:
-                lexicon.add(Entry(str(key), category, weight), line)
+                lexicon.add_typed(Entry(str(key), category, weight), line)
             else:
                 read_nested(inner, lexicon, lexicon.add_category(category, str(key), line))
     elif isinstance(value, Iterable) and not isinstance(value, str):
@@ -70,7 +70,7 @@ def read_nested(value: Any, lexicon: Lexicon, category: Category = ()) -> None:
             raise lexicon.fault(
                 line, f"has {quoted(value)} in no category. Write it as category: [entry, entry]."
             )
-        lexicon.add(Entry(str(value), category), line)
+        lexicon.add_typed(Entry(str(value), category), line)
 
 
 def _number(value: Any) -> float | None:

@@ -30,6 +30,8 @@ def read_dictionary_table(path: Path, options: ReadOptions, lexicon: Lexicon) ->
     if len(roles) < 2:
         table = read_table(path, options=options)
         roles = _headed(table.frame)
+    if table.frame.width == 1 and (roles or table.text_column):
+        roles = _word_list(table, path.name.partition(".")[0])
     if len(roles) < 2:
         roles = _unheaded(table, options)
     entries = as_text(roles["entry"]).fill_null("").to_list()
@@ -49,7 +51,7 @@ def read_dictionary_table(path: Path, options: ReadOptions, lexicon: Lexicon) ->
         for name in coded.names[code].split(" > "):
             category = lexicon.add_category(category, name, row)
         if weight:
-            lexicon.add(Entry(pattern, category, weight), row)
+            lexicon.add_typed(Entry(pattern, category, weight), row)
 
 
 def _headed(frame: pl.DataFrame) -> dict[str, pl.Series]:
@@ -69,6 +71,19 @@ def _headed(frame: pl.DataFrame) -> dict[str, pl.Series]:
     if "category" in roles and "weight" not in roles and _is_signed(roles["category"]):
         roles["weight"] = roles.pop("category")
     return roles if "entry" in roles else {}
+
+
+def _word_list(table: Table, name: str) -> dict[str, pl.Series]:
+    """A lone column of entries is one category."""
+    entries = as_text(table.frame.to_series()).drop_nulls()
+    paired = entries.filter(entries.str.contains(r"\w *[\t,;:=]\s*\S|\s[-+]?[0-9.]+\s*$"))
+    if 2 * len(paired) > len(entries):
+        raise LectError(
+            f"Can't tell the entries from the categories in {table.source}, which has lines such "
+            f"as {quoted(paired[0])}. Give each entry a line of its own, or save a CSV file with "
+            "the columns 'word' and 'category'."
+        )
+    return {"entry": entries, "category": pl.repeat(name, len(entries), eager=True)}
 
 
 def _unheaded(table: Table, options: ReadOptions) -> dict[str, pl.Series]:
