@@ -99,3 +99,16 @@ def test_a_mistake_is_explained_and_leaves_no_output(cli, penguins, arguments, m
 def test_the_demo(cli):
     assert cli("demo", "--only", "table", "-o", ".", "--json").json["table"]["filled"] == 19
     assert read("penguins-filled.csv").null_count().sum_horizontal().item() == 0
+
+
+def test_a_number_that_reads_two_ways_stops_training(cli):
+    Path("a.csv").write_text("x;y\n1;950\n2;1,200\n3;\n4;2,400\n5;800\n")
+    outcome = cli("table", "train", "a.csv", "--target", "y", "-o", "m.lect")
+    assert outcome.status == 2 and "thousands or decimals" in outcome.err
+
+
+def test_one_of_a_thing_is_singular(cli):
+    Path("a.csv").write_text("x;y\n1;950\n2;1.200\n3;\n4;2.400\n5;800\n")
+    assert "Filled 1 cell in" in cli("table", "impute", "a.csv", "-o", "o.csv").out
+    trained = cli("table", "train", "a.csv", "--target", "y", "--k", 1, "-o", "m.lect")
+    assert "draws on the nearest of" in trained.out

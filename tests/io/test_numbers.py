@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lect.errors import LectError
-from lect.io.numbers import file_decimal_mark, looks_numeric, numbers, spell_numbers
+from lect.io.numbers import LIKELY_COMMA, file_decimal_mark, looks_numeric, numbers, spell_numbers
+from lect.messages import collect_notes
 
 
 @pytest.mark.parametrize(
@@ -60,7 +61,7 @@ def test_the_rest_of_the_file_settles_unclear_marks():
     assert numbers(["1,234"], ",").tolist() == [1.234]
     assert numbers(["1.5"], ",").tolist() == [1.5]
     whole = pl.DataFrame({"a": ["1"]})
-    assert [file_decimal_mark(whole, sep) for sep in (",", ";", "tab")] == [".", ",", None]
+    assert [file_decimal_mark(whole, sep) for sep in (",", ";", "tab")] == [".", LIKELY_COMMA, None]
     assert file_decimal_mark(pl.DataFrame({"a": [1.5]})) is None
 
 
@@ -95,3 +96,15 @@ def test_a_cell_that_looks_numeric_is_never_read_as_a_gap(cell, hint):
 def test_what_is_written_reads_back(value, like):
     spelled = spell_numbers(np.array([value]), pl.Series([like]), None)
     assert numbers([like, *spelled])[1] == value
+
+
+def test_a_comma_among_whole_numbers_needs_more_than_a_semicolon():
+    frame = pl.DataFrame({"y": ["950", "1,200"], "clear": ["0,5", "1"], "dots": ["1.200", "950"]})
+    hint = file_decimal_mark(frame.drop("clear"), ";")
+    with pytest.raises(LectError, match="'1,200' could mark thousands or decimals"):
+        numbers(frame["y"], hint)
+    assert numbers(frame["dots"], hint).tolist() == [1200, 950]
+    assert numbers(["950", "1,2000", "2,400"], hint).tolist() == [950, 1.2, 2.4]
+    with collect_notes() as notes:
+        assert numbers(frame["y"], file_decimal_mark(frame, ";")).tolist() == [950, 1.2]
+    assert "'1,200' is read with a decimal comma" in notes[0]

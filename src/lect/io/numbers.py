@@ -8,7 +8,10 @@ from numpy.typing import NDArray
 
 from lect.errors import LectError, quoted
 from lect.io.cells import as_series, as_text, without_gaps
+from lect.messages import muted, note
 
+LIKELY_COMMA = ";"
+"""The hint of a semicolon file in which no cell shows the decimal mark."""
 _UNIT = r"(?:[A-Z]{0,2}\p{Sc}|%|USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr\.?|zł|Kč)"
 _FOREIGN_DIGITS = {chr(zero + n): str(n) for zero in (0x660, 0x6F0, 0x966) for n in range(10)}
 _LOOKALIKES = {**_FOREIGN_DIGITS, "−": "-", "–": "-", "’": "'"}
@@ -47,7 +50,8 @@ def decimal_mark(series: pl.Series, hint: str | None = None) -> str:
     """The decimal mark of a column without gap spellings.
 
     Where every cell fits both marks, `hint` decides. Without one, 1.234 is a decimal, and
-    1,234 is ambiguous unless smaller whole numbers beside it show a thousands mark.
+    1,234 is ambiguous unless smaller whole numbers beside it show a thousands mark. Such
+    neighbours also cast doubt on a hint of commas.
     """
     cells = as_text(series).drop_nulls().unique(maintain_order=True)
     bare = _bare(cells)
@@ -67,7 +71,18 @@ def decimal_mark(series: pl.Series, hint: str | None = None) -> str:
             f"In column {quoted(series.name)}, the comma in {quoted(cells[0])} could mark "
             "thousands or decimals. Save the column without thousands marks, with decimal points."
         )
-    return hint or "."
+    if hint not in (",", LIKELY_COMMA):
+        return "."
+    if has_comma.any() and (whole := bare.str.contains(r"^[+-]?[0-9]+$")).any():
+        place, cell = f"In column {quoted(series.name)}", bare.filter(has_comma)[0]
+        if hint == LIKELY_COMMA:
+            raise LectError(
+                f"{place}, the comma in {quoted(cell)} could mark thousands or decimals, beside "
+                f"{quoted(bare.filter(whole)[0])}. Remove the thousands marks, or write "
+                f"{quoted(cell + '0')} to show a decimal."
+            )
+        note(f"{place}, {quoted(cell)} is read with a decimal comma, as other numbers have one.")
+    return ","
 
 
 def numbers(values: Any, hint: str | None = None) -> NDArray[np.float64]:
@@ -84,7 +99,8 @@ def numbers(values: Any, hint: str | None = None) -> NDArray[np.float64]:
     else:
         series = without_gaps(as_text(series))
         parsed = series.cast(pl.Float64, strict=False)
-        if hint == "," or parsed.null_count() > series.null_count() or parsed.is_nan().any():
+        unread = parsed.null_count() > series.null_count() or parsed.is_nan().any()
+        if unread or hint in (",", LIKELY_COMMA):
             mark = decimal_mark(series, hint)
             digits = _bare(series).str.replace_all(rf"[^0-9{mark}eE+-]", "")
             parsed = digits.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
@@ -111,7 +127,7 @@ def _check_units(cells: pl.Series, parsed: pl.Series) -> None:
 
 def file_decimal_mark(frame: pl.DataFrame, separator: str | None = None) -> str | None:
     """The decimal mark that a table's clear cells agree on, to settle the unclear ones."""
-    usual = {",": ".", ";": ","}.get(separator or "")
+    usual = {",": ".", ";": LIKELY_COMMA}.get(separator or "")
     texts = [column for column in frame[:2000] if column.dtype == pl.String]
     if not texts:
         return usual
@@ -133,7 +149,9 @@ def spell_numbers(values: NDArray[np.float64], like: pl.Series, hint: str | None
     """
     cells = like.drop_nulls().unique().sort()
     cells = cells.gather_every(len(cells) // 1000 + 1)
-    mark, bare = decimal_mark(cells, hint or "."), _bare(cells)
+    with muted():  # any doubt was raised when the whole column was read
+        mark = decimal_mark(cells, "," if hint == LIKELY_COMMA else hint or ".")
+    bare = _bare(cells)
     before = _commonest(cells.str.extract(rf"^\s*[+(-]?({_UNIT}\s*)").fill_null(""))
     after = _commonest(cells.str.extract(rf"(\s*{_UNIT})\)?\s*$").fill_null(""))
     group = _commonest(bare.str.extract(rf"[0-9]([^0-9eE{mark}])[0-9]{{2}}").drop_nulls())

@@ -10,7 +10,7 @@ import polars as pl
 from lect.errors import LectError, check_choice, listed, quoted
 from lect.io.cells import as_text, categories, codes_among, fold
 from lect.io.dates import is_day_first, looks_like_dates
-from lect.io.numbers import decimal_mark, looks_numeric
+from lect.io.numbers import LIKELY_COMMA, decimal_mark, looks_numeric
 from lect.messages import note
 from lect.neighbors.votes import Floats
 from lect.tabular.columns import TRUTH, Column
@@ -107,8 +107,10 @@ def read_column(
             raise LectError(f"{error} Or give --type {example} (or date-mdy).") from error
         column = Column(cells.name, "date", day_first=day_first)
     else:
-        if cells.dtype == pl.String and (mark == "," or cells.str.contains(",").any()):
+        if cells.dtype == pl.String and (mark not in (None, ".") or cells.str.contains(",").any()):
             mark = decimal_mark(cells, mark)
+        elif mark == LIKELY_COMMA:
+            mark = ","
         column = Column(cells.name, kind, mark=mark)
     values = column.encode(cells)
     seen = values[~np.isnan(values)] if cells.has_nulls() else values
