@@ -21,7 +21,7 @@ from lect.classify.tree_scorer import TreeScorer
 from lect.errors import LectError, check_choice
 from lect.evaluate.plans import VALIDATIONS
 from lect.io import PathLike, ReadOptions, Table, as_table, read_tables
-from lect.io.cells import GAP_SPELLINGS, as_series, as_texts, without_gaps
+from lect.io.cells import as_texts, without_missing
 from lect.io.modelfile import ModelFile
 from lect.io.stream import extend_files
 from lect.model import DEFAULT_SEED, Model
@@ -164,16 +164,10 @@ class TextModel(TextEstimator, Model):
         auto = isinstance(self.chars, str) and self.chars == "auto"
         options = self._feature_options(chars=_DEFAULT_CHARS if auto else self.chars)
         corpus = make_corpus(
-            X, self._without_missing(y), groups, times, numeric=self.role == "regressor",
+            X, without_missing(y, self.missing), groups, times, numeric=self.role == "regressor",
             group_duplicates=self.group_duplicates, min_df=self.min_df, seed=self.seed,
         )  # fmt: skip
         return corpus, Settings(options, auto, self.weighting, penalty_rule=self.penalty_rule)
-
-    def _without_missing(self, labels: Any) -> pl.Series:
-        """Labels, blank where `missing` says so. NA is a label like any other until then."""
-        missing = [self.missing] if isinstance(self.missing, str) else self.missing
-        series = as_series(labels)
-        return without_gaps(series, missing, keep=GAP_SPELLINGS) if missing else series
 
     def _adopt(
         self, corpus: Corpus, featurizer: Featurizer, scorer: Scorer, summary: dict[str, Any]
@@ -202,7 +196,7 @@ class TextModel(TextEstimator, Model):
         self._check_fitted()
         text, label = text or self.columns_["text"], label or self.columns_["label"]
         texts, labels, _, _ = labelled_columns(data, text, label, None, None, options)
-        return texts, self._without_missing(labels)
+        return texts, without_missing(labels, self.missing)
 
     def _explanation(
         self, text: str, versus: tuple[int, int], headline: str, facts: dict[str, Any],

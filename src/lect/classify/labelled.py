@@ -1,5 +1,7 @@
 """The labelled sample of a corpus: its rows, labels and sampling weights."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +11,15 @@ from numpy.typing import NDArray
 from lect.classify.sample import WEIGHT_COLUMN
 from lect.errors import LectError, listed, quoted
 from lect.io import Table
-from lect.io.cells import as_series, as_text, categories, fold
+from lect.io.cells import (
+    GAP_SPELLINGS,
+    Categories,
+    as_series,
+    as_text,
+    categories,
+    fold,
+    without_missing,
+)
 from lect.messages import note
 
 LEAST_LABELS = 20
@@ -27,12 +37,19 @@ class Labelled:
 
 
 def read_labels(
-    corpus: Table, text: str, label: str, weight: str | None, apart: Table | None, by: str | None
+    corpus: Table,
+    text: str,
+    label: str,
+    weight: str | None,
+    apart: Table | None,
+    by: str | None,
+    missing: Sequence[str] = (),
 ) -> Labelled:
-    """The labels in the corpus itself, or in a table `apart` that has some of its texts."""
+    """The labels in the corpus itself, or in a table `apart` that has some of its rows."""
     table = corpus if apart is None else apart
     table.check_apart(text, label)
-    coded = categories(table.column(label))
+    coded = categories(without_missing(table.column(label), missing))
+    _check_gaps(coded, table.source)
     rows = np.flatnonzero(coded.codes >= 0)
     if len(rows) < LEAST_LABELS or len(coded.names) < 2:
         raise LectError(
@@ -40,17 +57,35 @@ def read_labels(
             f"but {table.source} has {len(rows):,} with {listed(coded.names) or 'none'}. "
             "Draw more with `lect classify sample`."
         )
-    if "NA" in coded.names:
-        note("'NA' counts as a label. If it marks unlabelled rows, blank those cells.")
     marks = table.match("selection")
     targeted = marks is not None and "uncertain" in as_text(table.frame[marks][rows])
+    if apart is None:
+        places = rows
+    elif apart.match(text) or apart.text_column:
+        places = _locate(corpus, apart, rows, text, by)
+    else:
+        places = _locate_by_id(corpus, apart, rows, text, label)
     return Labelled(
-        rows if apart is None else _locate(corpus, apart, rows, text, by),
+        places,
         coded.codes[rows].astype(np.int64),
         coded.names,
         _weights(table, rows, weight),
         targeted,
     )
+
+
+def _check_gaps(coded: Categories, source: str) -> None:
+    """NA is a label, but it is R's blank where it fills most of a column that has no other."""
+    for name, count in zip(coded.names, coded.counts, strict=True):
+        if name.lower() not in GAP_SPELLINGS:
+            continue
+        if (coded.codes >= 0).all() and 2 * count > len(coded.codes):
+            raise LectError(
+                f"No label in {source} is blank, and {count:,} of {len(coded.codes):,} are "
+                f"{quoted(name)}. If that means unlabelled, add --missing {name}. If it is a real "
+                "label, rename it."
+            )
+        note(f"{quoted(name)} is taken as a label. If it means none, add --missing {name}.")
 
 
 def _weights(table: Table, rows: NDArray[np.int64], weight: str | None) -> NDArray[np.float64]:
@@ -94,3 +129,40 @@ def _locate(
         f"{' has it' * bool(lost['copy'])}: {quoted(lost['text'])}. Keep the sample's texts as "
         "they were, with one label each; `lect coders merge` joins several coders' labels."
     )
+
+
+def _locate_by_id(
+    corpus: Table, apart: Table, rows: NDArray[np.int64], text: str, label: str
+) -> NDArray[np.int64]:
+    """Each labelled row's place in the corpus, by the shared columns that tell its rows apart."""
+
+    def ids(table: Table, name: str) -> pl.Series:
+        # Spreadsheets drop leading zeros.
+        return fold(as_text(table.column(name))).str.replace(r"^0+([0-9]+)$", "${1}").alias(name)
+
+    # A column with no name holds row numbers, which R gives anew to each file.
+    names = [
+        name
+        for name in apart.frame.drop(apart.find(label)).columns
+        if not re.fullmatch(r"column_\d+", name)
+        and corpus.match(name)
+        and ids(corpus, name).is_unique().all()
+    ]
+    if not names:
+        raise LectError(
+            f"{apart.source} has no column {quoted(text)}, and no id that differs in every row of "
+            f"{corpus.source}. Keep the sample's texts or ids beside its labels."
+        )
+    wanted, known = (pl.DataFrame([ids(t, name) for name in names]) for t in (apart, corpus))
+    place_of = {key: place for place, key in enumerate(known.iter_rows())}
+    places = []
+    for row, key in zip(rows.tolist(), wanted[rows].iter_rows(), strict=True):
+        if key not in place_of:
+            raise LectError(
+                f"Row {row + 1:,} of {apart.source} labels {listed(key)}, which is labelled twice "
+                f"or is not in {listed(names)} of {corpus.source}. Keep the sample's ids as they "
+                "were, with one label each."
+            )
+        places.append(place_of.pop(key))
+    note(f"The rows of {apart.source} are found by {listed(names)}.")
+    return np.array(places, np.int64)

@@ -1,5 +1,6 @@
 """A random sample of rows to label, from which shares can be estimated."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,9 @@ from numpy.typing import NDArray
 from lect.classify.groups import group_rows
 from lect.errors import LectError
 from lect.evaluate.folds import shuffled, text_keys
-from lect.io import ReadOptions, as_table
+from lect.io import ReadOptions, Table, as_table, read_table
 from lect.io.cells import as_series, as_text, fold
+from lect.messages import muted
 from lect.model import DEFAULT_SEED
 
 WEIGHT_COLUMN = "sampling_weight"
@@ -65,6 +67,31 @@ def draw_sample(
         added[WEIGHT_COLUMN] = pl.Series((groups.counts / np.bincount(drawn))[drawn])
     sample = table.with_frame(table.frame[order[:n]])
     return sample.adding(pl.DataFrame(added)) if added else sample.frame
+
+
+def check_replaceable(path: Path, corpus: Table) -> None:
+    """Refuse to replace a file that holds more than the corpus does, as a labelled sample will."""
+    if not path.is_file() or not path.stat().st_size:
+        return
+    refusal = LectError(
+        f"{path} holds labels or other cells that are not in {corpus.source}, and a new sample "
+        "would wipe them. Choose another name. With the same seed, a larger sample starts with "
+        "the same rows, so you can paste the labels in."
+    )
+    try:
+        with muted():
+            earlier = read_table(path, corpus.frame.columns).frame
+    except LectError as error:
+        raise refusal from error
+    shared = [name for name in earlier.columns if name in corpus.frame.columns]
+    old, source = (
+        pl.DataFrame([fold(as_text(column)).fill_null("") for column in frame])
+        for frame in (earlier, corpus.frame.select(shared))
+    )
+    added = old.drop(*shared, WEIGHT_COLUMN, strict=False)
+    entered = any((column != "").any() for column in added)
+    if entered or not shared or old.join(source, shared, "anti").height:
+        raise refusal
 
 
 def _turns(codes: NDArray[np.int32]) -> NDArray[np.int64]:

@@ -1,6 +1,7 @@
 """What share of a corpus has each label: cross-fitted prediction-powered inference."""
 
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -94,6 +95,7 @@ def estimate_shares(
     period: str | None = None,
     weight: str | None = None,
     labels: Any = None,
+    missing: Sequence[str] = (),
     method: str = "auto",
     seed: int = DEFAULT_SEED,
     options: ReadOptions | None = None,
@@ -110,7 +112,9 @@ def estimate_shares(
         period: If `by` holds dates: 'year', 'quarter', 'month', 'week' or 'day'.
         weight: The column of sampling weights, one over each labelled row's chance of being drawn.
             By default `sampling_weight`, if there is one.
-        labels: The labelled sample as a table of its own, whose rows are found by their text.
+        labels: The labelled sample as a table of its own, whose rows are found by their text, or
+            without texts by an id column.
+        missing: Labels that mean unlabelled, such as R's 'NA'. By default only a blank does.
         method: The method of `TextClassifier`.
         options: How to read the corpus's file.
     """
@@ -121,7 +125,7 @@ def estimate_shares(
         # Folds go by a text's hash, which its spacing and composed accents shouldn't change.
         texts = [" ".join(unicodedata.normalize("NFC", cell).split()) for cell in table.texts(text)]
         apart = None if labels is None else as_table(labels, [text, label, weight])
-        sample = read_labels(table, text, label, weight, apart, by)
+        sample = read_labels(table, text, label, weight, apart, by, missing)
         groups = None if by is None else group_rows(table.column(by), period, len(sample.rows))
         classifier = TextClassifier(method, folds=3, seed=seed)
         probabilities, predicted = _cross_fit(classifier, texts, sample)

@@ -6,6 +6,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import lect
+from lect.classify.sample import check_replaceable
 from lect.cli.common import COMMON, Common, OptionalOutput, Output
 from lect.io import read_table
 from lect.results import Facts
@@ -28,12 +29,14 @@ def sample(
         data: The whole corpus.
         size: How many rows to draw. A larger sample with the same seed starts with the smaller.
         output: The table to write, in random order, with a blank label column if there is none.
+            A file with labels entered in it is never replaced.
         text: Draw by this column alone, so that changes to others don't change the sample.
         by: Draw equally many from each group of this column, and add sampling_weight.
         period: If --by holds dates: year, quarter, month, week or day.
     """
     with common.run([data], tables=[output]) as run:
         table = read_table(data, [text, by], common.reading)
+        check_replaceable(output, table)
         drawn = lect.draw_sample(table, size, text, by=by, period=period, seed=common.seed)
         run.table(drawn, output)
         advice = "Label them from the top, and pass the file to `lect classify shares --labels`."
@@ -50,6 +53,7 @@ def shares(
     period: str | None = None,
     weight: str | None = None,
     labels: Path | None = None,
+    missing: tuple[str, ...] = (),
     method: str = "auto",
     output: OptionalOutput = None,
     report: Path | None = None,
@@ -65,7 +69,9 @@ def shares(
         period: If --by holds dates: year, quarter, month, week or day.
         weight: The column of sampling weights, one over each labelled row's chance of being drawn.
             By default sampling_weight, if there is one.
-        labels: The labelled sample as a file of its own, whose rows are found by their text.
+        labels: The labelled sample as a file of its own, whose rows are found by their text, or
+            without texts by an id column.
+        missing: A label that means unlabelled, such as R's NA. By default only a blank does.
         method: The classifier's method, as in `lect classify train`.
         output: A table of the shares to write.
         report: An HTML report to write, with the plot.
@@ -79,6 +85,7 @@ def shares(
             period=period,
             weight=weight,
             labels=labels,
+            missing=missing,
             method=method,
             seed=common.seed,
             options=common.reading,

@@ -105,6 +105,12 @@ def without_gaps(
     return series.set(text.is_in(gaps.to_list()).fill_null(False), None) if len(gaps) else series
 
 
+def without_missing(labels: Any, missing: Collection[str]) -> pl.Series:
+    """Labels, blank where `missing` says so. NA is a label like any other until then."""
+    series, codes = as_series(labels), [missing] if isinstance(missing, str) else missing
+    return without_gaps(series, codes, keep=GAP_SPELLINGS) if codes else series
+
+
 @dataclass(frozen=True)
 class Categories:
     """A column as integer codes into `names`. A blank cell is -1."""
