@@ -151,3 +151,8 @@ def test_many_texts_are_plotted_by_rank():
 def test_mistakes(data, settings, message):
     with pytest.raises(lect.LectError, match=message):
         lect.scale_texts(data, **settings)
+
+
+def test_wordscores_asks_for_its_scores():
+    with pytest.raises(lect.LectError, match="needs --score"):
+        lect.scale_texts(as_texts(simulated(4, 10)[0]), method="wordscores")

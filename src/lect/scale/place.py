@@ -64,7 +64,12 @@ def scale_texts(
     method = method or ("wordscores" if score else "wordfish")
     check_choice("method", method, METHODS)
     check_choice("rescaling", rescale, RESCALINGS)
-    if method == "wordscores" and (not score or low or high):
+    if method == "wordscores" and not score:
+        raise LectError(
+            "Wordscores needs --score: a column with the reference texts' scores, blank for the "
+            "others. Without one, use --method wordfish."
+        )
+    if method == "wordscores" and (low or high):
         raise LectError("Wordscores takes its direction from --score, not from --low or --high.")
     if method == "wordfish" and rescale != "none":
         raise LectError("--rescale is for Wordscores. Leave it out, or give a --score column.")
