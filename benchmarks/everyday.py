@@ -26,7 +26,7 @@ def commands(data: Path, folder: Path) -> None:
         "inspect @passages.csv",
         "classify explain @classify.lect jobs --examples 0",
         "nextword predict @nextword.lect jobs",
-        "table explain @table.lect @penguins.csv",
+        "table explain @table.lect @penguins.csv --row 1",
         "dialect explain @dialect.lect drink=pop",
         "coders agree @simulated-codes.csv",
         "coders agree @simulated-codes.csv --report @out.html",

@@ -16,8 +16,8 @@ from lect.classify.corpus import Corpus
 from lect.classify.features import Featurizer, Settings
 from lect.classify.linear_scorer import LinearScorer, all_classes
 from lect.evaluate.plans import Split, Trial, splits_of
+from lect.lanes import LANES, aligned_zeros
 from lect.linear import dual
-from lect.linear.lanes import LANES, aligned_zeros
 from lect.parallel import map_shards, map_threads
 from lect.text.ngrams import Counts, Values
 from lect.text.weighting import term_frequencies

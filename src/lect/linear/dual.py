@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lect.compiled import kernel
-from lect.linear.lanes import LANES, aligned_zeros, load, multiply, multiply_add, spread, store
+from lect.lanes import LANES, aligned_zeros, load, multiply, multiply_add, spread, store
 from lect.text.ngrams import Counts, Ints, Values
 from lect.text.tokens import Positions
 

@@ -12,18 +12,21 @@ from numpy.typing import NDArray
 
 from lect.compiled import kernel
 from lect.errors import LectError, check_choice
+from lect.lanes import LANES, aligned_zeros, load, multiply_add, spread, store
 from lect.neighbors.votes import TIE_TOLERANCE, Floats, Neighbors
-from lect.parallel import map_threads, spans
+from lect.parallel import map_threads, spans, thread_count
 
 Positions = NDArray[np.int64]
 Ints = NDArray[np.int32]
 Values = NDArray[np.float32]
 Sparse = tuple[Positions, Ints, Values]
+Inverted = tuple[Sparse, Ints, Values]
 DISTANCES = ("cosine", "euclidean", "manhattan", "jaccard")
 _COSINE, _EUCLIDEAN, _MANHATTAN, _JACCARD = range(4)
-_DENSE_SHARE = 10  # a feature in a tenth of the rows is quicker to add densely
-_CHUNK = 64
-_BLOCK_QUERIES = 128
+_DENSE_SHARE = 12  # a feature in one row in 12 is quicker to add densely
+_TILE = 4 * LANES
+_GROUP_QUERIES = 48
+_BLOCK_QUERIES = 96
 
 
 class SparseIndex:
@@ -40,14 +43,20 @@ class SparseIndex:
         self.rows = self._plain(rows)
         self.size = len(self.rows[0]) - 1
         self.sizes = _sizes(self.rows, self.metric)
-        frequencies = np.bincount(self.rows[1], minlength=self.width)
-        dense = frequencies * _DENSE_SHARE > self.size
-        dense_row = np.where(dense, np.cumsum(dense) - 1, -1)
-        bounds = np.concatenate([[0], np.cumsum(np.where(dense, 0, frequencies))])
-        padded = -(-self.size // _CHUNK) * _CHUNK
+        frequencies = _frequencies(self.rows[1], self.width)
+        dense = (frequencies > self.size // _DENSE_SHARE + 8) & (self.metric != _MANHATTAN)
+        dense_row = np.full(self.width, -1, np.int32)
+        dense_row[dense] = np.arange(dense.sum())
+        frequencies[dense] = 0
+        bounds = np.concatenate([[0], np.cumsum(frequencies)])
         postings = (bounds, np.empty(bounds[-1], np.int32), np.empty(bounds[-1], np.float32))
-        self._inverted = (postings, dense_row, np.zeros((dense.sum(), padded), np.float32))
-        _invert(self.rows, self.sizes, self.metric, self._inverted)
+        tiles = aligned_zeros(-(-self.size // _TILE), dense.sum(), _TILE // LANES)
+        self._inverted = (postings, dense_row, tiles)
+        parts = thread_count() if len(self.rows[1]) > 500_000 else 1
+        map_threads(
+            lambda span: _invert(self.rows, self.sizes, self.metric, self._inverted, *span),
+            spans(self.width, -(-self.width // parts) or 1),
+        )
 
     def search(
         self,
@@ -126,49 +135,88 @@ def _sizes(rows: Sparse, metric: int) -> Floats:
 
 
 @kernel
-def _invert(
-    rows: Sparse, sizes: Floats, metric: int, inverted: tuple[Sparse, Positions, Values]
-) -> None:
-    bounds, columns, values = rows
-    (starts, posted_rows, posted_values), dense_row, dense = inverted
-    free = starts.copy()
-    for row in range(len(sizes)):
-        scale = 1 / np.sqrt(sizes[row]) if metric == _COSINE and sizes[row] > 0 else 1.0
-        for entry in range(bounds[row], bounds[row + 1]):
-            column, value = columns[entry], values[entry] * scale
-            if dense_row[column] >= 0:
-                dense[dense_row[column], row] = value
-            else:
-                posted_rows[free[column]], posted_values[free[column]] = row, value
-                free[column] += 1
+def _frequencies(columns: Ints, width: int) -> Ints:
+    counts = np.zeros(width, np.int32)
+    for column in columns:
+        counts[np.uint32(column)] += 1
+    return counts
 
 
 @kernel
-def _overlaps(
-    columns: Ints,
-    values: Values,
-    inverted: tuple[Sparse, Positions, Values],
-    metric: int,
-    sums: Values,
+def _invert(
+    rows: Sparse, sizes: Floats, metric: int, inverted: Inverted, low: int, high: int
+) -> None:
+    """Fill in the features from `low` up to `high`."""
+    bounds, columns, values = rows
+    (starts, posted_rows, posted_values), dense_row, tiles = inverted
+    longest = 0
+    for row in range(len(sizes)):
+        longest = max(longest, bounds[row + 1] - bounds[row])
+    free, own = starts[low:high].copy(), np.empty(longest + 1, np.int64)
+    for row in range(len(sizes)):
+        scale = 1 / np.sqrt(sizes[row]) if metric == _COSINE and sizes[row] > 0 else 1.0
+        # Listing this part's entries first spares a branch that can't be predicted.
+        count = 0
+        for entry in range(bounds[row], bounds[row + 1]):
+            own[np.uint32(count)] = entry
+            count += (low <= columns[entry]) & (columns[entry] < high)
+        for entry in own[:count]:
+            column, value = np.uint32(columns[entry]), values[entry] * scale
+            if dense_row[column] >= 0:
+                tiles[row // _TILE, dense_row[column], row % _TILE // LANES, row % LANES] = value
+            else:
+                at = np.uint64(free[column - low])
+                posted_rows[at], posted_values[at] = row, value
+                free[column - low] += 1
+
+
+@kernel
+def _dense_overlaps(queries: Sparse, dense_row: Ints, tiles: Values, sums: Values) -> None:
+    """Set each query's dot products over the dense features. A tile stays in the cache for all."""
+    bounds, columns, values = queries
+    count = len(bounds) - 1
+    lines = np.empty(bounds[-1] - bounds[0] + 1, np.int64)
+    factors, ends = np.empty(len(lines), np.float32), np.zeros(count + 1, np.uint64)
+    listed = 0
+    for query in range(count):
+        for entry in range(bounds[query], bounds[query + 1]):
+            lines[listed], factors[listed] = 4 * dense_row[columns[entry]], values[entry]
+            listed += lines[listed] >= 0
+        ends[query + 1] = listed
+    for tile in range(len(tiles)):
+        base = 4 * tile * tiles.shape[1]
+        for query in range(count):
+            first = second = third = fourth = spread(0)
+            for entry in range(ends[query], ends[query + 1]):
+                factor, at = spread(factors[entry]), base + lines[entry]
+                first = multiply_add(factor, load(tiles, at), first)
+                second = multiply_add(factor, load(tiles, at + 1), second)
+                third = multiply_add(factor, load(tiles, at + 2), third)
+                fourth = multiply_add(factor, load(tiles, at + 3), fourth)
+            at = 4 * (query * len(tiles) + tile)
+            store(sums, at, first)
+            store(sums, at + 1, second)
+            store(sums, at + 2, third)
+            store(sums, at + 3, fourth)
+
+
+@kernel
+def _sparse_overlaps(
+    columns: Ints, values: Values, postings: Sparse, metric: int, sums: Values
 ) -> None:
     """Add to `sums` each row's dot product with a query; under Manhattan, its sum of minima."""
-    (starts, posted_rows, posted_values), dense_row, dense = inverted
+    starts, posted_rows, posted_values = postings
+    # Fetching every list's bounds first lets their cache misses overlap.
+    edges = np.empty((len(columns), 2), np.uint64)
     for entry in range(len(columns)):
-        column, value = columns[entry], values[entry]
-        start, stop = np.uint64(starts[column]), np.uint64(starts[column + 1])
-        if dense_row[column] >= 0:
-            line = dense[dense_row[column]]
-            if metric == _MANHATTAN:
-                for row in range(len(sums)):
-                    sums[row] += min(value, line[row])
-            else:
-                for row in range(len(sums)):
-                    sums[row] += value * line[row]
-        elif metric == _MANHATTAN:
-            for at in range(start, stop):
+        edges[entry, 0], edges[entry, 1] = starts[columns[entry]], starts[columns[entry] + 1]
+    for entry in range(len(columns)):
+        value = values[entry]
+        if metric == _MANHATTAN:
+            for at in range(edges[entry, 0], edges[entry, 1]):
                 sums[np.uint32(posted_rows[at])] += min(value, posted_values[at])
         else:
-            for at in range(start, stop):
+            for at in range(edges[entry, 0], edges[entry, 1]):
                 sums[np.uint32(posted_rows[at])] += value * posted_values[at]
 
 
@@ -179,13 +227,13 @@ def _shortlist(
     """List the rows at or above `floor` that are within `slack` of the k-th closest."""
     best = np.full(max(k, 1), -np.inf, np.float32)
     bar, count = np.float32(floor), 0
-    for start in range(0, len(groups), _CHUNK):
-        chunk, above = closeness[start : start + _CHUNK], False
-        for value in range(_CHUNK):
+    for start in range(0, len(groups), _TILE):
+        chunk, above = closeness[start : start + _TILE], False
+        for value in range(_TILE):
             above |= chunk[value] >= bar
         if not above:
             continue
-        for row in range(start, min(start + _CHUNK, len(groups))):
+        for row in range(start, min(start + _TILE, len(groups))):
             if closeness[row] >= bar and groups[row] != own:
                 listed[count] = row
                 count += 1
@@ -229,7 +277,7 @@ def _search(
     queries: Sparse,
     rows: Sparse,
     row_sizes: Floats,
-    inverted: tuple[Sparse, Positions, Values],
+    inverted: Inverted,
     metric: int,
     limits: tuple[int, float],
     skipped: tuple[Positions, Positions],
@@ -239,16 +287,20 @@ def _search(
     largest = 0.0
     for row_size in row_sizes:
         largest = max(largest, row_size)
-    closeness = np.empty(inverted[2].shape[1], np.float32)
-    spread, listed = np.zeros(len(inverted[1]), np.float32), np.empty(len(groups), np.int32)
+    postings, dense_row, tiles = inverted
+    overlaps = np.empty((min(_GROUP_QUERIES, len(sizes)), len(tiles) * _TILE), np.float32)
+    scattered, listed = np.zeros(len(dense_row), np.float32), np.empty(len(groups), np.int32)
     counts = np.zeros(len(sizes), np.int64)
     found, distances, total = np.empty(1024, np.int32), np.empty(1024), 0
     for query in range(len(sizes)):
         start, stop, size = bounds[query], bounds[query + 1], sizes[query]
+        if query % _GROUP_QUERIES == 0:
+            group = (bounds[query : query + _GROUP_QUERIES + 1], columns, values)
+            _dense_overlaps(group, dense_row, tiles, overlaps)
         if size == 0:
             continue
-        closeness[:] = 0
-        _overlaps(columns[start:stop], values[start:stop], inverted, metric, closeness)
+        closeness = overlaps[query % _GROUP_QUERIES]
+        _sparse_overlaps(columns[start:stop], values[start:stop], postings, metric, closeness)
         # Closeness falls as distance rises. The slack bounds its single-precision error.
         slack = 2.4e-7 * (stop - start + 8)
         if metric == _COSINE:
@@ -270,11 +322,11 @@ def _search(
                 np.concatenate((distances, distances)),
             )
         for entry in range(start, stop):
-            spread[columns[entry]] = values[entry]
+            scattered[columns[entry]] = values[entry]
         for row in listed[: counts[query]]:
             found[total] = row
-            distances[total] = _distance(spread, size, rows, row, row_sizes[row], metric)
+            distances[total] = _distance(scattered, size, rows, row, row_sizes[row], metric)
             total += 1
         for entry in range(start, stop):
-            spread[columns[entry]] = 0
+            scattered[columns[entry]] = 0
     return counts, found[:total], distances[:total]
