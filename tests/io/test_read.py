@@ -1,4 +1,6 @@
+import csv
 import gzip
+import io
 import json
 
 import numpy as np
@@ -8,6 +10,8 @@ import pyreadstat
 import pytest
 import rdata
 import xlsxwriter
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from lect.errors import LectError
 from lect.io import ReadOptions, as_table, delimited, read_batches, read_table, read_tables
@@ -267,3 +271,21 @@ def test_doubtful_files_are_refused(write):
         read_table(write("text,text\na,b\n"), ["text"])
     with pytest.raises(LectError, match=r"Line 2 .* quote"):
         read_table(write('id,text\n1,"Sad he said\n2,fine\n3,it is 12"\n'), ["text"])
+
+
+CELL = st.sampled_from(
+    ["", "a", " ", "é", '""', '"a,b"', '"a\r\nb"', '"\n"', '"x""y"', '"', 'a"b', "\r", "#"]
+)
+
+
+@settings(max_examples=600, deadline=None, derandomize=True, database=None)
+@given(
+    st.integers(1, 3),
+    st.lists(st.lists(CELL, min_size=1, max_size=3), min_size=1, max_size=3),
+    st.sampled_from(["\n", "\r\n"]),
+)
+def test_the_fast_parser_agrees_with_the_careful_one_or_declines(width, rows, ending):
+    block = "".join(",".join(row) + ending for row in rows)
+    layout = delimited._Layout(",", 1, list("abc"[:width]), False, csv.QUOTE_MINIMAL)
+    if (fast := delimited._parse_regular(block, layout)) is not None:
+        assert fast.equals(delimited._parse_by_row(block, io.StringIO(), layout, "f", 0)[0])

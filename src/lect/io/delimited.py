@@ -88,10 +88,10 @@ def read_delimited(path: Path, columns: Collection[str], options: ReadOptions) -
         }
         while block := stream.read(BLOCK_CHARS):
             block += stream.readline(MAX_CELL_CHARS)
-            frame = _parse_plain(block, layout)
+            frame = _parse_regular(block, layout)
             lines = block.count("\n")
             if frame is None:
-                frame, lines = _parse_quoted(block, stream, layout, path, line)
+                frame, lines = _parse_by_row(block, stream, layout, path, line)
             line += lines
             if frame.width > 1:
                 frame = frame.filter(~blank_rows(frame))
@@ -158,21 +158,32 @@ def _find_layout(head: str, path: Path, columns: Collection[str], options: ReadO
     )
 
 
-def _parse_plain(block: str, layout: _Layout) -> pl.DataFrame | None:
-    """Parse with polars where that is provably right: no quotes, and every row full."""
-    width, lines = len(layout.names), block.count("\n") + (not block.endswith("\n"))
-    if width == 1 or layout.padded or '"' in block or not layout.sep.isascii():
+def _parse_regular(block: str, layout: _Layout) -> pl.DataFrame | None:
+    """Parse with polars, which is fast but lenient, if the block is provably well formed."""
+    width, sep = len(layout.names), rf"\x{{{ord(layout.sep):x}}}"
+    if layout.padded or not layout.sep.isascii() or block[0] == "\ufeff" or block[-1] != "\n":
         return None
-    if block.count(layout.sep) != lines * (width - 1) or block.count("\r") != block.count("\r\n"):
+    in_quotes = '"(?:[^"]|"")*"|' * (layout.quoting != csv.QUOTE_NONE)
+    cell = rf'(?:{in_quotes}[^"\r\n{sep}]*)'
+    if not pl.Series([block]).str.contains(rf"\A(?:{cell}(?:{sep}|\r?\n))*\z").item():
         return None
     schema = dict.fromkeys(layout.names, pl.String)
     try:
-        return pl.read_csv(block.encode(), has_header=False, separator=layout.sep, schema=schema)
+        frame = pl.read_csv(block.encode(), has_header=False, separator=layout.sep, schema=schema)
     except pl.exceptions.PolarsError:
         return None
+    # polars refuses a long row, so if the separators add up, none is short either.
+    spare = block.count(layout.sep) - frame.height * (width - 1)
+    if '"' in block:
+        cells = pl.concat(frame.get_columns())
+        spare -= int(cells.str.count_matches(layout.sep, literal=True).sum())
+        if width > 1 and cells.str.contains(rf"\n\d+{sep}").any():
+            return None
+        frame = frame.select(pl.all().replace("", None))
+    return None if spare or (width == 1 and blank_rows(frame).any()) else frame
 
 
-def _parse_quoted(
+def _parse_by_row(
     block: str, stream: io.TextIOWrapper, layout: _Layout, path: Path, lines_before: int
 ) -> tuple[pl.DataFrame, int]:
     """Parse a block, reading on if it ends inside a quoted cell. Also gives the lines used."""
