@@ -1,4 +1,4 @@
-from lect.cli import main
+from lect.cli import run
 
 if __name__ == "__main__":
-    raise SystemExit(main())
+    raise SystemExit(run())

@@ -34,9 +34,9 @@ def plan_for(corpus: Corpus, validation: str, folds: int, repeats: int) -> Plan:
         return make_time_plan(corpus.groups, corpus.times, folds)
     large = len(corpus) > _NESTED_ROWS or len(corpus) * corpus.classes > _NESTED_ROWS_TIMES_CLASSES
     if validation == "auto":
-        validation = "holdout" if large and len(corpus) > 3000 else "nested"
+        validation = "holdout" if large and len(corpus) > 1500 else "nested"
     strata = corpus.targets if corpus.classes else None
-    inner = 1 if validation == "holdout" and len(corpus) > 10_000 else None
+    inner = 1 if validation == "holdout" and len(corpus) * corpus.classes > 150_000 else None
     plan = make_plan(corpus.groups, strata, validation, folds, repeats, corpus.seed, inner)
     if (groups := len(np.unique(corpus.groups))) < folds:
         note(f"There are only {groups} groups of rows, and so {groups} folds.")
@@ -104,7 +104,7 @@ class Study:
         points = []
         with progress("Drawing the learning curve", sum(shares)) as advance:
             for share in shares:
-                fewer = [thinned(t, self.corpus.groups, share, self.corpus.seed) for t in trials]
+                fewer = [thinned(t, share, self.corpus.seed) for t in trials]
                 found = study_methods(self.corpus, self.settings, [method], fewer, lambda _: None)
                 choices = self._calibrate(found, fewer)
                 size = round(np.mean([trial.train.sum() for trial in fewer]))

@@ -1,5 +1,6 @@
 """The `lect` command. A command's module loads only when it runs."""
 
+import gc
 import logging
 import os
 import sys
@@ -61,6 +62,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     finally:
         logger.removeHandler(handler)
     return 0
+
+
+def run() -> int:
+    """The `lect` program."""
+    # Collecting among the libraries' objects, while they load and at exit, takes a fifth of a
+    # short command.
+    gc.set_threshold(100_000)
+    status = main()
+    gc.freeze()
+    return status
 
 
 def _fail(message: str) -> int:

@@ -48,6 +48,7 @@ def metrics_from_tally(counts: NDArray[Any]) -> dict[str, Floats]:
         "precision": precision,
         "recall": recall,
         "f1": f1,
+        "rows": true,
     }
 
 
@@ -135,6 +136,9 @@ def score_classes(
     classes = len(labels)
     drawn = resampler.class_metrics(truth, predicted, classes)
     correct, true, claimed = tally(truth, predicted, classes)
+    # A draw without any of a class's groups says nothing about that class.
+    for name in ("precision", "recall", "f1"):
+        drawn[name][1:][(drawn["rows"][1:] == 0) & (true > 0)] = np.nan
     trials = {"precision": claimed, "recall": true, "f1": true + claimed - correct}
     return ClassScores(
         labels,

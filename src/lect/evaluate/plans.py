@@ -114,9 +114,9 @@ def make_time_plan(groups: Keys, times: NDArray[np.floating], folds: int) -> Pla
     return Plan(trials, Trial(everything, ~everything, steps), description)
 
 
-def thinned(trial: Trial, groups: Keys, share: float, seed: int) -> Trial:
-    """A trial with about this share of its training groups, for a learning curve."""
-    drawn = mix(groups, seed + 1)
+def thinned(trial: Trial, share: float, seed: int) -> Trial:
+    """A trial with about this share of its training rows, for a learning curve."""
+    drawn = mix(np.arange(len(trial.train)), seed + 1)
     return trial.within(drawn <= np.quantile(drawn[trial.train], share, method="higher"))
 
 

@@ -121,7 +121,7 @@ class NextWordModel(Model):
 
         Args:
             texts: The path of a file or folder, a table, or any iterable of strings and
-                `pathlib.Path`s. A string inside an iterable is a text, never a path.
+                `pathlib.Path` objects. A string inside an iterable is a text, never a path.
             y: Not used.
             text: The column of a table that holds the texts.
             options: How to read files.
