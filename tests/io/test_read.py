@@ -289,3 +289,11 @@ def test_the_fast_parser_agrees_with_the_careful_one_or_declines(width, rows, en
     layout = delimited._Layout(",", 1, list("abc"[:width]), False, csv.QUOTE_MINIMAL)
     if (fast := delimited._parse_regular(block, layout)) is not None:
         assert fast.equals(delimited._parse_by_row(block, io.StringIO(), layout, "f", 0)[0])
+
+
+@pytest.mark.parametrize("name", ["d.csv", "d.txt", "d.jsonl"])
+def test_an_endless_line_is_refused(write, monkeypatch, name):
+    monkeypatch.setattr(delimited, "BLOCK_CHARS", 50)
+    monkeypatch.setattr(delimited, "MAX_CELL_CHARS", 100)
+    with pytest.raises(LectError, match="line of over 100 characters"):
+        read_table(write("text\n" + "a" * 1000, name), ["text"])

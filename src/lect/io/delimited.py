@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 import polars as pl
 
@@ -86,8 +86,7 @@ def read_delimited(path: Path, columns: Collection[str], options: ReadOptions) -
             "separator": {"\t": "tab", _NO_SEPARATOR: None}.get(layout.sep, layout.sep),
             "header_row": layout.header_line,
         }
-        while block := stream.read(BLOCK_CHARS):
-            block += stream.readline(MAX_CELL_CHARS)
+        for block in line_blocks(stream, path):
             frame = _parse_regular(block, layout)
             lines = block.count("\n")
             if frame is None:
@@ -96,6 +95,17 @@ def read_delimited(path: Path, columns: Collection[str], options: ReadOptions) -
             if frame.width > 1:
                 frame = frame.filter(~blank_rows(frame))
             yield Table(frame, str(path), details)
+
+
+def line_blocks(stream: TextIO, path: Path) -> Iterator[str]:
+    """A stream in blocks of whole lines."""
+    while block := stream.read(BLOCK_CHARS):
+        rest = stream.readline(MAX_CELL_CHARS)
+        if len(rest) == MAX_CELL_CHARS:
+            raise LectError(
+                f"{path} has a line of over {MAX_CELL_CHARS:,} characters, the limit. Split it."
+            )
+        yield block + rest
 
 
 def _first_rows(head: str, sep: str) -> tuple[list[list[str]], list[int]]:
@@ -139,7 +149,7 @@ def _find_layout(head: str, path: Path, columns: Collection[str], options: ReadO
     if len(header) > 1 and len(rivals) > 1 and not rank[0]:
         raise LectError(f"The cells of {path} could be split by {listed(rivals)}. Say with --sep.")
     if len(header) > MAX_COLUMNS:
-        raise LectError(f"{path} has {len(header):,} columns; the limit is {MAX_COLUMNS:,}.")
+        raise LectError(f"{path} has over {MAX_COLUMNS:,} columns, the limit. Keep fewer.")
     if len(header) == 1 and not given:
         sep = _NO_SEPARATOR
 

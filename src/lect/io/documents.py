@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Collection, Iterable, Iterator
+from io import StringIO
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -9,7 +10,7 @@ import polars as pl
 
 from lect.errors import LectError, listed
 from lect.io.cells import as_series
-from lect.io.delimited import BLOCK_CHARS
+from lect.io.delimited import BLOCK_CHARS, line_blocks
 from lect.io.paths import extension, open_text, read_text
 from lect.io.table import ReadOptions, Table
 from lect.messages import note
@@ -20,8 +21,8 @@ TEXT_EXTENSIONS = (".txt", ".text", ".md", "")
 def read_lines(path: Path, columns: Collection[str], options: ReadOptions) -> Iterator[Table]:
     with open_text(path, options.encoding) as stream:
         details = {"format": "one text per line", "encoding": stream.encoding.removesuffix("-sig")}
-        while lines := stream.readlines(BLOCK_CHARS):
-            texts = pl.Series("text", lines, pl.String).str.strip_suffix("\n")
+        for block in line_blocks(stream, path):
+            texts = pl.Series("text", block.split("\n"), pl.String)
             frame = texts.filter(texts.str.contains(r"\S")).to_frame()
             yield Table(frame, str(path), details, text_column="text")
 
@@ -57,7 +58,8 @@ def read_folder(path: Path, columns: Collection[str], options: ReadOptions) -> I
 def _json_lines(stream: TextIO, path: Path) -> Iterator[Table]:
     # A first pass finds keys that only later records have, so every batch has the same columns.
     stream.seek(0)
-    names = dict.fromkeys(name for record in _records(stream, path) for name in record)
+    every = (line for block in line_blocks(stream, path) for line in StringIO(block))
+    names = dict.fromkeys(name for record in _records(every, path) for name in record)
     stream.seek(0)
     while lines := stream.readlines(BLOCK_CHARS):
         frame = _to_frame(list(_records(lines, path)), names)
