@@ -15,6 +15,7 @@ from lect.errors import LectError, check_choice
 from lect.lanes import LANES, aligned_zeros, load, multiply_add, spread, store
 from lect.neighbors.votes import TIE_TOLERANCE, Floats, Neighbors
 from lect.parallel import map_threads, spans, thread_count
+from lect.text.weighting import column_frequencies
 
 Positions = NDArray[np.int64]
 Ints = NDArray[np.int32]
@@ -43,7 +44,7 @@ class SparseIndex:
         self.rows = self._plain(rows)
         self.size = len(self.rows[0]) - 1
         self.sizes = _sizes(self.rows, self.metric)
-        frequencies = _frequencies(self.rows[1], self.width)
+        frequencies = column_frequencies(self.rows[1], self.width)
         dense = (frequencies > self.size // _DENSE_SHARE + 8) & (self.metric != _MANHATTAN)
         dense_row = np.full(self.width, -1, np.int32)
         dense_row[dense] = np.arange(dense.sum())
@@ -132,14 +133,6 @@ def _sizes(rows: Sparse, metric: int) -> Floats:
             value = np.float64(values[entry])
             sizes[row] += value if metric == _MANHATTAN else value * value
     return sizes
-
-
-@kernel
-def _frequencies(columns: Ints, width: int) -> Ints:
-    counts = np.zeros(width, np.int32)
-    for column in columns:
-        counts[np.uint32(column)] += 1
-    return counts
 
 
 @kernel

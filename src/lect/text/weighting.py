@@ -14,7 +14,7 @@ _BLOCK_ROWS = 1024
 
 def texts_with(counts: Counts) -> Ints:
     """For each feature, how many rows have it."""
-    return _tally(counts.columns, counts.width)
+    return column_frequencies(counts.columns, counts.width)
 
 
 def inverse_frequency(texts_having: NDArray[np.integer], texts: int, least: int = 1) -> Values:
@@ -56,7 +56,8 @@ def weigh(counts: Counts, weighting: str, idf: Values) -> Counts:
 
 
 @kernel
-def _tally(columns: Ints, width: int) -> Ints:
+def column_frequencies(columns: Ints, width: int) -> Ints:
+    """How often each column number occurs; quicker than `np.bincount` on 32-bit numbers."""
     found = np.zeros(width, np.int32)
     for column in columns:
         found[np.uint32(column)] += 1
