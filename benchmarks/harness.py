@@ -1,0 +1,169 @@
+"""Declaring the suite's cases, and measuring one side of one case.
+
+A side is a function that takes a `Bench`, prepares its input and returns the work to time: a
+callable, a `Process`, or anything else with `measure()`. Each runs in an interpreter of its own, so
+that its peak memory is its own.
+"""
+
+import resource
+import shutil
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import wraps
+from multiprocessing import get_context
+from pathlib import Path
+
+from timing import run_python, timed
+
+# Work is repeated until it has had this long, and its shortest run counts.
+BUDGET_SECONDS = 1.0
+# A first run that is shorter may be mostly imports and cold caches, so it is never the only one.
+WARM_SECONDS = 3.0
+
+
+@dataclass(frozen=True)
+class Bench:
+    data: Path
+    folder: Path
+    scale: int
+    """1 at the usual size, and 10 at ten times that."""
+
+    def output(self, name: str) -> Path:
+        """A free path for the work to write to."""
+        path = self.folder / "outputs" / name
+        path.parent.mkdir(exist_ok=True)
+        path.unlink(missing_ok=True)
+        return path
+
+    def at(self, scale: int) -> "Bench":
+        return Bench(self.data, self.folder, scale)
+
+
+Side = Callable[[Bench], object]
+
+
+@dataclass
+class Case:
+    name: str
+    """The command, Python name or route."""
+    input: str
+    """What it is given at the usual size."""
+    ours: Side
+    limit: str = ""
+    """What holds the row back, if it misses an aim."""
+    grows: bool = True
+    """Whether there is an input to make ten times as large."""
+    threads: bool = False
+    """Whether to run the largest size on one core as well."""
+    task: str = ""
+    peers: dict[str, Side] = field(default_factory=dict)
+    floors: dict[str, Side] = field(default_factory=dict)
+
+    @property
+    def title(self) -> str:
+        return f"{self.name}: {self.input}"
+
+    def peer(self, name: str, side: Side) -> "Case":
+        """Add a tool, or a plain script, that does the same job. The fastest one is reported."""
+        self.peers[name] = side
+        return self
+
+    def floor(self, name: str, side: Side) -> "Case":
+        """Where nothing else does the job: a part of the work that no tool could leave out."""
+        self.floors[name] = side
+        return self
+
+
+CASES: dict[str, Case] = {}
+
+
+def case(name: str, input: str, ours: Side, **options) -> Case:
+    added = Case(name, input, ours, **options)
+    if added.title in CASES:
+        raise ValueError(f"Two cases are called {added.title}")
+    CASES[added.title] = added
+    return added
+
+
+def made(suffix: str) -> Callable:
+    """Turn `write(bench, path, *more)` into `path_of(bench, *more)`, which writes it once."""
+
+    def decorate(write: Callable) -> Callable:
+        @wraps(write)
+        def path_of(bench: Bench, *more: object) -> Path:
+            task = write.__module__.rpartition(".")[2]
+            name = "-".join(map(str, (task, write.__name__, *more, bench.scale))) + suffix
+            path, draft = bench.folder / name, bench.folder / f"draft-{name}"
+            if not path.exists():
+                # In another process, which keeps the making out of the measured peak.
+                maker = get_context("spawn").Process(
+                    target=_write, args=(path_of, bench, draft, *more)
+                )
+                maker.start()
+                maker.join()
+                if maker.exitcode:
+                    raise SystemExit(f"Making {name} failed")
+                shutil.move(draft, path)
+            return path
+
+        return path_of
+
+    return decorate
+
+
+def _write(path_of: Callable, *arguments: object) -> None:
+    from lect.messages import muted
+
+    with muted():
+        path_of.__wrapped__(*arguments)
+
+
+@dataclass(frozen=True)
+class Process:
+    """A whole run of Python, from start to exit."""
+
+    arguments: tuple
+    before: Callable[[], object] = lambda: None
+    """Called before each run, untimed, for work that changes its input."""
+
+    def measure(self) -> dict:
+        def once():
+            self.before()
+            return run_python(*self.arguments)[:2]
+
+        return _best(once)
+
+
+def command(*arguments: object, **options) -> Process:
+    return Process(("-m", "lect", *arguments), **options)
+
+
+def script(function: Callable, *arguments: object, **options) -> Process:
+    """A user's script that calls a function of `peers/`. Its arguments arrive as text."""
+    name = function.__name__
+    source = f"import sys; from {function.__module__} import {name}; {name}(*sys.argv[1:])"
+    return Process(("-c", source, *arguments), **options)
+
+
+def measure(work: object) -> dict:
+    """The work's seconds, and its process's peak megabytes, the input included."""
+    if not callable(work):
+        return work.measure()
+    return _best(lambda: (timed(work)[0], _peak_megabytes()))
+
+
+def _best(once: Callable[[], tuple[float, float]]) -> dict:
+    seconds, megabytes = once()
+    spent = 0.0 if seconds < WARM_SECONDS else BUDGET_SECONDS
+    for _ in range(1000):
+        if spent >= BUDGET_SECONDS:
+            break
+        again = once()[0]
+        seconds, spent = min(seconds, again), spent + again
+    return {"seconds": seconds, "megabytes": megabytes}
+
+
+def _peak_megabytes() -> float:
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return peak / (1024**2 if sys.platform == "darwin" else 1024)

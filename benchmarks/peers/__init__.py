@@ -1,0 +1,1 @@
+"""What users of other tools would write. Nothing here imports lect."""
