@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from lect.blas import single_blas
 from lect.evaluate.folds import Keys
 from lect.messages import progress
 from lect.neighbors.mixed import Ints
 from lect.neighbors.votes import Floats
 from lect.parallel import map_shards, spans
 from lect.tabular.answers import Answers, answer, block_size, draw
-from lect.tabular.blas import single_blas
 from lect.tabular.coded import Coded, row_keys
 from lect.tabular.hiding import hidden_like_gaps, uniforms
 from lect.tabular.method import Method
