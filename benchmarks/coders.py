@@ -1,16 +1,13 @@
-"""Agreement and merging beside published values, krippendorff and crowd-kit.
+"""Agreement and merging beside published values, gold answers and crowd-kit.
 
-Parts: reference, accuracy, coverage and speed run by default; aggregators and large on request.
+Parts: reference, accuracy and coverage run by default, and aggregators on request.
 """
 
 import logging
-import sys
-import tempfile
-from pathlib import Path
 
 import numpy as np
 import polars as pl
-from timing import parser, print_ratio, run_python, timed
+from timing import parser
 
 import lect
 
@@ -45,33 +42,6 @@ REFERENCE = [
     ),
 ]
 WITH_GOLD = ("snow_rte", "snow_temp", "weather", "zheng_dog", "zheng_product")
-
-# Each runs in a fresh interpreter on the same long table, and prints the seconds after loading.
-FRAME = """
-import sys, time
-{imports}
-table = {library}.read_parquet(sys.argv[1])
-start = time.perf_counter()
-{work}
-print(time.perf_counter() - start)
-"""
-OURS = "import polars; from lect import coder_agreement, merge_codes", "polars"
-PROGRAMS = {
-    "alpha": (*OURS, "coder_agreement(table).alpha"),
-    "dawid-skene": (*OURS, "merge_codes(table, method='dawid-skene')"),
-    "blend": (*OURS, "merge_codes(table)"),
-    "krippendorff": (
-        "import pandas, krippendorff",
-        "pandas",
-        "grid = table.pivot(index='coder', columns='item', values='label').to_numpy()\n"
-        "krippendorff.alpha(grid, level_of_measurement='nominal')",
-    ),
-    "crowd-kit": (
-        "import pandas; from crowdkit.aggregation import DawidSkene",
-        "pandas",
-        "DawidSkene().fit_predict(table.rename(columns={'item': 'task', 'coder': 'worker'}))",
-    ),
-}
 
 
 def find(data, name):
@@ -148,58 +118,12 @@ def coverage(data):
         print(f"95% intervals on {items} items cover {np.mean(covered):.1%}")
 
 
-def measure(name, path):
-    imports, library, work = PROGRAMS[name]
-    program = FRAME.format(imports=imports, library=library, work=work)
-    _, megabytes, output = run_python("-c", program, path)
-    print(f"  {name}: {float(output):.3f} s, {megabytes:,.0f} MB at peak")
-    return float(output)
-
-
-def at_size(ratings, peers):
-    print(f"{ratings:,} ratings by 1,000 coders")
-    with tempfile.TemporaryDirectory() as folder:
-        parquet, text = Path(folder, "codes.parquet"), Path(folder, "codes.csv")
-        # A child's peak memory starts at its parent's, so the table is made elsewhere.
-        run_python(__file__, folder, "--write", ratings)
-        ours = {name: measure(name, parquet) for name in ("alpha", "dawid-skene", "blend")}
-        for name, peer in peers.items():
-            print_ratio(name, ours[name], peer, measure(peer, parquet))
-        for verb, *more in (["agree"], ["merge", "-o", Path(folder, "out.csv")]):
-            seconds, megabytes, _ = run_python("-m", "lect", "coders", verb, text, *more)
-            print(f"  lect coders {verb}: {seconds:.2f} s, {megabytes:,.0f} MB at peak")
-
-
-def speed(data):
-    at_size(1_000_000, {"alpha": "krippendorff", "dawid-skene": "crowd-kit"})
-    coal = lect.read_table(find(data, "coal"))
-    seconds, _ = timed(lambda: lect.coder_agreement(coal).alpha, 3)
-    print(f"Alpha with 1,000 bootstrap draws on coal: {seconds:.3f} s")
-    random = np.random.default_rng(0)
-    scores = random.random(2500) + random.random((2, 2500))
-    table = {"a": scores[0], "b": scores[1]}
-    for level in ("interval", "ratio"):
-        options = {"coders": "a,b", "level": level}
-        seconds, _ = timed(lambda o=options: lect.coder_agreement(table, **o).alpha, 3)
-        print(f"The {level} alpha of 5,000 distinct values, with its interval: {seconds:.3f} s")
-
-
-def large(data):
-    at_size(10_000_000, {})
-
-
 if __name__ == "__main__":
-    usual = [speed, reference, accuracy, coverage]
-    parts = {part.__name__: part for part in (*usual, aggregators, large)}
+    usual = [reference, accuracy, coverage]
+    parts = {part.__name__: part for part in (*usual, aggregators)}
     options = parser(__doc__)
     options.add_argument("--only", choices=parts)
-    options.add_argument("--write", type=int, help="only write this many simulated ratings to DATA")
     arguments = options.parse_args()
-    if arguments.write:
-        made = simulated(arguments.write // 5)
-        made.write_parquet(arguments.data / "codes.parquet")
-        made.write_csv(arguments.data / "codes.csv")
-        sys.exit()
     logging.getLogger("lect").setLevel(logging.ERROR)
     for part in [parts[arguments.only]] if arguments.only else usual:
         part(arguments.data)
