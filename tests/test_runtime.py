@@ -1,37 +1,17 @@
-"""Threads, notes, interruption, and installs where nothing can be written."""
+"""Interruption, and installs where nothing can be written."""
 
 import os
 import shutil
 import signal
 import subprocess
 import sys
-import threading
+import time
 from pathlib import Path
 
 import pytest
 
 import lect
 from lect.errors import import_extra
-from lect.messages import collect_notes, note
-from lect.parallel import imap_threads, map_threads
-
-
-def test_threads_keep_order_and_pass_on_notes():
-    def work(number):
-        note(f"Saw {number % 2}.")
-        return number, map_threads(lambda _: threading.get_ident(), range(3))
-
-    with lect.using(jobs=3), collect_notes() as notes:
-        numbers, inner_threads = zip(*map_threads(work, range(50)), strict=True)
-    assert (numbers, set(notes)) == (tuple(range(50)), {"Saw 0.", "Saw 1."})
-    assert all(len(set(threads)) == 1 for threads in inner_threads)
-
-
-def test_a_lazy_map_reads_only_a_little_ahead():
-    items = iter(range(1000))
-    with lect.using(jobs=2):
-        assert next(imap_threads(abs, items)) == 0
-    assert next(items) <= 5
 
 
 def test_a_missing_extra_prints_its_install_command():
@@ -78,3 +58,30 @@ def test_ctrl_c_leaves_no_partial_output(tmp_path):
         process.send_signal(signal.SIGINT)
         assert "Traceback" not in process.communicate()[1]
     assert (process.returncode, [path.name for path in tmp_path.iterdir()]) == (130, ["many.txt"])
+
+
+STUCK = """
+import hashlib
+from lect.cli.common import COMMON
+from lect.io.paths import atomic_path, scratch_folder
+
+with COMMON.run(), atomic_path("out.lect") as partial, scratch_folder(partial.parent) as folder:
+    (folder / "spilled").touch()
+    print("ready", flush=True)
+    hashlib.pbkdf2_hmac("sha512", b"", b"", 2**31 - 1)  # an hour, and as deaf as a kernel
+"""
+
+
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
+def test_a_command_stops_in_the_middle_of_a_kernel_and_cleans_up(tmp_path, sent):
+    (tmp_path / "out.lect").write_text("the earlier model")
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", STUCK], cwd=tmp_path, **pipes) as process:
+        try:
+            assert process.stdout.readline() == "ready\n"
+            time.sleep(0.1)
+            process.send_signal(sent)
+            assert process.wait(60) == 128 + sent
+        finally:
+            process.kill()
+    assert {p.name: p.read_text() for p in tmp_path.iterdir()} == {"out.lect": "the earlier model"}

@@ -3,12 +3,16 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from contextvars import ContextVar, copy_context
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
+from contextvars import Context, ContextVar, copy_context
+from functools import partial
+from itertools import chain, islice
 from typing import Any, TypeVar
 
-from lect.errors import LectError, import_extra
+from lect.cluster import Parcel, dask_submitter
+from lect.errors import LectError
+from lect.messages import collect_notes, note
 
 Item = TypeVar("Item")
 Shared = TypeVar("Shared")
@@ -16,7 +20,7 @@ Value = TypeVar("Value")
 
 _jobs: ContextVar[int | None] = ContextVar("jobs", default=None)
 _executor: ContextVar[Any] = ContextVar("executor", default=None)
-_CONNECT_SECONDS = 5
+_crew: ContextVar["_Crew | None"] = ContextVar("crew", default=None)
 
 
 @contextmanager
@@ -50,21 +54,30 @@ def spans(length: int, size: int) -> list[tuple[int, int]]:
     return [(start, min(start + size, length)) for start in range(0, length, size)]
 
 
-def imap_threads(function: Callable[[Item], Value], items: Iterable[Item]) -> Iterator[Value]:
-    """Map lazily over local threads, holding only a few items at a time."""
-    threads = thread_count()
-    if threads == 1 or (isinstance(items, list | range) and len(items) < 2):
+def imap_threads(
+    function: Callable[[Item], Value], items: Iterable[Item], ahead: int = 2
+) -> Iterator[Value]:
+    """Map lazily over local threads, holding only `ahead` items for each at a time.
+
+    A map inside another shares its threads, so it gains those that the outer one leaves idle.
+    """
+    threads, rest, crew = thread_count(), iter(items), _crew.get()
+    first = list(islice(rest, 2 if threads > 1 else 0))
+    is_alone, items = len(first) < 2, chain(iter(first), rest)
+    del first
+    if is_alone:
         yield from map(function, items)
-        return
-    with ThreadPoolExecutor(threads) as pool:
-        yield from _in_order(
-            lambda item: pool.submit(copy_context().run, _alone, function, item), items, 2 * threads
-        )
+    elif crew is not None:
+        yield from _in_order(partial(crew.submit, function), items, ahead * threads, _help)
+    else:
+        with _Crew(threads) as crew:
+            yield from _in_order(partial(crew.submit, function), items, ahead * threads)
 
 
 def map_threads(function: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
     """Map over local threads. `function` may be a closure and may write to shared arrays."""
-    return list(imap_threads(function, items))
+    # All results are kept anyway, so a slow item needn't hold up those after it.
+    return list(imap_threads(function, items, ahead=16))
 
 
 def map_shards(
@@ -76,62 +89,112 @@ def map_shards(
     """
     executor = _executor.get()
     if executor is None:
-        return imap_threads(lambda item: function(shared, item), items)
-    if isinstance(executor, Executor):
-        window = 4 * thread_count()
-        return _in_order(lambda item: executor.submit(function, shared, item), items, window)
-    # A task, unlike scattered data, is computed again if its worker dies.
-    remote = executor.submit(_Parcel(shared), pure=False)
-    window = 2 * max(1, sum(executor.nthreads().values()))
-    return _in_order(
-        lambda item: executor.submit(function, remote, item, pure=False), items, window
+        return imap_threads(partial(function, shared), items)
+    return _map_remotely(executor, partial(_work_remotely, function), Parcel(shared), items)
+
+
+def _map_remotely(
+    executor: Any,
+    work: Callable[..., tuple[Value, list[str]]],
+    parcel: Parcel,
+    items: Iterable[Any],
+) -> Iterator[Value]:
+    submitter: Any = (
+        nullcontext((partial(executor.submit, work, parcel), 4 * thread_count()))
+        if isinstance(executor, Executor)
+        else dask_submitter(executor, work, parcel)
     )
+    with submitter as (submit, window):
+        for value, notes in _in_order(submit, items, window):
+            for message in notes:
+                note(message)
+            yield value
 
 
-@contextmanager
-def connect(address: str) -> Iterator[Any]:
-    """A Dask client for the scheduler at `address`."""
-    distributed = import_extra("distributed", "cluster", "Running on a cluster")
+def _work_remotely(
+    function: Callable[[Any, Item], Value], shared: Parcel, item: Item
+) -> tuple[Value, list[str]]:
+    """A worker's part, on the one thread that it was given, and its notes for whoever asked."""
+
+    def work() -> tuple[Value, list[str]]:
+        with using(jobs=1), collect_notes(quietly=True) as notes:
+            return function(shared.value, item), notes
+
+    return Context().run(work)
+
+
+class _Task(Future[Any]):
+    """Work for whichever thread takes it first. The pool's queue has only the ticket, so that it
+    holds no memory for a task that another thread took."""
+
+    def __init__(self, work: Callable[[], Any]) -> None:
+        super().__init__()
+        self.ticket = [(self, work)]
+
+    def cancel(self) -> bool:
+        self.ticket.clear()
+        return False
+
+
+def _take(ticket: list[tuple[_Task, Callable[[], Any]]]) -> None:
     try:
-        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise LectError(
-            f"No Dask scheduler answers at {address}. Start one with `dask scheduler`, "
-            "or leave out --cluster to run on this machine."
-        ) from error
-    with client:
-        if not client.nthreads():
-            raise LectError(f"The scheduler has no workers. Start one: dask worker {address}")
-        yield client
+        task, work = ticket.pop()
+    except IndexError:
+        return
+    try:
+        task.set_result(work())
+    except BaseException as error:
+        task.set_exception(error)
 
 
-class _Parcel:
-    """Hides a value from Dask, which would otherwise search containers for tasks."""
-
-    def __init__(self, value: Any) -> None:
-        self.value = value
-
-    def __call__(self) -> Any:
-        return self.value
+def _help(pending: "deque[Any]") -> None:
+    """Rather than wait for the first task, do it, or those after it while another thread does."""
+    for task in pending:
+        if pending[0].done():
+            return
+        _take(task.ticket)
 
 
-def _alone(function: Callable[[Item], Value], item: Item) -> Value:
-    """Inside a worker thread, nested maps run in place: the cores are taken."""
-    _jobs.set(1)
-    _executor.set(None)
-    return function(item)
+class _Crew:
+    """The threads of an outermost map. Once it ends, as at Ctrl-C, they start nothing more."""
+
+    def __init__(self, threads: int) -> None:
+        self._pool, self._has_ended = ThreadPoolExecutor(threads), False
+
+    def __enter__(self) -> "_Crew":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._has_ended = True
+        self._pool.shutdown()
+
+    def submit(self, function: Callable[[Item], Value], item: Item) -> Future[Value]:
+        task = _Task(partial(copy_context().run, self._work, function, item))
+        self._pool.submit(_take, task.ticket)
+        return task
+
+    def _work(self, function: Callable[[Item], Value], item: Item) -> Value:
+        if self._has_ended:
+            raise CancelledError
+        _crew.set(self)
+        _executor.set(None)
+        return function(item)
 
 
 def _in_order(
-    submit: Callable[[Item], Future[Value]], items: Iterable[Item], window: int
+    submit: Callable[[Item], Future[Value]],
+    items: Iterable[Item],
+    window: int,
+    meanwhile: Callable[["deque[Future[Value]]"], None] = lambda pending: None,
 ) -> Iterator[Value]:
     pending: deque[Future[Value]] = deque()
+    rest = iter(items)
     try:
-        for item in items:
-            pending.append(submit(item))
-            if len(pending) >= window:
-                yield pending.popleft().result()
-        while pending:
+        while True:
+            pending.extend(map(submit, islice(rest, window - len(pending))))
+            if not pending:
+                return
+            meanwhile(pending)
             yield pending.popleft().result()
     finally:
         for future in pending:

@@ -38,9 +38,16 @@ for position, (name, (target, summary)) in enumerate(COMMANDS.items()):
     app.command(f"lect.cli.{target}", name=name, help=summary, sort_key=position)
 
 
+class _ToStderr(logging.Handler):
+    """Writes to whatever stderr is now: a progress bar replaces it, to keep lines above itself."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        sys.stderr.write(f"{self.format(record)}\n")
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and give its exit status: 2 for a user's mistake."""
-    handler = logging.StreamHandler(sys.stderr)
+    handler = _ToStderr()
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     try:

@@ -11,14 +11,16 @@ from typing import Annotated, Any
 import polars as pl
 from cyclopts import Parameter
 
+from lect.cli.interrupts import stopping_promptly
+from lect.cluster import connect
 from lect.errors import LectError, quoted
 from lect.io import ReadOptions, write_table
 from lect.io.cells import comma_list
 from lect.io.paths import check_output, read_text
 from lect.io.write import check_table_output
-from lect.messages import collect_notes, logger, printable
+from lect.messages import collect_notes, logger, printable, working
 from lect.model import DEFAULT_SEED
-from lect.parallel import connect, using
+from lect.parallel import using
 from lect.results import Result, jsonable
 
 Output = Annotated[Path, Parameter(name=["--output", "-o"])]
@@ -69,9 +71,12 @@ class Common:
                 check(target, [*sources, *targets])
                 targets.append(target)
         with ExitStack() as stack:
+            stack.enter_context(stopping_promptly())
             client = stack.enter_context(connect(self.cluster)) if self.cluster else None
             stack.enter_context(using(self.jobs, client))
-            yield Run(self.json, stack.enter_context(collect_notes()))
+            run = Run(self.json, stack.enter_context(collect_notes()))
+            stack.enter_context(run.spinner).enter_context(working("Working"))
+            yield run
         for target in targets:
             logger.info("Wrote %s", printable(str(target)))
 
@@ -83,9 +88,12 @@ COMMON = Common()
 class Run:
     as_json: bool
     notes: list[str] = field(default_factory=list)
+    spinner: ExitStack = field(default_factory=ExitStack)
+    """To close before printing."""
 
     def show(self, result: Result) -> None:
         """Print a command's one result."""
+        self.spinner.close()
         if self.as_json:
             print(json.dumps(jsonable({**result.to_dict(), "notes": self.notes}), indent=2))
         else:

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TypeAlias, cast
 
+from lect.cleanup import cleaning_up
 from lect.errors import LectError, quoted
 from lect.messages import note
 
@@ -138,16 +139,25 @@ def atomic_path(path: PathLike, is_table: bool = False) -> Iterator[Path]:
         raise LectError(f"{path} holds data that this would overwrite. Choose another name.")
     partial = target.with_name(f".{secrets.token_hex(6)}.partial{target.suffix}")
     try:
-        partial.touch()
-        if target.exists():
-            shutil.copymode(target, partial)
-        yield partial
-        with partial.open("rb+") as written:
-            os.fsync(written.fileno())
-        partial.replace(target)
+        with cleaning_up(lambda: partial.unlink(missing_ok=True)):
+            partial.touch()
+            if target.exists():
+                shutil.copymode(target, partial)
+            yield partial
+            with partial.open("rb+") as written:
+                os.fsync(written.fileno())
+            partial.replace(target)
     except OSError as error:
         if error.filename not in (None, str(partial)):
             raise
         raise LectError(f"Could not write {path}: {error.strerror or error}.") from error
-    finally:
-        partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def scratch_folder(inside: Path | None = None) -> Iterator[Path]:
+    """A private folder for the block, in the system's temporary one by default."""
+    from tempfile import mkdtemp
+
+    folder = mkdtemp(prefix=".lect-", dir=inside)
+    with cleaning_up(lambda: shutil.rmtree(folder, ignore_errors=True)):
+        yield Path(folder)

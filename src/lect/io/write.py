@@ -11,7 +11,8 @@ import polars as pl
 
 from lect.errors import LectError, quoted
 from lect.io.cells import as_text
-from lect.io.paths import PathLike, atomic_path, check_output, extension, is_gzipped
+from lect.io.paths import PathLike, atomic_path, check_output, extension, is_gzipped, scratch_folder
+from lect.messages import working
 
 _SHEET_ROWS, _SHEET_COLUMNS, _SHEET_CELL_CHARS = 1_048_576, 16_384, 32_767
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
@@ -29,6 +30,7 @@ def check_table_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
         )
 
 
+@working("Writing the table")
 def write_table(frame: pl.DataFrame, path: PathLike) -> None:
     """Write a table. An existing file is replaced only once the new one is whole."""
     write_batches([frame], path)
@@ -64,12 +66,10 @@ def _write_text(frames: Iterable[pl.DataFrame], stream: IO[bytes], kind: str) ->
 
 def _write_parquet(frames: Iterator[pl.DataFrame], path: Path) -> None:
     """Each batch goes to a file of its own, which polars then joins as a stream."""
-    from tempfile import TemporaryDirectory
-
-    with TemporaryDirectory(dir=path.parent, prefix=".") as folder:
+    with scratch_folder(path.parent) as folder:
         parts = []
         for position, frame in enumerate(frames):
-            parts.append(Path(folder, str(position)))
+            parts.append(folder / str(position))
             frame.write_ipc(parts[-1], compression="lz4")
         pl.scan_ipc(parts, glob=False).sink_parquet(path)
 

@@ -8,7 +8,7 @@ from pkgutil import iter_modules
 from lect.cli.common import COMMON, Common, Output
 from lect.cli.serve import HOSTING, Hosting
 from lect.errors import LectError, check_choice
-from lect.messages import logger
+from lect.messages import logger, working
 from lect.results import Facts
 
 
@@ -33,9 +33,11 @@ def demo(
     output.mkdir(parents=True, exist_ok=True)
     results, servable = {}, []
     with common.run() as run:
+        run.spinner.close()
         for task in [only] if only else tasks:
-            module = import_module(f"{__name__}.{task}")
-            results[task], files = module.run(output, common.seed)
+            with working(f"Running the {task} demo"):
+                module = import_module(f"{__name__}.{task}")
+                results[task], files = module.run(output, common.seed)
             servable += [file for file in files if file.suffix in (".lect", ".db")]
             if not common.json:
                 print(f"\n== {module.__doc__}\n")
