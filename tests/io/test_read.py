@@ -1,6 +1,5 @@
 import csv
 import gzip
-import io
 import json
 
 import numpy as np
@@ -14,7 +13,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lect.errors import LectError
-from lect.io import ReadOptions, as_table, delimited, read_batches, read_table, read_tables
+from lect.io import (
+    ReadOptions,
+    as_table,
+    delimited,
+    read_batches,
+    read_table,
+    read_tables,
+)
 
 ROWS = [
     ("1", "Größe, café; naïve", "Yes"),
@@ -288,7 +294,21 @@ def test_the_fast_parser_agrees_with_the_careful_one_or_declines(width, rows, en
     block = "".join(",".join(row) + ending for row in rows)
     layout = delimited._Layout(",", 1, list("abc"[:width]), False, csv.QUOTE_MINIMAL)
     if (fast := delimited._parse_regular(block, layout)) is not None:
-        assert fast.equals(delimited._parse_by_row(block, io.StringIO(), layout, "f", 0)[0])
+        [(frame, lines)] = delimited._parse_by_row(block, iter([]), layout, "f", 0)
+        assert fast[0].equals(frame) and fast[1] == lines
+
+
+@pytest.mark.parametrize("stray", [False, True])
+def test_cells_that_span_blocks_are_whole_and_batches_stay_small(write, monkeypatch, stray):
+    monkeypatch.setattr(delimited, "BLOCK_CHARS", 40)
+    texts = ["one\ntwo, \n" * (number % 13) + "end" for number in range(200)]
+    rows = "".join(f'r{number},"{text}"\n' for number, text in enumerate(texts))
+    path = write("id,text\n" + 'x,a 12" record\n' * stray + rows)
+    batches = [batch.texts("text") for batch in read_batches(path, ["text"])]
+    assert [text for batch in batches for text in batch] == ['a 12" record'] * stray + texts
+    assert max(map(len, batches)) < 10
+    with pytest.raises(LectError, match=f"Line {rows.count(chr(10)) + 2:,} .* 3 cells"):
+        read_table(write(f"id,text\n{rows}a,b,c\n"), ["text"])
 
 
 @pytest.mark.parametrize("name", ["d.csv", "d.txt", "d.jsonl"])

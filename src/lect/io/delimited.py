@@ -5,10 +5,11 @@ import io
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
 
+import numpy as np
 import polars as pl
 
 from lect.errors import LectError, counted, listed, quoted
@@ -22,6 +23,7 @@ from lect.io.header import (
 )
 from lect.io.paths import extension, open_text
 from lect.io.table import ReadOptions, Table
+from lect.parallel import imap_threads
 
 MAX_CELL_CHARS = 100_000_000
 MAX_COLUMNS = 100_000
@@ -58,7 +60,7 @@ def is_delimited(path: Path, columns: Collection[str], options: ReadOptions) -> 
     if options.sep or options.header_row:
         return True
     with open_text(path, options.encoding, newline="") as stream:
-        head = stream.read(1 << 16)
+        head = _lines(stream.read(1 << 16))
     if not columns:
         rows = _first_rows(head, "\t")[0][:-1]
         return len(rows) > 1 and len(rows[0]) > 1 and steady_header(rows)[0] == 1
@@ -86,31 +88,35 @@ def read_delimited(path: Path, columns: Collection[str], options: ReadOptions) -
             "separator": {"\t": "tab", _NO_SEPARATOR: None}.get(layout.sep, layout.sep),
             "header_row": layout.header_line,
         }
-        for block in line_blocks(stream, path):
-            frame = _parse_regular(block, layout)
-            lines = block.count("\n")
-            if frame is None:
-                frame, lines = _parse_by_row(block, stream, layout, path, line)
-            line += lines
-            if frame.width > 1:
-                frame = frame.filter(~blank_rows(frame))
+        blocks = line_blocks(stream, path, in_quotes=layout.quoting != csv.QUOTE_NONE)
+        for frame in _parse(blocks, layout, path, line):
             yield Table(frame, str(path), details)
 
 
-def line_blocks(stream: TextIO, path: Path) -> Iterator[str]:
-    """A stream in blocks of whole lines."""
+def line_blocks(stream: TextIO, path: Path, in_quotes: bool = False) -> Iterator[str]:
+    """A stream in blocks of whole lines. Where cells may be `in_quotes`, a block goes on for a
+    while if one seems to be open."""
     while block := stream.read(BLOCK_CHARS):
-        rest = stream.readline(MAX_CELL_CHARS)
-        if len(rest) == MAX_CELL_CHARS:
-            raise LectError(
-                f"{path} has a line of over {MAX_CELL_CHARS:,} characters, the limit. Split it."
-            )
-        yield block + rest
+        parts, is_open, extra = [block], in_quotes and block.count('"') % 2, 0
+        while line := stream.readline(MAX_CELL_CHARS):
+            if len(line) == MAX_CELL_CHARS:
+                raise LectError(
+                    f"{path} has a line of over {MAX_CELL_CHARS:,} characters, the limit. Split it."
+                )
+            parts.append(line)
+            is_open, extra = is_open ^ (in_quotes and line.count('"') % 2), extra + len(line)
+            if not is_open or extra > BLOCK_CHARS:
+                break
+        yield "".join(parts)
 
 
-def _first_rows(head: str, sep: str) -> tuple[list[list[str]], list[int]]:
+def _lines(text: str) -> list[str]:
+    return io.StringIO(text, newline="").readlines()
+
+
+def _first_rows(lines: list[str], sep: str) -> tuple[list[list[str]], list[int]]:
     """The first rows under a separator, leniently, and the line on which each starts."""
-    reader = csv.reader(io.StringIO(head, newline=""), delimiter=sep, skipinitialspace=True)
+    reader = csv.reader(lines, delimiter=sep, skipinitialspace=True)
     rows, starts = [], [1]
     for row in islice(reader, 4 * HEADER_SEARCH_ROWS):
         rows.append(row)
@@ -126,15 +132,14 @@ def _find_layout(head: str, path: Path, columns: Collection[str], options: ReadO
     given = {"tab": "\t", "\\t": "\t"}.get(given or "", given)
     if given and (len(given) != 1 or given in '"\r\n'):
         raise LectError(f"--sep takes one character or 'tab', not {quoted(given)}.")
-    lines = io.StringIO(head, newline="").readlines()
+    lines = _lines(head)
     skipped = max((options.header_row or 1) - 1, 1 if declared else 0)
     if skipped >= len(lines) or (options.header_row or 0) < 0:
         raise LectError(f"{path} has no line {options.header_row}. Correct --header-row.")
-    rest = "".join(lines[skipped:])
 
     ranked = []
     for sep in [given] if given else _SEPARATORS:
-        rows, starts = _first_rows(rest, sep)
+        rows, starts = _first_rows(lines[skipped:], sep)
         named, position = named_header(rows if options.header_row is None else rows[:1], columns)
         steadiness, steady_position = steady_header(rows)
         if not named:
@@ -168,8 +173,23 @@ def _find_layout(head: str, path: Path, columns: Collection[str], options: ReadO
     )
 
 
-def _parse_regular(block: str, layout: _Layout) -> pl.DataFrame | None:
-    """Parse with polars, which is fast but lenient, if the block is provably well formed."""
+def _parse(blocks: Iterator[str], layout: _Layout, path: Path, line: int) -> Iterator[pl.DataFrame]:
+    """The rows of blocks that come after so many lines."""
+    parsed = imap_threads(lambda block: (block, _parse_regular(block, layout)), blocks)
+    for block, regular in parsed:
+        following = (block for block, _ in parsed)
+        parts = [regular] if regular else _parse_by_row(block, following, layout, path, line)
+        for frame, lines in parts:
+            line += lines
+            blank = blank_rows(frame) if frame.width > 1 else None
+            yield frame.filter(~blank) if blank is not None and blank.any() else frame
+
+
+def _parse_regular(block: str, layout: _Layout) -> tuple[pl.DataFrame, int] | None:
+    """Parse with polars, which is fast but lenient, if the block is provably well formed.
+
+    Also gives the number of lines.
+    """
     width, sep = len(layout.names), rf"\x{{{ord(layout.sep):x}}}"
     if layout.padded or not layout.sep.isascii() or block[0] == "\ufeff" or block[-1] != "\n":
         return None
@@ -177,28 +197,50 @@ def _parse_regular(block: str, layout: _Layout) -> pl.DataFrame | None:
     cell = rf'(?:{in_quotes}[^"\r\n{sep}]*)'
     if not pl.Series([block]).str.contains(rf"\A(?:{cell}(?:{sep}|\r?\n))*\z").item():
         return None
-    schema = dict.fromkeys(layout.names, pl.String)
+    schema, content = dict.fromkeys(layout.names, pl.String), block.encode()
     try:
-        frame = pl.read_csv(block.encode(), has_header=False, separator=layout.sep, schema=schema)
+        frame = pl.read_csv(content, has_header=False, separator=layout.sep, schema=schema)
     except pl.exceptions.PolarsError:
         return None
+    codes = np.frombuffer(content, np.uint8)
+    separators, lines = (int(np.count_nonzero(codes == ord(mark))) for mark in (layout.sep, "\n"))
     # polars refuses a long row, so if the separators add up, none is short either.
-    spare = block.count(layout.sep) - frame.height * (width - 1)
-    if '"' in block:
+    spare = separators - frame.height * (width - 1)
+    if b'"' in content:
         cells = pl.concat(frame.get_columns())
         spare -= int(cells.str.count_matches(layout.sep, literal=True).sum())
-        if width > 1 and cells.str.contains(rf"\n\d+{sep}").any():
+        if width > 1 and lines > frame.height and cells.str.contains(rf"\n\d+{sep}").any():
             return None
-        frame = frame.select(pl.all().replace("", None))
-    return None if spare or (width == 1 and blank_rows(frame).any()) else frame
+        if (cells == "").any():
+            frame = frame.select(pl.all().replace("", None))
+    return None if spare or (width == 1 and blank_rows(frame).any()) else (frame, lines)
 
 
 def _parse_by_row(
-    block: str, stream: io.TextIOWrapper, layout: _Layout, path: Path, lines_before: int
+    block: str, following: Iterator[str], layout: _Layout, path: Path, lines_before: int
+) -> Iterator[tuple[pl.DataFrame, int]]:
+    """Parse blocks until one ends with a row, in batches, each with its number of lines."""
+    lines = _lines(block)
+
+    def feed() -> Iterator[str]:
+        yield from lines[:]
+        for block in following:
+            added = _lines(block)
+            lines.extend(added)
+            yield from added
+
+    while lines:
+        frame, used = _parse_first_rows(feed(), lines, layout, path, lines_before)
+        yield frame, used
+        lines_before += used
+        del lines[:used]
+
+
+def _parse_first_rows(
+    feed: Iterator[str], lines: list[str], layout: _Layout, path: Path, lines_before: int
 ) -> tuple[pl.DataFrame, int]:
-    """Parse a block, reading on if it ends inside a quoted cell. Also gives the lines used."""
-    lines = io.StringIO(block, newline="").readlines()
-    reader = layout.reader(chain(lines, stream))
+    """The rows that start in `lines`, which `feed` adds to, and the number of lines they take."""
+    reader, wanted = layout.reader(feed), len(lines)
     width, rows, used = len(layout.names), [], 0
     try:
         for row in reader:
@@ -220,7 +262,7 @@ def _parse_by_row(
                     f"header has {width}: {quoted(lines[used].strip())}. {remedy}"
                 )
             used = reader.line_num
-            if used >= len(lines):
+            if used >= wanted:
                 break
     except csv.Error as error:
         raise LectError(

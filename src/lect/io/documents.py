@@ -16,6 +16,7 @@ from lect.io.table import ReadOptions, Table
 from lect.messages import note
 
 TEXT_EXTENSIONS = (".txt", ".text", ".md", "")
+_DECODER = json.JSONDecoder(parse_float=str, parse_int=str, parse_constant=str)
 
 
 def read_lines(path: Path, columns: Collection[str], options: ReadOptions) -> Iterator[Table]:
@@ -101,7 +102,7 @@ def _records(lines: Iterable[str], path: Path) -> Iterator[dict[str, Any]]:
 
 def _decode(text: str, path: Path, first_line: int) -> Any:
     try:
-        return json.loads(text, parse_float=str, parse_int=str, parse_constant=str)
+        return _DECODER.decode(text)
     except json.JSONDecodeError as error:
         line = first_line + error.lineno - 1
         raise LectError(f"Line {line:,} of {path} is not valid JSON: {error.msg}.") from error
@@ -110,9 +111,13 @@ def _decode(text: str, path: Path, first_line: int) -> Any:
 
 
 def _to_frame(records: list[dict[str, Any]], names: Iterable[str]) -> pl.DataFrame:
-    def cell(value: Any) -> str | None:
-        keep = value is None or isinstance(value, str)
-        return value if keep else json.dumps(value, ensure_ascii=False)
-
-    columns = [as_series([cell(r.get(name)) for r in records], name) for name in names]
-    return pl.DataFrame([column.cast(pl.String) for column in columns])
+    columns = []
+    for name in names:
+        cells = [record.get(name) for record in records]
+        if not set(map(type, cells)) <= {str, type(None)}:
+            cells = [
+                cell if isinstance(cell, str | None) else json.dumps(cell, ensure_ascii=False)
+                for cell in cells
+            ]
+        columns.append(as_series(cells, name).cast(pl.String))
+    return pl.DataFrame(columns)

@@ -15,6 +15,7 @@ from lect.io.cells import as_text
 from lect.io.header import without_footer, without_qualtrics_rows, without_repeated_header
 from lect.io.paths import PathLike, existing, extension
 from lect.io.table import ReadOptions, Table
+from lect.messages import working
 
 _Reader = Callable[[Path, list[str], ReadOptions], Iterator[Table]]
 _READERS: dict[str, _Reader] = {
@@ -51,6 +52,7 @@ def read_batches(
     yield without_footer(held, is_whole) if hand_made else held
 
 
+@working("Reading the table")
 def read_table(
     path: PathLike, columns: Iterable[str | None] = (), options: ReadOptions | None = None
 ) -> Table:
