@@ -62,6 +62,13 @@ def test_tokens_cover_each_text_alone_or_in_a_batch(texts):
         assert "".join(found) == "".join(normalize(text).split())
 
 
+@settings(max_examples=300, deadline=None, derandomize=True, database=None)
+@given(st.lists(st.lists(st.sampled_from([*"e &’ʼ\xad\u0301\u0323Åᄀ\u1161क़", "&lt;", "&#39;"]))))
+def test_scanning_normalizes_each_text_as_normalize_does(pieces):
+    texts = ["".join(text) for text in pieces]
+    assert scan(texts).text == "".join(map(normalize, texts))
+
+
 def test_key_index_numbers_by_first_appearance():
     random = np.random.default_rng(0)
     keys = random.choice(random.integers(2**64, size=9000, dtype=np.uint64), 30_000)

@@ -14,7 +14,7 @@ from lect.evaluate.folds import text_keys
 from lect.io import ReadOptions, as_table
 from lect.io.cells import GAP_SPELLINGS, categories, codes_among
 from lect.io.titles import row_titles
-from lect.messages import collect_notes, note, progress
+from lect.messages import collect_notes, note, progress, working
 from lect.parallel import imap_threads, spans
 from lect.text.ngrams import count_and_learn
 from lect.text.units import FeatureOptions
@@ -28,6 +28,7 @@ _FEWEST_WORDS = 100
 _NO_NAMES = GAP_SPELLINGS | {"unknown", "disputed", "anonymous", "anon", "none"}
 
 
+@working("Counting words")
 def attribute_authors(
     data: Any,
     text: str = "text",

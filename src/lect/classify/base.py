@@ -24,8 +24,9 @@ from lect.io import PathLike, ReadOptions, Table, as_table, read_tables
 from lect.io.cells import as_texts, without_missing
 from lect.io.modelfile import ModelFile
 from lect.io.stream import extend_files
+from lect.messages import progress
 from lect.model import DEFAULT_SEED, Model
-from lect.parallel import map_threads
+from lect.parallel import is_distributed, map_shards
 from lect.results import Facts, jsonable
 from lect.text.ngrams import text_shards
 from lect.text.vectorizer import TextEstimator
@@ -33,6 +34,7 @@ from lect.text.weighting import WEIGHTINGS
 
 _SCORERS: dict[str, type[Scorer]] = {s.name: s for s in (LinearScorer, VoteScorer, TreeScorer)}
 _DEFAULT_CHARS = (1, 5)
+_REMOTE_SHARD_CHARS = 1_000_000  # enough to outweigh the cost of a task
 
 
 def labelled_columns(
@@ -181,13 +183,19 @@ class TextModel(TextEstimator, Model):
 
     def _scores(self, texts: Any) -> tuple[Floats, Flags]:
         self._check_fitted()
-        shards = text_shards(as_texts(texts))
-
-        def score(shard: Sequence[str]) -> tuple[Floats, Flags]:
-            return self.scorer_.score(self.featurizer_.transform(shard))
-
+        texts = as_texts(texts)
         # The first shard goes alone, so that indexes built on first use are built once.
-        scores, flags = zip(score(shards[0]), *map_threads(score, shards[1:]), strict=True)
+        first = next(text_shards(texts))
+        parts, rest = [_score((self.featurizer_, self.scorer_), first)], texts[len(first) :]
+        if rest:
+            shards = (
+                text_shards(rest, _REMOTE_SHARD_CHARS) if is_distributed() else text_shards(rest)
+            )
+            with progress("Predicting", len(rest)) as advance:
+                for part in map_shards(_score, (self.featurizer_, self.scorer_), shards):
+                    parts.append(part)
+                    advance(len(part[1]))
+        scores, flags = zip(*parts, strict=True)
         return np.concatenate(scores, axis=1), np.concatenate(flags)
 
     def _test_rows(
@@ -250,6 +258,11 @@ class TextModel(TextEstimator, Model):
         elif "example_targets" in stored.arrays:
             model.examples_ = Examples.restore(stored, model.featurizer_, classes)
         return model
+
+
+def _score(model: tuple[Featurizer, Scorer], texts: Sequence[str]) -> tuple[Floats, Flags]:
+    featurizer, scorer = model
+    return scorer.score(featurizer.transform(texts))
 
 
 def _predict_batch(job: tuple[TextModel, str], batch: Table) -> pl.DataFrame:

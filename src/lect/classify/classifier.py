@@ -22,7 +22,7 @@ from lect.evaluate.metrics import CLASS_METRICS, Resampler
 from lect.io import ReadOptions
 from lect.io.cells import as_series, as_texts, categories, codes_among
 from lect.io.modelfile import ModelFile
-from lect.messages import muted, note
+from lect.messages import muted, note, working
 
 COMPARED = ("ensemble", "svm", "nbsvm", "ridge", "bayes", "knn", "lasso", "forest", "boosting")
 _MOST_CELLS_FOR_SLOW_METHODS = 60_000  # rows times classes
@@ -72,6 +72,7 @@ class TextClassifier(TextModel):
     precision: float | None = None
     recall: float | None = None
 
+    @working("Training")
     def fit(self, X: Any, y: Any, groups: Any = None, times: Any = None) -> Self:
         check_choice("method", self.method, ("auto", *METHODS))
         for name, method in (("k", "knn"), ("radius", "radius")):
@@ -112,6 +113,7 @@ class TextClassifier(TextModel):
         predicted, (truth, known) = self._predict(X)[1], self._known_targets(y)
         return float(np.mean((known & (predicted == truth))[truth != -1]))
 
+    @working("Scoring")
     def test(
         self,
         data: Any,
@@ -241,6 +243,7 @@ def _as_given(labels: Any, corpus: Corpus) -> list[Any]:
     return series.gather(corpus.rows[np.unique(corpus.targets, return_index=True)[1]]).to_list()
 
 
+@working("Comparing methods")
 def compare_classifiers(
     data: Any,
     text: str = "text",

@@ -200,19 +200,20 @@ def _solve_batch(problem: _Problem, batch: list[tuple[int, int]]) -> list[_Lane]
         units *= found.row_scales[:, :, final].max(axis=(0, 1))
 
     def solve(family: _Family) -> list[tuple[NDArray[np.floating], ...]]:
-        table = dual.new_table(problem.rows.width)
+        rows = problem.rows.words() if family.words_only else problem.rows
+        table = dual.new_table(rows.width)
         scales = _feature_scales(family, found, problem.word_features)
         if family.costs:
             np.square(scales, out=table[:, 1])
             path = dual.solve_path(
-                problem.rows, table, found.row_scales, found.signs, family.costs,
+                rows, table, found.row_scales, found.signs, family.costs,
                 family.method == "ridge", problem.seed,
             )  # fmt: skip
         else:
             table[:, 0], path = scales, iter([np.zeros(LANES, np.float32)])
         return [
             (
-                dual.lane_scores(problem.rows, table, found.row_scales) + intercepts,
+                dual.lane_scores(rows, table, found.row_scales) + intercepts,
                 table[:, 0, final] * units,
                 intercepts,
             )

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,7 @@ from lect.evaluate.plans import Trial
 from lect.io.modelfile import ModelFile
 from lect.neighbors.sparse import SparseIndex
 from lect.neighbors.votes import TIE_TOLERANCE, WEIGHTINGS, Neighbors
+from lect.parallel import map_shards
 from lect.text.ngrams import Counts, Values
 
 _KS = (1, 3, 5, 9, 15, 25, 41, 67, 101)
@@ -112,7 +113,7 @@ def study(
     if settings.radius is not None and not 0 <= settings.radius < np.inf:
         raise LectError(f"The radius must be 0 or more, not {settings.radius}.")
     options = settings.options(corpus)
-    counts = corpus.counted(options)[0]
+    corpus.counted(options)
     fixed = {"knn": settings.k is not None, "radius": settings.radius is not None}
     sizes: dict[str, list[Any]] = {
         "knn": [settings.k] if fixed["knn"] else [k for k in _KS if k == 1 or 3 * k < len(corpus)],
@@ -124,40 +125,11 @@ def study(
         for size in sizes[method]
         for vote in ([settings.vote] if settings.vote else WEIGHTINGS[: 1 if fixed[method] else 3])
     ]
-    group = np.unique(corpus.groups, return_inverse=True)[1]
-    scored: list[list[tuple[Scored, Scored]]] = [[] for _ in choices]
-    radii: dict[float, float] = {}
-    # A k or radius of the user's own asks for the textbook method.
-    focused = settings.distance == "cosine" and not any(fixed.values())
-    factors = np.ones(counts.width, np.float32)
-    for trial in trials:
-        featurizer = Featurizer.learn(corpus, options, settings.weighting, trial.train)
-        train = np.flatnonzero(trial.train)
-        asked = np.flatnonzero(np.any([trial.test, *(split.test for split in trial.inner)], axis=0))
-        voters, queries = (featurizer.weigh(counts.take(rows)) for rows in (train, asked))
-        if focused:
-            focus = Focus(voters, corpus.targets[train], corpus.priors(trial.train))
-            own = np.where(trial.train[asked], corpus.targets[asked], -1)
-            queries, factors = focus.apply(queries, own), focus.weights
-        index = SparseIndex(sparse_parts(voters), settings.distance, counts.width)
-        search = partial(index.search, sparse_parts(queries), exclude=(group[asked], group[train]))
-        nearest = search(min(len(train), max(sizes["knn"]) if "knn" in methods else 1))
-        if "radius" in methods:
-            reached = (np.diff(nearest.bounds) > 0) & trial.train[asked]
-            closest = nearest.distances[nearest.bounds[:-1][reached]] if reached.any() else [1.0]
-            radii = {
-                size: size if fixed["radius"] else float(np.quantile(closest, size))
-                for size in sizes["radius"]
-            }
-            around = search(radius=max(radii.values()))
-        blank = ~has_features(queries)
-        for (method, size, vote), results in zip(choices, scored, strict=True):
-            found, k = (nearest, size) if method == "knn" else (_within(around, radii[size]), None)
-            scores, flags = _vote(found, k, vote, corpus.targets[train], corpus.classes)
-            flags[blank] = NO_EVIDENCE
-            result = Scored(asked, scores[None].astype(np.float32), flags)
-            results.append((result.part(trial.train[asked]), result.part(trial.test[asked])))
+    by_trial = []
+    for found in map_shards(_score_trial, (corpus, settings, choices), trials):
+        by_trial.append(found.scored)
         advance(1 / len(trials))
+    radii, factors = found.radii, found.factors
 
     def build(chosen: dict[str, Any], blend: Floats) -> tuple[Featurizer, Scorer]:
         """The last trial has all rows, so its radii and factors are the model's."""
@@ -169,11 +141,57 @@ def study(
         )
 
     candidates = []
-    for (method, size, vote), results in zip(choices, scored, strict=True):
+    for (method, size, vote), results in zip(choices, zip(*by_trial, strict=True), strict=True):
         chosen = {"k": size} if method == "knn" else {"radius": radii[size]}
         chosen |= {"vote": vote, "distance": settings.distance}
-        candidates.append(Candidate(method, chosen, results, partial(build, chosen), fixed[method]))
+        final = partial(build, chosen)
+        candidates.append(Candidate(method, chosen, list(results), final, fixed[method]))
     return candidates
+
+
+class _TrialScores(NamedTuple):
+    scored: list[tuple[Scored, Scored]]
+    """For each choice of method, size and vote."""
+    radii: dict[float, float]
+    factors: Values
+
+
+def _score_trial(
+    shared: tuple[Corpus, Settings, list[tuple[str, Any, str]]], trial: Trial
+) -> _TrialScores:
+    corpus, settings, choices = shared
+    options = settings.options(corpus)
+    counts, group = corpus.counted(options)[0], np.unique(corpus.groups, return_inverse=True)[1]
+    featurizer = Featurizer.learn(corpus, options, settings.weighting, trial.train)
+    train = np.flatnonzero(trial.train)
+    asked = np.flatnonzero(np.any([trial.test, *(split.test for split in trial.inner)], axis=0))
+    voters, queries = (featurizer.weigh(counts.take(rows)) for rows in (train, asked))
+    factors = np.ones(counts.width, np.float32)
+    # A k or radius of the user's own asks for the textbook method.
+    if settings.distance == "cosine" and settings.k is None and settings.radius is None:
+        focus = Focus(voters, corpus.targets[train], corpus.priors(trial.train))
+        own = np.where(trial.train[asked], corpus.targets[asked], -1)
+        queries, factors = focus.apply(queries, own), focus.weights
+    index = SparseIndex(sparse_parts(voters), settings.distance, counts.width)
+    search = partial(index.search, sparse_parts(queries), exclude=(group[asked], group[train]))
+    ks, reaches = ({size for name, size, _ in choices if name == m} for m in ("knn", "radius"))
+    nearest, radii = search(min(len(train), max(ks, default=1))), {}
+    if reaches:
+        reached = (np.diff(nearest.bounds) > 0) & trial.train[asked]
+        closest = nearest.distances[nearest.bounds[:-1][reached]] if reached.any() else [1.0]
+        radii = {
+            size: float(np.quantile(closest, size)) if settings.radius is None else size
+            for size in reaches
+        }
+        around = search(radius=max(radii.values()))
+    blank, scored = ~has_features(queries), []
+    for method, size, vote in choices:
+        found, k = (nearest, size) if method == "knn" else (_within(around, radii[size]), None)
+        scores, flags = _vote(found, k, vote, corpus.targets[train], corpus.classes)
+        flags[blank] = NO_EVIDENCE
+        result = Scored(asked, scores[None].astype(np.float32), flags)
+        scored.append((result.part(trial.train[asked]), result.part(trial.test[asked])))
+    return _TrialScores(scored, radii, factors)
 
 
 def _within(found: Neighbors, radius: float) -> Neighbors:

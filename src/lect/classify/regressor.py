@@ -18,7 +18,7 @@ from lect.io import ReadOptions
 from lect.io.cells import as_text, as_texts, without_gaps
 from lect.io.modelfile import ModelFile
 from lect.io.numbers import looks_numeric, numbers
-from lect.messages import muted, note, progress
+from lect.messages import muted, note, progress, working
 from lect.results import Estimate, Result, estimate_frame, format_cell, with_intervals
 
 METHODS = ("ridge", "lasso", "elastic-net")
@@ -99,6 +99,7 @@ class TextRegressor(TextModel):
     role = "regressor"
     kind = "text-regressor"
 
+    @working("Training")
     def fit(self, X: Any, y: Any, groups: Any = None, times: Any = None) -> Self:
         from lect.classify.penalized import fit_trials
 

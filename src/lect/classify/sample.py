@@ -12,12 +12,13 @@ from lect.errors import LectError
 from lect.evaluate.folds import shuffled, text_keys
 from lect.io import ReadOptions, Table, as_table, read_table
 from lect.io.cells import as_series, as_text, fold
-from lect.messages import muted
+from lect.messages import muted, working
 from lect.model import DEFAULT_SEED
 
 WEIGHT_COLUMN = "sampling_weight"
 
 
+@working("Drawing the sample")
 def draw_sample(
     data: Any,
     n: int,

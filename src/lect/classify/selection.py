@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from lect.blas import single_blas
 from lect.classify.candidates import NO_EVIDENCE, OUT_OF_REACH, Candidate, Flags, Floats, Scored
 from lect.classify.corpus import Corpus
 from lect.classify.decision import Codes, Decision, Goal, best_tilt, threshold_for
@@ -51,7 +52,8 @@ def calibrate(
         at, candidate = job
         return _calibrated(candidate, candidate.scored[at][0], corpus, trials[at], goal)
 
-    flat = map_threads(one, [(at, c) for at in range(len(trials)) for c in candidates])
+    with single_blas():
+        flat = map_threads(one, [(at, c) for at in range(len(trials)) for c in candidates])
     return [flat[at : at + len(candidates)] for at in range(0, len(flat), len(candidates))]
 
 

@@ -17,7 +17,7 @@ from lect.evaluate.folds import mix, text_keys
 from lect.evaluate.prevalence import Floats, best_reliance, corrected_shares, plainest_difference
 from lect.io import ReadOptions, as_table
 from lect.io.cells import Categories
-from lect.messages import collect_notes, muted, note, progress
+from lect.messages import collect_notes, muted, note, progress, working
 from lect.model import DEFAULT_SEED
 from lect.parallel import map_shards
 from lect.results import Result
@@ -86,6 +86,7 @@ class Shares(Result):
         return {"": _readable(self.overall), f"By {self.by}": _readable(groups)}
 
 
+@working("Estimating shares")
 def estimate_shares(
     data: Any,
     text: str = "text",

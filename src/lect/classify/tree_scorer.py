@@ -14,6 +14,7 @@ from lect.text.ngrams import Counts, Ints, Values
 from lect.text.tokens import Positions
 
 MOST_DEPTH = 200
+Tree = tuple[Any, ...]
 
 
 class Nodes(NamedTuple):
@@ -36,9 +37,7 @@ class TreeScorer(Scorer):
     classes: int
 
     @classmethod
-    def join(
-        cls, trees: list[tuple[Any, ...]], features: NDArray[np.integer], classes: int
-    ) -> Self:
+    def join(cls, trees: list[Tree], features: NDArray[np.integer], classes: int) -> Self:
         """From trees laid out like `Nodes`, with -1 for a leaf's children and their own
         numbering of `features`."""
         sizes = [len(tree[0]) for tree in trees]

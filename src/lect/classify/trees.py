@@ -1,4 +1,4 @@
-"""Random forests and boosting from scikit-learn, and BART from stochtree."""
+"""Scoring random forests, boosting and stochtree's BART on the trials."""
 
 import json
 from collections.abc import Callable, Collection
@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from lect.classify.candidates import Candidate, Floats, Scored, Scorer, by_trial
 from lect.classify.corpus import Corpus
 from lect.classify.features import Featurizer, Settings
-from lect.classify.tree_scorer import MOST_DEPTH, TreeScorer
+from lect.classify.growing import grow_boosted, grow_forest
+from lect.classify.tree_scorer import Tree, TreeScorer
 from lect.errors import import_extra
 from lect.evaluate.plans import Split, Trial, splits_of
 from lect.parallel import map_shards
 
-Tree = tuple[Any, ...]
 _FEATURES = {"forest": 3000, "boosting": 3000, "bart": 300}
 _TREES = {"forest": 100, "boosting": 200, "bart": 100}
 _BART_DRAWS = 40
@@ -65,8 +65,8 @@ def _fit(
     features = _most_telling(matrix, targets, _FEATURES[method])
     trees: list[Tree] = [([0], [0.0], [-1], [-1], [0], [0.0])]
     if len(np.unique(targets)) > 1:
-        grow = {"forest": _forest, "boosting": _boosting, "bart": _bart}[method]
-        trees = grow(matrix[:, features], targets, corpus.seed % 2**31)
+        grow = {"forest": grow_forest, "boosting": grow_boosted, "bart": _bart}[method]
+        trees = grow(matrix[:, features], targets, _TREES[method], corpus.seed % 2**31)
     scorer = TreeScorer.join(trees, features, corpus.classes)
     scores, flags = scorer.score(featurizer.weigh(counts.take(test)))
     return Scored(test, scores[None], flags), (featurizer, scorer) if split.train.all() else None
@@ -74,42 +74,17 @@ def _fit(
 
 def _most_telling(matrix: Any, targets: NDArray[Any], most: int) -> NDArray[np.int64]:
     """The features whose presence depends most on the class, by chi-squared."""
-    from sklearn.feature_selection import chi2
-
-    if len(np.unique(targets)) < 2:
-        return np.zeros(1, np.int64)
-    return np.sort(np.argsort(-np.nan_to_num(chi2(matrix > 0, targets)[0]), kind="stable")[:most])
-
-
-def _arrays(tree: Any, columns: Any, values: Any) -> Tree:
-    leaves = (np.broadcast_to(part, tree.node_count) for part in (columns, values))
-    return (tree.feature, tree.threshold, tree.children_left, tree.children_right, *leaves)
+    squares, totals = np.zeros((2, matrix.shape[1]))
+    for label, size in zip(*np.unique(targets, return_counts=True), strict=True):
+        rows = matrix[targets == label]
+        having = np.bincount(rows.indices[rows.data > 0], minlength=len(totals))
+        squares += having**2 * (len(targets) / size)
+        totals += having
+    ranked = np.argsort(totals - squares / np.maximum(totals, 1), kind="stable")
+    return np.sort(ranked[totals[ranked] > 0][:most]) if totals.any() else ranked[:1]
 
 
-def _forest(matrix: Any, targets: NDArray[Any], seed: int) -> list[Tree]:
-    from sklearn.ensemble import RandomForestClassifier
-
-    trees = _TREES["forest"]
-    forest = RandomForestClassifier(trees, max_depth=MOST_DEPTH, random_state=seed)
-    grown = [member.tree_ for member in forest.fit(matrix, targets).estimators_]
-    return [_arrays(t, forest.classes_[t.value[:, 0].argmax(axis=1)], 1 / trees) for t in grown]
-
-
-def _boosting(matrix: Any, targets: NDArray[Any], seed: int) -> list[Tree]:
-    from sklearn.ensemble import GradientBoostingClassifier
-
-    booster = GradientBoostingClassifier(
-        n_estimators=_TREES["boosting"], max_depth=6, max_features="sqrt", random_state=seed
-    ).fit(matrix, targets)
-    columns = booster.classes_[-booster.estimators_.shape[1] :]
-    return [
-        _arrays(member.tree_, column, booster.learning_rate * member.tree_.value[:, 0, 0])
-        for stage in booster.estimators_
-        for member, column in zip(stage, columns, strict=True)
-    ]
-
-
-def _bart(matrix: Any, targets: NDArray[Any], seed: int) -> list[Tree]:
+def _bart(matrix: Any, targets: NDArray[Any], count: int, seed: int) -> list[Tree]:
     """Probit BART for each class against the rest, averaged over posterior draws."""
     stochtree = import_extra("stochtree", "bart", "The bart method")
     classes, dense, trees = np.unique(targets), matrix.toarray().astype(float), []
@@ -126,11 +101,11 @@ def _bart(matrix: Any, targets: NDArray[Any], seed: int) -> list[Tree]:
             num_gfr=5,
             num_mcmc=_BART_DRAWS,
             general_params=general,
-            mean_forest_params={"num_trees": _TREES["bart"]},
+            mean_forest_params={"num_trees": count},
         )
         draws = json.loads(model.forest_container_mean.dump_json_string())
         for draw in range(_BART_DRAWS):
-            for number in range(_TREES["bart"]):
+            for number in range(count):
                 tree = draws[f"forest_{draw}"][f"tree_{number}"]
                 shape = (tree[key] for key in ("split_index", "threshold", "left", "right"))
                 values = np.array(tree["leaf_value"]) / _BART_DRAWS

@@ -6,10 +6,12 @@ from typing import Any
 
 from lect.errors import LectError
 from lect.io import PathLike
+from lect.messages import working
 
 __all__ = ["write_report"]
 
 
+@working("Drawing the report")
 def write_report(subject: Any, path: PathLike) -> None:
     """Write a trained model or a result as one HTML file that needs no network."""
     # Each task's report is `build` in the module here that has the task's name.

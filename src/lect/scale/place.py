@@ -9,7 +9,7 @@ import polars as pl
 from lect.errors import LectError, check_choice, listed, quoted, unknown
 from lect.io import ReadOptions, Table, as_table
 from lect.io.cells import categories, codes_among
-from lect.messages import collect_notes, note
+from lect.messages import collect_notes, note, working
 from lect.scale.corpus import Corpus, from_long_counts, from_texts, from_wide_counts
 from lect.scale.result import Scaling
 from lect.scale.wordfish import Floats, fit_wordfish
@@ -19,6 +19,7 @@ from lect.text.units import FeatureOptions
 METHODS = ("wordfish", "wordscores")
 
 
+@working("Scaling the texts")
 def scale_texts(
     data: Any,
     text: str = "text",

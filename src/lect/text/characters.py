@@ -13,6 +13,8 @@ UNSEEN, SPACE, LETTER, DIGIT, MARK, UNSPACED, PICTURE, FLAG, JOINER, SYMBOL = ra
 # Untouched pages of these tables cost nothing, and filling them whole would slow start-up.
 CLASSES = np.zeros(0x110000, np.uint8)
 FOLDED = np.zeros(0x110000, np.uint32)
+COMPOSES = np.zeros(0x110000, np.bool_)
+"""Whether NFC may change a text that has the character."""
 
 _PATTERNS = {
     JOINER: r"[\u200c\u200d]",
@@ -28,30 +30,39 @@ _PATTERNS = {
 
 
 @cache
-def _matcher() -> Any:
+def _matchers() -> tuple[Any, Any]:
     import regex
 
-    return regex.compile("|".join(f"({pattern})" for pattern in _PATTERNS.values()))
+    kinds = "|".join(f"({pattern})" for pattern in _PATTERNS.values())
+    return regex.compile(kinds).match, regex.compile(r"[\P{NFC_QC=Yes}\P{ccc=0}]").match
 
 
 @kernel
-def _first_unseen(points: NDArray[np.uint32], classes: NDArray[np.uint8]) -> int:
+def _unseen(points: NDArray[np.uint32], classes: NDArray[np.uint8]) -> NDArray[np.uint32]:
+    """The points that have no class yet, with few repeats."""
+    least = np.uint8(SYMBOL)
     for position in range(len(points)):
-        if classes[points[position]] == UNSEEN:
-            return position
-    return -1
+        least = min(least, classes[points[position]])
+    if least != UNSEEN:
+        return points[:0]
+    found, latest, count = np.empty_like(points), np.full(1 << 14, -1, np.int64), 0
+    for point in points:
+        if classes[point] == UNSEEN and latest[point % len(latest)] != point:
+            found[count] = latest[point % len(latest)] = point
+            count += 1
+    return found[:count]
 
 
 def code_points(text: str) -> NDArray[np.uint32]:
-    """A text's code points, each of which then has an entry in `CLASSES` and `FOLDED`."""
+    """A text's code points, each of which then has an entry in the tables."""
     points = np.frombuffer(bytearray(text, "utf-32-le", "surrogatepass"), np.uint32)
-    if _first_unseen(points, CLASSES) >= 0:
-        kinds = list(_PATTERNS)
-        present = np.flatnonzero(np.bincount(points))
-        for point in present[CLASSES[present] == UNSEEN].tolist():
+    if len(unseen := _unseen(points, CLASSES)):
+        kinds, (kind_of, composes) = list(_PATTERNS), _matchers()
+        for point in set(unseen.tolist()):
             character = chr(point)
             # One character for one keeps positions valid. The class goes last, as the sign to
             # other threads that the entry is complete.
             FOLDED[point] = ord(character.lower().replace("ς", "σ")[0])
-            CLASSES[point] = kinds[_matcher().match(character).lastindex - 1]
+            COMPOSES[point] = composes(character) is not None
+            CLASSES[point] = kinds[kind_of(character).lastindex - 1]
     return points

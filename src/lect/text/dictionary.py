@@ -18,7 +18,7 @@ from lect.io.dictionaries.entries import Category, Condition, Entry, Lexicon
 from lect.io.dictionaries.nested import read_nested
 from lect.io.stream import extend_files
 from lect.messages import progress
-from lect.parallel import imap_threads, map_shards
+from lect.parallel import map_shards
 from lect.results import Result
 from lect.text.keys import Keys
 from lect.text.ngrams import text_shards
@@ -158,7 +158,7 @@ class Dictionary:
         counts, words = np.empty((len(texts), len(self.categories))), np.empty(len(texts), np.int64)
         hits, done = np.zeros(len(self), np.int64), 0
         with progress("Counting", len(texts)) as advance:
-            for part in imap_threads(self._tally_shard, text_shards(texts, _SHARD_CHARS)):
+            for part in map_shards(Dictionary._tally_shard, self, text_shards(texts, _SHARD_CHARS)):
                 rows = slice(done, done + len(part.words))
                 counts[rows], words[rows], done = part.counts, part.words, rows.stop
                 hits += part.hits

@@ -4,7 +4,7 @@ A feature is known by a 64-bit hash of its units, whose top bit is set for chara
 are in the order of these keys, so words come first and the texts' order plays no part.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from lect.compiled import kernel
 from lect.errors import LectError, quoted
 from lect.parallel import imap_threads, map_threads
+from lect.text.characters import FOLDED
 from lect.text.keys import KeyIndex, Keys
 from lect.text.tokens import Points, Positions, extend_key
 from lect.text.units import FeatureOptions, Units, make_units
@@ -25,6 +26,7 @@ Values = NDArray[np.float32]
 CHARACTER_BIT = np.uint64(1 << 63)
 MOST_TEXT_CHARS = 10_000_000
 _SHARD_CHARS = 150_000  # a shard's table then stays in the processor's cache
+_MEASURED_TEXTS = 1 << 14  # at a time, so that threads can start on the first
 
 
 @dataclass(frozen=True)
@@ -44,12 +46,18 @@ class Counts:
         return Counts(self.bounds, self.splits, self.columns, values, self.width)
 
     def take(self, rows: NDArray[np.integer]) -> "Counts":
-        sizes = np.diff(self.bounds)[rows]
-        bounds = np.concatenate([[0], np.cumsum(sizes)])
-        shift = self.bounds[rows] - bounds[:-1]
-        entries = np.repeat(shift, sizes) + np.arange(bounds[-1])
-        splits = self.splits[rows] - shift
-        return Counts(bounds, splits, self.columns[entries], self.values[entries], self.width)
+        return self._spans(self.bounds[rows], self.splits[rows], self.bounds[rows + 1])
+
+    def words(self) -> "Counts":
+        """The rows without their character features."""
+        return self._spans(self.bounds[:-1], self.splits, self.splits)
+
+    def _spans(self, starts: Positions, splits: Positions, ends: Positions) -> "Counts":
+        bounds = np.concatenate([[0], np.cumsum(ends - starts)])
+        columns, values = np.empty(bounds[-1], np.int32), np.empty(bounds[-1], np.float32)
+        _copy_spans(self.columns, starts, bounds, columns)
+        _copy_spans(self.values.view(np.int32), starts, bounds, values.view(np.int32))
+        return Counts(bounds, splits - starts + bounds[:-1], columns, values, self.width)
 
     def to_scipy(self) -> Any:
         from scipy.sparse import csr_matrix
@@ -138,10 +146,12 @@ def count_and_learn(
     column_of = np.full(len(index), -1, np.int32)
     column_of[kept] = np.arange(len(kept))
     edges, points = np.cumsum(np.concatenate(lengths)), np.concatenate(spelled)
-    # Only the kept features' spellings stay: the others could give a text away.
-    points, sizes = _gather(points, edges[:-1], edges[1:], kept, np.ones(len(kept), np.uint8))
-    ends = np.cumsum(sizes)
-    vocabulary = Vocabulary(index.keys[kept], (points, ends - sizes, ends))
+    if len(kept) < len(index):
+        # Only the kept features' spellings stay: the others could give a text away.
+        is_kept, sizes = column_of >= 0, np.diff(edges)
+        points = points[np.repeat(is_kept, sizes)]
+        edges[1:] = np.cumsum(sizes * is_kept)
+    vocabulary = Vocabulary(index.keys[kept], (points, edges[kept], edges[kept + 1]))
     columns = iter(map_threads(column_of.take, numbers))
     mapped = [[(part, next(columns)) for part in parts] for parts in shards]
     return _assemble(mapped, len(kept)), vocabulary
@@ -176,17 +186,20 @@ def spell(
 ) -> tuple[Points, Positions]:
     """The code points of n-grams end to end, and how many each has."""
     if units.spelling is not None:
-        return _gather(*units.spelling, first.astype(np.int64), lengths)
+        points, sizes = _gather(*units.spelling, first.astype(np.int64), lengths)
+        return FOLDED[points] if units.folded else points, sizes
     sizes = lengths.astype(np.int64)
     shift = first - (np.cumsum(sizes) - sizes)
     return units.keys[np.repeat(shift, sizes) + np.arange(sizes.sum())].astype(np.uint32), sizes
 
 
-def text_shards(texts: Sequence[str], size: int = _SHARD_CHARS) -> list[Sequence[str]]:
+def text_shards(texts: Sequence[str], size: int = _SHARD_CHARS) -> Iterator[Sequence[str]]:
     """Consecutive runs of texts, each a convenient amount of work. There is at least one."""
-    ends = np.cumsum(np.fromiter(map(len, texts), np.int64, len(texts)) + 1) // size
-    edges = [0, *(np.flatnonzero(np.diff(ends)) + 1).tolist(), len(texts)]
-    return [texts[start:stop] for start, stop in pairwise(edges)]
+    for first in range(0, len(texts) or 1, _MEASURED_TEXTS):
+        part = texts[first : first + _MEASURED_TEXTS]
+        ends = np.cumsum(np.fromiter(map(len, part), np.int64, len(part)) + 1) // size
+        edges = [0, *(np.flatnonzero(np.diff(ends)) + 1).tolist(), len(part)]
+        yield from (part[start:stop] for start, stop in pairwise(edges))
 
 
 def _count_shard(texts: Sequence[str], options: FeatureOptions) -> list[_Part]:
@@ -315,6 +328,14 @@ def _interleave(
                     columns[np.uint64(at)], values[np.uint64(at)] = column, counts[entry]
                     at += 1
         ends[row] = at
+
+
+@kernel
+def _copy_spans(source: Ints, starts: Positions, bounds: Positions, target: Ints) -> None:
+    for span in range(len(starts)):
+        given, wanted = source[starts[span] :], target[bounds[span] : bounds[span + 1]]
+        for at in range(len(wanted)):
+            wanted[at] = given[at]
 
 
 @kernel

@@ -9,6 +9,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from html import unescape
 
 import numpy as np
@@ -17,6 +18,7 @@ from numpy.typing import NDArray
 from lect.compiled import kernel
 from lect.text.characters import (
     CLASSES,
+    COMPOSES,
     DIGIT,
     FLAG,
     FOLDED,
@@ -37,6 +39,8 @@ Positions = NDArray[np.int64]
 
 _ENTITY = re.compile(r"&(?:[A-Za-z]{2,8}|#\d{1,7}|#[xX][0-9A-Fa-f]{1,6});")
 _APOSTROPHE, _AT, _HASH, _POINT, _COMMA, _HYPHEN, _PLUS = map(ord, "'@#.,-+")
+_AMPERSAND, _SOFT_HYPHEN = map(ord, "&\xad")
+_APOSTROPHES = tuple(map(ord, "’ʼ"))
 _QUOTE, _LESS, _GREATER = map(ord, '"<>')
 _URL_STARTS = np.array([[*s.encode().ljust(9, b"\0")] for s in ("http://", "https://", "www.")])
 _NOT_URL_ENDS = tuple(map(ord, ".,;:!?)]}'…”»"))
@@ -49,21 +53,25 @@ def normalize(text: str) -> str:
         text = _ENTITY.sub(lambda entity: unescape(entity[0]), text)
     if text.isascii():
         return text
-    plain = text.replace("’", "'").replace("ʼ", "'").replace("\xad", "")
-    return unicodedata.normalize("NFC", plain)
+    for apostrophe in _APOSTROPHES:
+        text = text.replace(chr(apostrophe), "'")
+    return unicodedata.normalize("NFC", text.replace(chr(_SOFT_HYPHEN), ""))
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Tokens:
-    """The tokens of some texts, as spans of `text`, which is the normalized texts end to end."""
+    """The tokens of some texts, as spans of the normalized texts end to end."""
 
-    text: str
     points: Points
     starts: Positions
     ends: Positions
     kinds: NDArray[np.uint8]
     bounds: Positions
     """Text i has the tokens from bounds[i] up to bounds[i + 1]."""
+
+    @cached_property
+    def text(self) -> str:
+        return str(self.points.data, "utf-32-le", "surrogatepass")
 
     def keys(self, lowercase: bool = True) -> NDArray[np.uint64]:
         """A 64-bit hash for each token. Stored models depend on it, so it never changes."""
@@ -72,21 +80,27 @@ class Tokens:
     def strings(self, which: NDArray[np.integer] | slice = slice(None)) -> list[str]:
         """Tokens as written."""
         spans = zip(self.starts[which].tolist(), self.ends[which].tolist(), strict=True)
-        return [self.text[start:end] for start, end in spans]
+        text = self.text
+        return [text[start:end] for start, end in spans]
 
     def select(self, keep: NDArray[np.bool_]) -> "Tokens":
-        bounds = np.concatenate([[0], np.cumsum(keep)])[self.bounds]
-        starts, ends, kinds = self.starts[keep], self.ends[keep], self.kinds[keep]
-        return Tokens(self.text, self.points, starts, ends, kinds, bounds)
+        kept = np.flatnonzero(keep)
+        starts, ends, kinds = self.starts.take(kept), self.ends.take(kept), self.kinds.take(kept)
+        return Tokens(self.points, starts, ends, kinds, kept.searchsorted(self.bounds))
 
 
 def scan(texts: Sequence[str]) -> Tokens:
     """Tokenize many texts at once. Memory is some 20 bytes a character, so pass a few MB."""
-    normalized = list(map(normalize, texts))
-    text = "".join(normalized)
-    points = code_points(text)
-    lengths = np.array(list(map(len, normalized)), np.int64)
-    return Tokens(text, points, *_scan(points, lengths, CLASSES))
+    points, lengths = _joined(texts)
+    # `normalize` holds the GIL, so it sees only the few texts that need more than apostrophes.
+    if len(unsettled := _settle(points, lengths, COMPOSES)):
+        normal = _joined([normalize(texts[at]) for at in unsettled.tolist()])
+        points = _replaced(points, lengths, unsettled, *normal)
+    return Tokens(points, *_scan(points, lengths, CLASSES))
+
+
+def _joined(texts: Sequence[str]) -> tuple[Points, Positions]:
+    return code_points("".join(texts)), np.fromiter(map(len, texts), np.int64, len(texts))
 
 
 def tokenize(text: str, lowercase: bool = True) -> list[str]:
@@ -121,11 +135,50 @@ def _span_keys(
     keys = np.empty(len(starts), np.uint64)
     for token in range(len(starts)):
         key = np.uint64(0x243F6A8885A308D3)
-        for position in range(starts[token], ends[token]):
+        for position in range(np.uint64(starts[token]), np.uint64(ends[token])):
             point = points[position]
             key = extend_key(key, np.uint64(folded[point] if lowercase else point))
         keys[token] = key
     return keys
+
+
+@kernel
+def _settle(points: Points, lengths: Positions, composes: NDArray[np.bool_]) -> Positions:
+    """Straighten apostrophes in place, and list the texts that `normalize` may change further."""
+    unsettled, count, start = np.empty(len(lengths), np.int64), 0, 0
+    for text in range(len(lengths)):
+        own, changes = points[start : start + lengths[text]], False
+        for at in range(len(own)):
+            point = own[at]
+            if point > 127:
+                changes |= composes[point] or point == _SOFT_HYPHEN
+                if point in _APOSTROPHES:
+                    own[at] = _APOSTROPHE
+            elif point == _AMPERSAND:
+                changes |= at + 1 < len(own) and own[at + 1] > 32
+        unsettled[count] = text
+        count, start = count + changes, start + len(own)
+    return unsettled[:count]
+
+
+@kernel
+def _replaced(
+    points: Points, lengths: Positions, which: Positions, new: Points, new_lengths: Positions
+) -> Points:
+    """The texts' points with some texts replaced. `lengths` change in place."""
+    joined = np.empty(len(points) + len(new), np.uint32)
+    done = start = new_start = size = 0
+    for text in range(len(lengths)):
+        own = points[start : start + lengths[text]]
+        start += len(own)
+        if done < len(which) and which[done] == text:
+            own = new[new_start : new_start + new_lengths[done]]
+            done, new_start, lengths[text] = done + 1, new_start + len(own), len(own)
+        target = joined[size : size + len(own)]
+        for at in range(len(own)):
+            target[at] = own[at]
+        size += len(own)
+    return joined[:size]
 
 
 @kernel
@@ -221,12 +274,19 @@ def _scan(
     for text in range(len(lengths)):
         stop = at + lengths[text]
         while at < stop:
-            start, point = at, points[at]
+            start, point = at, points[np.uint64(at)]
             character = classes[point]
             if character == SPACE or character == JOINER:
                 at += 1
                 continue
-            if _is_alphanumeric(character):
+            # Most tokens are letters up to a space, and needn't pay for a call.
+            end, following = at, character
+            while following == LETTER:
+                end += 1
+                following = classes[points[np.uint64(end)]] if end < stop else np.uint8(SPACE)
+            if following == SPACE:
+                at, kind = end, WORD
+            elif _is_alphanumeric(character):
                 kind = URL
                 if (point | 32) == 104 or (point | 32) == 119:  # h, w
                     at = _url_end(points, start, stop, classes)

@@ -71,6 +71,8 @@ class Units:
     """Where each unit begins in the tokenized text."""
     spelling: tuple[Points, Positions, Positions] | None
     """For words, code points and each word's span of them. A character's key is its spelling."""
+    folded: bool = False
+    """Whether the keys are of that spelling in lower case."""
 
 
 def make_units(texts: Sequence[str], options: FeatureOptions) -> tuple[Tokens, list[Units]]:
@@ -149,9 +151,7 @@ def _word_units(tokens: Tokens, sizes: tuple[int, int], lowercase: bool, stem: s
         edges = np.cumsum([0, *map(len, stems)], dtype=np.int64)
         keys = tokenizer.word_keys(stems, lowercase)[numbers]
         spelling = (code_points("".join(stems)), edges[numbers], edges[numbers + 1])
-    if lowercase:
-        spelling = (FOLDED[spelling[0]], spelling[1], spelling[2])
-    return Units(keys, tokens.bounds, sizes, True, tokens.starts, spelling)
+    return Units(keys, tokens.bounds, sizes, True, tokens.starts, spelling, lowercase)
 
 
 @kernel

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from lect.errors import LectError, check_choice
 from lect.io.cells import as_texts
+from lect.messages import working
 from lect.model import Estimator
 from lect.text.ngrams import Counts, count_and_learn, count_known
 from lect.text.units import FeatureOptions
@@ -80,6 +81,7 @@ class TextVectorizer(TextEstimator):
     def fit_transform(self, X: Any, y: Any = None) -> Any:
         return weigh(self._learn(X), self.weighting, self.idf_).to_scipy()
 
+    @working("Counting n-grams")
     def transform(self, X: Any) -> Any:
         self._check_fitted()
         counts = count_known(as_texts(X), self.options_, self.vocabulary_)
@@ -90,6 +92,7 @@ class TextVectorizer(TextEstimator):
         self._check_fitted()
         return np.array(self.vocabulary_.names(), dtype=object)
 
+    @working("Counting n-grams")
     def _learn(self, texts: Any) -> Counts:
         check_choice("weighting", self.weighting, WEIGHTINGS)
         if self.min_df < 1 or (self.max_features is not None and self.max_features < 1):
