@@ -4,7 +4,7 @@ from scipy import sparse
 
 from lect.dialect import Question, Questionnaire
 from lect.dialect.network import Network
-from lect.dialect.network_training import gradients
+from lect.dialect.network_training import Entries, gradients
 from lect.dialect.settings import Smoothing
 from lect.dialect.smoothing import Smoother
 from lect.geo.sphere import distance_km, unit_vectors
@@ -72,8 +72,11 @@ def test_the_networks_gradients_are_the_slopes_of_its_loss():
         logits = Network(*moved)(sheets) @ spread + offset
         return (np.log(np.exp(logits).sum(axis=1)) - logits[np.arange(5), zone]).sum()
 
-    slopes = gradients(Network(*weights), spread, sheets, offset, zone, np.ones((5, 4)))
+    shown = Entries(*np.indices(sheets.shape).reshape(2, -1), sheets.ravel().astype(np.float32))
+    single = Network(*(array.astype(np.float32) for array in weights))
+    spread, offset, kept = (a.astype(np.float32) for a in (spread, offset, np.ones((5, 4))))
+    slopes = gradients(single, spread, shown, offset, zone, kept)
     for which, slope in enumerate(slopes):
         for position in np.ndindex(slope.shape):
             rise = loss(1e-6, which, position) - loss(-1e-6, which, position)
-            assert slope[position] == pytest.approx(rise / 2e-6, abs=1e-6)
+            assert slope[position] == pytest.approx(rise / 2e-6, abs=1e-4)

@@ -74,10 +74,11 @@ def test_a_survey_across_the_antimeridian():
 
 
 def test_a_survey_of_the_world():
-    points = homes(count=60)
+    tahiti_fiji_samoa = [(-17.5, -149.6), (-18.1, 178.4), (-13.8, -171.8)]
+    points = np.vstack([homes(count=60), tahiti_fiji_samoa])
     grid = grid_of(points)
     assert grid.panels[0].world
-    assert on_map(grid, points).mean() > 0.85
+    assert on_map(grid, points).all()
     assert np.isfinite(cell_corners(grid)).all()
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from lect.dialect.answers import Sheets, question_cells, question_column, read_sheets
 from lect.dialect.fitted import Fitted
-from lect.dialect.guesses import Groups, guess_all, only, replay
+from lect.dialect.guesses import Groups, guess_all
 from lect.dialect.ranking import CURVE_LENGTHS, Ranking, error_curve
 from lect.dialect.scores import Score, score
 from lect.dialect.trials import Trial
@@ -39,7 +39,7 @@ class Application:
     def predict(self, data: Any) -> pl.DataFrame:
         locator, table = self.fitted.locator, self._table(data)
         sheets, groups = self._sheets(table)
-        guesses = guess_all(locator, self._as_asked(sheets, groups), groups)
+        guesses = guess_all(locator, sheets, groups, None, self._quiz, shardable=True)
         lat, lon = degrees(guesses.vectors)
         cells, which = np.unique(guesses.cell, return_inverse=True)
         places = pl.Series([locator.grid.place_near(cell) for cell in cells], dtype=pl.String)
@@ -58,8 +58,8 @@ class Application:
 
     def test(self, data: Any, y: Any, seed: int) -> Score:
         trial, on_map = self._trial(data, y)
-        sheets = self._as_asked(trial.sheets, trial.groups)
-        guesses = guess_all(trial.locator, sheets, trial.groups, trial.cell)
+        rows = (trial.sheets, trial.groups, trial.cell)
+        guesses = guess_all(trial.locator, *rows, self._quiz, shardable=True)
         cell = np.where(on_map, trial.cell, -1).astype(np.int32)
         return score(
             trial.locator, guesses, trial.vectors, cell, self.fitted.regions, self.ask, seed
@@ -103,11 +103,9 @@ class Application:
                 groups[:, index] = effect.trait.codes(table.frame[name])
         return sheets, groups
 
-    def _as_asked(self, sheets: Sheets, groups: Groups) -> Sheets:
-        if self.ask is None:
-            return sheets
-        locator, steps = self.fitted.locator, min(self.ask, len(self.pool))
-        return only(sheets, locator, replay(locator, sheets, groups, steps, self.pool) < steps)
+    @property
+    def _quiz(self) -> tuple[int, NDArray[np.bool_]] | None:
+        return None if self.ask is None else (min(self.ask, len(self.pool)), self.pool)
 
     def _trial(self, data: Any, y: Any) -> tuple[Trial, NDArray[np.bool_]]:
         """The rows that have a place and an answer, and which of them are on the map."""

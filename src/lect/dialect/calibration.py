@@ -1,6 +1,10 @@
 """Fitting the locator's weights, region and blur to respondents that it hasn't seen."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
+from itertools import chain
+from operator import call
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,17 +44,24 @@ def at_all_lengths(trial: Trial) -> Trial:
     return replace(stacked, sheets=sparse.vstack([*cut, trial.sheets], format="csr"))
 
 
-def calibrate(trials: list[Trial]) -> Calibration:
-    """Sort the rows into bins by their evidence, and fit each bin's settings."""
+def calibrate(*samples: list[Trial]) -> list[Calibration]:
+    """For each sample, sort the rows into bins by their evidence, and fit each bin's settings."""
+    jobs = list(map(_bins, samples))
+    knots = iter(map_threads(call, chain(*jobs)))
+    return [Calibration(*np.array([next(knots) for _ in bins]).T.copy()) for bins in jobs]
+
+
+def _bins(trials: list[Trial]) -> list[Callable[[], list[float]]]:
     evidence = np.concatenate([trial.evidence for trial in trials])
     people = len(np.unique(np.concatenate([trial.keys for trial in trials])))
     bins = max(1, min(round(len(evidence) / people), len(evidence) // _LEAST_ROWS_A_KNOT))
     edges = np.quantile(evidence, np.arange(1, bins) / bins)
-    knots = []
-    for index in np.unique(np.searchsorted(edges, evidence)):
+
+    def fit(index: int) -> list[float]:
         binned = [trial[np.searchsorted(edges, trial.evidence) == index] for trial in trials]
-        knots.append(_fit_knot([trial for trial in binned if len(trial)]))
-    return Calibration(*np.array(knots).T.copy())
+        return _fit_knot([trial for trial in binned if len(trial)])
+
+    return [partial(fit, index) for index in np.unique(np.searchsorted(edges, evidence))]
 
 
 def _fit_knot(trials: list[Trial]) -> list[float]:

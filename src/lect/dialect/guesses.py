@@ -1,17 +1,19 @@
 """Locating many respondents, in blocks."""
 
 from dataclasses import dataclass, fields
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
+from lect.blas import single_blas
 from lect.dialect.answers import Sheets
 from lect.dialect.locator import Locator, Mask
 from lect.geo.sphere import Floats
 from lect.messages import progress
-from lect.parallel import map_shards, map_threads, spans
+from lect.parallel import imap_threads, map_shards, map_threads, spans
 
 BLOCK = 128
 Groups = NDArray[np.int32]
@@ -48,15 +50,13 @@ def dense(sheets: Sheets) -> Floats:
     return np.asarray(sheets.toarray(), float)
 
 
-def replay(
-    locator: Locator, sheets: Sheets, groups: Groups, steps: int, pool: Mask | None = None
-) -> NDArray[np.int32]:
+def replay(locator: Locator, sheets: Sheets, groups: Groups, steps: int) -> NDArray[np.int32]:
     """At which step the adaptive order asks each question of each respondent, else `steps`."""
     asked_at = np.empty((sheets.shape[0], len(locator.information)), np.int32)
 
     def ask(block: tuple[Locator, NDArray[np.int64]]) -> None:
         adapted, rows = block
-        asked_at[rows] = adapted.replay(dense(sheets[rows]), steps, pool)
+        asked_at[rows] = adapted.replay(dense(sheets[rows]), steps)
         advance(len(rows))
 
     with progress("Replaying the quiz", len(groups)) as advance:
@@ -75,28 +75,49 @@ def only(sheets: Sheets, locator: Locator, kept: Mask) -> Sheets:
 
 
 def guess_all(
-    locator: Locator, sheets: Sheets, groups: Groups, truth: NDArray[np.int32] | None = None
+    locator: Locator,
+    sheets: Sheets,
+    groups: Groups,
+    truth: NDArray[np.int32] | None = None,
+    quiz: tuple[int, Mask] | None = None,
+    shardable: bool = False,
 ) -> Guesses:
-    """Locate each sheet. `truth` has each respondent's real cell, for scoring."""
+    """Locate each sheet.
+
+    Args:
+        truth: Each respondent's real cell, for scoring.
+        quiz: Use only the answers to an adaptive quiz of this length, from this pool.
+        shardable: Whether the work is worth sending the locator to a cluster for.
+    """
     order = [rows for _, rows in blocks(locator, groups)]
     work = (
         (sheets[rows], groups[rows[0]], truth if truth is None else truth[rows]) for rows in order
     )
-    parts = []
-    with progress("Locating respondents", len(groups)) as advance:
-        for part in map_shards(_guess_block, locator, work):
+    job, parts = (locator, quiz), []
+    with progress("Locating respondents", len(groups)) as advance, single_blas(len(order) > 1):
+        for part in (
+            map_shards(_guess_block, job, work)
+            if shardable
+            else imap_threads(partial(_guess_block, job), work)
+        ):
             parts.append(part)
             advance(len(part.cell))
     return Guesses.joined(parts)[np.argsort(np.concatenate(order))]
 
 
-def _guess_block(shared: Locator, work: tuple[Sheets, Groups, Any]) -> Guesses:
-    sheets, locator, truth = dense(work[0]), shared.adapted(work[1]), work[2]
+def _guess_block(
+    job: tuple[Locator, tuple[int, Mask] | None], work: tuple[Sheets, Groups, Any]
+) -> Guesses:
+    sheets, locator, truth = dense(work[0]), job[0].adapted(work[1]), work[2]
+    if job[1] is not None:
+        steps, pool = job[1]
+        asked = locator.replay(sheets, steps, pool) < steps
+        sheets *= asked[:, locator.surfaces.questionnaire.question_of]
     posterior, evidence = locator.posterior(sheets), locator.evidence(sheets)
     cell, vectors, _ = locator.guess(posterior, evidence)
     mass, area = np.full((2, len(cell)), np.nan)
     if truth is None:
-        area = locator.region(posterior, evidence) @ locator.grid.area_km2
+        area = np.einsum("ij,j->i", locator.region(posterior, evidence), locator.grid.area_km2)
     else:
         mass = locator.mass_before(posterior, truth)
     return Guesses(vectors, cell, sheets.sum(axis=1).round().astype(np.int64), evidence, mass, area)

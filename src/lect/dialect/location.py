@@ -51,9 +51,13 @@ class Location(Result):
         return round(float(self._sheet.sum()))
 
     @cached_property
+    def _posterior(self) -> NDArray[np.float32]:
+        return self._locator.posterior(self._sheet)
+
+    @cached_property
     def posterior(self) -> Floats:
         """The chance that the speaker is from each cell."""
-        return np.asarray(self._locator.posterior(self._sheet)[0])
+        return np.asarray(self._posterior[0] / self._posterior.sum(dtype=float), float)
 
     @cached_property
     def similarity(self) -> Floats:
@@ -64,7 +68,7 @@ class Location(Result):
     def region(self) -> NDArray[np.bool_]:
         """The cells of the 80% region."""
         evidence = self._locator.evidence(self._sheet)
-        return np.asarray(self._locator.region(self.posterior[None], evidence)[0])
+        return np.asarray(self._locator.region(self._posterior, evidence)[0])
 
     @property
     def level(self) -> float:
@@ -78,9 +82,7 @@ class Location(Result):
 
     @cached_property
     def _guess(self) -> tuple[int, list[float]]:
-        cell, vector, xy = self._locator.guess(
-            self.posterior[None], self._locator.evidence(self._sheet)
-        )
+        cell, vector, xy = self._locator.guess(self._posterior, self._locator.evidence(self._sheet))
         spot = [*degrees(vector[0]), *xy[0]]
         return int(cell[0]), [round(float(value), 4) for value in spot]
 

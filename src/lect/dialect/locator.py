@@ -6,11 +6,12 @@ Sheets come here as dense rows, a block at a time.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lect.dialect.network import Network
+from lect.dialect.network import Network, Singles
 from lect.dialect.surfaces import Surfaces, summed
 from lect.errors import check_choice
 from lect.geo.grid import Grid
@@ -22,6 +23,8 @@ REGION_COVERAGE = 0.8
 _WIDTH_STEP = 1.2
 _LEAST_WIDTH = 0.4
 _FINE_REACH = 3
+_PANEL_BITS = 7
+_REGION_CELLS = (400, 1200)
 
 
 @dataclass(frozen=True)
@@ -105,8 +108,9 @@ class Locator:
         return np.asarray(shares)
 
     @cached_property
-    def _log_priors(self) -> tuple[Floats, Floats]:
-        return np.log(self.prior_shares), np.log(self.surfaces.zones.total(self.prior_shares))
+    def _log_priors(self) -> tuple[Singles, Floats]:
+        by_zone = self.surfaces.zones.total(self.prior_shares)
+        return np.log(self.prior_shares).astype(np.float32), np.log(by_zone)
 
     @cached_property
     def _answer_information(self) -> Floats:
@@ -115,7 +119,7 @@ class Locator:
     def evidence(self, sheets: Floats) -> Floats:
         return sheets @ self._answer_information
 
-    def terms(self, sheets: Floats) -> list[Floats]:
+    def terms(self, sheets: Floats) -> list[Singles]:
         """By cell, the log likelihood from the surfaces, and the network's if there is one."""
         terms = [summed(sheets, self.surfaces.log_shares)]
         return terms + ([self.surfaces.zones.spread(self.network(sheets))] if self.network else [])
@@ -129,7 +133,7 @@ class Locator:
         weight = settings.at(settings.network, evidence) * (evidence > 0)
         return scaled, self.network(sheets) * weight[:, None]
 
-    def posterior(self, sheets: Floats) -> Floats:
+    def posterior(self, sheets: Floats) -> Singles:
         scaled, learned = self._weighed(sheets)
         logits = summed(scaled, self.surfaces.log_shares)
         logits += self._log_priors[0]
@@ -144,13 +148,13 @@ class Locator:
         return softmax(logits if learned is None else logits + learned)
 
     def guess(
-        self, posterior: Floats, evidence: Floats
+        self, posterior: Singles, evidence: Floats
     ) -> tuple[NDArray[np.int64], Floats, Floats]:
         """The peak of each blurred posterior: its cell, unit vector and position on the page."""
         grid = self.grid
         widths = self.calibration.at(self.calibration.blur_km, evidence) / grid.cell_km
         steps = np.round(np.log(np.maximum(widths, _LEAST_WIDTH)) / np.log(_WIDTH_STEP))
-        peak, single = np.empty(len(posterior), np.int64), (posterior + 1e-12).astype(np.float32)
+        peak, single = np.empty(len(posterior), np.int64), posterior + np.float32(1e-12)
         for step in np.unique(steps):
             rows = steps == step
             peak[rows] = grid.blur(single[rows], float(_WIDTH_STEP**step)).argmax(axis=1)
@@ -163,21 +167,40 @@ class Locator:
         vectors, xy = (np.einsum("ij,ijk->ik", pull, p[near]) for p in (grid.vectors, grid.xy))
         return peak, vectors / np.linalg.norm(vectors, axis=1, keepdims=True), xy
 
-    def mass_before(self, posterior: Floats, cell: NDArray[np.integer]) -> Floats:
-        """The posterior mass of the cells that a region would take before each `cell`."""
-        height = posterior / self.grid.area_km2
-        higher = height > height[np.arange(len(cell)), cell, None]
-        return np.asarray(np.einsum("ij,ij->i", posterior, higher))
+    def _ranks(self, posterior: Singles) -> NDArray[np.int32]:
+        """Each cell's density, as the bits of its float, which sort as it does.
 
-    def region(self, posterior: Floats, evidence: Floats) -> Mask:
+        The lowest bits give way to the cell's panel, so that sorted ranks still tell their areas.
+        """
+        ranks = (posterior / self._relative_areas[self.grid.panel]).view(np.int32)
+        ranks &= ~_PANEL_BITS
+        ranks |= self.grid.panel
+        return ranks
+
+    @cached_property
+    def _relative_areas(self) -> Singles:
+        return np.array([(p.cell_km / self.grid.cell_km) ** 2 for p in self.grid.panels], "f4")
+
+    def mass_before(self, posterior: Singles, cell: NDArray[np.integer]) -> Floats:
+        """The posterior mass of the cells that a region would take before each `cell`."""
+        ranks = self._ranks(posterior)
+        higher = ranks > ranks[np.arange(len(cell)), cell, None]
+        return np.asarray((posterior * higher).sum(axis=1), float)
+
+    def region(self, posterior: Singles, evidence: Floats) -> Mask:
         """The smallest set of cells that holds 80% of such speakers."""
-        height = posterior / self.grid.area_km2
-        level = self.calibration.at(self.calibration.level, evidence)
-        order = np.argsort(-height, axis=1)
-        mass = np.take_along_axis(posterior, order, axis=1).cumsum(axis=1)
-        last = (mass <= level[:, None]).sum(axis=1).clip(max=len(self.grid) - 1)
-        rows = np.arange(len(posterior))
-        return np.asarray(height >= height[rows, order[rows, last], None])
+        level = self.calibration.at(self.calibration.level, evidence).astype(np.float32)
+        ranks = self._ranks(posterior)
+        falling = np.sort(ranks, axis=1)[:, ::-1]
+        edge, rows = np.empty(len(ranks), np.int32), np.arange(len(ranks))
+        # Most regions are small, so most rows are settled by their first cells.
+        for count in (*(n for n in _REGION_CELLS if n < len(self.grid)), len(self.grid)):
+            first = falling[rows, :count]
+            mass = first.view(np.float32) * self._relative_areas[first & _PANEL_BITS]
+            last = (mass.cumsum(axis=1) <= level[rows, None]).sum(axis=1)
+            edge[rows] = falling[rows, last.clip(max=count - 1)]
+            rows = rows[last == count]
+        return np.asarray(ranks >= edge[:, None])
 
     def replay(self, sheets: Floats, steps: int, pool: Mask | None = None) -> NDArray[np.int64]:
         """For each sheet and question, at which step the adaptive order asks it, else `steps`.
@@ -199,9 +222,9 @@ class Locator:
         return asked_at
 
 
-def softmax(logits: NDArray[np.floating]) -> Floats:
+def softmax(logits: NDArray[Any]) -> NDArray[Any]:
     """Rows of log weights as probabilities, in place."""
     logits -= logits.max(axis=1, keepdims=True)
     np.exp(np.maximum(logits, -60, out=logits), out=logits)
     logits /= logits.sum(axis=1, keepdims=True)
-    return logits  # type: ignore[return-value]
+    return logits

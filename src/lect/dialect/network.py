@@ -1,6 +1,7 @@
 """A small network that corrects what the surfaces get wrong by taking answers one at a time."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,11 +21,16 @@ class Network:
     bias: Singles
     out: Singles
 
+    @cached_property
+    def _exact_out(self) -> Floats:
+        """In single precision, a product's rounding would show which rows came with a row."""
+        return self.out.astype(float)
+
     def __call__(self, sheets: Floats) -> Floats:
-        hidden = summed(sheets * input_scale(sheets), self.into) + self.bias
-        return np.asarray(np.maximum(hidden, 0) @ self.out)
+        hidden = summed(sheets * input_scale(sheets.sum(axis=1))[:, None], self.into) + self.bias
+        return np.asarray(np.maximum(hidden, 0) @ self._exact_out)
 
 
-def input_scale(sheets: NDArray[Any]) -> NDArray[Any]:
+def input_scale(answered: NDArray[Any]) -> NDArray[Any]:
     """What keeps the hidden layer's size steady from a few answers to hundreds."""
-    return np.asarray((25 / (sheets.sum(axis=1, keepdims=True) + 5)) ** 0.5)
+    return np.asarray((25 / (answered + 5)) ** 0.5)

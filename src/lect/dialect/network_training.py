@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from lect.compiled import kernel
 from lect.dialect.answers import Sheets
 from lect.dialect.locator import Locator, softmax
 from lect.dialect.network import Network, Singles, input_scale
@@ -13,6 +15,7 @@ from lect.dialect.zones import Zones
 from lect.messages import progress
 from lect.parallel import map_threads
 
+Ints = NDArray[np.int64]
 _BATCH, _STEPS_A_ROUND = 256, 40
 _NARROWEST, _WIDEST, _ROWS_A_UNIT = 128, 512, 40
 _EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 36, 300, 8000
@@ -20,6 +23,14 @@ _RATE, _DECAY, _DROPOUT, _WARM_UP = 6e-3, 0.15, 0.45, 50
 _FEWEST_SHOWN = 6
 _SPREADS = (0.5, 1.5, 5.0)
 """An output also moves the zones around it, at these multiples of the distance between zones."""
+
+
+class Entries(NamedTuple):
+    """The cells of a matrix that aren't zero."""
+
+    row: Ints
+    column: Ints
+    value: Singles
 
 
 @dataclass(frozen=True)
@@ -68,9 +79,11 @@ class _Learner:
         for step in range(self.optimizer.steps, round(share * examples.steps)):
             members, opinion = self.by_fold[step % len(self.by_fold)]
             rows = random.choice(members, _BATCH)
-            shown = _partly_hidden(examples.sheets[rows].toarray(), self.locator, random)
-            offset = self.log_prior + shown @ opinion
-            alive = random.random((_BATCH, len(self.network.bias)), np.float32) >= _DROPOUT
+            shown = _partly_hidden(examples.sheets, rows, self.locator, random)
+            offset = np.tile(self.log_prior, (_BATCH, 1))
+            _add_rows(offset, shown.row, shown.value, opinion, shown.column)
+            dice = random.bit_generator.random_raw(_BATCH * len(self.network.bias) // 8)
+            alive = dice.view(np.uint8).reshape(_BATCH, -1) >= round(256 * _DROPOUT)
             kept = alive * np.float32(1 / (1 - _DROPOUT))
             slopes = gradients(self.network, self.spread, shown, offset, examples.zone[rows], kept)
             rate = _RATE * min((step + 1) / _WARM_UP, 1 - step / examples.steps)
@@ -80,21 +93,37 @@ class _Learner:
 def gradients(
     network: Network,
     spread: Singles,
-    sheets: Singles,
+    shown: Entries,
     offset: Singles,
     zone: NDArray[np.int32],
     kept: Singles,
 ) -> list[Singles]:
     """The slope of the summed log loss by each weight. `kept` is the dropout's factor."""
-    inputs = sheets * input_scale(sheets)
-    hidden = inputs @ network.into + network.bias
+    scale = input_scale(np.bincount(shown.row, shown.value, len(zone))).astype(np.float32)
+    inputs = shown.value * scale[shown.row]
+    hidden = np.tile(network.bias, (len(zone), 1))
+    _add_rows(hidden, shown.row, inputs, network.into, shown.column)
     gate = (hidden > 0) * kept
     hidden *= gate
     error = softmax(hidden @ network.out @ spread + offset)
     error[np.arange(len(zone)), zone] -= 1
     error = error @ spread.T
-    back = (error @ network.out.T) * gate
-    return [inputs.T @ back, back.sum(axis=0), hidden.T @ error]
+    back = error @ network.out.T
+    back *= gate
+    into = np.zeros_like(network.into)
+    _add_rows(into, shown.column, inputs, back, shown.row)
+    return [into, back.sum(axis=0), hidden.T @ error]
+
+
+@kernel
+def _add_rows(
+    sums: Singles, targets: Ints, factors: Singles, table: Singles, sources: Ints
+) -> None:
+    """Add each source row of the table, times its factor, to its target row of the sums."""
+    for entry in range(len(factors)):
+        target, source, factor = targets[entry], sources[entry], factors[entry]
+        for column in range(sums.shape[1]):
+            sums[target, column] += factor * table[source, column]
 
 
 def _spread(zones: Zones) -> Singles:
@@ -106,17 +135,22 @@ def _spread(zones: Zones) -> Singles:
     return np.where(spread > 1e-6, spread, 0).astype(np.float32)
 
 
-def _partly_hidden(sheets: Singles, locator: Locator, random: np.random.Generator) -> Singles:
+def _partly_hidden(
+    sheets: Sheets, rows: NDArray[np.int64], locator: Locator, random: np.random.Generator
+) -> Entries:
     """Keep a random number of each sheet's answers, more often the revealing ones."""
-    questionnaire = locator.surfaces.questionnaire
-    answered = questionnaire.per_question(sheets) > 0
-    waits = random.standard_exponential(answered.shape) / (locator.information + 1e-6)
-    waits[~answered] = np.inf
+    questionnaire, chosen = locator.surfaces.questionnaire, sheets[rows]
+    row = np.repeat(np.arange(len(rows)), np.diff(chosen.indptr))
+    place = row * len(questionnaire) + questionnaire.question_of.take(chosen.indices)
+    waits = np.full((len(rows), len(questionnaire)), np.inf, np.float32)
+    waits.ravel()[place] = 0
+    luck = random.standard_exponential(waits.shape, np.float32)
+    waits += luck / np.asarray(locator.information + 1e-6, "f4")
     fewest, most = min(_FEWEST_SHOWN, len(questionnaire) / 3), len(questionnaire)
-    counts = np.exp(random.uniform(np.log(fewest), np.log(1.5 * most), len(sheets)))
-    last = np.sort(waits, axis=1)[np.arange(len(sheets)), counts.astype(int).clip(1, most) - 1]
-    sheets *= (waits <= last[:, None])[:, questionnaire.question_of]
-    return sheets
+    counts = np.exp(random.uniform(np.log(fewest), np.log(1.5 * most), len(rows)))
+    last = np.sort(waits, axis=1)[np.arange(len(rows)), counts.astype(int).clip(1, most) - 1]
+    kept = np.flatnonzero((waits <= last[:, None]).take(place))
+    return Entries(row[kept], chosen.indices[kept].astype(np.int64), chosen.data[kept])
 
 
 class _AdamW:
@@ -124,14 +158,23 @@ class _AdamW:
 
     def __init__(self, weights: list[Singles]) -> None:
         self.steps = 0
-        self.states = [(w, np.zeros_like(w), np.zeros_like(w)) for w in weights]
+        self.states = [(w.ravel(), *np.zeros((2, w.size), np.float32)) for w in weights]
 
     def step(self, slopes: list[Singles], rate: float) -> None:
         self.steps += 1
         size = rate * (1 - 0.99**self.steps) ** 0.5 / (1 - 0.9**self.steps)
-        for (weight, mean, square), slope in zip(self.states, slopes, strict=True):
-            # The small terms keep idle weights' averages out of the slow subnormal range.
-            mean += 0.1 * (slope + 1e-20 - mean)
-            square += 0.01 * (slope * slope + 1e-12 - square)
-            weight *= 1 - rate * _DECAY
-            weight -= size * mean / np.sqrt(square)
+        step, kept = np.float32(size), np.float32(1 - rate * _DECAY)
+        for (weights, means, squares), slope in zip(self.states, slopes, strict=True):
+            _update(weights, means, squares, slope.ravel(), step, kept)
+
+
+@kernel
+def _update(
+    weights: Singles, means: Singles, squares: Singles, slopes: Singles, size: Any, kept: Any
+) -> None:
+    for at in range(len(weights)):
+        slope = slopes[at]
+        # The small terms keep idle weights' averages out of the slow subnormal range.
+        means[at] += np.float32(0.1) * (slope + np.float32(1e-20) - means[at])
+        squares[at] += np.float32(0.01) * (slope * slope + np.float32(1e-12) - squares[at])
+        weights[at] = weights[at] * kept - size * means[at] / np.sqrt(squares[at])

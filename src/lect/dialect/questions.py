@@ -187,6 +187,8 @@ class Questionnaire(Sequence[Question]):
 
     def per_question(self, values: NDArray[Any], axis: int = -1) -> NDArray[Any]:
         """Values by answer, summed over each question's answers."""
+        if axis == 0 and values.ndim > 1:  # where reduceat walks down columns, slowly
+            return np.array([part.sum(axis=0) for part in np.split(values, self.starts[1:-1])])
         return np.add.reduceat(values, self.starts[:-1], axis=axis)
 
     def wording(self, answer: int) -> tuple[Question, str]:

@@ -7,11 +7,13 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from lect.blas import single_blas
 from lect.dialect.locator import softmax
 from lect.dialect.questions import Questionnaire
 from lect.dialect.trials import Trial, outcomes
 from lect.geo.sphere import Floats
 from lect.messages import progress
+from lect.parallel import map_threads
 from lect.results import Result
 
 CURVE_LENGTHS = (1, 2, 3, 5, 8, 12, 18, 25, 35, 50, 80, 150)
@@ -121,8 +123,11 @@ def error_curve(trials: list[Trial], order: NDArray[np.int64], lengths: list[int
     """The median error with the first questions of `order`, at these lengths and with all."""
     errors, rank = np.full(len(order), np.nan), np.argsort(order)
     measured = [length for length in lengths if length < len(order)] + [len(order)]
-    with progress("Measuring the error curve", len(measured)) as advance:
-        for length in measured:
-            errors[length - 1] = np.median(outcomes([t.keeping(rank < length) for t in trials])[1])
-            advance()
+
+    def measure(length: int) -> None:
+        errors[length - 1] = np.median(outcomes([t.keeping(rank < length) for t in trials])[1])
+        advance()
+
+    with progress("Measuring the error curve", len(measured)) as advance, single_blas():
+        map_threads(measure, measured)
     return errors

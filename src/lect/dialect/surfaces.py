@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from lect.dialect.questions import Questionnaire
 from lect.dialect.zones import Zones
@@ -32,11 +33,17 @@ class Surfaces:
     log_shares: NDArray[np.float32]
     """A row per answer, a column per cell."""
 
+    @cached_property
+    def _tilted(self) -> dict[bytes, Self]:
+        return {}
+
     def tilted(self, factors: Floats) -> Self:
         """The shares of a group that favours each answer by its factor."""
-        shares = np.exp(self.log_shares) * factors.astype(np.float32)[:, None]
-        shares /= self.questionnaire.per_question(shares, 0)[self.questionnaire.question_of]
-        return replace(self, log_shares=np.log(shares))
+        if (key := factors.tobytes()) not in self._tilted:
+            shares = np.exp(self.log_shares) * factors.astype(np.float32)[:, None]
+            shares /= self.questionnaire.per_question(shares, 0)[self.questionnaire.question_of]
+            self._tilted[key] = replace(self, log_shares=np.log(shares))
+        return self._tilted[key]
 
     @cached_property
     def zone_shares(self) -> Floats:
@@ -76,7 +83,9 @@ class Surfaces:
         return np.asarray(sheets[:, used] / answered @ np.exp(self.log_shares[used]))
 
 
-def summed(sheets: Floats, table: NDArray[Any]) -> Floats:
-    """`sheets @ table`, touching only the rows of answers that were given."""
-    used = np.flatnonzero(sheets.any(axis=0))
-    return np.asarray(sheets[:, used] @ table[used].astype(float, copy=False))
+def summed(sheets: Floats, table: NDArray[Any]) -> NDArray[Any]:
+    """`sheets @ table` in the table's precision. No row's rounding depends on the other rows."""
+    given = np.flatnonzero(sheets != 0)
+    bounds = np.searchsorted(given, np.arange(len(sheets) + 1) * sheets.shape[1])
+    entries = (sheets.take(given).astype(table.dtype), given % sheets.shape[1], bounds)
+    return np.asarray(sparse.csr_array(entries, sheets.shape) @ table)

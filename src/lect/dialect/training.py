@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
+from lect.blas import single_blas
 from lect.dialect import calibration, ranking, smoothing
 from lect.dialect.fitted import Fitted
 from lect.dialect.guesses import replay
@@ -26,6 +26,7 @@ from lect.geo.grid import Grid
 from lect.geo.sphere import Floats
 from lect.messages import progress
 from lect.neighbors.spherical import SphereIndex
+from lect.parallel import thread_count
 
 _LEAST_FOR_NETWORK = 2000
 _OPINION = 0.55
@@ -55,7 +56,7 @@ def train(survey: Survey, rows: NDArray[np.int64], grid: Grid, plan: Plan) -> Fi
     order = np.lexsort((*everyone.groups[rows].T, everyone.lon[rows], everyone.lat[rows], keys))
     people = everyone[rows[order]]
     # Sums in matrix products depend on the number of threads.
-    with threadpool_limits(1):
+    with single_blas():
         return _Trainer(survey.questionnaire, people, keys[order], grid, survey.traits, plan).run()
 
 
@@ -142,7 +143,7 @@ class _Trainer:
             [calibration.at_all_lengths(trial) for trial in self._trials(rough, rows)]
             for rows in (~self.measuring, self.measuring)
         )
-        tried, final = calibration.calibrate(choosing), calibration.calibrate(choosing + measuring)
+        tried, final = calibration.calibrate(choosing, choosing + measuring)
         return [
             *(replace(one, calibration=tried) for one in locators[:-1]),
             replace(locators[-1], calibration=final),
@@ -210,8 +211,8 @@ class _Trainer:
             found = train_networks(jobs, self.plan.seed)
             return [replace(locators[i], network=n) for i, n in zip(indexes, found, strict=True)]
 
-        # In a large survey only one fold is tried, and the final network trains beside it.
-        first = trained([0, 1] if len(locators) == 2 else [0])
+        # Spare threads start on the other networks before it is known that they are wanted.
+        first = trained(list(range(min(thread_count(), len(locators)))))
         learned = calibration.fit_weights(self._trials(first[:1], ~self.measuring))[1]
         if not wanted and not _clearly_positive(plain - learned):
             return locators

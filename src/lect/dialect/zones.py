@@ -51,12 +51,12 @@ class Zones:
     @cached_property
     def _spreader(self) -> Any:
         bounds = np.arange(len(self.around) + 1) * self.around.shape[1]
-        entries = (self.pull.ravel(), self.around.ravel(), bounds)
+        entries = (self.pull.ravel().astype(np.float32), self.around.ravel(), bounds)
         return sparse.csr_array(entries, shape=(len(self.around), len(self)))
 
-    def spread(self, values: Floats) -> Floats:
+    def spread(self, values: Floats) -> NDArray[np.float32]:
         """Rows of values by zone, interpolated to the cells."""
-        return np.asarray((self._spreader @ values.T).T)
+        return np.asarray((self._spreader @ values.T.astype(np.float32, order="C")).T)
 
 
 def make_zones(grid: Grid, density: Floats, seed: int) -> Zones:

@@ -81,7 +81,11 @@ def find_areas(lat: Floats, lon: Floats, counts: NDArray[np.int64]) -> list[Area
     framed = _within(points, _box(points[core], 0.05))
     present = np.bincount(code[framed], counts[framed], len(names)) / counts.sum()
     joins = present >= np.maximum(_MINOR_COUNTRY_SHARE, 0.5 * shares)
-    core |= framed & (at_home | joins[code] | (len(np.unique(code[at_home])) >= _INTERNATIONAL))
+    international = len(np.unique(code[at_home])) >= _INTERNATIONAL
+    core |= framed & (at_home | joins[code] | international)
+    if international and Projection.fitting(lat[core], lon[core]).world:
+        # The far side of the rough projection is outside every frame, but on a map of the world.
+        core, insets = np.ones(len(lat), bool), []
     whole = np.union1d(whole, mass[core & nationwide & _is_island(mass, whole)])
     areas = [_area(lat, lon, core, whole, country)]
     for group in insets:

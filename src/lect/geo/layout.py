@@ -182,8 +182,9 @@ def _outlines(parts: list[_Part], panels: list[Panel]) -> dict[str, list[NDArray
             "states": shapely.line_merge(states & ground),
         }
         for layer, shape in shapes.items():
-            placed = shapely.make_valid(shapely.transform(shape, panel.to_page)) & window
-            layers[layer] += _paths(placed.simplify(_DETAIL), rings=layer in ("land", "area"))
+            placed = shapely.transform(shape, panel.to_page).simplify(_DETAIL)
+            placed = shapely.make_valid(placed, method="structure", keep_collapsed=False)
+            layers[layer] += _paths(placed & window, rings=layer in ("land", "area"))
     layers["frames"] = [path for frame in frames[1:] for path in _paths(frame, rings=True)]
     return layers
 

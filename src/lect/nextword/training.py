@@ -10,8 +10,8 @@ from threading import Event
 from typing import Any
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
+from lect.blas import single_blas
 from lect.errors import LectError
 from lect.messages import progress
 from lect.nextword import mixture, scoring
@@ -50,7 +50,7 @@ class Plan:
 def train(batches: Iterable[list[str]], plan: Plan) -> tuple[Predictor, dict[str, Any]]:
     """A predictor, and the facts of its training."""
     # One thread for BLAS keeps the cores for our own, and its sums in one order.
-    with TemporaryDirectory(prefix="lect-") as folder, threadpool_limits(1):
+    with TemporaryDirectory(prefix="lect-") as folder, single_blas():
         corpus = Corpus(batches, plan.reading, Path(folder))
         if not corpus.lines:
             what = "The sample" if plan.reading.sample < 1 else "The text"
