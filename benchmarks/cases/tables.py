@@ -229,7 +229,7 @@ def numeric(width, make):
 
         known, asked = np.random.default_rng(9).normal(size=(2, 5000 * bench.scale, width))
         asked = asked[: len(asked) // 2]
-        return lambda: make().fit(known, known[:, 0]).predict(asked)
+        return lambda: make().fit(known, known.sum(axis=1)).predict(asked)
 
     return side
 

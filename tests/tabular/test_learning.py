@@ -92,7 +92,7 @@ def test_the_weights_gradient_equals_finite_differences(survey, model):
         return ((pool.average(heard, weights) - truth) ** 2).sum()
 
     numeric = np.array([loss(step) - loss(-step) for step in 1e-5 * np.eye(4)])
-    found = emphasis._gradient(pool, rule, asked, truth, 59)[0][0]
+    found = emphasis._gradient(trials, np.arange(1), rule, 59)[0][0]
     np.testing.assert_allclose(found / abs(found).max(), numeric / abs(numeric).max(), atol=1e-4)
 
 

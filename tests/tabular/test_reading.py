@@ -150,3 +150,23 @@ def test_bad_settings_are_explained(settings, message):
 def test_train_chooses_by_the_target(cells, expected):
     model = train({"x": X, "y": cells * 4}, "y")
     assert type(model) is expected and len(model.predict_frame({"x": X})) == 12
+
+
+@pytest.mark.parametrize("cell", ["soon", "1e200"])
+def test_a_bad_cell_is_named_by_its_row_in_the_file(tmp_path, monkeypatch, cell):
+    monkeypatch.setattr("lect.io.delimited.BLOCK_CHARS", 256)
+    model = NeighborsRegressor(plain=True).fit({"x": X, "y": X}, "y")
+    good, bad = tmp_path / "good.csv", tmp_path / "bad.csv"
+    good.write_text("x,z\n" + "1.5,a\n" * 20)
+    bad.write_text("x,z\n" + "1.5,a\n" * 300 + f"{cell},a\n" + "1.5,a\n" * 20)
+    with pytest.raises(LectError, match=r"bad\.csv: Column 'x'.* row 301\b"):
+        model.predict_files([good, bad], tmp_path / "out.csv")
+    assert not (tmp_path / "out.csv").exists()
+
+
+def test_a_cell_is_read_alike_whether_or_not_its_column_needs_tidying():
+    table = {"x": X, "size": ["low", "NA", "high"] * 4, "job": ["a", "b"] * 6, "y": X}
+    model = NeighborsRegressor(2, types={"size": ["low", "NA", "high"]}).fit(table, "y")
+    tidy = {"x": ["1.5", None], "size": ["low", "NA"], "job": ["b", None]}
+    untidy = {name: [*cells, " n/a"] for name, cells in tidy.items()}
+    np.testing.assert_array_equal(model._read(tidy)[2], model._read(untidy)[2][:2])

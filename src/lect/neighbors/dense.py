@@ -24,7 +24,7 @@ from lect.parallel import spans
 _TREE_MOST_FEATURES = 6
 _BLAS_FEWEST_FEATURES = 24
 _FEWEST_QUERIES = 64
-_PRODUCT_CELLS = 1 << 23
+_PRODUCT_CELLS, _FEWEST_IN_PRODUCT = 1 << 20, 128
 
 
 def make_index(values: Floats, kinds: Ints, power: int, weights: Floats | None) -> MixedIndex:
@@ -121,7 +121,7 @@ class BlasIndex(_DenseIndex):
         left = np.column_stack([points, squares, np.ones(len(points))]).astype(np.float32)
         margins = (len(self.kinds) + 8) * ROUNDING * (np.sqrt(squares) + 1) ** 2
         values, weights = np.ascontiguousarray(queries.values), self._counting(queries)
-        size = min(len(left), max(_FEWEST_QUERIES, _PRODUCT_CELLS // len(self)))
+        size = min(len(left), max(_FEWEST_IN_PRODUCT, _PRODUCT_CELLS // len(self)))
         parts, rough = [], np.empty((size, len(self)), np.float32)
         for start, stop in spans(len(left), size):
             part = slice(start, stop)

@@ -8,11 +8,22 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from lect.compiled import kernel
+from lect.neighbors.vectors import (
+    count_true,
+    flags,
+    load,
+    magnitude,
+    root,
+    store,
+    total,
+    where,
+    zeros,
+)
 from lect.neighbors.votes import TIE_TOLERANCE, Floats, Neighbors
-from lect.parallel import spans
 
 Singles = NDArray[np.float32]
 Ints = NDArray[np.int64]
@@ -21,9 +32,9 @@ Found = tuple[Ints, NDArray[np.int32], Floats]
 NUMBER, CATEGORY, PLACE, PLACE_REST = range(4)
 """Kinds of feature. A place is a unit vector: one PLACE, with its weight, and two PLACE_REST."""
 ROUNDING = float(np.finfo(np.float32).eps)
-_LANES, _SUMMED_ROWS = 512, 4096
+_LANES, _MINIMA, _MOST_RANKED = 64, 512, 600
 _INFINITE_BITS = 0x7F800000
-_QUERIES_A_TILE = 8
+_QUERIES_A_TILE = 16
 
 
 @dataclass(frozen=True)
@@ -46,11 +57,14 @@ class MixedIndex:
 
     def __init__(self, values: Floats, kinds: Ints, power: int = 2) -> None:
         self.values, self.kinds, self.power = np.ascontiguousarray(values), kinds, power
-        low, high = (f.reduce(values, initial=np.nan) for f in (np.fmin, np.fmax))
-        self.has_gaps = bool(np.isnan(values).any())
-        self.centres = np.where(kinds == CATEGORY, 0, np.nan_to_num(low / 2 + high / 2))
+        low, high, counts, sums, squares = _summary(self.values)
+        self.has_gaps = bool((counts < len(values)).any())
+        self.centres = np.where(kinds == CATEGORY, 0, low / 2 + high / 2)
+        counts = counts.clip(1)
+        self._means = low + sums / counts
+        self._variances = (squares / counts - (sums / counts) ** 2).clip(0)
         self.scales = np.where((kinds == NUMBER) & (high > low), high / 2 - low / 2, 1.0)
-        self.reaches = np.nan_to_num(high / 2 - low / 2) / self.scales
+        self.reaches = (high / 2 - low / 2) / self.scales
 
     def __len__(self) -> int:
         return len(self.values)
@@ -58,50 +72,32 @@ class MixedIndex:
     @cached_property
     def _tiles(self) -> Singles:
         """The donors as (tile, feature, lane), so that a tile stays in the processor's cache."""
-        count, width = -(-len(self) // _LANES), len(self.kinds)
-        tiles = _aligned(count * width * _LANES).reshape(count, width, _LANES)
-        tiles[-1:] = 0
-        for tile, (start, stop) in enumerate(spans(len(self), _LANES)):
-            tiles[tile, :, : stop - start] = (
-                (self.values[start:stop] - self.centres) / self.scales
-            ).T
-        return tiles
+        return _tiled(self.values, self.centres, self.scales)
 
     @cached_property
-    def _typical(self) -> tuple[Floats, Floats]:
-        """Each feature's mean, and the mean cost between a donor and that (or another donor)."""
-        counts, sums, squares = np.zeros((3, len(self.kinds)))
-        for start, stop in spans(len(self), _SUMMED_ROWS):
-            centred = self.values[start:stop] - self.centres
-            known = ~np.isnan(centred)
-            centred = np.where(known, centred, 0)
-            counts += known.sum(axis=0)
-            sums += centred.sum(axis=0)
-            squares += np.einsum("ij,ij->j", centred, centred)
-        counts = counts.clip(1)
-        means, spreads = (
-            self.centres + sums / counts,
-            (squares / counts - (sums / counts) ** 2).clip(0),
-        )
+    def _spreads(self) -> Floats:
+        """For each feature, the mean cost between a donor and their mean (or another donor)."""
+        spreads: Floats = self._variances.copy()
         for feature in np.flatnonzero(self.kinds == CATEGORY):
             column = self.values[:, feature]
-            shares = np.bincount(column[~np.isnan(column)].astype(np.int64)) / counts[feature]
-            spreads[feature] = 1 - (shares**2).sum()
-        return means, spreads
+            counts = np.bincount(column[~np.isnan(column)].astype(np.int64))
+            spreads[feature] = 1 - ((counts / max(counts.sum(), 1)) ** 2).sum()
+        return spreads
 
     def gap_costs(self, values: Floats) -> Floats:
         """For each query and feature, the cost of a donor that lacks it."""
         if not self.has_gaps:
             return np.zeros(values.shape)
-        means, spreads = self._typical
+        values, means, spreads = np.ascontiguousarray(values), self._means, self._spreads
         categorical = self.kinds == CATEGORY
-        costs = np.where(categorical, 0, np.nan_to_num(values - means) ** 2) + spreads
+        costs: Floats = np.fmax((values - means) ** 2, 0) * ~categorical + spreads
         for place in np.flatnonzero(self.kinds == PLACE):
             costs[:, place] = costs[:, place : place + 3].sum(axis=1)
         return costs if self.power == 2 else np.where(categorical, costs, np.sqrt(costs))
 
     def _counting(self, queries: Queries) -> Floats:
-        return np.where(np.isnan(queries.values) | (self.kinds == PLACE_REST), 0, queries.weights)
+        idle = np.isnan(queries.values) | (self.kinds == PLACE_REST)
+        return np.ascontiguousarray(np.where(idle, 0.0, queries.weights))
 
     def search(self, queries: Queries, k: int | None, radius: float = np.inf) -> Neighbors:
         """The `k` nearest donors within `radius`, and all that tie with the last.
@@ -109,16 +105,10 @@ class MixedIndex:
         A donor that shares no feature with the query is no neighbour.
         """
         values, weights = np.ascontiguousarray(queries.values), self._counting(queries)
-        gaps, units = self.gap_costs(values), self.scales**self.power
-        totals = np.maximum(weights @ units, 1e-300)
-        scaled = np.nan_to_num((values - self.centres) / self.scales)
-        shares = weights * units / totals[:, None]
-        errors = np.where(self.kinds == CATEGORY, 0, ROUNDING * (abs(scaled) + self.reaches))
-        for place in np.flatnonzero(self.kinds == PLACE):
-            errors[:, place] = errors[:, place : place + 3].sum(axis=1)
-        slack = (shares * errors**self.power).sum(axis=1) ** (1 / self.power)
-        with np.errstate(over="ignore"):
-            screen = np.stack([scaled, shares, gaps / units], axis=1).astype(np.float32)
+        gaps = self.gap_costs(values)
+        screen, totals, slack = _scaled(
+            values, weights, gaps, self.kinds, self.power, self.centres, self.scales, self.reaches
+        )
         found = _search(
             self._tiles, screen, totals, slack, self.values, self.kinds, self.power,
             values, weights, gaps, queries.own, min(k or len(self), len(self)), float(radius),
@@ -143,13 +133,61 @@ def _aligned(size: int) -> Singles:
 
 
 @kernel
-def _cost(apart: float, kind: int, power: int) -> float:
-    """From the difference of two cells, or the chord between two places. NaN stays NaN."""
-    if kind == PLACE:
-        apart = np.pi if apart > 2 else 2 * np.arcsin(apart / 2)
-    most = 1.0 if kind == CATEGORY else np.inf
-    apart = most if apart > most else apart
-    return apart * (apart if power == 2 else 1.0)
+def _summary(values: Floats) -> Floats:
+    """By feature: its least, greatest and number of values, and their sum and sum of squares
+    from the least. Without any value, all are 0."""
+    width = values.shape[1]
+    found = np.empty((5, width))
+    for at in range(0, width, 16):
+        left, counts = width - at, zeros(values, 16)
+        low, high, sums, squares = counts + np.inf, counts - np.inf, counts, counts
+        for row in range(len(values)):
+            cells = load(values, row * width + at, left, 16)
+            low, high = where(cells < low, cells, low), where(cells > high, cells, high)
+        for row in range(len(values)):
+            cells = load(values, row * width + at, left, 16) - low
+            counts, cells = where(cells == cells, counts + 1, counts), where(cells > 0, cells, 0)
+            sums, squares = sums + cells, squares + cells * cells
+        for kind, figure in enumerate((low, high, counts, sums, squares)):
+            store(found, kind * width + at, left, where(counts > 0, figure, 0))
+    return found
+
+
+@kernel
+def _tiled(values: Floats, centres: Floats, scales: Floats) -> Singles:
+    count, width = -(-len(values) // _LANES), len(centres)
+    tiles = _aligned(count * width * _LANES).reshape(count, width, _LANES)
+    for row in range(count * _LANES):
+        for at in range(width):
+            cell = values[min(row, len(values) - 1), at]
+            tiles[row // _LANES, at, row % _LANES] = (cell - centres[at]) / scales[at]
+    return tiles
+
+
+@kernel
+def _scaled(
+    queries: Floats, weights: Floats, gaps: Floats, kinds: Ints, power: int, centres: Floats,
+    scales: Floats, reaches: Floats,
+) -> tuple[Singles, Floats, Floats]:  # fmt: skip
+    """Queries on the tiles' scale, as (query, feature, [value, share of weight, cost of a gap]);
+    their total weights; and the most that rounding can add to their distances."""
+    screen = np.empty((len(queries), len(kinds), 3), np.float32)
+    totals, slack = np.empty(len(queries)), np.empty(len(queries))
+    for query in range(len(queries)):
+        whole, error, rest = 1e-300, 0.0, 0.0
+        for at in range(len(kinds)):
+            whole += weights[query, at] * scales[at] * (scales[at] if power == 2 else 1.0)
+        for at in range(len(kinds) - 1, -1, -1):
+            unit = scales[at] * (scales[at] if power == 2 else 1.0)
+            value = (queries[query, at] - centres[at]) / scales[at]
+            value, share = value if value == value else 0.0, weights[query, at] * unit / whole
+            screen[query, at, 0], screen[query, at, 1] = value, share
+            screen[query, at, 2] = gaps[query, at] / unit
+            own = rest + ROUNDING * (abs(value) + reaches[at]) * (kinds[at] != CATEGORY)
+            rest = own if kinds[at] == PLACE_REST else 0.0
+            error += share * own * (own if power == 2 else 1.0)
+        totals[query], slack[query] = whole, np.sqrt(error) if power == 2 else error
+    return screen, totals, slack
 
 
 @kernel
@@ -157,22 +195,41 @@ def _measure(
     donors: Floats, rows: NDArray[np.int32], kinds: Ints, power: int, query: Floats,
     weights: Floats, gaps: Floats, costs: Floats, shared: NDArray[np.bool_],
 ) -> None:  # fmt: skip
-    """Add each feature's cost between a query and some donors to `costs`.
+    """Put each feature's cost between a query and some donors into `costs`, which is all 0.
 
     It has a row for each donor, and a column for each feature or one for all.
     """
-    for at in range(len(kinds)):
-        kind, value, weight, gap = kinds[at], query[at], weights[at], gaps[at]
-        into = min(at, costs.shape[1] - 1)
-        for entry in range(len(rows) if weight > 0 else 0):
-            row = np.uint64(rows[entry])
-            apart = abs(donors[row, at] - value)
-            if kind == PLACE:
-                y, z = donors[row, at + 1] - query[at + 1], donors[row, at + 2] - query[at + 2]
-                apart = np.sqrt(apart * apart + y * y + z * z)
-            cost = _cost(apart, kind, power)
-            shared[entry] |= cost == cost
-            costs[entry, into] += weight * (cost if cost == cost else gap)
+    width = len(kinds)
+    for at in range(0, width, 16):
+        left = width - at
+        kind, value, gap = (
+            load(kinds, at, left, 16),
+            load(query, at, left, 16),
+            load(gaps, at, left, 16),
+        )
+        weight = where(kind == PLACE, 0, load(weights, at, left, 16))
+        most, counting = where(kind == CATEGORY, 1, zeros(gaps, 16) + np.inf), flags(weight > 0)
+        for entry in range(len(rows)):
+            apart = magnitude(load(donors, rows[entry] * width + at, left, 16) - value)
+            apart = where(apart > most, most, apart)
+            known = apart == apart
+            cost = weight * where(known, apart * apart if power == 2 else apart, gap)
+            cost = where(weight > 0, cost, 0)
+            shared[entry] |= flags(known) & counting != 0
+            if costs.shape[1] == 1:
+                costs[entry, 0] += total(cost)
+            else:
+                store(costs, entry * width + at, left, cost)
+    for at in range(width):
+        for entry in range(len(rows) if kinds[at] == PLACE and weights[at] > 0 else 0):
+            line = load(donors, rows[entry] * width + at, 3, 4) - load(query, at, 3, 4)
+            chord = np.sqrt(total(line * line))
+            arc = np.pi if chord > 2 else 2 * np.arcsin(chord / 2)
+            arc *= arc if power == 2 else 1.0
+            shared[entry] |= arc == arc
+            costs[entry, min(at, costs.shape[1] - 1)] += weights[at] * (
+                arc if arc == arc else gaps[at]
+            )
 
 
 @kernel
@@ -191,39 +248,35 @@ def _costs(
 
 
 @kernel
-def _screen_tile(
-    tiles: Singles, tile: int, screen: Singles, query: int, kinds: Ints, power: int, sums: Singles
-) -> None:
-    """Rough distances ** power from a query to a tile. Chords stand in for arcs, being shorter."""
-    for lane in range(_LANES):
-        sums[lane] = 0
-    for at in range(len(kinds)):
-        value, weight = screen[query, 0, at], screen[query, 1, at]
-        if weight == 0:
-            continue
-        gap = weight * screen[query, 2, at]
-        if kinds[at] == CATEGORY:
-            for lane in range(_LANES):
-                cell = tiles[tile, at, lane]
-                cost = weight if cell != value else np.float32(0)
-                sums[lane] += cost if cell == cell else gap
-        elif kinds[at] == PLACE:
-            second, third = screen[query, 0, at + 1], screen[query, 0, at + 2]
-            for lane in range(_LANES):
-                x = tiles[tile, at, lane] - value
-                y = tiles[tile, at + 1, lane] - second
-                z = tiles[tile, at + 2, lane] - third
-                cost = x * x + y * y + z * z
-                cost = cost if power == 2 else np.sqrt(cost)
-                sums[lane] += weight * cost if cost == cost else gap
-        elif power == 2:
-            for lane in range(_LANES):
-                x = tiles[tile, at, lane] - value
-                sums[lane] += weight * x * x if x == x else gap
-        else:
-            for lane in range(_LANES):
-                x = tiles[tile, at, lane] - value
-                sums[lane] += weight * abs(x) if x == x else gap
+def _screen(tiles: Singles, screen: Singles, kinds: Ints, power: int, rough: Singles) -> None:
+    """Rough distances ** power from a few queries. Chords stand in for arcs, being shorter."""
+    one = zeros(tiles, _LANES) + 1
+    for tile in range(len(tiles)):
+        for query in range(len(screen)):
+            sums = zeros(tiles, _LANES)
+            for at in range(len(kinds)):
+                value, weight, gap = (
+                    screen[query, at, 0],
+                    screen[query, at, 1],
+                    screen[query, at, 2],
+                )
+                if weight == 0:
+                    continue
+                place = (tile * len(kinds) + at) * _LANES
+                cells = load(tiles, place, _LANES, _LANES)
+                x = cells - value
+                if kinds[at] == CATEGORY:
+                    sums += weight * where(cells == cells, where(x * x < one, x * x, one), gap)
+                elif kinds[at] == PLACE:
+                    y = load(tiles, place + _LANES, _LANES, _LANES) - screen[query, at + 1, 0]
+                    z = load(tiles, place + 2 * _LANES, _LANES, _LANES) - screen[query, at + 2, 0]
+                    cost = x * x + y * y + z * z
+                    sums += weight * where(cost == cost, cost if power == 2 else root(cost), gap)
+                elif power == 2:
+                    sums += weight * where(cells == cells, x * x, gap)
+                else:
+                    sums += weight * where(cells == cells, magnitude(x), gap)
+            store(rough, query * rough.shape[1] + tile * _LANES, _LANES, sums)
 
 
 @kernel
@@ -233,14 +286,11 @@ def _search(
 ) -> Found:  # fmt: skip
     rough = _aligned(_QUERIES_A_TILE * len(tiles) * _LANES).reshape(_QUERIES_A_TILE, -1)
     bounds = np.zeros(len(queries) + 1, np.int64)
-    size = len(queries) * min(k + 8, _LANES) + len(donors)
+    size = len(queries) * min(k + 8, _MINIMA) + len(donors)
     rows, distances = np.empty(size, np.int32), np.empty(size)
     for first in range(0, len(queries), _QUERIES_A_TILE):
         last = min(first + _QUERIES_A_TILE, len(queries))
-        for tile in range(len(tiles)):
-            for query in range(first, last):
-                sums = rough[query - first, tile * _LANES :]
-                _screen_tile(tiles, tile, screen, query, kinds, power, sums)
+        _screen(tiles, screen[first:last], kinds, power, rough)
         for query in range(first, last):
             start = bounds[query]
             rows, distances = with_room(rows, distances, start, len(donors))
@@ -265,48 +315,47 @@ def with_room(
 
 
 @kernel
-def _lane_minima(bits: NDArray[np.int32], k: int) -> tuple[NDArray[np.int32], int]:
-    """The least of every so-manieth value, and a limit that at least `k` of those are within.
+def _first_limit(bits: NDArray[np.int32], k: int) -> int:
+    """A limit that more than `k` values are within, from the least of every so-manieth value.
 
-    Floats that aren't negative order as their bits do, and integers make these loops vectors.
+    Floats that aren't negative order as their bits do.
     """
-    lanes = _LANES * (1 + 3 * k // _LANES)
+    lanes = 128 if k < 20 else _MINIMA * (1 + 3 * k // _MINIMA)
     minima = _aligned(lanes).view(np.int32)
     minima[:] = _INFINITE_BITS
-    for start in range(0, len(bits), lanes):
-        part = bits[start : start + lanes]
-        for lane in range(len(part)):
-            minima[lane] = min(minima[lane], part[lane])
+    lane = 0
+    for start in range(0, len(bits) - 63, 64):
+        least, more = load(minima, lane, 64, 64), load(bits, start, 64, 64)
+        store(minima, lane, 64, where(more < least, more, least))
+        lane = lane + 64 if lane + 64 < lanes else 0
     low, high = 0, _INFINITE_BITS
-    while high - low > 1 << 10:
-        middle, within = np.int32((low + high) // 2), np.int32(0)
-        for lane in range(lanes):
-            within = np.int32(within + (minima[lane] <= middle))
-        if within > k:  # one to spare, which mostly saves a second look
-            high = int(middle)
-        else:
-            low = int(middle)
-    return minima, high
+    while high - low > 1 << 14:
+        middle, within = (low + high) // 2, 0
+        for lane in range(0, lanes, 64):
+            within += count_true(load(minima, lane, 64, 64) < middle)
+        # One to spare mostly saves a second look.
+        low, high = (low, middle) if within > k else (middle, high)
+    return high
 
 
 @kernel
 def select(
-    rough: Singles, total: float, slack: float, margin: float, donors: Floats, kinds: Ints,
+    rough: Singles, whole: float, slack: float, margin: float, donors: Floats, kinds: Ints,
     power: int, queries: Floats, weights: Floats, gaps: Floats, query: int, own: int, k: int,
     radius: float, rows: NDArray[np.int32], distances: Floats,
 ) -> int:  # fmt: skip
     """Write one query's neighbours to `rows` and `distances`, and give their number.
 
-    `rough` is at most ((distance / total ** (1 / power) + slack) ** power + margin).
+    `rough` is at most ((distance / whole ** (1 / power) + slack) ** power + margin).
     """
     rough[len(donors) :] = np.inf
     if own >= 0:
         rough[own] = np.inf
     bits, cell = rough.view(np.int32), np.empty(1, np.float32)
-    minima, limit = _lane_minima(bits, k)
-    done, count, edge = -(1 << 32), 0, radius
+    limit = _first_limit(bits, k)
+    done, count, edge = -1, 0, radius
     for look in range(2):
-        cell[0] = ((edge / total ** (1 / power) + slack) ** power + margin) * (
+        cell[0] = ((edge / whole ** (1 / power) + slack) ** power + margin) * (
             1 + (len(kinds) + 16) * ROUNDING
         ) + 1e-30
         needed = int(cell.view(np.int32)[0])
@@ -314,12 +363,13 @@ def select(
         if limit <= done:
             break
         first = end = count
-        for lane in range(len(minima)):
-            if minima[lane] <= limit:
-                for row in range(lane, len(donors), len(minima)):
-                    if done < bits[row] <= limit and row != own:
-                        rows[end] = row
-                        end += 1
+        for start in range(0, len(donors), 64):
+            near = ~flags(load(bits, start, len(donors) - start, 64) > limit)
+            while near:
+                row, near = start + trailing_zeros(near), near & (near - 1)
+                if row < len(donors) and row != own and (not look or bits[row] > done):
+                    rows[end] = row
+                    end += 1
         sums, shared = np.zeros((end - first, 1)), np.zeros(end - first, np.bool_)
         _measure(
             donors, rows[first:end], kinds, power, queries[query], weights[query], gaps[query],
@@ -340,6 +390,8 @@ def select(
 @kernel
 def _sort_entries(rows: NDArray[np.int32], distances: Floats, count: int) -> None:
     """Shell's sort by distance, then row. It needs no memory, and compiles quickly."""
+    if 8 < count <= _MOST_RANKED:
+        _place_by_rank(rows, distances, count)
     step = 1
     while 16 * step < count:
         step = 5 * step + 1
@@ -354,3 +406,18 @@ def _sort_entries(rows: NDArray[np.int32], distances: Floats, count: int) -> Non
                 at -= step
             rows[at], distances[at] = row, distance
         step //= 5
+
+
+@kernel
+def _place_by_rank(rows: NDArray[np.int32], distances: Floats, count: int) -> None:
+    """Sort by counting the nearer entries: more steps than comparing takes, but no branches."""
+    given, names, taken = np.empty(count + 32), np.empty(count, np.int32), np.zeros(count, np.int32)
+    given[count:] = np.inf
+    for entry in range(count):
+        given[entry], names[entry] = distances[entry], rows[entry]
+    for entry in range(count):
+        rank = 0
+        for at in range(0, count, 32):
+            rank += count_true(load(given, at, 32, 32) < given[entry])
+        rows[rank + taken[rank]], distances[rank + taken[rank]] = names[entry], given[entry]
+        taken[rank] += 1

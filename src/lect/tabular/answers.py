@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from lect.neighbors.mixed import Ints
 from lect.neighbors.votes import TIE_TOLERANCE, Floats, Neighbors
+from lect.parallel import spans
 from lect.tabular.coded import Bools
 from lect.tabular.local import averages
 from lect.tabular.pool import Heard, Pool, Rule
@@ -37,12 +38,19 @@ class Answers:
 
 def block_size(pool: Pool, k: int | None) -> int:
     """How many queries to take at once, so that a block is quick and small."""
-    effects = pool.outputs.shape[1] * len(pool.trend.means) if pool.trend else 0
-    cells = effects + 4 * pool.classes + 8 * (k or 1 + len(pool.rows) // 4)
+    cells = pool.effects + 4 * pool.classes + 8 * (k or 1 + len(pool.rows) // 4)
     by_time = 2_000_000_000 // (len(pool.rows) * max(len(pool.used), 1))
     # With categories alone, a large share of the donors may tie.
     by_ties = 16_000_000 // len(pool.rows) if pool.table.levels.all() else 2048
     return max(16, min(2048, 1_000_000 // cells, max(by_time, 128), by_ties))
+
+
+def even_blocks(count: int, pool: Pool, k: int | None) -> list[tuple[int, int]]:
+    """Blocks of one size, in a number that threads can share out evenly."""
+    blocks = -(-count // block_size(pool, k))
+    if count >= 512:
+        blocks += -blocks % (4 if count >= 2048 else 2)
+    return spans(count, -(-count // blocks)) if count else []
 
 
 def summarise(pool: Pool, heard: Heard, weights: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """A table as one matrix of floats, in an order that follows from its content alone."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from lect.neighbors.mixed import Ints
 from lect.neighbors.votes import Floats
 
 Bools = NDArray[np.bool_]
+_PATTERN_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,11 @@ class Coded:
     def nominal(self) -> Bools:
         return (self.levels > 0) & ~self.ordered
 
+    @cached_property
+    def first_gaps(self) -> Bools:
+        """Of enough rows to show how gaps come together."""
+        return np.isnan(self.values[:_PATTERN_ROWS])
+
     def take(self, rows: NDArray[np.integer] | Bools) -> Self:
         return replace(self, values=self.values[rows])
 
@@ -42,7 +49,8 @@ class Coded:
         return np.flatnonzero(~np.isnan(self.values[:, column]))
 
     def seen(self, column: int) -> Floats:
-        return np.asarray(self.values[self.having(column), column])
+        cells = self.values[:, column].copy()
+        return np.asarray(cells[~np.isnan(cells)])
 
     def baseline(self, column: int) -> float:
         """The column's mean or mode."""

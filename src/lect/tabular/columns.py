@@ -1,13 +1,15 @@
 """A column's type, and the way between its cells and the floats that stand for them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from lect.errors import LectError, listed, quoted
-from lect.io.cells import as_text, codes_among, fold
+from lect.io.cells import GAP_SPELLINGS, as_text, codes_among, fold
 from lect.io.dates import dates, moment, spell_dates
 from lect.io.numbers import numbers, spell_numbers
 from lect.messages import note
@@ -21,6 +23,15 @@ TRUTH = {
 }
 NATIVE = {"text": pl.String, "int": pl.Int64, "float": pl.Float64, "bool": pl.Boolean}
 _LARGEST = 1e100
+_LIMITS = {"latitude": (-90, 90), "longitude": (-180, 360)}
+
+
+def plain_numbers(cells: pl.Series) -> Floats | None:
+    """The cells as floats, if each is null or a finite number as a program would write it."""
+    if cells.dtype not in (pl.String, pl.Null) and not cells.dtype.is_numeric():
+        return None
+    values = cells.cast(pl.Float64, strict=False).to_numpy(writable=True)
+    return values if np.isfinite(values).sum() == len(cells) - cells.null_count() else None
 
 
 @dataclass(frozen=True)
@@ -61,14 +72,10 @@ class Column:
             return self._codes(cells)
         if self.kind == "date":
             return dates(cells, self.day_first)
-        values = numbers(cells, mark or self.mark)
-        least, most = {"latitude": (-90, 90), "longitude": (-180, 360)}.get(
-            self.kind, (-_LARGEST, _LARGEST)
-        )
-        if (
-            np.fmin.reduce(values, initial=least) < least
-            or np.fmax.reduce(values, initial=0) > most
-        ):
+        mark = mark or self.mark
+        values = plain_numbers(cells) if mark in (None, ".") else None
+        values, (least, most) = numbers(cells, mark) if values is None else values, self._limits
+        if not self._within_limits(values):
             row = int(np.argmax((values < least) | (values > most)))
             swapped = "Are latitude and longitude swapped? If not, correct that cell."
             raise LectError(
@@ -77,6 +84,38 @@ class Column:
                 + (swapped if self.kind == "latitude" else "Correct that cell.")
             )
         return self.unwrapped(values)
+
+    def as_they_stand(self, cells: pl.Series, hint: Callable[[], str | None]) -> Floats | None:
+        """What `encode` would give for cells that need no tidying; else None.
+
+        Tidying takes a millisecond a column, which is most of the time for a few rows.
+        """
+        if self.categorical:
+            if cells.dtype != pl.String:
+                return None
+            codes = cells.cast(self._enum, strict=False)
+            known = codes.null_count() == cells.null_count()
+            return codes.to_physical().cast(pl.Float64).to_numpy() if known else None
+        values = None if self.kind == "date" else plain_numbers(cells)
+        if values is None or not self._within_limits(values):
+            return None
+        doubtful = cells.dtype == pl.String and (hint() or self.mark) not in (None, ".")
+        return None if doubtful else self.unwrapped(values)
+
+    @cached_property
+    def _enum(self) -> pl.Enum:
+        """The categories up to the first that spells a gap, as a stated order may."""
+        names = fold(pl.Series(self.categories))
+        gaps = names.is_in([*GAP_SPELLINGS, ""]) | ~names.is_first_distinct()
+        return pl.Enum(self.categories[: [*gaps, True].index(True)])
+
+    @property
+    def _limits(self) -> tuple[float, float]:
+        return _LIMITS.get(self.kind, (-_LARGEST, _LARGEST))
+
+    def _within_limits(self, values: Floats) -> bool:
+        least, most = self._limits
+        return not ((values < least) | (values > most)).any()
 
     def unwrapped(self, values: Floats) -> Floats:
         if self.cut is None:
@@ -135,7 +174,7 @@ class Column:
 
     def typed(self, values: Floats) -> pl.Series:
         """Floats as numbers, dates or categories; NaN as null."""
-        series = pl.Series(self.name, self._wrapped(values)).fill_nan(None)
+        series = pl.Series(self.name, self._wrapped(values), nan_to_null=True)
         if self.kind == "date":
             moments = [None if day is None else moment(day) for day in series]
             stamps = pl.Series(self.name, moments, pl.Datetime("us"))
@@ -149,9 +188,13 @@ class Column:
 
     def plain(self, values: Floats) -> list[Any]:
         """Floats as JSON can hold them: numbers, ISO dates and the categories' names."""
-        cells = self.typed(values).to_list()
         if self.kind == "date":
-            return [cell and str(cell) for cell in cells]
+            return [cell and str(cell) for cell in self.typed(values)]
+        if self.categorical and self.native != "text":
+            return self.typed(values).to_list()
+        cells = [None if cell != cell else cell for cell in self._wrapped(values).tolist()]
+        if self.categorical:
+            return [None if code is None else self.categories[int(code)] for code in cells]
         if self.decimals == 0:
             return [int(cell) if cell is not None and cell % 1 == 0 else cell for cell in cells]
         return cells
@@ -162,4 +205,7 @@ class Column:
             return [self.categories[int(code)] for code in values]
         if self.kind == "date":
             return spell_dates(values, like, self.day_first)
-        return spell_numbers(self._wrapped(values), like, mark or self.mark)
+        distinct, each = np.unique(self._wrapped(values), return_inverse=True)
+        return list(
+            map(spell_numbers(distinct, like, mark or self.mark).__getitem__, each.tolist())
+        )

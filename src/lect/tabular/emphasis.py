@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from lect.neighbors.mixed import PLACE
+from lect.neighbors.mixed import PLACE, Ints
 from lect.neighbors.votes import Floats
+from lect.parallel import map_threads, spans
 from lect.tabular.hiding import Trials
 from lect.tabular.local import averages, soft_weights
 from lect.tabular.pool import Asked, Pool, Rule
@@ -16,6 +17,7 @@ _RATE = 0.6
 _TRUST = 0.8
 """The share of the donors' residual that the smooth prediction takes."""
 _PROBING_STEPS = 6
+_CELLS_FOR_THREADS = 200_000
 
 
 def starting_rule(pool: Pool, trials: Trials) -> Rule:
@@ -48,8 +50,8 @@ def learn_emphasis(
     momentum, energy = np.zeros_like(emphasis), np.zeros(emphasis.shape[1])
     k, agreements = min(_NEIGHBOURS, len(pool.rows) // 4), []
     for step in range(steps):
-        asked, truth = trials.ask(np.arange(step * batch, (step + 1) * batch) % len(trials))
-        gradient, agreement = _gradient(pool, replace(start, emphasis=emphasis), asked, truth, k)
+        chosen = np.arange(step * batch, (step + 1) * batch) % len(trials)
+        gradient, agreement = _gradient(trials, chosen, replace(start, emphasis=emphasis), k)
         agreements.append(agreement)
         if step + 1 == _PROBING_STEPS and not patient and not _informative(agreements):
             return start
@@ -68,8 +70,25 @@ def _informative(agreements: list[Floats]) -> bool:
     return bool(correlation > 0.22)
 
 
-def _gradient(pool: Pool, rule: Rule, asked: Asked, truth: Floats, k: int) -> tuple[Floats, Floats]:
+def _gradient(trials: Trials, chosen: Ints, rule: Rule, k: int) -> tuple[Floats, Floats]:
     """The squared error's gradient in the emphasis, and each query's terms for `_informative`."""
+    pool = trials.pool
+    # Among few donors the time goes to Python, which threads would only wait on.
+    size = len(chosen) if pool.index.values.size < _CELLS_FOR_THREADS else 64
+    parts = map_threads(
+        lambda span: _query_gradients(pool, rule, *trials.ask(chosen[slice(*span)]), k),
+        spans(len(chosen), size),
+    )
+    cued, by_query, agreement = map(np.concatenate, zip(*parts, strict=True))
+    # One outlier must not steer a whole step.
+    norms = np.sqrt((by_query**2).sum(axis=1, keepdims=True))
+    by_query *= (5 * norms.mean()) / np.maximum(norms, 5 * norms.mean() + 1e-300)
+    return np.einsum("qc,qf->cf", cued, by_query), agreement
+
+
+def _query_gradients(
+    pool: Pool, rule: Rule, asked: Asked, truth: Floats, k: int
+) -> tuple[Floats, Floats, Floats]:
     heard = pool.hear(asked, rule, k)
     found, outputs = heard.found, heard.trends.shape[1]
     query = found.queries
@@ -94,8 +113,5 @@ def _gradient(pool: Pool, rule: Rule, asked: Asked, truth: Floats, k: int) -> tu
     shift, tilt = averages(found.bounds, pulls, np.column_stack([np.ones(len(pulls)), scores])).T
     pulls -= (shift / sizes)[query] + scores * (tilt / sizes)[query]
     by_query = averages(found.bounds, -pulls * scales[query], pool.costs(heard))
-    # One outlier must not steer a whole step.
-    norms = np.sqrt((by_query**2).sum(axis=1, keepdims=True))
-    by_query *= (5 * norms.mean()) / np.maximum(norms, 5 * norms.mean() + 1e-300)
     agreement = np.stack([residual * said, residual**2, said**2]).sum(axis=2).T
-    return np.einsum("qc,qf->cf", asked.cued(rule), by_query), agreement
+    return asked.cued(rule), by_query, agreement

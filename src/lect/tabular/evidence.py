@@ -22,14 +22,14 @@ REMARKS = {
     FALLBACK: "no donor has any of the same columns, so the mean or mode stands in",
     OUT_OF_REACH: "no donor lies within the radius",
 }
+_REMARKS = [None, REMARKS[FALLBACK], REMARKS[OUT_OF_REACH], "the vote was tied"]
 _DONOR_COLUMNS = {
     "row": int, "column": str, "donor_row": int, "value": str, "weight": float, "distance": float
 }  # fmt: skip
 
 
 def remarks(answers: Answers) -> pl.Series:
-    texts = pl.Series([None, REMARKS[FALLBACK], REMARKS[OUT_OF_REACH], "the vote was tied"])
-    return texts.gather(np.where(answers.tied, 3, answers.sources))
+    return pl.Series(_REMARKS).gather(np.where(answers.tied, -1, answers.sources))
 
 
 def explain(fitted: Fitted, values: Floats, at: int, donors: int) -> Explanation:
@@ -61,7 +61,7 @@ def explain(fitted: Fitted, values: Floats, at: int, donors: int) -> Explanation
         column.plain(average)[0] if len(weights) else None,
         interval,
         dict(sorted(chances.items(), key=lambda item: -item[1])),
-        remarks(answers)[0],
+        _REMARKS[-1 if answers.tied[0] else answers.sources[0]],
         _by_name(fitted, shares),
         corrections,
         _donor_rows(fitted, at, heard, weights, shares, max(donors, 0)),

@@ -11,7 +11,7 @@ from lect.neighbors.votes import Floats
 from lect.tabular.coded import Coded
 from lect.tabular.pool import Asked, Pool
 
-_PATTERN_ROWS = 20_000
+_MOST_KEPT_EFFECTS = 4_000_000
 
 
 def uniforms(keys: NDArray[np.integer], seed: int) -> Floats:
@@ -25,7 +25,7 @@ def hidden_like_gaps(table: Coded, column: int, rows: Ints, seed: int) -> Floats
     Each row borrows the pattern of a real gap, and takes from it as much as brings each
     column's rate of gaps up to its rate beside the real ones.
     """
-    values, gaps = table.values[rows], np.isnan(table.values[:_PATTERN_ROWS])
+    values, gaps = table.values[rows], table.first_gaps
     real, rest = gaps[gaps[:, column]], gaps[~gaps[:, column]]
     if not len(real) or not len(rest):
         return values
@@ -40,11 +40,13 @@ def hidden_like_gaps(table: Coded, column: int, rows: Ints, seed: int) -> Floats
 class Trials:
     """Training rows whose cell in a pool's column is to be predicted from the other rows."""
 
-    def __init__(self, pool: Pool, rows: Ints) -> None:
+    def __init__(self, pool: Pool, rows: Ints, repeated: bool = False) -> None:
+        """If they will be asked `repeated`ly, their regressions are kept, where those are few."""
         self.pool, self.rows = pool, rows
         self.values = hidden_like_gaps(pool.table, pool.column, rows, pool.method.seed)
         self.values[:, pool.column] = np.nan
-        self.features = pool.features(self.values)
+        keeping = repeated and len(rows) * pool.effects <= _MOST_KEPT_EFFECTS
+        self._kept = pool.ask(self.values, rows) if keeping else None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -52,10 +54,8 @@ class Trials:
     def ask(self, chosen: Ints) -> tuple[Asked, Floats]:
         """Some as queries, without their own pull on the trend, and their true outputs."""
         pool, rows = self.pool, self.rows[chosen]
-        asked, truth = (
-            pool.ask(self.values[chosen], rows, self.features[chosen]),
-            pool.targets[rows, None],
-        )
+        asked = self._kept.take(chosen) if self._kept else pool.ask(self.values[chosen], rows)
+        truth = pool.targets[rows, None]
         if pool.classes:
             truth = (truth == np.arange(pool.classes)).astype(float)
         if pool.trend is not None:

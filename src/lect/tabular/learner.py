@@ -11,7 +11,7 @@ from lect.messages import progress
 from lect.neighbors.mixed import Ints
 from lect.neighbors.votes import Floats
 from lect.parallel import map_shards, spans
-from lect.tabular.answers import Answers, answer, block_size, draw
+from lect.tabular.answers import Answers, answer, block_size, draw, even_blocks
 from lect.tabular.coded import Coded, row_keys
 from lect.tabular.hiding import hidden_like_gaps, uniforms
 from lect.tabular.method import Method
@@ -100,7 +100,7 @@ class Learner:
                     # Equal rows have equal answers, and are the ones with most ties to sort.
                     _, first, orders[column] = np.unique(row_keys(values), True, True)
                 rule = self.rules[column]
-                for span in spans(len(first), block_size(self.base.pool(column), rule.k)):
+                for span in even_blocks(len(first), self.base.pool(column), rule.k):
                     rows = first[slice(*span)]
                     left_out = None if own is None else own[column][rows]
                     yield _Block(column, rule, values[rows], left_out, probabilities)

@@ -4,8 +4,9 @@ import numpy as np
 
 from lect.compiled import kernel
 from lect.neighbors.mixed import Ints
+from lect.neighbors.vectors import load, store, total, zeros
 from lect.neighbors.votes import Floats
-from lect.tabular.trend import Places, factor, solve
+from lect.tabular.trend import SIDES, Places, dot, factor, solve
 
 _STIFFNESS = 12.0
 """One over the prior variance of a local slope, in standard units."""
@@ -15,12 +16,15 @@ _SHARPNESS = 0.7
 @kernel
 def averages(bounds: Ints, weights: Floats, values: Floats) -> Floats:
     """Each query's weighted sum of the rows of `values` in its run."""
-    sums = np.zeros((len(bounds) - 1, values.shape[1]))
+    width = values.shape[1]
+    sums = np.empty((len(bounds) - 1, width))
     for query in range(len(sums)):
-        for entry in range(bounds[query], bounds[query + 1]):
-            if weights[entry] != 0:
-                for output in range(values.shape[1]):
-                    sums[query, output] += weights[entry] * values[entry, output]
+        for first in range(0, width, 8):
+            line = zeros(values, 8)
+            for entry in range(bounds[query], bounds[query + 1]):
+                if weights[entry] != 0:
+                    line += weights[entry] * load(values, entry * width + first, width - first, 8)
+            store(sums, query * width + first, width - first, line)
     return sums
 
 
@@ -36,57 +40,57 @@ def local_lines(
     """
     size = numbers.shape[1] + 1
     rises, influences, left = np.zeros(len(bounds) - 1), np.zeros(len(rows)), np.zeros(len(rows))
-    products = np.empty((size, size))
-    centre, slopes, reach = np.empty(size), np.empty(size), np.empty(size)
+    products, sides, centre = np.empty((size, size)), np.zeros((size, SIDES)), np.empty(size + 1)
     longest = 0
     for query in range(len(rises)):
         longest = max(longest, bounds[query + 1] - bounds[query])
-    offsets = np.empty((longest, size))
+    # A row for the trend, each number and the residual, and a column for each donor.
+    offsets, weighted = np.empty((size + 1, longest)), np.empty((size + 1, longest))
     for query in range(len(rises)):
-        start, stop = bounds[query], bounds[query + 1]
-        while stop > start and weights[stop - 1] == 0:
-            stop -= 1
-        centre[:], slopes[:], products[:] = 0, 0, 0
-        mean = variance = concentration = 0.0
-        for entry in range(start, stop):
-            offset, weight = offsets[entry - start], weights[entry]
-            offset[0] = trends[entry] - query_trends[query]
+        start, count = bounds[query], bounds[query + 1] - bounds[query]
+        while count and weights[start + count - 1] == 0:
+            count -= 1
+        concentration = 0.0
+        for donor in range(count):
+            entry = start + donor
+            offsets[0, donor] = trends[entry] - query_trends[query]
             for at in range(1, size):
                 apart = numbers[rows[entry], at - 1] - query_numbers[query, at - 1]
-                offset[at] = apart if apart == apart else 0.0
-            for at in range(size):
-                centre[at] += weight * offset[at]
-            mean += weight * residuals[entry]
-            concentration += weight * weight
-        for entry in range(start, stop):
-            offset, weight, residual = (
-                offsets[entry - start],
-                weights[entry],
-                residuals[entry] - mean,
-            )
-            variance += weight * residual * residual
-            for first in range(size):
-                offset[first] -= centre[first]
-                weighted = weight * offset[first]
-                slopes[first] += weighted * residual
-                for second in range(first + 1):
-                    products[second, first] += weighted * offset[second]
+                offsets[at, donor] = apart if apart == apart else 0.0
+            offsets[size, donor] = residuals[entry]
+            concentration += weights[entry] ** 2
+        for at in range(size + 1):
+            sums = zeros(weights, 16)
+            for donor in range(0, count, 16):
+                weight = load(weights, start + donor, count - donor, 16)
+                sums += weight * load(offsets, at * longest + donor, count - donor, 16)
+            centre[at] = total(sums)
+            for donor in range(0, count, 16):
+                place, rest = at * longest + donor, count - donor
+                offset = load(offsets, place, rest, 16) - centre[at]
+                store(offsets, place, rest, offset)
+                store(weighted, place, rest, offset * load(weights, start + donor, rest, 16))
+        variance = dot(weighted, size, offsets, size, count)
         for at in range(size):
+            for other in range(at, size):
+                products[at, other] = dot(weighted, at, offsets, other, count)
             products[at, at] += (
                 concentration * (_STIFFNESS * variance + 0.1 * products[at, at]) + 1e-12
             )
-            reach[at] = -centre[at]
+            sides[at, 0], sides[at, 1] = dot(weighted, at, offsets, size, count), -centre[at]
         factor(products, size)
-        solve(products, size, slopes, 0)
-        solve(products, size, reach, 0)
+        solve(products, size, sides, 0)
         for at in range(size):
-            rises[query] -= slopes[at] * centre[at]
-        for entry in range(start, stop):
-            influence, residual = 1.0, residuals[entry] - mean
+            rises[query] -= sides[at, 0] * centre[at]
+        for donor in range(0, count, 16):
+            rest = count - donor
+            influence = load(weights, start + donor, rest, 16)
+            residual = load(offsets, size * longest + donor, rest, 16)
             for at in range(size):
-                influence += offsets[entry - start, at] * reach[at]
-                residual -= offsets[entry - start, at] * slopes[at]
-            influences[entry], left[entry] = weights[entry] * influence, residual
+                influence += load(weighted, at * longest + donor, rest, 16) * sides[at, 1]
+                residual -= load(offsets, at * longest + donor, rest, 16) * sides[at, 0]
+            store(influences, start + donor, rest, influence)
+            store(left, start + donor, rest, residual)
     return rises, influences, left
 
 

@@ -1,16 +1,16 @@
 """The donors of one column, and finding them for a block of queries."""
 
 import threading
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
 
+from lect.compiled import kernel
 from lect.neighbors.dense import make_index
 from lect.neighbors.mixed import Ints, Queries
 from lect.neighbors.votes import Floats, Neighbors
-from lect.parallel import spans
 from lect.tabular.coded import Coded
 from lect.tabular.local import averages, local_lines
 from lect.tabular.method import Method
@@ -49,6 +49,11 @@ class Asked:
     trends: Floats
     """The trend's value at each query, an output to a column."""
 
+    def take(self, chosen: Ints) -> "Asked":
+        queries = Queries(*(array[chosen] for array in vars(self.queries).values()))
+        slopes = self.slopes and replace(self.slopes, patterns=self.slopes.patterns[chosen])
+        return Asked(self.values[chosen], queries, slopes, self.trends[chosen])
+
     def cued(self, rule: Rule) -> Floats:
         """For each query, which rows of the rule's emphasis apply."""
         gaps = np.isnan(self.values[:, list(rule.cues)])
@@ -63,6 +68,8 @@ class Heard:
     queries: Queries
     found: Neighbors
     """Its rows are the table's."""
+    places: Places
+    """The same rows, as the index numbers them."""
     targets: Floats
     trends: Floats
     """By entry, the donor's value and its query's trend at it."""
@@ -99,7 +106,7 @@ class Pool:
     def __init__(self, base: Base, column: int) -> None:
         # Only parts of the base are kept, so that nothing waits for the cycle collector.
         self.table, self.method, self.space = base.table, base.method, base.space
-        self.column, self.trend = column, base.trend
+        self.column, self.trend, self.all_features = column, base.trend, base.features
         self.classes = int(self.table.levels[column])
         self.having = self.table.having(column)
         self.rows = self.having[: self.method.max_donors].astype(np.int32)
@@ -117,9 +124,7 @@ class Pool:
         self.circles = self.column in (self.table.place or ())[1:] and self.high - self.low > 180
         self.used = np.flatnonzero(np.arange(len(self.space.kinds)) != column)
         usual = None if self.trend else self._even(self.space.weights[None, self.used])[0]
-        features = np.empty((len(self.rows), len(self.used)))
-        for start, stop in spans(len(self.rows), 4096):
-            features[start:stop] = np.delete(base.features[self.rows[start:stop]], column, axis=1)
+        features = _without_column(base.features, self.rows, column)
         self.index = make_index(features, self.space.kinds[self.used], self.space.power, usual)
         self._numbers: dict[tuple[int, ...], tuple[Floats, Floats]] = {}
 
@@ -128,6 +133,11 @@ class Pool:
         if self.method.metric != "gower":
             return weights
         return np.asarray(weights / (weights > 0).sum(axis=1, keepdims=True).clip(1))
+
+    @property
+    def effects(self) -> int:
+        """The size of one query's regression."""
+        return self.outputs.shape[1] * len(self.trend.means) if self.trend else 0
 
     @cached_property
     def shares(self) -> Floats:
@@ -138,17 +148,13 @@ class Pool:
     def variance(self) -> float:
         return float(1 - self.shares @ self.shares if self.classes else self.seen.var())
 
-    def features(self, values: Floats) -> Floats:
-        """The features of queries that lack the pool's column."""
-        return np.delete(self.space.features(values), self.column, axis=1)
-
     def locate(self, values: Floats) -> tuple[Places, Floats]:
         """Queries on the trend's levels, to which an unseen category is a gap."""
         assert self.trend is not None
         unseen = self.table.nominal & (values >= self.table.levels)
         return self.trend.basis.locate(np.where(unseen, np.nan, values))
 
-    def ask(self, values: Floats, own: Ints | None = None, features: Floats | None = None) -> Asked:
+    def ask(self, values: Floats, own: Ints | None = None) -> Asked:
         """`own` are the table's rows that the queries came from, which are left out for them."""
         values = values.copy()
         values[:, self.column] = np.nan
@@ -158,15 +164,18 @@ class Pool:
             located = self.locate(values)
             slopes = self.trend.slopes(located[0], self.column, self.outputs)
             trends = slopes.at_queries(located)
-            shares = slopes.importances / slopes.importances.sum(axis=1, keepdims=True).clip(1e-300)
+            shares = slopes.importances
+            shares = shares / shares.sum(axis=1, keepdims=True).clip(1e-300)
             floor = 0.1 / max(10, len(self.used))
             weights *= (self.space.from_columns(shares)[:, self.used] + floor) ** _IMPORTANCE_POWER
         if own is None:
+            features = np.delete(self.space.features(values), self.column, axis=1)
             own = np.full(len(values), -1)
         else:
-            position = np.searchsorted(self.rows, own).clip(max=len(self.rows) - 1)
+            # Cells that are hidden in `values` are there, but have no weight.
+            features = _without_column(self.all_features, own.astype(np.int32), self.column)
+            position = np.searchsorted(self.rows, own.astype(np.int32)).clip(max=len(self.rows) - 1)
             own = np.where(self.rows[position] == own, position, -1)
-        features = self.features(values) if features is None else features
         return Asked(values, Queries(features, weights, own), slopes, trends)
 
     def weigh(self, asked: Asked, rule: Rule) -> Queries:
@@ -182,7 +191,7 @@ class Pool:
         queries = self.weigh(asked, rule)
         radius = np.inf if self.method.radius is None else self.method.radius
         found = self.index.search(queries, k, radius)
-        found = Neighbors(found.bounds, self.rows[found.rows], found.distances)
+        places, found = found.rows, replace(found, rows=self.rows[found.rows])
         targets = self.targets[found.rows]
         if self.circles:
             nearest, turn = targets[found.bounds[found.queries]], 360 / self.unit
@@ -190,7 +199,7 @@ class Pool:
         trends = np.empty((len(found.rows), 0))
         if asked.slopes is not None and self.method.correct:
             trends = asked.slopes.at_donors(found, self.located)
-        return Heard(asked, queries, found, targets, trends)
+        return Heard(asked, queries, found, places, targets, trends)
 
     def relative(self, weights: Floats) -> Floats:
         """Weights without the features' units."""
@@ -198,9 +207,7 @@ class Pool:
 
     def costs(self, heard: Heard) -> Floats:
         """Each used feature's part in each donor's distance."""
-        found = heard.found
-        rows = np.searchsorted(self.rows, found.rows).astype(np.int32)
-        return self.index.costs(heard.queries, Neighbors(found.bounds, rows, found.distances))
+        return self.index.costs(heard.queries, replace(heard.found, rows=heard.places))
 
     def average(self, heard: Heard, weights: Floats) -> Floats:
         """The donors' mean, or their shares of each class."""
@@ -213,10 +220,7 @@ class Pool:
     def lines(self, heard: Heard, weights: Floats, rule: Rule) -> tuple[Floats, Floats, Floats]:
         if rule.local not in self._numbers:
             assert self.trend is not None
-            numbers = self.trend.basis.values_at(self.located, rule.local)
-            units = numbers.std(axis=0).clip(1e-300)
-            numbers /= units
-            self._numbers[rule.local] = numbers, units
+            self._numbers[rule.local] = self.trend.basis.standardised(self.located, rule.local)
         numbers, units = self._numbers[rule.local]
         trends = heard.trends[:, 0]
         return local_lines(
@@ -242,3 +246,12 @@ class Pool:
         if self.circles:
             return np.asarray(self.low + (numbers - self.low) % 360)
         return np.asarray(numbers.clip(self.low, self.high))
+
+
+@kernel
+def _without_column(values: Floats, rows: Places, column: int) -> Floats:
+    taken = np.empty((len(rows), values.shape[1] - 1))
+    for at, row in enumerate(rows):
+        for other in range(taken.shape[1]):
+            taken[at, other] = values[row, other + (other >= column)]
+    return taken

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from lect.io.table import name_key
 from lect.messages import muted, note
 from lect.neighbors.votes import Floats
 from lect.tabular.coded import Coded, content_order
-from lect.tabular.columns import Column
+from lect.tabular.columns import Column, plain_numbers
 from lect.tabular.inference import TYPES, guess_type, read_column
 from lect.tabular.inputs import Given
 
@@ -73,11 +74,25 @@ class Schema:
             return {at: theirs[self.columns[at].name] for at in self.shown}
         return {at: table.find(self.columns[at].name) for at in self.shown}
 
-    def encode(self, table: Table, names: Mapping[int, str]) -> Floats:
-        """Another table's values. The target, and any column not in `names`, is all gaps."""
-        values, mark = np.full((len(self.columns), len(table)), np.nan), table.decimal_hint()
+    def encode(self, table: Table, names: Mapping[int, str], rows_before: int = 0) -> Floats:
+        """Another table's values. The target, and any column not in `names`, is all gaps.
+
+        For a part of a file, `rows_before` lets an error give the file's row.
+        """
+        values, hint = np.full((len(self.columns), len(table)), np.nan), cache(table.decimal_hint)
         for at, name in names.items():
-            values[at] = self.columns[at].encode(self.cells(at, table.frame[name]), mark)
+            column, series = self.columns[at], table.frame[name]
+            plain = None if column.name in self.missing else column.as_they_stand(series, hint)
+            if plain is not None:
+                values[at] = plain
+                continue
+            cells = self.cells(at, series)
+            try:
+                values[at] = column.encode(cells, hint())
+            except LectError:
+                if rows_before:
+                    column.encode(pl.concat([cells.clear(rows_before), cells]), hint())
+                raise
         return np.ascontiguousarray(values.T)
 
 
@@ -85,6 +100,8 @@ def with_gaps(series: pl.Series, missing: list[str], keep: tuple[str, ...]) -> p
     """Null for every gap. A numeric code matches however it is written: -99, -99.00, -99,0."""
     if series.dtype in (pl.Categorical, pl.Enum, pl.Object) or series.dtype.is_nested():
         series = as_text(series)
+    if not missing and plain_numbers(series) is not None:
+        return series
     if keep and series.dtype == pl.String:
         with muted():
             rest = without_gaps(series, missing).drop_nulls()

@@ -8,14 +8,16 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from lect.blas import single_blas
 from lect.errors import LectError, quoted
 from lect.evaluate.intervals import wilson
 from lect.io import PathLike, ReadOptions, Table
 from lect.io.cells import as_series
 from lect.io.modelfile import ModelFile
+from lect.io.read import read_batches
 from lect.io.stream import extend_files
 from lect.io.table import unique_names
-from lect.messages import collect_notes, muted, note
+from lect.messages import collect_notes, muted, note, progress
 from lect.neighbors.votes import Floats
 from lect.results import format_cell
 from lect.tabular.answers import FROM_DONORS, Answers
@@ -119,9 +121,9 @@ class Predictor(TableModel):
     def error_curve(self) -> pl.DataFrame:
         """By k, the leave-one-out RMSE or error rate of the donors alone, and once corrected."""
         self._check_fitted()
-        trials = error_curve(
-            self.fitted_.learner.base.pool(self._at), self.fitted_.learner.rules[self._at]
-        )
+        learner = self.fitted_.learner
+        with progress("Trying each k"), single_blas():
+            trials = error_curve(learner.base.pool(self._at), learner.rules[self._at])
         rows = [(trial.k, trial.uncorrected, trial.wrong) for trial in trials]
         return pl.DataFrame(rows, ["k", "donors_alone", "error"], orient="row")
 
@@ -161,7 +163,8 @@ class Predictor(TableModel):
         column = self.target_
         added = {"predicted": column.typed(answers.values)}
         for code in np.argsort(column.categories) if column.categorical else ():
-            added[f"p_{column.categories[code]}"] = pl.Series(answers.probabilities[:, code])
+            chances = answers.probabilities[:, code]
+            added[f"p_{column.categories[code]}"] = pl.Series(chances, nan_to_null=True)
         if interval is not None:
             if column.categorical:
                 raise LectError(
@@ -170,7 +173,7 @@ class Predictor(TableModel):
             low, high = self.fitted_.interval(self._at, answers, interval)
             added |= {"low": column.typed(low), "high": column.typed(high)}
         added["remark"] = remarks(answers)
-        return pl.DataFrame(added).fill_nan(None)
+        return pl.DataFrame(added)
 
     def predict_files(
         self,
@@ -181,7 +184,24 @@ class Predictor(TableModel):
     ) -> int:
         """Write files' rows with `predict_frame`'s columns, in flat memory, and count the rows."""
         names = [column.name for column in self.columns_]
-        return extend_files(sources, output, _predict_batch, (self, interval), names, options)
+        try:
+            return extend_files(sources, output, _predict_batch, (self, interval), names, options)
+        except LectError:
+            for source in sources:
+                self._check_cells(source, options)
+            raise
+
+    def _check_cells(self, source: PathLike, options: ReadOptions | None) -> None:
+        """Raise for a file's first bad cell, with its row in the file and not in its batch."""
+        rows, names = 0, [column.name for column in self.columns_]
+        with muted():
+            for batch in read_batches(source, names, options):
+                matched = self._schema.match(Given.of(batch), type(self).__name__)
+                try:
+                    self._schema.encode(batch, matched, rows)
+                except LectError as error:
+                    raise LectError(f"In {source}: {error}") from None
+                rows += len(batch)
 
     def _store(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         self.fitted_.learner.check([self._at])

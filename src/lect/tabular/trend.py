@@ -13,12 +13,15 @@ from numpy.typing import NDArray
 
 from lect.compiled import kernel
 from lect.neighbors.mixed import Ints
+from lect.neighbors.vectors import load, store, total, zeros
 from lect.neighbors.votes import Floats, Neighbors
 from lect.parallel import imap_threads, map_threads, spans
 from lect.tabular.coded import Coded
 
 Places = NDArray[np.int32]
-_MOST_KNOTS, _MOST_CATEGORIES, _MOST_OUTPUTS = 10, 48, 16
+SIDES = 16
+"""The right-hand sides that `solve` takes at once, and so the most outputs of a regression."""
+_MOST_KNOTS, _MOST_CATEGORIES = 10, 48
 _MOST_LEVELS, _MOST_MISSING_LEVELS = 500, 80
 MOST_ROWS, _BLOCK_ROWS = 30_000, 1024
 _EM_WORK = 3e9
@@ -57,13 +60,12 @@ class Basis:
         """Each cell's level (-1 for a gap), and how far it is towards the next."""
         return _locate(np.ascontiguousarray(values), self.starts, self.knots)
 
-    def values_at(self, located: tuple[Places, Floats], columns: tuple[int, ...]) -> Floats:
-        """Some columns of located rows without gaps, as values again."""
-        values, rises = np.empty((len(located[0]), len(columns))), np.diff(self.knots, append=0)
-        for at, column in enumerate(columns):
-            levels, parts = located[0][:, column], located[1][:, column]
-            values[:, at] = self.knots[levels] + parts * rises[levels]
-        return values
+    def standardised(
+        self, located: tuple[Places, Floats], columns: tuple[int, ...]
+    ) -> tuple[Floats, Floats]:
+        """Some columns of located rows without gaps, as values over their standard deviations;
+        and those."""
+        return _standardised(*located, np.array(columns, np.int64), self.knots)
 
 
 def _knots(seen: Floats, count: int, finest: int) -> Floats:
@@ -85,8 +87,13 @@ class Slopes:
     intercepts: Floats
     patterns: Ints
     """Each query's pattern of gaps."""
-    importances: Floats
-    """(query, column): the variance of each column's effect."""
+    variances: Floats
+    """(pattern, column): the variance of each column's effect."""
+
+    @property
+    def importances(self) -> Floats:
+        """Those by query."""
+        return self.variances[self.patterns]
 
     def at(self, bounds: Ints, rows: Places, located: tuple[Places, Floats]) -> Floats:
         """Each query's regression at the rows in its run of `rows`."""
@@ -152,7 +159,6 @@ class Trend:
 
     def complete(self, table: Coded) -> tuple[Places, Floats]:
         """The table, located, with a rough value in every gap so that any donor has a trend."""
-
         levels, parts = np.empty(table.values.shape, np.int32), np.empty(table.values.shape)
 
         def fill(span: tuple[int, int]) -> None:
@@ -180,9 +186,7 @@ class Trend:
             return np.asarray(knots - knots[0])[:, None]
         pooled = len(knots) < levels
         common = np.flatnonzero(self.means[self.basis.block(column)] >= _RAREST_OUTPUT)
-        return np.eye(
-            len(knots), min(len(knots) - pooled, common.max(initial=0) + 1, _MOST_OUTPUTS)
-        )
+        return np.eye(len(knots), min(len(knots) - pooled, common.max(initial=0) + 1, SIDES))
 
     def slopes(self, levels: Places, column: int, outputs: Floats) -> Slopes:
         """For located queries, which must lack `column`."""
@@ -198,7 +202,7 @@ class Trend:
         )
         average = self.means[self.basis.block(column)] @ outputs
         intercepts = average - self.means @ effects
-        return Slopes(effects, intercepts, patterns, importances[patterns])
+        return Slopes(effects, intercepts, patterns, importances)
 
 
 def _rounds(levels: Places, size: int, fresh: bool) -> int:
@@ -248,32 +252,61 @@ def _locate(values: Floats, starts: Ints, knots: Floats) -> tuple[Places, Floats
 
 
 @kernel
-def factor(matrix: Floats, size: int) -> None:
-    """Cholesky's U, with U'U the top left of `matrix`, in place of its upper triangle."""
-    for pivot in range(size):
-        top = matrix[pivot, pivot:size]
-        scale = 1 / np.sqrt(max(top[0], 1e-300))
-        for at in range(len(top)):
-            top[at] *= scale
-        for below in range(1, len(top)):
-            line, rest, times = matrix[pivot + below, pivot + below : size], top[below:], top[below]
-            for at in range(len(line)):
-                line[at] -= times * rest[at]
+def _standardised(
+    levels: Places, parts: Floats, columns: Ints, knots: Floats
+) -> tuple[Floats, Floats]:
+    values = np.empty((len(levels), len(columns)))
+    means, units = np.zeros(len(columns)), np.zeros(len(columns))
+    for row in range(len(levels)):
+        for at, column in enumerate(columns):
+            level, part = levels[row, column], parts[row, column]
+            value = values[row, at] = knots[level] + part * (
+                knots[level + (part > 0)] - knots[level]
+            )
+            step = value - means[at]
+            means[at] += step / (row + 1)
+            units[at] += step * (value - means[at])
+    for at in range(len(columns)):
+        units[at] = max(np.sqrt(units[at] / len(levels)), 1e-300)
+    for row in range(len(levels)):
+        for at in range(len(columns)):
+            values[row, at] /= units[at]
+    return values, units
 
 
 @kernel
-def solve(factored: Floats, size: int, vector: Floats, first: int) -> None:
-    """Solve in place, for the entries from `first` on. Those before it must be 0."""
+def factor(matrix: Floats, size: int) -> None:
+    """Cholesky's U, with U'U the top left of `matrix`, in place of its upper triangle.
+
+    The diagonal gets its reciprocals.
+    """
+    stride = matrix.shape[1]
+    for pivot in range(size):
+        scale = 0.0
+        for at in range(pivot, size, 16):
+            line, top = load(matrix, pivot * stride + at, size - at, 16), matrix[pivot, pivot]
+            for above in range(pivot):
+                times = matrix[above, pivot]
+                line -= times * load(matrix, above * stride + at, size - at, 16)
+                top -= times * times
+            scale = scale or 1 / np.sqrt(max(top, 1e-300))
+            store(matrix, pivot * stride + at, size - at, line * scale)
+        matrix[pivot, pivot] = scale
+
+
+@kernel
+def solve(factored: Floats, size: int, sides: Floats, first: int) -> None:
+    """Solve for each of the SIDES columns in place, from row `first` on, as if 0 came before."""
     for pivot in range(first, size):
-        vector[pivot] /= factored[pivot, pivot]
-        line, rest, times = factored[pivot, pivot + 1 : size], vector[pivot + 1 :], vector[pivot]
-        for at in range(len(line)):
-            rest[at] -= times * line[at]
+        line = load(sides, pivot * SIDES, SIDES, SIDES)
+        for other in range(first, pivot):
+            line -= factored[other, pivot] * load(sides, other * SIDES, SIDES, SIDES)
+        store(sides, pivot * SIDES, SIDES, line * factored[pivot, pivot])
     for pivot in range(size - 1, first - 1, -1):
-        line, rest, value = factored[pivot, pivot + 1 : size], vector[pivot + 1 :], vector[pivot]
-        for at in range(len(line)):
-            value -= line[at] * rest[at]
-        vector[pivot] = value / factored[pivot, pivot]
+        line = load(sides, pivot * SIDES, SIDES, SIDES)
+        for other in range(size - 1, pivot, -1):
+            line -= factored[pivot, other] * load(sides, other * SIDES, SIDES, SIDES)
+        store(sides, pivot * SIDES, SIDES, line * factored[pivot, pivot])
 
 
 @kernel
@@ -299,51 +332,63 @@ def _expect(
     levels: Places, parts: Floats, starts: Ints, means: Floats, precision: Floats, doubt: bool
 ) -> tuple[Floats, Floats]:
     """EM's expectations: rows as centred levels, and the lower half of their gaps' covariance."""
-    count = len(means)
-    centred, doubts = np.zeros((len(levels), count)), np.zeros((count, count))
-    missing, factored, vector = np.empty(count, np.int64), np.empty((count, count)), np.empty(count)
-    # The pull of each column's mean on every level, so that a row needs only its own levels.
-    pulls = np.zeros((count, levels.shape[1]))
-    for level in range(count):
-        for column in range(levels.shape[1]):
-            for other in range(starts[column], starts[column + 1]):
-                pulls[level, column] += precision[level, other] * means[other]
-    size = run = 0
-    for row in range(len(levels)):
-        if not run:
-            size = _factor_gaps(levels, row, starts, precision, missing, factored)
-        run += 1
-        vector[:size] = 0
-        for column in range(levels.shape[1]):
-            level, part = levels[row, column], parts[row, column]
-            if level < 0:
-                continue
-            following = level + (part > 0)
-            for other in range(starts[column], starts[column + 1]):
-                centred[row, other] = -means[other]
-            centred[row, level] += 1 - part
-            centred[row, following] += part
+    count, width = len(means), levels.shape[1]
+    centred, doubts = np.empty((len(levels), count)), np.zeros((count * doubt, count))
+    missing, factored = np.empty(count, np.int64), np.empty((count, count))
+    sides = np.zeros((count, SIDES))
+    start = 0
+    while start < len(levels):
+        # Rows with one pattern of gaps share the work.
+        size, stop = _factor_gaps(levels, start, starts, precision, missing, factored), start + 1
+        while stop < len(levels) and _same_gaps(levels, start, stop):
+            stop += 1
+        for first in range(start, stop, SIDES):
+            for row in range(first, min(first + SIDES, stop)):
+                for level in range(count):
+                    centred[row, level] = -means[level]
+                for column in range(width):
+                    level, part = levels[row, column], parts[row, column]
+                    if level >= 0:
+                        centred[row, level] += 1 - part
+                        centred[row, level + (part > 0)] += part
+                for at in range(size):
+                    centred[row, missing[at]] = 0
+                for at in range(size):
+                    sides[at, row - first] = -dot(precision, missing[at], centred, row, count)
+            solve(factored, size, sides, 0)
             for at in range(size):
-                gap = missing[at]
-                vector[at] += pulls[gap, column] - (
-                    (1 - part) * precision[level, gap] + part * precision[following, gap]
-                )
-        solve(factored, size, vector, 0)
-        for at in range(size):
-            centred[row, missing[at]] = vector[at]
-        same = row + 1 < len(levels)
-        for column in range(levels.shape[1]):
-            same = same and (levels[row, column] < 0) == (levels[row + 1, column] < 0)
-        if same:  # rows with one pattern of gaps share the work below
-            continue
-        for first in range(size if doubt else 0):
-            vector[:size] = 0
-            vector[first] = 1
-            solve(factored, size, vector, first)
+                for row in range(first, min(first + SIDES, stop)):
+                    centred[row, missing[at]] = sides[at, row - first]
+                store(sides, at * SIDES, SIDES, zeros(sides, SIDES))
+        for first in range(0, size * doubt, SIDES):
+            for at in range(first, min(first + SIDES, size)):
+                sides[at, at - first] = stop - start
+            solve(factored, size, sides, first)
             for at in range(first, size):
-                doubts[missing[at], missing[first]] += run * vector[at]
-        run = 0
+                for other in range(first, min(first + SIDES, at + 1)):
+                    doubts[missing[at], missing[other]] += sides[at, other - first]
+                store(sides, at * SIDES, SIDES, zeros(sides, SIDES))
+        start = stop
     return centred, doubts
+
+
+@kernel
+def _same_gaps(levels: Places, row: int, other: int) -> bool:
+    differences = 0
+    for column in range(levels.shape[1]):
+        differences += (levels[row, column] < 0) != (levels[other, column] < 0)
+    return not differences
+
+
+@kernel
+def dot(left: Floats, row: int, right: Floats, other: int, count: int) -> float:
+    """Of the first `count` cells in a row of each matrix."""
+    sums = zeros(left, 16)
+    for at in range(0, count, 16):
+        sums += load(left, row * left.shape[1] + at, count - at, 16) * load(
+            right, other * right.shape[1] + at, count - at, 16
+        )
+    return float(total(sums))
 
 
 @kernel
@@ -355,19 +400,21 @@ def _slopes(
     effects = np.zeros((len(levels), count, outputs.shape[1]))
     importances = np.zeros((len(levels), width))
     missing, factored = np.empty(count, np.int64), np.empty((count, count))
-    vector, line = np.empty(count), np.empty(count)
+    sides, line = np.empty((count, SIDES)), np.empty(count)
     for query in range(len(levels)):
         size = _factor_gaps(levels, query, starts, precision, missing, factored)
+        for at in range(size):
+            own = missing[at] - starts[target]
+            given = outputs.shape[1] if 0 <= own < len(outputs) else 0
+            store(sides, at * SIDES, SIDES, load(outputs, own * given, given, SIDES))
+        solve(factored, size, sides, 0)
         for output in range(outputs.shape[1]):
-            for at in range(size):
-                inside = starts[target] <= missing[at] < starts[target + 1]
-                vector[at] = outputs[missing[at] - starts[target], output] if inside else 0.0
-            solve(factored, size, vector, 0)
-            line[:] = 0
-            for at in range(size):
-                times, source = vector[at], precision[missing[at]]
-                for level in range(count):
-                    line[level] -= times * source[level]
+            for first in range(0, count, 64):
+                sums = zeros(line, 64)
+                for at in range(size):
+                    source = load(precision, missing[at] * count + first, count - first, 64)
+                    sums -= sides[at, output] * source
+                store(line, first, count - first, sums)
             for column in range(width):
                 if levels[query, column] >= 0:
                     # A cell is on two levels at most, so only neighbouring levels meet.
@@ -388,22 +435,30 @@ def _evaluate(
     effects: Floats, intercepts: Floats, patterns: Ints, bounds: Ints, rows: Places,
     levels: Places, parts: Floats,
 ) -> Floats:  # fmt: skip
-    outputs = effects.shape[2]
+    _, count, outputs = effects.shape
     trends = np.empty((len(rows), outputs))
     for query, pattern in enumerate(patterns):
-        table = effects[pattern]
         for entry in range(bounds[query], bounds[query + 1]):
-            row = rows[entry]
-            # Two outputs at a time share the look-ups.
-            for output in range(0, outputs, 2):
-                one, other = np.uint64(output), np.uint64(min(output + 1, outputs - 1))
-                first, second = intercepts[pattern, one], intercepts[pattern, other]
+            row = np.uint64(rows[entry])
+            if outputs == 1:
+                trend = intercepts[pattern, 0]
                 for column in range(levels.shape[1]):
                     level, part = levels[row, column], parts[row, column]
                     if level >= 0:
-                        low = np.uint64(level)
-                        high = low + np.uint64(part > 0)
-                        first += (1 - part) * table[low, one] + part * table[high, one]
-                        second += (1 - part) * table[low, other] + part * table[high, other]
-                trends[entry, one], trends[entry, other] = first, second
+                        below = effects[pattern, np.uint64(level), 0]
+                        trend += below + part * (
+                            effects[pattern, np.uint64(level + (part > 0)), 0] - below
+                        )
+                trends[entry, 0] = trend
+                continue
+            for first in range(0, outputs, 8):
+                left, table = outputs - first, pattern * count * outputs + first
+                sums = load(intercepts, pattern * outputs + first, left, 8)
+                for column in range(levels.shape[1]):
+                    level, part = levels[row, column], parts[row, column]
+                    if level >= 0:
+                        low = load(effects, table + level * outputs, left, 8)
+                        high = load(effects, table + (level + (part > 0)) * outputs, left, 8)
+                        sums += low + part * (high - low)
+                store(trends, entry * outputs + first, left, sums)
     return trends

@@ -6,8 +6,8 @@ from itertools import product
 import numpy as np
 
 from lect.neighbors.votes import Floats
-from lect.parallel import spans
-from lect.tabular.answers import block_size, summarise
+from lect.parallel import map_threads
+from lect.tabular.answers import even_blocks, summarise
 from lect.tabular.emphasis import learn_emphasis, starting_rule
 from lect.tabular.hiding import Trials
 from lect.tabular.method import FEWEST_TO_LEARN, PLAIN_K
@@ -51,9 +51,10 @@ def tune(pool: Pool, before: int, effort: Effort) -> Rule:
     rows = pool.having[pool.having < before]
     if not method.tunes or min(len(rows), donors) < 3:
         return Rule(k)
-    rules = [Rule(k)]
-    if pool.trend is not None and min(len(rows), donors) >= FEWEST_TO_LEARN:
-        trials = Trials(pool, rows[: effort.steps * effort.batch])
+    rules, few = [Rule(k)], len(rows) <= min(effort.steps * effort.batch, effort.choosing_rows)
+    learning = pool.trend is not None and min(len(rows), donors) >= FEWEST_TO_LEARN
+    if learning:
+        trials = Trials(pool, rows[: effort.steps * effort.batch], repeated=few)
         batch = min(effort.batch, len(trials))
         start = starting_rule(pool, trials)
         # More passes over few rows would learn their accidents.
@@ -62,7 +63,7 @@ def tune(pool: Pool, before: int, effort: Effort) -> Rule:
         rules = [start, learned] if effort.patient else [learned]
     if not method.chooses_k and not method.correct and len(rules) == 1:
         return replace(rules[0], k=k)
-    choosing = Trials(pool, rows[-effort.choosing_rows :])
+    choosing = trials if learning and few else Trials(pool, rows[-effort.choosing_rows :])
     ks = effort.ks if method.chooses_k or k is None else (k,)
     tried = [(rule, trial) for rule in rules for trial in try_ks(pool, rule, choosing, ks)[::-1]]
     rule, best = tried[_first_near_best(np.array([trial.misses for _, trial in tried]))]
@@ -80,31 +81,36 @@ def try_ks(pool: Pool, rule: Rule, trials: Trials, ks: tuple[int, ...]) -> list[
     """Score every k from a single search for the largest."""
     ks = tuple(k for k in ks if k < len(pool.rows)) or ks[:1]
     correcting = pool.method.correct and bool(rule.emphasis.size)
-    truths, plains, steps = [], [], []
-    for span in spans(len(trials), block_size(pool, ks[-1])):
+
+    def block(span: tuple[int, int]) -> tuple[Floats, list[Floats], list[Floats]]:
         asked, truth = trials.ask(np.arange(*span))
         heard = pool.hear(asked, rule, ks[-1])
-        weightings = [heard.found.weights(k, pool.method.weighting) for k in ks]
-        averages = [summarise(pool, heard, weights) for weights in weightings]
-        answered = np.diff(heard.found.bounds) > 0
-        truths.append(truth[answered])
-        plains.append(np.array(averages)[:, answered])
-        if correcting:
-            pairs = zip(weightings, averages, strict=True)
-            steps.append(np.array([pool.corrections(heard, *p, rule) for p in pairs])[:, answered])
-    truth, scores = np.concatenate(truths), np.concatenate(plains, axis=1)
+        answered, plains, steps = np.diff(heard.found.bounds) > 0, [], []
+        for k in ks:
+            weights = heard.found.weights(k, pool.method.weighting)
+            average = summarise(pool, heard, weights)
+            plains.append(average[answered])
+            if correcting:
+                steps.append(pool.corrections(heard, weights, average, rule)[answered])
+        return truth[answered], plains, steps
+
+    blocks = map_threads(block, even_blocks(len(trials), pool, ks[-1]))
+    truth = np.concatenate([truths for truths, _, _ in blocks])
     if not len(truth):
         return [Trial(ks[0], rule.blend, np.ones(1), np.nan, np.nan)]
-    tried = []
-    for position, (k, score) in enumerate(zip(ks, scores, strict=True)):
-        blend, uncorrected = np.zeros(3), _errors(pool, score, truth)[1]
-        if correcting:
-            step = np.concatenate([part[position] for part in steps])
-            outputs = step.shape[1]
-            blend = _best_blend(step, (truth - score)[:, :outputs])
-            score[:, :outputs] += step @ blend
-        tried.append(Trial(k, tuple(blend.tolist()), *_errors(pool, score, truth), uncorrected))
-    return tried
+
+    def trial(position: int) -> Trial:
+        score = np.concatenate([plains[position] for _, plains, _ in blocks])
+        misses, wrong = _errors(pool, score, truth)
+        if not correcting:
+            return Trial(ks[position], (0.0, 0.0, 0.0), misses, wrong, wrong)
+        step = np.concatenate([steps[position] for _, _, steps in blocks])
+        outputs = step.shape[1]
+        blend = _best_blend(step, truth[:, :outputs] - score[:, :outputs])
+        score[:, :outputs] += (step.reshape(-1, 3) @ blend).reshape(-1, outputs)
+        return Trial(ks[position], tuple(blend.tolist()), *_errors(pool, score, truth), wrong)
+
+    return map_threads(trial, range(len(ks)))
 
 
 def _errors(pool: Pool, scores: Floats, truth: Floats) -> tuple[Floats, float]:
@@ -132,9 +138,9 @@ def _best_blend(steps: Floats, wanted: Floats) -> Floats:
     """Least squares within the blend's bounds, by coordinate descent. Outliers count for less."""
     misses = ((wanted - steps[:, :, 0]) ** 2).sum(axis=1) + 1e-300
     cap = np.sort(misses)[int(0.98 * len(misses))]
-    weighted = steps * np.minimum(1, cap / misses)[:, None, None]
-    products = np.einsum("qoa,qob->ab", weighted, steps).tolist()
-    targets = np.einsum("qoa,qo->a", weighted, wanted).tolist()
+    weighted = (steps * np.minimum(1, cap / misses)[:, None, None]).reshape(-1, 3)
+    products = (weighted.T @ steps.reshape(-1, 3)).tolist()
+    targets = (wanted.ravel() @ weighted).tolist()
     # Few rows can't tell, and then the whole trend is safest where gaps lie beyond their donors.
     prior = 10 * float(np.minimum(misses, cap).mean())
     products[0][0], targets[0] = products[0][0] + prior, targets[0] + prior
