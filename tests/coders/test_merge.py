@@ -2,7 +2,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from lect import LectError, merge_codes
+from lect import LectError, merge_codes, using
 from lect.coders.codes import read_codes
 from lect.coders.confusion import dawid_skene
 
@@ -36,7 +36,7 @@ def test_dawid_skene_equals_a_plain_implementation():
         tables /= tables.sum(axis=2, keepdims=True)
         belief = (belief.sum(axis=0) + 1) * np.exp(np.einsum("ijl,jkl->ik", given, np.log(tables)))
         belief /= belief.sum(axis=1, keepdims=True)
-    assert pytest.approx(belief, abs=5e-3) == dawid_skene(read_codes(frame)).probabilities.T
+    assert pytest.approx(belief, abs=5e-3) == dawid_skene(read_codes(frame)).probabilities
 
 
 def test_the_default_beats_the_vote_and_its_confidence_is_its_accuracy():
@@ -152,3 +152,13 @@ def test_unanimous_coders_with_one_label(method):
 def test_confidence_stays_honest_with_three_coders_and_many_labels(items, labels):
     result = merge_codes(crowd(items, per_item=3, labels=labels), level="nominal")
     assert result.items["confidence"].mean() == pytest.approx(accuracy(result), abs=0.08)
+
+
+def test_blocks_and_threads_change_no_merge(monkeypatch):
+    frame, gold = crowd(items=120, labels=4, misleading=0.3), {5: 1, 100: 2}
+    whole = merge_codes(frame, gold=gold).items
+    monkeypatch.setattr("lect.coders.confusion._BLOCK_CELLS", 100)
+    with using(jobs=1):
+        alone = merge_codes(frame, gold=gold).items
+    assert merge_codes(frame, gold=gold).items.equals(alone)
+    np.testing.assert_allclose(alone["confidence"], whole["confidence"])

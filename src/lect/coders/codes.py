@@ -39,6 +39,9 @@ _NO = ("", "0", "false", "no", "n", "f", "na")
 
 def tabulate(rows: Ints, columns: Ints, shape: tuple[int, int], weights: Any = None) -> Any:
     """A sparse table of counts, or of summed weights."""
+    if 4 * shape[0] * shape[1] <= len(rows):  # quicker than sorting so many repeats
+        cells = np.bincount(rows * np.int64(shape[1]) + columns, weights, shape[0] * shape[1])
+        return csr_array(cells.reshape(shape), dtype=float)
     return csr_array((np.ones(len(rows)) if weights is None else weights, (rows, columns)), shape)
 
 
@@ -103,6 +106,8 @@ class Codes:
 
     def only(self, keep: NDArray[np.bool_]) -> "Codes":
         """Some of the codes. Items and coders keep their numbers."""
+        if keep.all():
+            return self
         return replace(self, item=self.item[keep], coder=self.coder[keep], label=self.label[keep])
 
     def check_comparable(self) -> None:
@@ -179,6 +184,9 @@ def read_codes(
 
 def _item_ids(column: pl.Series) -> Categories:
     """Ids are exact, but 7, 007 and 7.0 are one: a spreadsheet turns each into another."""
+    if column.dtype == pl.String:
+        whole = column.cast(pl.UInt32, strict=False)
+        column = whole if whole.cast(pl.String).equals(column) else column
     found = categories(column, exact=True)
     if column.dtype.is_numeric():
         return found

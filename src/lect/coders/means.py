@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lect.coders.codes import Codes
+from lect.coders.codes import Codes, tabulate
 from lect.coders.levels import Floats
 from lect.coders.resampling import ratio
 
@@ -36,22 +36,28 @@ def corrected_means(codes: Codes) -> Means:
     counts = codes.by_coder(telling)
     bias, noise = np.zeros(len(counts)), np.full(len(counts), 0.5)
     level, between_items, between_coders = 0.0, 0.5, 0.1
+    shape = (len(codes.items), len(counts))
+    coded_by, rated = (tabulate(item, coder, shape, values) for values in (None, ratings))
+    compared, by_coder, rated_by_coder = (codes.per_item > 1) | known, coded_by.T, rated.T
+    sums, sums_of_squares = (codes.by_coder(ratings**power * telling) for power in (1, 2))
     for _ in range(_MOST_STEPS):
-        weights = 1 / noise[coder]
-        precision, total = codes.by_item(weights), codes.by_item(weights * (ratings - bias[coder]))
+        precision = coded_by @ (1 / noise)
+        total = rated @ (1 / noise) - coded_by @ (bias / noise)
         doubt = np.where(known, 0, 1 / (precision + 1 / between_items))
         truth = np.where(known, gold, (total + level / between_items) * doubt)
         level = truth[coded].mean()
         between_items = max(((truth - level) ** 2 + doubt)[coded].mean(), _LEAST_VARIANCE)
-        off = (ratings - truth[item]) * telling
+        off = sums - by_coder @ (truth * compared)
         bias_doubt = 1 / (counts / noise + 1 / between_coders)
         previous = np.concatenate([bias, noise])
-        bias = codes.by_coder(off) / noise * bias_doubt
+        bias = off / noise * bias_doubt
         if not known.any():
             bias -= bias[counts > 0].mean() * (counts > 0)
-        between_coders = max((bias**2 + bias_doubt)[counts > 0].mean(), _LEAST_VARIANCE)
-        squares = codes.by_coder(((off - bias[coder]) ** 2 + doubt[item]) * telling)
-        squares += counts * bias_doubt
+        # MacKay's step has EM's fixed point, and doesn't crawl where there is next to no bias.
+        between_coders = max((bias**2).sum() / (counts / noise * bias_doubt).sum(), _LEAST_VARIANCE)
+        # The expected sum of (rating - truth - bias)², multiplied out.
+        squares = sums_of_squares - 2 * (rated_by_coder @ (truth * compared)) - 2 * bias * off
+        squares += by_coder @ ((truth**2 + doubt) * compared) + counts * (bias**2 + bias_doubt)
         usual = max(squares.sum() / counts.sum(), _LEAST_VARIANCE)
         noise = (squares + _PRIOR_CODES * usual) / (counts + _PRIOR_CODES)
         if abs(np.concatenate([bias, noise]) - previous).max() < _TOLERANCE:

@@ -111,7 +111,7 @@ def _merge(codes: Codes, method: str) -> _Merged:
     if method != "majority":
         fit = confusion.blend(codes) if method == "blend" else confusion.dawid_skene(codes)
     # Only a label that some coder gave can win.
-    scores = shares if fit is None else fit.probabilities[votes.col, votes.row]
+    scores = shares if fit is None else fit.probabilities[votes.row, votes.col]
     precedence = class_precedence(codes.label, codes.coder.astype(np.uint64), votes.shape[1])
     leaders = _leaders(codes, votes.row, scores)
     ranked = leaders[np.argsort(precedence[votes.col[leaders]], kind="stable")[::-1]]

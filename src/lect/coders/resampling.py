@@ -30,6 +30,13 @@ class ItemDraws:
 
 def matching_pairs(weights: Floats, first: Any, second: Any) -> Floats:
     """Per draw, the sum over labels of the product of two label counts."""
+    # Two coders may share only a few items and labels.
+    rows = np.flatnonzero(np.diff(first.indptr) + np.diff(second.indptr))
+    labels = np.intersect1d(first.indices, second.indices)
+    if len(rows) < first.shape[0]:
+        weights, first, second = weights.take(rows, axis=1), first[rows], second[rows]
+    if len(labels) < first.shape[1]:
+        first, second = first[:, labels], second[:, labels]
     if first.shape[1] <= first.shape[0]:
         left, right = weights @ first.toarray(), weights @ second.toarray()
     else:
