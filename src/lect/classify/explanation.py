@@ -10,6 +10,7 @@ from lect.classify.candidates import Floats
 from lect.classify.examples import Examples
 from lect.classify.features import Featurizer
 from lect.results import Result
+from lect.text.keys import KeyIndex
 from lect.text.ngrams import Counts, occurrences
 from lect.text.units import make_units
 
@@ -56,17 +57,17 @@ def weighted_pieces(
 ) -> list[tuple[str, float]]:
     """Share each feature's contribution among the tokens that its occurrences cover."""
     tokens, all_units = make_units([text], featurizer.options)
-    by_column = np.zeros(row.width + 1)
-    by_column[row.columns] = contributions
+    # The last entry stands for every n-gram that the model doesn't know.
+    index, amounts = KeyIndex(featurizer.vocabulary.keys[row.columns]), np.append(contributions, 0)
     weights = np.zeros(len(tokens.starts))
     for units in all_units:
         keys, first, lengths = occurrences(units)
-        columns = featurizer.vocabulary.index.find(keys)
-        _, inverse, repeats = np.unique(columns, return_inverse=True, return_counts=True)
+        entries = index.find(keys)
+        repeats = np.bincount(entries + 1)[entries + 1]
         # A space between tokens takes no share.
         visible = np.concatenate([[0], np.cumsum(units.starts >= 0)])
         covered = np.maximum(visible[first + lengths] - visible[first], 1)
-        shares = by_column[columns] / repeats[inverse] / covered
+        shares = amounts[entries] / repeats / covered
         per_unit = np.zeros(len(units.keys))
         for offset in range(units.sizes[1]):
             reached = lengths > offset
@@ -74,7 +75,8 @@ def weighted_pieces(
         owner = np.searchsorted(tokens.starts, units.starts, "right") - 1
         weights += np.bincount(owner[owner >= 0], per_unit[owner >= 0], len(weights))
     pieces, done = [], 0
-    for start, end, weight in zip(tokens.starts, tokens.ends, weights.tolist(), strict=True):
+    spans = (part.tolist() for part in (tokens.starts, tokens.ends, weights))
+    for start, end, weight in zip(*spans, strict=True):
         pieces += [(tokens.text[done:start], 0.0), (tokens.text[start:end], weight)]
         done = end
     return [piece for piece in [*pieces, (tokens.text[done:], 0.0)] if piece[0]]

@@ -1,6 +1,7 @@
 """A sum of decision trees as plain arrays, whichever library grew them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -14,6 +15,7 @@ from lect.text.ngrams import Counts, Ints, Values
 from lect.text.tokens import Positions
 
 MOST_DEPTH = 200
+_BLOCK_ROWS = 32
 Tree = tuple[Any, ...]
 
 
@@ -56,10 +58,19 @@ class TreeScorer(Scorer):
         )
         return cls(roots, nodes, classes)
 
+    @cached_property
+    def _compact(self) -> tuple[Ints, Nodes]:
+        """The features that any node asks about, and the nodes with their numbers among those."""
+        used, numbers = np.unique(self.nodes.features, return_inverse=True)
+        return used, self.nodes._replace(features=numbers.astype(np.int32))
+
     def score(self, rows: Counts) -> tuple[Floats, Flags]:
         sums = np.zeros((len(rows), self.classes))
-        sparse = (rows.bounds, rows.columns, rows.values)
-        _add_leaves(sparse, rows.width, self.roots, tuple(self.nodes), sums)
+        used, nodes = self._compact
+        places = np.full(rows.width, len(used), np.int32)
+        places[used] = np.arange(len(used))
+        sparse = (rows.bounds, places[rows.columns], rows.values)
+        _add_leaves(sparse, len(used) + 1, self.roots, tuple(nodes), sums)
         return sums.T, evidence_flags(has_features(rows))
 
     def contributions(self, row: Counts, label: int, rival: int) -> Floats:
@@ -97,15 +108,33 @@ def _add_leaves(
 ) -> None:
     bounds, present, amounts = rows
     features, thresholds, left, right, columns, values = nodes
-    dense = np.zeros(width, np.float32)
-    for row in range(len(sums)):
-        for entry in range(bounds[row], bounds[row + 1]):
-            dense[present[entry]] = amounts[entry]
-        for node in roots:
+    dense, reached = np.zeros((width, _BLOCK_ROWS), np.float32), np.empty(_BLOCK_ROWS, np.uint32)
+    for first in range(0, len(sums), _BLOCK_ROWS):
+        count = min(_BLOCK_ROWS, len(sums) - first)
+        for row in range(count):
+            for entry in range(bounds[first + row], bounds[first + row + 1]):
+                dense[present[entry], row] = amounts[entry]
+        for root in roots:
+            # Most rows go left at most nodes, so those that do walk as one set of bits.
+            together, shared = (1 << count) - 1, np.uint32(root)
             for _ in range(MOST_DEPTH):
-                if left[node] == node:
+                if not together or left[shared] == shared:
                     break
-                node = left[node] if dense[features[node]] <= thresholds[node] else right[node]
-            sums[row, columns[node]] += values[node]
-        for entry in range(bounds[row], bounds[row + 1]):
+                line, threshold, above = dense[features[shared]], thresholds[shared], 0
+                for row in range(_BLOCK_ROWS):
+                    above |= np.int64(line[row] > threshold) << row
+                if above & together:
+                    for row in range(count):
+                        if (above & together) >> row & 1:
+                            reached[row] = right[shared]
+                together, shared = together & ~above, np.uint32(left[shared])
+            for row in range(count):
+                node = shared if together >> row & 1 else reached[row]
+                for _ in range(MOST_DEPTH):
+                    if left[node] == node:
+                        break
+                    goes_right = dense[np.uint32(features[node]), row] > thresholds[node]
+                    node = np.uint32(right[node] if goes_right else left[node])
+                sums[first + row, columns[node]] += values[node]
+        for entry in range(bounds[first], bounds[first + count]):
             dense[present[entry]] = 0

@@ -4,8 +4,7 @@ from typing import Annotated, Any
 
 from cyclopts import App, Parameter
 
-from lect.classify import TextClassifier, TextRegressor, compare_classifiers
-from lect.classify.regressor import holds_quantities
+import lect
 from lect.cli.common import COMMON, Common, Output, pair
 from lect.cli.text_options import CHOOSING, FEATURES, VALIDATION, Choosing, Features, Validation
 from lect.errors import LectError
@@ -19,7 +18,7 @@ app = App(name="classify", help="Train, compare and use text classifiers.")
 
 
 def _load(path: Path) -> Any:
-    return load_one_of(path, TextClassifier, TextRegressor)
+    return load_one_of(path, lect.TextClassifier, lect.TextRegressor)
 
 
 def _files(sources: tuple[str, ...]) -> list[Path]:
@@ -58,17 +57,18 @@ def train(
         keep_examples: Store the training texts in the model, for explain to show.
         report: An HTML report to write.
     """
+    from lect.classify.regressor import holds_quantities
+
     with common.run(_files(data), [output, report]) as run:
         table = read_tables(data, text, label, [group, time], common.reading)
         settings = {**features.settings(), **asdict(validation), "keep_examples": keep_examples}
         method = method.lower()
-        model: TextClassifier | TextRegressor
         if holds_quantities(table.column(label), method) if numeric is None else numeric:
             if choosing != CHOOSING:
                 raise LectError("Numeric labels take no flags for choosing labels; add --classes.")
-            model = TextRegressor(method, **settings, seed=common.seed)
+            model = lect.TextRegressor(method, **settings, seed=common.seed)
         else:
-            model = TextClassifier(method, **settings, **asdict(choosing), seed=common.seed)
+            model = lect.TextClassifier(method, **settings, **asdict(choosing), seed=common.seed)
         model.fit_table(table, text, label, group, time)
         run.report(model, report)
         model.save(output)
@@ -108,7 +108,7 @@ def compare(
         pairs = comma_list(",".join(mapping or ())) or ()
         labels = dict(pair("--map", given, "a category, = and a label") for given in pairs)
         settings: dict[str, Any] = {**features.settings(), **asdict(validation), **asdict(choosing)}
-        result = compare_classifiers(
+        result = lect.compare_classifiers(
             data, text, label, group=group, time=time, methods=comma_list(methods),
             dictionary=dictionary, mapping=labels,
             options=common.reading, seed=common.seed, **settings,

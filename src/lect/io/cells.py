@@ -81,7 +81,8 @@ def comma_list(values: str | Iterable[Any] | None) -> list[str] | None:
 
 def fold(text: pl.Series) -> pl.Series:
     """The spelling under which cells count as the same: no case, stray spaces, last stop or .0."""
-    spaced = text.str.normalize("NFKC").str.replace_all(r"\s+", " ").str.strip_chars()
+    # The pattern passes over single spaces, which are most of a text's.
+    spaced = text.str.normalize("NFKC").str.replace_all(r"\s{2,}|[^\S ]", " ").str.strip_chars()
     plain = spaced.str.to_lowercase().str.replace_all("’", "'", literal=True)
     return plain.str.replace(r"^(-?\d+)[.,]0$|(\p{L})\.$", "${1}${2}")
 

@@ -28,6 +28,7 @@ from lect.parallel import imap_threads
 MAX_CELL_CHARS = 100_000_000
 MAX_COLUMNS = 100_000
 BLOCK_CHARS = 1 << 20
+_COLUMNS_PER_BLOCK = 512  # each costs time in each block, so a wider table has larger blocks
 _SEPARATORS = (",", "\t", ";", "|")
 _NO_SEPARATOR = "\x1f"
 _STRAY_QUOTE = re.compile(r'(?:^|\t)"(?!(?:[^"\t\r\n]|"")*"(?:[\t\r\n]|$))', re.MULTILINE)
@@ -88,15 +89,18 @@ def read_delimited(path: Path, columns: Collection[str], options: ReadOptions) -
             "separator": {"\t": "tab", _NO_SEPARATOR: None}.get(layout.sep, layout.sep),
             "header_row": layout.header_line,
         }
-        blocks = line_blocks(stream, path, in_quotes=layout.quoting != csv.QUOTE_NONE)
+        size = max(BLOCK_CHARS, len(layout.names) * (BLOCK_CHARS // _COLUMNS_PER_BLOCK))
+        blocks = line_blocks(stream, path, size, layout.quoting != csv.QUOTE_NONE)
         for frame in _parse(blocks, layout, path, line):
             yield Table(frame, str(path), details)
 
 
-def line_blocks(stream: TextIO, path: Path, in_quotes: bool = False) -> Iterator[str]:
+def line_blocks(
+    stream: TextIO, path: Path, size: int | None = None, in_quotes: bool = False
+) -> Iterator[str]:
     """A stream in blocks of whole lines. Where cells may be `in_quotes`, a block goes on for a
     while if one seems to be open."""
-    while block := stream.read(BLOCK_CHARS):
+    while block := stream.read(size or BLOCK_CHARS):
         parts, is_open, extra = [block], in_quotes and block.count('"') % 2, 0
         while line := stream.readline(MAX_CELL_CHARS):
             if len(line) == MAX_CELL_CHARS:

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Collection, Iterable, Iterator
-from io import StringIO
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -57,14 +58,21 @@ def read_folder(path: Path, columns: Collection[str], options: ReadOptions) -> I
 
 
 def _json_lines(stream: TextIO, path: Path) -> Iterator[Table]:
+    def batches() -> Iterator[list[dict[str, Any]]]:
+        stream.seek(0)
+        line = 1
+        for block in line_blocks(stream, path):
+            lines = block.split("\n")
+            yield _records(lines, path, line)
+            line += len(lines) - 1
+
     # A first pass finds keys that only later records have, so every batch has the same columns.
-    stream.seek(0)
-    every = (line for block in line_blocks(stream, path) for line in StringIO(block))
-    names = dict.fromkeys(name for record in _records(every, path) for name in record)
-    stream.seek(0)
-    while lines := stream.readlines(BLOCK_CHARS):
-        frame = _to_frame(list(_records(lines, path)), names)
-        yield Table(frame, str(path), {"format": "JSON Lines"})
+    names: dict[str, None] = {}
+    count, records = 0, []
+    for records in batches():
+        names, count = names | dict.fromkeys(chain.from_iterable(records)), count + 1
+    for batch in batches() if count > 1 else [records]:
+        yield Table(_to_frame(batch, names), str(path), {"format": "JSON Lines"})
 
 
 def read_json(path: Path, columns: Collection[str], options: ReadOptions) -> Iterator[Table]:
@@ -91,13 +99,20 @@ def _tweet(tweet: dict[str, Any]) -> dict[str, Any]:
     return {"text": plain.pop("full_text", None), **plain}
 
 
-def _records(lines: Iterable[str], path: Path) -> Iterator[dict[str, Any]]:
-    for number, line in enumerate(lines, 1):
+def _records(lines: list[str], path: Path, first_line: int) -> list[dict[str, Any]]:
+    """The lines are decoded as one list; one by one only to find a fault."""
+    filled = list(filter(str.strip, lines))
+    with suppress(LectError):
+        records: list[Any] = _decode(f"[{','.join(filled)}]", path, first_line)
+        if len(records) == len(filled) and set(map(type, records)) <= {dict}:
+            return records
+    records = []
+    for number, line in enumerate(lines, first_line):
         if line.strip():
-            record = _decode(line.rstrip(), path, number)
-            if not isinstance(record, dict):
+            records.append(_decode(line.rstrip(), path, number))
+            if not isinstance(records[-1], dict):
                 raise LectError(f"Line {number:,} of {path} is not a JSON object. Correct it.")
-            yield record
+    return records
 
 
 def _decode(text: str, path: Path, first_line: int) -> Any:

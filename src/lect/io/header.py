@@ -22,15 +22,15 @@ _REMARK = re.compile(r"\*|[^\W\d][\w ]{0,20}: ")
 
 
 def filled(row: Row) -> int:
-    return sum(1 for cell in row if cell and not cell.isspace())
+    return len(list(filter(str.strip, filter(None, row))))
 
 
 def named_header(rows: Sequence[Row], columns: Collection[str]) -> tuple[int, int]:
     """How many of `columns` the best row names, and its position: the first of the fullest."""
     wanted = {name_key(column) for column in columns}
     best = (0, 0, 0)
-    for position, row in enumerate(rows[:HEADER_SEARCH_ROWS]):
-        keys = {key for cell in row if cell and len(cell) < 1000 for key in name_keys(cell)}
+    for position, row in enumerate(rows[:HEADER_SEARCH_ROWS] if wanted else ()):
+        keys = {key for cell in set(row) if cell and len(cell) < 1000 for key in name_keys(cell)}
         if found := len(wanted & keys):
             best = max(best, (found, filled(row) > 1, -position))
     return best[0], -best[2]

@@ -142,13 +142,13 @@ def _usable(corpus: Corpus, min_df: int, linked: bool) -> tuple[Any, Any]:
 
     Wordfish needs them `linked`: a text that shares no word with the rest would become the scale.
     """
-    from scipy.sparse import bmat
-    from scipy.sparse.csgraph import connected_components
-
     columns = np.flatnonzero(corpus.counts.getnnz(axis=0) >= max(min_df, 1))
     counts = corpus.counts[corpus.order][:, columns]
     kept = counts.getnnz(axis=1) > 0
     if linked and kept.any():
+        from scipy.sparse import bmat
+        from scipy.sparse.csgraph import connected_components
+
         parts = connected_components(bmat([[None, counts], [counts.T, None]]))[1]
         main = parts == np.bincount(parts[: len(kept)], kept).argmax()
         kept, columns = main[: len(kept)], columns[main[len(kept) :]]

@@ -154,6 +154,7 @@ def count_and_learn(
     vocabulary = Vocabulary(index.keys[kept], (points, edges[kept], edges[kept + 1]))
     columns = iter(map_threads(column_of.take, numbers))
     mapped = [[(part, next(columns)) for part in parts] for parts in shards]
+    del shards, numbers, columns  # so that each shard is freed once it is in the matrix
     return _assemble(mapped, len(kept)), vocabulary
 
 

@@ -16,6 +16,7 @@ from lect.web.upload import accepted_types, upload_route
 _LONGEST_TEXT = 100_000
 _MOST_TEXTS = 1000
 _EXAMPLES = 4
+_QUICK_BYTES = 2000
 
 
 def build(model: Any, site: Site) -> Page:
@@ -45,6 +46,10 @@ def build(model: Any, site: Site) -> Page:
         found = model.explain(body.text("text", _LONGEST_TEXT), examples=examples)
         return {**found.facts, "pieces": found.pieces, "examples": found.examples}
 
+    def is_quick(request: Request) -> bool:
+        searches = model.examples_ is not None
+        return not searches and int(request.headers.get("content-length", 1e9)) <= _QUICK_BYTES
+
     def predict(request: Request, body: Body) -> Any:
         texts = body.get("texts", list)
         if not 0 < len(texts) <= _MOST_TEXTS or set(map(type, texts)) != {str}:
@@ -62,7 +67,7 @@ def build(model: Any, site: Site) -> Page:
     model.predict_frame(["One more.", ""])
     routes = [
         Route("/", page),
-        post("/api/explain", explain),
+        post("/api/explain", explain, quick=is_quick),
         post("/api/predict", predict),
         upload_route("/api/table", column, label),
     ]

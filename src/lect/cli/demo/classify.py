@@ -4,7 +4,7 @@ from pathlib import Path
 
 import polars as pl
 
-from lect.classify import TextClassifier
+from lect.classify.classifier import TextClassifier
 from lect.datasets.state_of_the_union import load_state_of_the_union
 from lect.io import write_table
 from lect.report import write_report
