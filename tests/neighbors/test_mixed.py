@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from lect.neighbors.dense import BlasIndex, TreeIndex, make_index
+from lect.neighbors.dense import ProductIndex, TreeIndex, make_index
 from lect.neighbors.mixed import CATEGORY, NUMBER, PLACE, PLACE_REST, MixedIndex, Queries
 
 
@@ -83,12 +83,15 @@ def numeric_rows(style, width, random):
 
 
 @pytest.mark.parametrize("style", ["normal", "ties", "huge"])
-@pytest.mark.parametrize(("width", "engine"), [(3, TreeIndex), (12, MixedIndex), (40, BlasIndex)])
+@pytest.mark.parametrize(
+    ("width", "power", "engine"),
+    [(3, 2, TreeIndex), (20, 1, MixedIndex), (7, 2, ProductIndex), (40, 2, ProductIndex)],
+)
 @pytest.mark.parametrize("leave_out", [False, True])
-def test_every_engine_finds_the_same_neighbours(style, width, engine, leave_out):
+def test_every_engine_finds_the_same_neighbours(style, width, power, engine, leave_out):
     random = np.random.default_rng(1)
     values, weights = numeric_rows(style, width, random), random.integers(1, 3, width) / 1.0
-    index = make_index(values, np.full(width, NUMBER), 2, weights)
+    index = make_index(values, np.full(width, NUMBER), power, weights)
     assert type(index) is engine
     rows = np.arange(0, 900, 12)
     own = rows if leave_out else np.full(len(rows), -1)

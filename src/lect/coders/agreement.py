@@ -74,6 +74,7 @@ class Agreement(Result):
         return None if math.isnan(draws[0]) else estimate(draws)
 
     @cached_property
+    @progress("Resampling the items")
     def alpha(self) -> Estimate | None:
         """Krippendorff's alpha at the level in use."""
         return self._estimate(alpha_draws(self.codes, self.level, self._draws))
@@ -89,6 +90,7 @@ class Agreement(Result):
         return found
 
     @cached_property
+    @progress("Resampling the items")
     def coefficients(self) -> dict[str, Estimate | None]:
         """Every coefficient that suits the level and the design, by name."""
         codes, scale = self.codes, self.codes.scale
@@ -111,6 +113,7 @@ class Agreement(Result):
         return self.coefficients[name]
 
     @cached_property
+    @progress("Comparing the labels")
     def by_category(self) -> pl.DataFrame:
         """Each label against the rest. Quantities have no categories."""
         if self.codes.scale.measured:
@@ -118,6 +121,7 @@ class Agreement(Result):
         return trouble.category_table(self.codes, self._draws)
 
     @cached_property
+    @progress("Leaving out each coder")
     def by_coder(self) -> pl.DataFrame:
         """Each coder's agreement with the others, alpha without them, and their gold score."""
         return trouble.coder_table(self.codes)

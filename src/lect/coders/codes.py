@@ -26,7 +26,7 @@ from lect.io.cells import (
     without_gaps,
 )
 from lect.io.numbers import numbers
-from lect.messages import muted, note
+from lect.messages import muted, note, progress
 from lect.model import DEFAULT_SEED
 
 REPEAT_RULES = {
@@ -124,6 +124,7 @@ class Codes:
             )
 
 
+@progress("Reading the codes")
 def read_codes(
     data: Any,
     item: str | None = None,

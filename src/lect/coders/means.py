@@ -7,6 +7,7 @@ import numpy as np
 from lect.coders.codes import Codes, tabulate
 from lect.coders.levels import Floats
 from lect.coders.resampling import ratio
+from lect.messages import progress
 
 _MOST_STEPS, _TOLERANCE = 200, 1e-5
 _PRIOR_CODES = 20
@@ -25,6 +26,7 @@ class Means:
     """Per coder, the reliability of one bias-corrected rating."""
 
 
+@progress("Weighing the coders")
 def corrected_means(codes: Codes) -> Means:
     """Fit crossed random effects by variational EM."""
     centre, unit = codes.values.mean(), codes.values.std() or 1.0

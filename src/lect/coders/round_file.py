@@ -12,7 +12,7 @@ from lect.io import Table
 from lect.io.cells import as_text
 from lect.io.database import sql_name
 from lect.io.table import name_key
-from lect.messages import note
+from lect.messages import note, progress
 
 _MOST_COLUMNS = 1000
 _OWN_COLUMNS = ("item", "coder", "label", "text", "selection", "coded_at")
@@ -52,6 +52,7 @@ def item_table(table: Table, text: str, item: str | None) -> pl.DataFrame:
     return items
 
 
+@progress("Storing the texts")
 def create_tables(
     connection: sqlite3.Connection, items: pl.DataFrame, plan: Mapping[str, Any]
 ) -> None:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from lect.compiled import kernel
 from lect.neighbors.mixed import (
+    LANES,
     NUMBER,
     ROUNDING,
     Found,
@@ -15,16 +16,17 @@ from lect.neighbors.mixed import (
     MixedIndex,
     Queries,
     Singles,
+    aligned,
     select,
+    tiled,
     with_room,
 )
+from lect.neighbors.vectors import load, store
 from lect.neighbors.votes import TIE_TOLERANCE, Floats, Neighbors
-from lect.parallel import spans
 
 _TREE_MOST_FEATURES = 6
-_BLAS_FEWEST_FEATURES = 24
 _FEWEST_QUERIES = 64
-_PRODUCT_CELLS, _FEWEST_IN_PRODUCT = 1 << 20, 128
+_QUERIES_A_TILE = 32
 
 
 def make_index(values: Floats, kinds: Ints, power: int, weights: Floats | None) -> MixedIndex:
@@ -32,8 +34,8 @@ def make_index(values: Floats, kinds: Ints, power: int, weights: Floats | None) 
     if weights is not None and (kinds == NUMBER).all() and not np.isnan(values).any():
         if 0 < len(kinds) <= _TREE_MOST_FEATURES:
             return TreeIndex(values, kinds, power, weights)
-        if len(kinds) >= _BLAS_FEWEST_FEATURES and power == 2:
-            return BlasIndex(values, kinds, power, weights)
+        if len(kinds) and power == 2:
+            return ProductIndex(values, kinds, power, weights)
     return MixedIndex(values, kinds, power)
 
 
@@ -97,57 +99,76 @@ def _replacing(found: Neighbors, queries: NDArray[np.intp], better: Neighbors) -
     )
 
 
-class BlasIndex(_DenseIndex):
-    """Screens by one matrix product, for many features: |q − x|² = |q|² − 2 q·x + |x|²."""
+class ProductIndex(_DenseIndex):
+    """Screens with one multiplication for each feature: |q − x|² = |q|² − 2 q·x + |x|²."""
 
     @cached_property
-    def _factors(self) -> tuple[Singles, float]:
+    def _factors(self) -> tuple[Singles, Singles, float]:
+        """The donors in tiles, shrunk to lengths within 1; their squares; the largest unshrunk."""
         points = self._stretched(self.values)
         squares = np.einsum("ij,ij->i", points, points)
-        total = max(float(squares.max()), 1e-300)
-        factors = np.ones((len(self), points.shape[1] + 2), np.float32)
-        np.multiply(points, -2 / np.sqrt(total), out=factors[:, :-2], casting="unsafe")
-        factors[:, -1] = squares / total
-        return factors, total
+        longest = max(float(squares.max()), 1e-300)
+        tiles = tiled(points, np.zeros(len(self.kinds)), np.full(len(self.kinds), longest**0.5))
+        return tiles, np.resize(squares / longest, len(tiles) * LANES).astype(np.float32), longest
 
     def search(self, queries: Queries, k: int | None, radius: float = np.inf) -> Neighbors:
         if not self._suits(queries):
             return super().search(queries, k, radius)
-        factors, total = self._factors
-        points = self._stretched(queries.values) / np.sqrt(total)
+        tiles, donor_squares, longest = self._factors
+        points = self._stretched(queries.values) / np.sqrt(longest)
         squares = np.einsum("ij,ij->i", points, points)
         if squares.max() > 1e30:
             return super().search(queries, k, radius)
-        left = np.column_stack([points, squares, np.ones(len(points))]).astype(np.float32)
+        left = np.zeros((len(points) + -len(points) % 4, len(self.kinds) + 1), np.float32)
+        left[: len(points), :-1], left[: len(points), -1] = -2 * points, squares
         margins = (len(self.kinds) + 8) * ROUNDING * (np.sqrt(squares) + 1) ** 2
-        values, weights = np.ascontiguousarray(queries.values), self._counting(queries)
-        size = min(len(left), max(_FEWEST_IN_PRODUCT, _PRODUCT_CELLS // len(self)))
-        parts, rough = [], np.empty((size, len(self)), np.float32)
-        for start, stop in spans(len(left), size):
-            part = slice(start, stop)
-            np.matmul(left[part], factors.T, out=rough[: stop - start])
-            found = _select_all(
-                rough, total, margins[part], self.values, self.kinds, self.power,
-                values[part], weights[part], queries.own[part],
-                min(k or len(self), len(self)), float(radius),
-            )  # fmt: skip
-            parts.append(Neighbors(*found))
-        return Neighbors.concatenate(parts)
+        found = _search(
+            tiles, donor_squares, left, longest, margins, self.values, self.kinds, self.power,
+            np.ascontiguousarray(queries.values), self._counting(queries), queries.own,
+            min(k or len(self), len(self)), float(radius),
+        )  # fmt: skip
+        return Neighbors(*found)
 
 
 @kernel
-def _select_all(
-    rough: Singles, total: float, margins: Floats, donors: Floats, kinds: Ints, power: int,
-    queries: Floats, weights: Floats, own: Ints, k: int, radius: float,
+def _multiply(tiles: Singles, squares: Singles, left: Singles, rough: Singles) -> None:
+    """Four queries at a time share each load."""
+    width, stride = tiles.shape[1], rough.shape[1]
+    for tile in range(len(tiles)):
+        own = load(squares, tile * LANES, LANES, LANES)
+        for query in range(0, len(left), 4):
+            first, second = own + left[query, width], own + left[query + 1, width]
+            third, fourth = own + left[query + 2, width], own + left[query + 3, width]
+            for at in range(width):
+                cells = load(tiles, (tile * width + at) * LANES, LANES, LANES)
+                first += left[query, at] * cells
+                second += left[query + 1, at] * cells
+                third += left[query + 2, at] * cells
+                fourth += left[query + 3, at] * cells
+            place = query * stride + tile * LANES
+            store(rough, place, LANES, first)
+            store(rough, place + stride, LANES, second)
+            store(rough, place + 2 * stride, LANES, third)
+            store(rough, place + 3 * stride, LANES, fourth)
+
+
+@kernel
+def _search(
+    tiles: Singles, squares: Singles, left: Singles, longest: float, margins: Floats,
+    donors: Floats, kinds: Ints, power: int, queries: Floats, weights: Floats, own: Ints, k: int,
+    radius: float,
 ) -> Found:  # fmt: skip
+    rough = aligned(_QUERIES_A_TILE * len(squares)).reshape(_QUERIES_A_TILE, -1)
     bounds = np.zeros(len(queries) + 1, np.int64)
     rows, distances = np.empty(0, np.int32), np.empty(0)
     for query in range(len(queries)):
+        if not query % _QUERIES_A_TILE:
+            _multiply(tiles, squares, left[query : query + _QUERIES_A_TILE], rough)
         start = bounds[query]
         rows, distances = with_room(rows, distances, start, len(donors))
         # No donor has a gap, so the weights can stand in for the costs of gaps.
         bounds[query + 1] = start + select(
-            rough[query], total, 0.0, margins[query], donors, kinds, power,
+            rough[query % _QUERIES_A_TILE], longest, 0.0, margins[query], donors, kinds, power,
             queries, weights, weights, query, own[query], k, radius,
             rows[start:], distances[start:],
         )  # fmt: skip

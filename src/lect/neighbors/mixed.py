@@ -32,7 +32,9 @@ Found = tuple[Ints, NDArray[np.int32], Floats]
 NUMBER, CATEGORY, PLACE, PLACE_REST = range(4)
 """Kinds of feature. A place is a unit vector: one PLACE, with its weight, and two PLACE_REST."""
 ROUNDING = float(np.finfo(np.float32).eps)
-_LANES, _MINIMA, _MOST_RANKED = 64, 512, 600
+LANES = 64
+"""The donors in a tile."""
+_MINIMA, _MOST_RANKED = 512, 600
 _INFINITE_BITS = 0x7F800000
 _QUERIES_A_TILE = 16
 
@@ -71,8 +73,7 @@ class MixedIndex:
 
     @cached_property
     def _tiles(self) -> Singles:
-        """The donors as (tile, feature, lane), so that a tile stays in the processor's cache."""
-        return _tiled(self.values, self.centres, self.scales)
+        return tiled(self.values, self.centres, self.scales)
 
     @cached_property
     def _spreads(self) -> Floats:
@@ -125,7 +126,7 @@ class MixedIndex:
 
 
 @kernel
-def _aligned(size: int) -> Singles:
+def aligned(size: int) -> Singles:
     """An empty array that starts on a cache line, so that no vector straddles two."""
     room = np.empty(size + 16, np.float32)
     start = np.int64(room.ctypes.data % 64) // 4
@@ -154,13 +155,14 @@ def _summary(values: Floats) -> Floats:
 
 
 @kernel
-def _tiled(values: Floats, centres: Floats, scales: Floats) -> Singles:
-    count, width = -(-len(values) // _LANES), len(centres)
-    tiles = _aligned(count * width * _LANES).reshape(count, width, _LANES)
-    for row in range(count * _LANES):
+def tiled(values: Floats, centres: Floats, scales: Floats) -> Singles:
+    """The donors as (tile, feature, lane), so that a tile stays in the processor's cache."""
+    count, width = -(-len(values) // LANES), len(centres)
+    tiles = aligned(count * width * LANES).reshape(count, width, LANES)
+    for row in range(count * LANES):
         for at in range(width):
             cell = values[min(row, len(values) - 1), at]
-            tiles[row // _LANES, at, row % _LANES] = (cell - centres[at]) / scales[at]
+            tiles[row // LANES, at, row % LANES] = (cell - centres[at]) / scales[at]
     return tiles
 
 
@@ -250,10 +252,10 @@ def _costs(
 @kernel
 def _screen(tiles: Singles, screen: Singles, kinds: Ints, power: int, rough: Singles) -> None:
     """Rough distances ** power from a few queries. Chords stand in for arcs, being shorter."""
-    one = zeros(tiles, _LANES) + 1
+    one = zeros(tiles, LANES) + 1
     for tile in range(len(tiles)):
         for query in range(len(screen)):
-            sums = zeros(tiles, _LANES)
+            sums = zeros(tiles, LANES)
             for at in range(len(kinds)):
                 value, weight, gap = (
                     screen[query, at, 0],
@@ -262,21 +264,21 @@ def _screen(tiles: Singles, screen: Singles, kinds: Ints, power: int, rough: Sin
                 )
                 if weight == 0:
                     continue
-                place = (tile * len(kinds) + at) * _LANES
-                cells = load(tiles, place, _LANES, _LANES)
+                place = (tile * len(kinds) + at) * LANES
+                cells = load(tiles, place, LANES, LANES)
                 x = cells - value
                 if kinds[at] == CATEGORY:
                     sums += weight * where(cells == cells, where(x * x < one, x * x, one), gap)
                 elif kinds[at] == PLACE:
-                    y = load(tiles, place + _LANES, _LANES, _LANES) - screen[query, at + 1, 0]
-                    z = load(tiles, place + 2 * _LANES, _LANES, _LANES) - screen[query, at + 2, 0]
+                    y = load(tiles, place + LANES, LANES, LANES) - screen[query, at + 1, 0]
+                    z = load(tiles, place + 2 * LANES, LANES, LANES) - screen[query, at + 2, 0]
                     cost = x * x + y * y + z * z
                     sums += weight * where(cost == cost, cost if power == 2 else root(cost), gap)
                 elif power == 2:
                     sums += weight * where(cells == cells, x * x, gap)
                 else:
                     sums += weight * where(cells == cells, magnitude(x), gap)
-            store(rough, query * rough.shape[1] + tile * _LANES, _LANES, sums)
+            store(rough, query * rough.shape[1] + tile * LANES, LANES, sums)
 
 
 @kernel
@@ -284,7 +286,7 @@ def _search(
     tiles: Singles, screen: Singles, totals: Floats, slack: Floats, donors: Floats, kinds: Ints,
     power: int, queries: Floats, weights: Floats, gaps: Floats, own: Ints, k: int, radius: float,
 ) -> Found:  # fmt: skip
-    rough = _aligned(_QUERIES_A_TILE * len(tiles) * _LANES).reshape(_QUERIES_A_TILE, -1)
+    rough = aligned(_QUERIES_A_TILE * len(tiles) * LANES).reshape(_QUERIES_A_TILE, -1)
     bounds = np.zeros(len(queries) + 1, np.int64)
     size = len(queries) * min(k + 8, _MINIMA) + len(donors)
     rows, distances = np.empty(size, np.int32), np.empty(size)
@@ -321,7 +323,7 @@ def _first_limit(bits: NDArray[np.int32], k: int) -> int:
     Floats that aren't negative order as their bits do.
     """
     lanes = 128 if k < 20 else _MINIMA * (1 + 3 * k // _MINIMA)
-    minima = _aligned(lanes).view(np.int32)
+    minima = aligned(lanes).view(np.int32)
     minima[:] = _INFINITE_BITS
     lane = 0
     for start in range(0, len(bits) - 63, 64):

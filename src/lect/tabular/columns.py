@@ -30,7 +30,10 @@ def plain_numbers(cells: pl.Series) -> Floats | None:
     """The cells as floats, if each is null or a finite number as a program would write it."""
     if cells.dtype not in (pl.String, pl.Null) and not cells.dtype.is_numeric():
         return None
-    values = cells.cast(pl.Float64, strict=False).to_numpy(writable=True)
+    numeric = (
+        cells if cells.dtype in (pl.Float64, pl.Int64) else cells.cast(pl.Float64, strict=False)
+    )
+    values = np.array(numeric.to_numpy(), float)
     return values if np.isfinite(values).sum() == len(cells) - cells.null_count() else None
 
 

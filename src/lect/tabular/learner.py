@@ -10,7 +10,7 @@ from lect.evaluate.folds import Keys
 from lect.messages import progress
 from lect.neighbors.mixed import Ints
 from lect.neighbors.votes import Floats
-from lect.parallel import map_shards, spans
+from lect.parallel import is_distributed, map_shards, map_threads, spans
 from lect.tabular.answers import Answers, answer, block_size, draw, even_blocks
 from lect.tabular.coded import Coded, row_keys
 from lect.tabular.hiding import hidden_like_gaps, uniforms
@@ -58,10 +58,11 @@ class Learner:
     """The table's rows are in a random order, so any run of them is a random sample."""
 
     def __init__(self, table: Coded, method: Method, one_column: bool, trend: Trend | None = None):
-        if trend is None and method.learns(len(table)):
-            with single_blas():
-                trend = Trend.fit(table, fine=one_column)
-        self.base, self.one_column = Base(table, method, trend), one_column
+        with progress("Finding the table's trends"):
+            if trend is None and method.learns(len(table)):
+                with single_blas():
+                    trend = Trend.fit(table, fine=one_column)
+            self.base, self.one_column = Base(table, method, trend), one_column
         self.rules: dict[int, Rule] = {}
         self.checks: dict[int, Check] = {}
         aside = min(len(table) // _FOLDS, 4000 if one_column else 2000)
@@ -96,7 +97,7 @@ class Learner:
             for column, offered in queries.items():
                 values = offered if picked is None else offered[picked[column]]
                 first = orders[column] = np.arange(len(values))
-                if own is None and self.base.table.levels.any():
+                if own is None and len(values) > 128 and self.base.table.levels.any():
                     # Equal rows have equal answers, and are the ones with most ties to sort.
                     _, first, orders[column] = np.unique(row_keys(values), True, True)
                 rule = self.rules[column]
@@ -119,13 +120,14 @@ class Learner:
         wanted = [column for column in columns if column not in self.checks]
         if wanted:
             aside = self.tuning_rows < len(self.base.table)
-            with progress("Measuring the error"), single_blas():
+            with single_blas():
                 folds = [self._check_aside(wanted)] if aside else self._check_folds(wanted)
             for column in wanted:
                 found = np.hstack([np.empty((4, 0)), *(f[column] for f in folds if column in f)])
                 self.checks[column] = Check(*found[:, ~np.isnan(found[1])])
         return {column: self.checks[column] for column in columns}
 
+    @progress("Measuring the error")
     def _check_aside(self, columns: list[int]) -> dict[int, Floats]:
         self.tune(columns)
         table, checker = self.base.table, self
@@ -140,7 +142,20 @@ class Learner:
         folds = np.arange(len(table)) % (_FOLDS if len(table) >= 50 else 2 * _FOLDS)
         needed = np.searchsorted(np.bincount(folds).cumsum(), _WANTED_CHECKS) + 1
         held = [folds == fold for fold in range(min(needed, folds.max() + 1))]
-        return list(map_shards(_check_fold, (table, method, self.one_column, columns), held))
+        shared = table, method, self.one_column, columns
+        # Many columns keep threads evenly busy, which a few folds don't.
+        by_column = len(columns) > len(held) and not is_distributed()
+        scored = (
+            (_check_fold(shared, rows) for rows in held)
+            if by_column
+            else map_shards(_check_fold, shared, held)
+        )
+        found = []
+        with progress("Measuring the error", len(held)) as advance:
+            for fold in scored:
+                found.append(fold)
+                advance()
+        return found
 
     def _score(
         self, table: Coded, rows: Ints, columns: list[int], among_donors: bool
@@ -200,12 +215,19 @@ def _draw_all(shared: tuple[Base, dict[int, Rule], Floats, Keys, list[int]], num
     table = whole.table.take(random.integers(len(whole.table), size=len(whole.table)))
     resampled = Base(table, whole.method, whole.trend and Trend.fit(table, whole.trend))
     values = values.copy()
-    for column in columns:
+
+    def draw_column(column: int) -> None:
         pool = (resampled if len(table.having(column)) else whole).pool(column)
         gaps = np.flatnonzero(np.isnan(values[:, column]))
         chances = uniforms(keys[gaps], int(random.integers(2**32)))
         rule, observed = rules[column], np.sort(whole.table.seen(column))
-        for span in spans(len(gaps), block_size(pool, rule.k)):
+
+        def draw_block(span: tuple[int, int]) -> None:
             rows = gaps[slice(*span)]
             values[rows, column] = draw(pool, rule, values[rows], chances[slice(*span)], observed)
+
+        map_threads(draw_block, spans(len(gaps), block_size(pool, rule.k)))
+
+    for column in columns:
+        draw_column(column)
     return values

@@ -14,7 +14,7 @@ from lect.io.cells import as_text, without_gaps
 from lect.io.dates import looks_like_dates
 from lect.io.numbers import looks_numeric
 from lect.io.table import name_key
-from lect.messages import muted, note
+from lect.messages import muted, note, progress
 from lect.neighbors.votes import Floats
 from lect.tabular.coded import Coded, content_order
 from lect.tabular.columns import Column, plain_numbers
@@ -100,7 +100,7 @@ def with_gaps(series: pl.Series, missing: list[str], keep: tuple[str, ...]) -> p
     """Null for every gap. A numeric code matches however it is written: -99, -99.00, -99,0."""
     if series.dtype in (pl.Categorical, pl.Enum, pl.Object) or series.dtype.is_nested():
         series = as_text(series)
-    if not missing and plain_numbers(series) is not None:
+    if not missing and (series.dtype != pl.String or plain_numbers(series) is not None):
         return series
     if keep and series.dtype == pl.String:
         with muted():
@@ -118,6 +118,7 @@ def with_gaps(series: pl.Series, missing: list[str], keep: tuple[str, ...]) -> p
     return series
 
 
+@progress("Reading the columns")
 def learn_schema(
     given: Given, settings: Mapping[str, Any], target: pl.Series | None, classes: bool
 ) -> tuple[Schema, Floats]:
