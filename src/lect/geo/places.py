@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +11,8 @@ import polars as pl
 
 from lect.errors import LectError, quoted, unknown
 from lect.geo.sphere import Floats, distance_km, unit_vectors
-from lect.geo.towns import divisions, divisions_by_key, name_keys, towns_by_key
-from lect.io.cells import as_text, without_gaps
+from lect.geo.towns import divisions, divisions_by_key, key_span, name_keys, towns_by_key
+from lect.io.cells import GAP_SPELLINGS, as_text, without_gaps
 from lect.io.numbers import numbers
 
 _DOMINANCE = 10
@@ -104,6 +104,24 @@ def from_names(column: pl.Series, country: str | None = None) -> Places:
     """
     cells = as_text(without_gaps(column)).str.strip_chars()
     names = cells.drop_nulls().unique().sort().to_list()
+    chosen, candidates = _look_up(names, country)
+    spots = np.array([(t.lat, t.lon) if t else (np.nan, np.nan) for t in [*chosen, None]])
+    row = cells.replace_strict(names, range(len(names)), default=-1, return_dtype=pl.Int64)
+    lat, lon = spots[row.fill_null(-1).to_numpy()].T.copy()
+    strange = cells.is_in([n for n, found in zip(names, candidates, strict=True) if not found])
+    unclear = ~strange & pl.Series(np.isnan(lat))
+    return Places(lat, lon, _tally(cells.filter(strange)), _tally(cells.filter(unclear)))
+
+
+def find_town(name: str, country: str | None = None) -> tuple[float, float] | None:
+    """What `from_names` gives for one name, without the cost of a table."""
+    name = name.strip()
+    town = None if name.lower() in GAP_SPELLINGS else _look_up([name], country)[0][0]
+    return town and (town.lat, town.lon)
+
+
+def _look_up(names: list[str], country: str | None) -> tuple[list[_Town | None], list[list[_Town]]]:
+    """The town that each name means, and those that it could mean."""
     readings = [_readings(name) for name in names]
     pieces = list({piece for options in readings for parts in options for piece in parts})
     key_of = dict(zip(pieces, name_keys(pl.Series(pieces, dtype=pl.String)), strict=True))
@@ -113,13 +131,7 @@ def from_names(column: pl.Series, country: str | None = None) -> Places:
     if country == "US" and not all(candidates):
         postal = _candidates(keyed, _by_key(_postal_towns(), set(key_of.values())))
         candidates = [found or more for found, more in zip(candidates, postal, strict=True)]
-    chosen = [_choose(found, country) for found in candidates]
-    spots = np.array([(t.lat, t.lon) if t else (np.nan, np.nan) for t in [*chosen, None]])
-    row = cells.replace_strict(names, range(len(names)), default=-1, return_dtype=pl.Int64)
-    lat, lon = spots[row.fill_null(-1).to_numpy()].T.copy()
-    strange = cells.is_in([n for n, found in zip(names, candidates, strict=True) if not found])
-    unclear = ~strange & pl.Series(np.isnan(lat))
-    return Places(lat, lon, _tally(cells.filter(strange)), _tally(cells.filter(unclear)))
+    return [_choose(found, country) for found in candidates], candidates
 
 
 def _readings(name: str) -> list[list[str]]:
@@ -139,14 +151,16 @@ def _postal_towns() -> pl.DataFrame:
     places = zip_table().group_by("name", "division").agg(pl.col("lat", "lon").median())
     return places.with_columns(
         key=name_keys(places["name"]), country=pl.lit("US"), population=1, own=True
-    )
+    ).sort("key")
 
 
 def _by_key(known: pl.DataFrame, keys: set[str]) -> dict[str, list[_Town]]:
-    found: dict[str, list[_Town]] = {}
-    rows = known.filter(pl.col("key").is_in(keys - {""})).select("key", *_Town._fields)
-    for key, *town in rows.sort("population", "lat", descending=True).iter_rows():
-        found.setdefault(key, []).append(_Town(*town))
+    """The towns under each key, from large to small. `known` is sorted by key."""
+    fields = pl.DataFrame([known[name] for name in _Town._fields])
+    found = {}
+    for key in keys - {""}:
+        towns = map(_Town._make, fields[key_span(known["key"], key, key + "\0")].rows())
+        found[key] = sorted(towns, key=lambda town: (town.population, town.lat), reverse=True)
     return found
 
 
@@ -171,6 +185,7 @@ def _candidates(keyed: list[list[list[str]]], known: dict[str, list[_Town]]) -> 
     return [first_fit(*options) for options in keyed]
 
 
+@lru_cache
 def _country_code(name: str) -> str:
     meanings = divisions_by_key().get(name_keys(pl.Series([name]))[0], set())
     for country, division in meanings:

@@ -1,5 +1,6 @@
 """The shipped gazetteer: towns, their other names, states and countries. See data/CREDITS.md."""
 
+from bisect import bisect_left
 from functools import cache
 from pathlib import Path
 
@@ -19,11 +20,11 @@ def name_keys(names: pl.Series) -> pl.Series:
     >>> name_keys(pl.Series(["St. Louis", "SaintLouis", "Zürich"])).to_list()
     ['stlouis', 'stlouis', 'zurich']
     """
-    spaced = names.str.replace_all(r"(\p{Ll})(\p{Lu})", "${1} ${2}")
+    spaced = pl.lit(names).str.replace_all(r"(\p{Ll})(\p{Lu})", "${1} ${2}")
     plain = spaced.str.normalize("NFKD").str.to_lowercase().str.replace_all("ß", "ss")
     for word, short in _SHORTENED.items():
         plain = plain.str.replace_all(rf"\b{word}\b", short)
-    return plain.str.replace_all(r"[^\p{L}\p{N}]", "")
+    return pl.select(plain.str.replace_all(r"[^\p{L}\p{N}]", "")).to_series()
 
 
 def _read(name: str) -> pl.DataFrame:
@@ -49,12 +50,18 @@ def remoteness_km(lat: Floats, lon: Floats) -> float:
 
 @cache
 def towns_by_key() -> pl.DataFrame:
-    """Each town under the key of each of its names. `own` marks its main name."""
+    """Each town under the key of each of its names, sorted by key. `own` marks its main name."""
     known = towns()
     own = known.with_columns(key=name_keys(known["name"]), own=True)
     sites = known.unique(["lat", "lon"], keep="first")
     others = sites.join(_read("other_names"), on=["lat", "lon"]).with_columns(own=False)
-    return pl.concat([own, others])
+    return pl.concat([own, others]).sort("key", maintain_order=True).rechunk()
+
+
+def key_span(keys: pl.Series, low: str, high: str) -> slice:
+    """Where sorted keys run from `low` up to `high`."""
+    start = bisect_left(keys, low)
+    return slice(start, bisect_left(keys, high, start))
 
 
 @cache
