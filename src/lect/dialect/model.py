@@ -27,7 +27,7 @@ from lect.geo.sphere import Floats
 from lect.io import PathLike, ReadOptions, Table, as_table
 from lect.io.modelfile import ModelFile
 from lect.io.stream import extend_files
-from lect.messages import muted
+from lect.messages import muted, working
 from lect.model import DEFAULT_SEED, Model
 from lect.results import Facts
 
@@ -112,14 +112,17 @@ class DialectModel(Model):
         table, named = reading.with_coordinates(as_table(survey, hints, options), named, y)
         columns = reading.place_columns(table, named)
         columns |= {role: table.find(n) for role, n in (("age", age), ("gender", gender)) if n}
-        found = reading.read_survey(table, columns, listing, ignore, country, self.keep_repeats)
+        with working("Reading the survey"):
+            found = reading.read_survey(table, columns, listing, ignore, country, self.keep_repeats)
         source = reading.stated_source(table) if source is None else source
         del table  # a large survey's cells take more memory than all that follows
 
-        grid, reason = screen(found)
+        with working("Laying out the map"):
+            grid, reason = screen(found)
         plan = Plan((self.k, self.sigma_km, self.alpha), self.network, self.prior, self.seed)
         used, unused = np.flatnonzero(reason == ""), np.flatnonzero(reason != "")
-        fitted = train(found, used, grid, plan)
+        with working("Training"):
+            fitted = train(found, used, grid, plan)
 
         self.set_aside_ = pl.DataFrame({"row": unused + 1, "reason": reason[unused]})
         self.columns_, self.country_ = columns, country

@@ -86,6 +86,8 @@ class Surfaces:
 def summed(sheets: Floats, table: NDArray[Any]) -> NDArray[Any]:
     """`sheets @ table` in the table's precision. No row's rounding depends on the other rows."""
     given = np.flatnonzero(sheets != 0)
+    if len(sheets) == 1:  # the same sums in the same order, without building a matrix
+        return np.asarray((sheets.T[given].astype(table.dtype) * table[given]).sum(axis=0)[None])
     bounds = np.searchsorted(given, np.arange(len(sheets) + 1) * sheets.shape[1])
     entries = (sheets.take(given).astype(table.dtype), given % sheets.shape[1], bounds)
     return np.asarray(sparse.csr_array(entries, sheets.shape) @ table)

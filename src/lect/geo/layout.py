@@ -183,7 +183,8 @@ def _outlines(parts: list[_Part], panels: list[Panel]) -> dict[str, list[NDArray
         }
         for layer, shape in shapes.items():
             placed = shapely.transform(shape, panel.to_page).simplify(_DETAIL)
-            placed = shapely.make_valid(placed, method="structure", keep_collapsed=False)
+            if not placed.is_valid:
+                placed = shapely.make_valid(placed, method="structure", keep_collapsed=False)
             layers[layer] += _paths(placed & window, rings=layer in ("land", "area"))
     layers["frames"] = [path for frame in frames[1:] for path in _paths(frame, rings=True)]
     return layers

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection
 from matplotlib.colors import to_hex
 from matplotlib.figure import Figure
 from matplotlib.patches import PathPatch, Rectangle
@@ -84,7 +83,7 @@ def draw_layer(grid: Grid, layer: Layer, source: str, location: Location | None 
     height = map_top + down + 0.14 * len(footer) + 0.3
 
     with drawing(width, height) as figure:
-        figure.set_layout_engine("none")
+        figure.set_layout_engine(None)
         page = figure.add_axes((0, 0, 1, 1), xlim=(0, width), ylim=(height, 0))
         page.axis("off")
         heading: dict[str, Any] = {"size": 15, "weight": "bold", "family": "serif"}
@@ -142,26 +141,29 @@ def _draw_legend(
             page.text(_MARGIN + 2.8 * at, top + 0.19, label, ha=side, va="top", size=9)
 
 
-def _rings(rings: Sequence[Any]) -> Path:
-    return Path.make_compound_path(*(Path(ring, closed=True) for ring in rings))
+def _add_paths(axes: Axes, paths: Sequence[Any], closed: bool, **style: Any) -> PathPatch:
+    """One patch for all. Unlike `add_patch`, this doesn't measure each segment for the limits."""
+    joined = Path.make_compound_path(*(Path(path, closed=closed) for path in paths))
+    axes.add_artist(patch := PathPatch(joined, joinstyle="round", **style))
+    return patch
 
 
 def _draw_cells(axes: Axes, grid: Grid, layer: Layer) -> None:
     outlines = grid.outlines
-    axes.add_patch(PathPatch(_rings(outlines["land"]), facecolor=layers.BEYOND, lw=0, zorder=0))
+    _add_paths(axes, outlines["land"], True, facecolor=layers.BEYOND, lw=0, zorder=0)
     extent = (0, grid.width, grid.height, 0)
     image = axes.imshow(
         grid.raster(layer.colours.clip(0, 1)), extent=extent, interpolation="bicubic"
     )
-    area = PathPatch(_rings(outlines["area"]), fill=False, edgecolor="#6b7280", lw=0.4, zorder=3)
-    image.set_clip_path(axes.add_patch(area))
+    area = _add_paths(axes, outlines["area"], True, fill=False, ec="#6b7280", lw=0.4, zorder=3)
+    image.set_clip_path(area)
     strokes = {
         "states": ("#6b728055" if layer.scale else "#ffffffb0", 0.5),
         "borders": ("#6b728070", 0.45),
         "frames": ("#c9cdd3", 0.6),
     }
     for name, (colour, weight) in strokes.items():
-        axes.add_collection(LineCollection(outlines[name], colors=colour, linewidths=weight))
+        _add_paths(axes, outlines[name], False, fill=False, ec=colour, lw=weight, zorder=2)
 
 
 def labelled_cities(grid: Grid, scale: float) -> list[tuple[str, float, float, bool]]:
