@@ -3,7 +3,7 @@
 import gzip
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
+from functools import partial
 from typing import IO, NamedTuple
 
 import numpy as np
@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 from lect.errors import LectError, quoted
 from lect.io.paths import PathLike, atomic_path, is_gzipped, open_text
 from lect.messages import progress
+from lect.parallel import imap_threads
 
 BATCH = 200_000
 _COUNT = re.compile(r"ngram\s+(\d{1,3})\s*=\s*(\d{1,12})")
-_FIELD = r"[^ \t\r\n]+"
+_BLOCK_CHARS = 1 << 22
 
 
 class Section(NamedTuple):
@@ -35,8 +36,8 @@ def write_arpa(
     spellings, order = pl.Series(words, dtype=pl.String), 0
     counts = "".join(f"ngram {length}={size}\n" for length, size in enumerate(sizes, 1))
     with (
-        atomic_path(path) as partial,
-        gzip.open(partial, "wb", 3) if is_gzipped(path) else partial.open("wb") as stream,
+        atomic_path(path) as draft,
+        gzip.open(draft, "wb", 3) if is_gzipped(path) else draft.open("wb") as stream,
         progress("Writing n-grams", sum(sizes)) as advance,
     ):
         stream.write(f"\\data\\\n{counts}".encode())
@@ -64,19 +65,31 @@ def read_arpa(
         return _Reader(path, stream).read(max_order)
 
 
+def _numbered(block: str, before: int) -> pl.DataFrame:
+    lines = pl.Series("text", [block]).str.split("\n").explode().str.strip_chars(" \t")
+    return lines.to_frame().with_row_index("number", before + 1).filter(lines != "")
+
+
 class _Reader:
     def __init__(self, path: PathLike, stream: IO[str]) -> None:
-        self.path = path
-        self.lines: Iterator[tuple[int, str]] = (
-            (number, line) for number, line in enumerate(stream, 1) if line.strip(" \t\r\n")
-        )
+        self.path, self.stream = path, stream
+        self.waiting, self.lines_read = _numbered("", 0), 0
+
+    def take(self, count: int) -> pl.DataFrame:
+        """The number and text of the next lines that aren't blank. Fewer if the file ends."""
+        while self.waiting.height < count and (block := self.stream.read(_BLOCK_CHARS)):
+            block += self.stream.readline()
+            self.waiting = pl.concat([self.waiting, _numbered(block, self.lines_read)])
+            self.lines_read += block.count("\n")
+        taken, self.waiting = self.waiting[:count], self.waiting[count:]
+        return taken
 
     def fault(self, problem: str, line: int | None = None) -> LectError:
         place = f"Line {line:,} of {self.path}" if line else str(self.path)
         return LectError(f"{place} {problem}. Export the ARPA file again.")
 
     def next(self) -> tuple[int, str]:
-        for number, line in self.lines:
+        for number, line in self.take(1).rows():
             return number, line.strip()
         raise self.fault("is cut short")
 
@@ -85,7 +98,8 @@ class _Reader:
             raise self.fault(f"should be {heading}, by the counts at the top", found[0])
 
     def read(self, max_order: int) -> tuple[list[str], list[Section]]:
-        if not any(line.strip().lower() == "\\data\\" for _, line in islice(self.lines, 10_000)):
+        opening = (line for _ in range(10_000) for line in self.take(1)["text"])
+        if not any(line.strip().lower() == "\\data\\" for line in opening):
             raise self.fault("is not an ARPA file: it has no \\data\\ line")
         sizes: list[int] = []
         while count := _COUNT.fullmatch((found := self.next())[1].lower()):
@@ -101,37 +115,46 @@ class _Reader:
             for order, size in enumerate(sizes, 1):
                 self.expect(found, f"\\{order}-grams:")
                 frames = []
-                for start in range(0, max(size, 1), BATCH):
-                    frames.append(self.batch(order, min(BATCH, size - start)))
-                    advance(frames[-1].height)
+                for frame in imap_threads(partial(self.parse, order), self.batches(size)):
+                    frames.append(frame)
+                    advance(frame.height)
                 sections.append(self.section(pl.concat(frames), order))
                 found = self.next()
         self.expect(found, "\\end\\")
         return self.words, sections
 
-    def batch(self, order: int, size: int) -> pl.DataFrame:
-        rows = list(islice(self.lines, size))
-        if len(rows) < size and not any(line.startswith("\\") for _, line in rows):
+    def batches(self, size: int) -> Iterator[tuple[pl.DataFrame, bool]]:
+        """A section's lines in pieces, and whether each piece is whole."""
+        for start in range(0, max(size, 1), BATCH):
+            lines = self.take(wanted := min(BATCH, size - start))
+            yield lines, lines.height == wanted
+            if lines.height < wanted:
+                return
+
+    def parse(self, order: int, batch: tuple[pl.DataFrame, bool]) -> pl.DataFrame:
+        lines, is_whole = batch
+        headings = lines["text"].str.starts_with("\\")
+        if not is_whole and not headings.any():
             raise self.fault("is cut short")
-        texts = pl.Series([line for _, line in rows], dtype=pl.String)
-        fields = texts.str.extract_all(_FIELD).list
-        probability, backoff = (fields.get(at, null_on_oob=True) for at in (0, order + 1))
+        texts = lines["text"].str.replace_all("\t", " ", literal=True)
+        if texts.str.contains("  ", literal=True).any():
+            texts = texts.str.replace_all(" +", " ")
+        probability, *words, backoff, rest = texts.str.splitn(" ", order + 3).struct.unnest()
         frame = pl.DataFrame(
             {
                 "probability": probability.cast(pl.Float32, strict=False),
                 "backoff": backoff.fill_null("0").cast(pl.Float32, strict=False),
-                **{str(at): fields.get(at + 1, null_on_oob=True) for at in range(order)},
+                **{str(at): column for at, column in enumerate(words)},
             }
         )
 
         def require(sound: pl.Series, problem: str) -> None:
             for row in (~sound.fill_null(False)).arg_true().head(1):
-                raise self.fault(f"{problem}: {quoted(rows[row][1].strip())}", rows[row][0])
+                number, text = lines.row(row)
+                raise self.fault(f"{problem}: {quoted(text)}", number)
 
-        require(
-            ~texts.str.starts_with("\\"), f"comes before all the {order}-grams counted at the top"
-        )
-        require(fields.len().is_between(order + 1, order + 2), f"is not a {order}-gram")
+        require(~headings, f"comes before all the {order}-grams counted at the top")
+        require(words[-1].is_not_null() & rest.is_null(), f"is not a {order}-gram")
         require(frame["probability"] <= 0, "doesn't start with the logarithm of a probability")
         require(frame["backoff"] < np.inf, "doesn't end with the logarithm of a backoff weight")
         for column in frame.columns[2:] if order > 1 else ():
