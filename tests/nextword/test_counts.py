@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+import polars as pl
 import pytest
 
 import lect
@@ -168,3 +169,20 @@ def test_no_partition_outgrows_the_budget_however_common_a_word(tmp_path):
         sizes = [len(rows) for _, rows in partition([stream], layout, tmp_path)]
     assert sum(sizes) == len(stream)
     assert max(sizes) < 2 * layout.shard_tokens < 20_000
+
+
+def test_an_executors_workers_read_their_own_files(lines, tmp_path):
+    class Watching(ThreadPoolExecutor):
+        def submit(self, *arguments):
+            sent.append(arguments[-1])
+            return super().submit(*arguments)
+
+    sent, files = [], [tmp_path / "folder" / "a.txt", tmp_path / "b.csv"]
+    files[0].parent.mkdir()
+    files[0].write_text("\n".join(lines[:40]), "utf-8")
+    pl.DataFrame({"said": lines[40:80]}).write_csv(files[1])
+    NextWordModel().fit(lines[:80]).save(tmp_path / "local.lect")
+    with Watching(2) as pool, lect.using(executor=pool):
+        NextWordModel().fit([files[0].parent, files[1]], text="said").save(tmp_path / "shared.lect")
+    assert (tmp_path / "local.lect").read_bytes() == (tmp_path / "shared.lect").read_bytes()
+    assert [item.texts for item in sent[:2]] == files

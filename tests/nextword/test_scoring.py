@@ -72,3 +72,10 @@ def test_a_comparison_varies_one_setting_at_a_time(lines, tmp_path):
     assert small["model_mb"] < 0.1 < whole["model_mb"]
     write_report(comparison, tmp_path / "r.html")
     assert "Megabytes" in (tmp_path / "r.html").read_text("utf-8")
+
+
+def test_text_without_spaces_is_scored_by_the_character():
+    lines = [f"{who}{what}很好吃。" for who in "我你他她它" for what in "鱼肉饭面汤菜"]
+    scores = NextWordModel().fit(lines).test(["他们的饭很好吃。"])
+    assert scores.words == 7
+    assert scores.top1.value >= 3 / 7

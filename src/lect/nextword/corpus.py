@@ -1,8 +1,8 @@
 """A corpus, tokenized once in shards and kept on disk as word numbers."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import compress
+from itertools import chain, compress
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +11,7 @@ from xxhash import xxh3_64_intdigest
 
 from lect.errors import LectError
 from lect.messages import progress
+from lect.nextword.sources import Source
 from lect.nextword.vocabulary import (
     BREAK,
     RESERVED,
@@ -21,7 +22,7 @@ from lect.nextword.vocabulary import (
     is_private,
     opens_sentence,
 )
-from lect.parallel import map_shards
+from lect.parallel import is_distributed, map_shards
 from lect.text.keys import KeyIndex
 from lect.text.tokens import EMOJI, scan, word_keys
 
@@ -88,10 +89,21 @@ def _tokenize(reading: Reading, lines: list[str]) -> _Shard:
     )
 
 
+def _tokenize_file(reading: Reading, file: Source) -> list[_Shard]:
+    return [_tokenize(reading, lines) for lines in file.batches()]
+
+
+def _shards(source: Source, reading: Reading) -> Iterator[_Shard]:
+    """On a cluster, workers read whole files themselves if there are several."""
+    if is_distributed() and len(files := source.files()) > 1:
+        return chain.from_iterable(map_shards(_tokenize_file, reading, files))
+    return map_shards(_tokenize, reading, source.batches())
+
+
 class Corpus:
     """Every line has a draw between 0 and 1. Those with the lowest can be held out."""
 
-    def __init__(self, batches: Iterable[list[str]], reading: Reading, folder: Path) -> None:
+    def __init__(self, source: Source, reading: Reading, folder: Path) -> None:
         self.folder = folder
         self.lines = self.tokens = self._shards = capitals = 0
         self._tokens_by_draw = np.zeros(_DRAW_BINS)
@@ -99,7 +111,7 @@ class Corpus:
         self._counts = np.zeros((0, 2), np.int64)
         index, lowest = KeyIndex(), []  # type: ignore[var-annotated]
         with progress("Reading the text") as advance:
-            for shard in map_shards(_tokenize, reading, batches):
+            for shard in _shards(source, reading):
                 self._add(shard, index)
                 capitals += shard.capitals
                 lowest = _first_lines(sorted(lowest + shard.lowest), _HELD_TOKENS)

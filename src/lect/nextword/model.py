@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
+from operator import length_hint
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from numpy.typing import NDArray
 from lect.errors import LectError, check_choice
 from lect.io import PathLike, ReadOptions
 from lect.io.modelfile import ModelFile
+from lect.messages import progress, working
 from lect.model import DEFAULT_SEED, Model
 from lect.nextword import exchange, mixture, scoring
 from lect.nextword.blocklist import Blocklist
@@ -23,7 +25,7 @@ from lect.nextword.index import MAX_ORDER, MIN_ORDER, NgramIndex
 from lect.nextword.network import ClassNetwork
 from lect.nextword.predictor import Predictor
 from lect.nextword.profile import Profile
-from lect.nextword.sources import check_not_names, read_lines
+from lect.nextword.sources import Source, check_not_names, read_lines
 from lect.nextword.suggesting import Suggestions, suggest
 from lect.nextword.training import Plan, train
 from lect.nextword.vocabulary import Vocabulary
@@ -127,7 +129,7 @@ class NextWordModel(Model):
             options: How to read files.
         """
         check_not_names(texts)
-        self.predictor_, self.training_ = train(read_lines(texts, text, options), self.plan())
+        self.predictor_, self.training_ = train(Source(texts, text, options), self.plan())
         return self
 
     @property
@@ -162,7 +164,12 @@ class NextWordModel(Model):
         """The best suggestion for each text, or None."""
         if isinstance(texts, str):
             raise LectError("predict takes a list of texts. For one text, call suggest.")
-        return [next(iter(self.suggest(text, 1)), None) for text in texts]
+        best = []
+        with progress("Suggesting", length_hint(texts) or None) as advance:
+            for text in texts:
+                best.append(next(iter(self.suggest(text, 1)), None))
+                advance()
+        return best
 
     def unfinished(self, text: str) -> str:
         """The end of the text that a suggestion replaces: the word being typed, or ''."""
@@ -227,7 +234,8 @@ class NextWordModel(Model):
         encoding: str | None = None,
     ) -> Self:
         """A model from an ARPA file, gzipped or not, of order 6 at most."""
-        vocabulary, index = exchange.import_arpa(path, encoding)
+        with working("Importing n-grams"):
+            vocabulary, index = exchange.import_arpa(path, encoding)
         punctuation = vocabulary.number(".") >= 0 or vocabulary.number(",") >= 0
         model = cls(
             order=index.order,

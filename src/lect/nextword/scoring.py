@@ -18,6 +18,7 @@ from lect.nextword.cursor import REACH, number_tokens
 from lect.nextword.predictor import Predictor, Situation
 from lect.nextword.vocabulary import BREAK, UNKNOWN, fold
 from lect.results import Estimate, Result, estimate_frame, with_intervals
+from lect.text.characters import CLASSES, UNSPACED, code_points
 from lect.text.tokens import normalize, scan
 
 OFFERED = 3
@@ -85,6 +86,20 @@ def _rate(gained: NDArray[np.float64], possible: NDArray[np.float64]) -> Estimat
     return wilson(share * effective, effective)
 
 
+def word_spans(line: str) -> Iterator[tuple[int, int]]:
+    """Where a normalized line's words are. In scripts without spaces, each character is one."""
+    import regex
+
+    for match in regex.finditer(_WORD, line):
+        if not match[0].isascii() and (CLASSES[code_points(match[0])] == UNSPACED).any():
+            tokens, start = scan([match[0]]), match.start()
+            yield from zip(
+                (start + tokens.starts).tolist(), (start + tokens.ends).tolist(), strict=True
+            )
+        else:
+            yield match.span()
+
+
 def type_lines(
     lines: Sequence[str],
     suggest: Callable[[str], list[str]],
@@ -93,9 +108,7 @@ def type_lines(
     keystrokes: bool = True,
 ) -> Scores:
     """Score each word that has something after it on its line, then let `learn` have it."""
-    import regex
-
-    pattern, times, rows = regex.compile(_WORD), array("d"), []
+    times, rows = array("d"), []
 
     def rank(line: str, end: int, word: str) -> int:
         before, start = line[max(0, end - REACH) : end], perf_counter()
@@ -106,8 +119,8 @@ def type_lines(
     with progress("Typing the text", len(lines)) as advance:
         for line in map(normalize, lines):
             ranks, usual, keys, saved, learned = [0] * (OFFERED + 1), 0, 0, 0, 0
-            for match in pattern.finditer(line):
-                (start, end), word = match.span(), fold(match[0])
+            for start, end in word_spans(line):
+                word = fold(line[start:end])
                 if end == len(line):
                     break
                 if learn and (space := line.rfind(" ", learned, start)) > learned:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from numbers import Number
 from pathlib import Path
 from typing import Any
@@ -34,6 +35,30 @@ def read_lines(
                     batch, size = [], 0
     if batch:
         yield batch
+
+
+@dataclass(frozen=True)
+class Source:
+    """The arguments of `read_lines`, to read now or on another machine."""
+
+    texts: Any
+    column: str | None = None
+    options: ReadOptions | None = None
+
+    def batches(self) -> Iterator[list[str]]:
+        return read_lines(self.texts, self.column, self.options)
+
+    def files(self) -> "list[Source]":
+        """A source for each file, if there is nothing but files and folders."""
+        paths = self.texts if isinstance(self.texts, list | tuple) else [self.texts]
+        named = isinstance(self.texts, str) and _is_file(self.texts)
+        if not named and not all(isinstance(path, os.PathLike) for path in paths):
+            return []
+        return [
+            Source(file.absolute(), None if path.is_dir() else self.column, self.options)
+            for path in map(existing, paths)
+            for file in (text_files(path) if path.is_dir() else [path])
+        ]
 
 
 def check_not_names(texts: Any) -> None:

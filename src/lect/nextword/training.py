@@ -1,9 +1,10 @@
 """Training from end to end: read, count, learn classes, fit the mixture, and score it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event
@@ -23,9 +24,11 @@ from lect.nextword.network import TRAINING_TOKENS, ClassNetwork, Shape
 from lect.nextword.partitions import Layout, partition
 from lect.nextword.predictor import Predictor
 from lect.nextword.smoothing import smooth
+from lect.nextword.sources import Source
 from lect.nextword.suggesting import suggest
 from lect.nextword.vocabulary import Ids, Vocabulary
 from lect.parallel import thread_count
+from lect.text.tokens import normalize
 
 _LEAST_HELD_WORDS = 300
 _SCORING_SHARE = 3
@@ -47,11 +50,11 @@ class Plan:
     blocked: Blocklist
 
 
-def train(batches: Iterable[list[str]], plan: Plan) -> tuple[Predictor, dict[str, Any]]:
+def train(source: Source, plan: Plan) -> tuple[Predictor, dict[str, Any]]:
     """A predictor, and the facts of its training."""
     # One thread for BLAS keeps the cores for our own, and its sums in one order.
     with TemporaryDirectory(prefix="lect-") as folder, single_blas():
-        corpus = Corpus(batches, plan.reading, Path(folder))
+        corpus = Corpus(source, plan.reading, Path(folder))
         if not corpus.lines:
             what = "The sample" if plan.reading.sample < 1 else "The text"
             raise LectError(f"{what} is empty. Give it some text to learn from.")
@@ -65,7 +68,8 @@ class _Training:
     def __init__(self, corpus: Corpus, vocabulary: Vocabulary, plan: Plan) -> None:
         self.corpus, self.vocabulary, self.plan = corpus, vocabulary, plan
         held = [line for _, line in corpus.held]
-        self.held = held if sum(len(line.split()) for line in held) >= _LEAST_HELD_WORDS else []
+        words = (span for line in held for span in scoring.word_spans(normalize(line)))
+        self.held = held if any(islice(words, _LEAST_HELD_WORDS - 1, None)) else []
         self.cutoff = corpus.held[-1][0] if self.held else -1.0
         self.mixed = plan.mixed and len(self.held) >= _SCORING_SHARE
         self.shape = Shape.suited_to(
