@@ -29,7 +29,7 @@ class Profiles:
     def __init__(self, folder: Path) -> None:
         folder.mkdir(0o700, parents=True, exist_ok=True)
         self._folder, self._lock = folder, threading.Lock()
-        self._opened: dict[Path, _Opened] = {}
+        self._opened: dict[str, _Opened] = {}
         self._count = sum(1 for _ in folder.glob("*.profile"))
 
     def _path(self, secret: str) -> Path:
@@ -54,30 +54,29 @@ class Profiles:
 
     def is_ready(self, secret: str) -> bool:
         """Whether a suggestion would wait for neither the disk nor another request."""
-        opened = self._opened.get(self._path(secret))
+        opened = self._opened.get(secret)
         return opened is not None and opened.warm and not opened.users and not self._lock.locked()
 
     @contextmanager
     def open(self, secret: str, suggesting: bool = False) -> Iterator[Profile | None]:
-        path = self._path(secret)
         with self._lock:
-            opened = self._opened.pop(path, None)
-            if opened is None and path.exists():
-                opened = _Opened(Profile(path))
+            opened = self._opened.pop(secret, None)
+            if opened is None and self.exists(secret):
+                opened = _Opened(Profile(self._path(secret)))
             if opened is not None:
                 opened.users += 1
-                self._opened[path] = opened
+                self._opened[secret] = opened
         try:
             yield None if opened is None else opened.profile
         finally:
             if opened is not None:
                 opened.warm = suggesting and opened.users == 1
-                self._release(path, opened)
+                self._release(secret, opened)
 
-    def _release(self, path: Path, opened: _Opened) -> None:
+    def _release(self, secret: str, opened: _Opened) -> None:
         with self._lock:
             opened.users -= 1
-            if path not in self._opened and not opened.users:
+            if secret not in self._opened and not opened.users:
                 opened.profile.close()
             for oldest in list(self._opened)[:-_KEPT_OPEN]:
                 if not self._opened[oldest].users:
@@ -88,7 +87,7 @@ class Profiles:
             if profile is not None:
                 profile.erase()
                 with self._lock:
-                    if self._opened.pop(self._path(secret), None):
+                    if self._opened.pop(secret, None):
                         self._path(secret).unlink()
                         self._count -= 1
 

@@ -64,8 +64,8 @@ class _Typing:
         return self.profiles
 
     @contextmanager
-    def _own(self, request: Request) -> Iterator[Profile]:
-        with self._store().open(_secret(request)) as profile:
+    def _own(self, request: Request, suggesting: bool = False) -> Iterator[Profile]:
+        with self._store().open(_secret(request), suggesting) as profile:
             if profile is None:
                 raise HTTPException(404, "This browser has no profile. Switch learning on first.")
             yield profile
@@ -96,9 +96,12 @@ class _Typing:
 
     def learn(self, request: Request, body: Body) -> Any:
         text, new_line = body.text("text", _LONGEST_LESSON), body.get("new_line", bool, True)
-        with self._own(request) as profile:
+        with self._own(request, suggesting=True) as profile:
             self._store().check_room(_secret(request))
-            return {"learned": profile.learn(text, new_line=new_line)}
+            learned = profile.learn(text, new_line=new_line)
+            # The model takes in the lesson now, so that the next keystroke needn't wait for it.
+            self.model.suggest("", 1, profile)
+            return {"learned": learned}
 
     def words(self, request: Request, body: Body) -> Any:
         most = body.integer("n", 1, 10**6, _WORDS_SHOWN)
