@@ -10,7 +10,7 @@ from lect.evaluate.folds import Keys
 from lect.messages import progress
 from lect.neighbors.mixed import Ints
 from lect.neighbors.votes import Floats
-from lect.parallel import is_distributed, map_shards, map_threads, spans
+from lect.parallel import map_shards, map_threads, spans
 from lect.tabular.answers import Answers, answer, block_size, draw, even_blocks
 from lect.tabular.coded import Coded, row_keys
 from lect.tabular.hiding import hidden_like_gaps, uniforms
@@ -142,17 +142,9 @@ class Learner:
         folds = np.arange(len(table)) % (_FOLDS if len(table) >= 50 else 2 * _FOLDS)
         needed = np.searchsorted(np.bincount(folds).cumsum(), _WANTED_CHECKS) + 1
         held = [folds == fold for fold in range(min(needed, folds.max() + 1))]
-        shared = table, method, self.one_column, columns
-        # Many columns keep threads evenly busy, which a few folds don't.
-        by_column = len(columns) > len(held) and not is_distributed()
-        scored = (
-            (_check_fold(shared, rows) for rows in held)
-            if by_column
-            else map_shards(_check_fold, shared, held)
-        )
-        found = []
+        shared, found = (table, method, self.one_column, columns), []
         with progress("Measuring the error", len(held)) as advance:
-            for fold in scored:
+            for fold in map_shards(_check_fold, shared, held):
                 found.append(fold)
                 advance()
         return found
