@@ -1,15 +1,11 @@
-"""Authorship: the Federalist papers, presidents' addresses, and speed."""
-
-import tempfile
-from pathlib import Path
+"""Authorship: the Federalist papers, and presidents' addresses."""
 
 import numpy as np
 import polars as pl
-from timing import parser, print_ratio, run_python, timed
+from timing import parser
 
 import lect
 from lect.authors import NONE_OF_THESE
-from lect.authors.attribute import SIZES
 from lect.messages import muted
 
 
@@ -58,48 +54,8 @@ def presidents(addresses):
         print(f"'none of these' among {title}: {rates[0]:.1%} if absent, {rates[1]:.1%} if present")
 
 
-def by_hand(texts):
-    """The same distances from scikit-learn and SciPy, with no refit for the text left out."""
-    from scipy.spatial.distance import cdist
-    from sklearn.feature_extraction.text import CountVectorizer
-
-    counts = CountVectorizer(token_pattern=r"[\w']+").fit_transform(texts["text"])
-    rates = counts.multiply(1 / counts.sum(axis=1)).tocsc()
-    rates = rates[:, np.argsort(-np.ravel(rates.sum(axis=0)))[: max(SIZES)]].toarray()
-    scores, authors = (rates - rates.mean(axis=0)) / rates.std(axis=0), texts["author"].to_numpy()
-    centroids = np.array([scores[authors == author].mean(axis=0) for author in set(authors)])
-    return [
-        cdist(scores[:, :size], others[:, :size], metric).argmin(axis=1)
-        for size in SIZES
-        for metric in ("cosine", "cityblock")
-        for others in (centroids, scores)
-    ]
-
-
-def speed(addresses):
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "texts.csv")
-        for times in (1, 10):
-            # Each copy starts later in its text, so that no two are the same.
-            texts = pl.concat(
-                addresses.with_columns(pl.col("text").str.slice(99 * n)) for n in range(times)
-            )
-            ours = timed(lambda texts=texts: lect.attribute_authors(texts).to_frame(), 2)[0]
-            theirs = timed(lambda texts=texts: by_hand(texts))[0]
-            print_ratio(f"{len(texts)} addresses", ours, "scikit-learn and SciPy", theirs)
-            texts.write_csv(path)
-            run = run_python("-m", "lect", "authors", path, "-o", Path(folder, "out.csv"))
-            print(f"lect authors, {len(texts)} addresses: {run[0]:.2f} s, {run[1]:.0f} MB")
-
-
 if __name__ == "__main__":
-    options = parser(__doc__)
-    options.add_argument("--only", choices=["accuracy", "speed"])
-    arguments = options.parse_args()
-    addresses = lect.datasets.load_state_of_the_union().rename({"president": "author"})
+    data = parser(__doc__).parse_args().data
     with muted(), pl.Config(float_precision=3):
-        if arguments.only != "speed":
-            federalist(lect.read_table(arguments.data / "text/federalist.csv.gz", ["text"]).frame)
-            presidents(addresses)
-        if arguments.only != "accuracy":
-            speed(addresses)
+        federalist(lect.read_table(data / "text/federalist.csv.gz", ["text"]).frame)
+        presidents(lect.datasets.load_state_of_the_union().rename({"president": "author"}))

@@ -1,6 +1,6 @@
-"""A 10-fold cross-validated lasso path of 100 penalties, beside adelie, glmnet and scikit-learn.
+"""The objectives of a cross-validated lasso path of 100 penalties, beside glmstar's.
 
-adelie needs an older NumPy, and python-glmnet and glmstar share an import name, so they live in
+adelie needs an older NumPy, and python-glmnet shares glmstar's import name, so those two live in
 environments of their own: name each one's interpreter with --peer-python.
 """
 
@@ -12,9 +12,9 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-import paths_peers
+from peers import paths as paths_peers
 from scipy import sparse
-from timing import parser, print_ratio, run_python, timed
+from timing import parser, print_ratio, timed
 
 import lect
 from lect.evaluate.folds import assign_folds, text_keys
@@ -51,31 +51,10 @@ def compare(data, name, runs):
                 )
 
 
-def growth(data):
-    frame = lect.read_table(data / "text/emoji_100k.csv.gz", ["text"]).frame
-    frame = frame.with_columns(label=frame["label"] == frame["label"].mode()[0])
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "rows.csv")
-        for rows in (len(frame) // 10, len(frame)):
-            frame.head(rows).write_csv(path)
-            table = lect.read_table(path, ["text"])
-            problem = (features(table), frame["label"][:rows].to_numpy(), np.arange(rows) % 10)
-            seconds = timed(lambda problem=problem: cross_validate_path(*problem), 2)[0]
-            command = ["classify", "train", path, "--text", "text", "--label", "label"]
-            run = run_python("-m", "lect", *command, "--method", "lasso", "-o", Path(folder, "m"))
-            print(f"{rows} tweets: Python {seconds:.2f} s; command {run[0]:.2f} s, {run[1]:.0f} MB")
-
-
 if __name__ == "__main__":
     options = parser(__doc__)
-    options.add_argument("--only", choices=["glmnet", "scikit-learn", "growth"], default="glmnet")
     options.add_argument("--peer-python", action="append", default=[])
     arguments = options.parse_args()
-    if arguments.only == "growth":
-        growth(arguments.data)
-    else:
-        runs = [(python, "adelie", "glmnet") for python in arguments.peer_python]
-        if arguments.only == "scikit-learn" or not runs:
-            runs = [(sys.executable, "sklearn.linear_model")]
-        for name in SETS:
-            compare(arguments.data, name, runs)
+    runs = [(python, "adelie", "glmnet") for python in arguments.peer_python]
+    for name in SETS:
+        compare(arguments.data, name, runs or [(sys.executable, "glmnet")])

@@ -1,14 +1,10 @@
-"""Scaling: Wordfish beside quanteda's published positions, and speed."""
-
-import tempfile
-from pathlib import Path
+"""Scaling: Wordfish beside quanteda's published positions."""
 
 import numpy as np
 import polars as pl
-from timing import parser, print_ratio, run_python, timed
+from timing import parser
 
 import lect
-from lect.scale import wordfish
 
 
 def accuracy(data):
@@ -32,33 +28,5 @@ def accuracy(data):
         )
 
 
-def speed(addresses):
-    """R is no peer that pip installs. The baseline sums over every text and word, as R's do."""
-    ours, result = timed(lambda: lect.scale_texts(addresses), 2)
-    few_cells, wordfish._FEW_CELLS = wordfish._FEW_CELLS, np.inf
-    dense, exact = timed(lambda: lect.scale_texts(addresses))
-    wordfish._FEW_CELLS = few_cells
-    print_ratio(f"Wordfish, {len(addresses)} addresses", ours, "dense NumPy", dense)
-    print(f"    the positions differ by {np.abs(result.positions - exact.positions).max():.1e}")
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "texts.csv")
-        for times in (1, 10):
-            texts = pl.concat([addresses] * times)
-            texts.write_csv(path)
-            for method in ("wordfish", "wordscores"):
-                seconds = timed(lambda t=texts, m=method: lect.scale_texts(t, "text", m, "year"))[0]
-                run = run_python("-m", "lect", "scale", path, "--method", method, "--score", "year")
-                print(
-                    f"{method}, {len(texts)} addresses: Python {seconds:.2f} s; "
-                    f"command {run[0]:.2f} s, {run[1]:.0f} MB"
-                )
-
-
 if __name__ == "__main__":
-    options = parser(__doc__)
-    options.add_argument("--only", choices=["accuracy", "speed"])
-    arguments = options.parse_args()
-    if arguments.only != "speed":
-        accuracy(arguments.data)
-    if arguments.only != "accuracy":
-        speed(lect.datasets.load_state_of_the_union())
+    accuracy(parser(__doc__).parse_args().data)

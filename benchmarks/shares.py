@@ -1,11 +1,8 @@
-"""Label shares on the immigration sentences: error and coverage over many draws, and speed."""
-
-import tempfile
-from pathlib import Path
+"""Label shares on the immigration sentences: error and coverage over many draws."""
 
 import numpy as np
 import polars as pl
-from timing import parser, print_ratio, run_python, timed
+from timing import parser
 
 import lect
 from lect.messages import muted
@@ -57,47 +54,8 @@ def coverage(corpus, draws):
             )
 
 
-def by_hand(data):
-    """Cross-prediction as it is usually written, with a word and character logistic regression."""
-    from sklearn.feature_extraction.text import TfidfVectorizer
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.model_selection import KFold
-    from sklearn.pipeline import make_pipeline, make_union
-
-    known, rest = data.drop_nulls("label"), data.filter(pl.col("label").is_null())["text"].to_list()
-    texts, labels, estimate = known["text"].to_numpy(), known["about"].to_numpy(), 0
-    for train, test in KFold(5, shuffle=True, random_state=0).split(texts):
-        features = make_union(
-            TfidfVectorizer(ngram_range=(1, 2), min_df=2),
-            TfidfVectorizer(analyzer="char", ngram_range=(2, 5), min_df=2),
-        )
-        model = make_pipeline(features, LogisticRegression(C=30)).fit(texts[train], labels[train])
-        errors = labels[test] - model.predict_proba(texts[test])[:, 1]
-        estimate += (model.predict_proba(rest)[:, 1].mean() + errors.mean()) / 5
-    return estimate
-
-
-def speed(corpus):
-    data = draw(corpus, 0)
-    ours = timed(lambda: lect.estimate_shares(data), 2)[0]
-    print_ratio(
-        "shares of 7,322 texts", ours, "scikit-learn by hand", timed(lambda: by_hand(data))[0]
-    )
-    with tempfile.TemporaryDirectory() as folder:
-        path, sample = Path(folder, "corpus.csv"), Path(folder, "sample.csv")
-        for times in (1, 10):
-            draw(pl.concat([corpus] * times), 0).write_csv(path)
-            for command in (["shares", path], ["sample", path, "-n", LABELLED, "-o", sample]):
-                seconds, megabytes, _ = run_python("-m", "lect", "classify", *command)
-                print(f"lect classify {command[0]}, {times}x: {seconds:.2f} s, {megabytes:.0f} MB")
-
-
 if __name__ == "__main__":
     options = parser(__doc__)
-    options.add_argument("--only", choices=["speed", "coverage"], default="speed")
     options.add_argument("--draws", type=int, default=200)
     arguments = options.parse_args()
-    if arguments.only == "speed":
-        speed(sentences(arguments.data))
-    else:
-        coverage(sentences(arguments.data), arguments.draws)
+    coverage(sentences(arguments.data), arguments.draws)

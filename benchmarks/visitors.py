@@ -134,6 +134,19 @@ class Load:
                 break
 
 
+@dataclass(frozen=True)
+class Start:
+    """The time until a new server gives its first answer."""
+
+    server: tuple
+
+    def measure(self) -> dict:
+        start = time.perf_counter()
+        with started(self.server) as (port, pid):
+            visit(port, 1, lambda visitor: visitor.send("/0" if BARE in self.server else "/"))
+            return {"seconds": time.perf_counter() - start, "megabytes": peak_megabytes(pid)}
+
+
 def sending(server: tuple, path: str, bodies=(None,), visitors: int = 1, **options) -> Load:
     """A load that sends the bodies in turn, or GETs the path."""
     queue = cycle(bodies)

@@ -5,12 +5,10 @@ memory includes the libraries of another.
 """
 
 from importlib import import_module
-from importlib.util import find_spec
 
 from harness import CASES
 
 TASKS = (
-    "general",
     "classify",
     "texts",
     "coders",
@@ -18,12 +16,12 @@ TASKS = (
     "dialect",
     "quiz",
     "nextword",
+    "general",
 )
 
 
 def load() -> None:
     for task in TASKS:
-        if find_spec(f"cases.{task}"):
-            import_module(f"cases.{task}")
+        import_module(f"cases.{task}")
         for case in CASES.values():
             case.task = case.task or task

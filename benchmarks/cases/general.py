@@ -1,31 +1,83 @@
 """Starting up, the demo, and reading and writing tables."""
 
-from harness import Process, case, command, made
+from functools import partial
+
+from harness import Process, case, command, made, script
+from peers import files as peer
+from visitors import BARE, Start, serving
 
 import lect
+from cases.classify import model
+from cases.corpora import chinese, first, tweets
+
+PYTHON = ("Python alone", lambda _: Process(("-c", "pass")))
 
 
 @made(".csv")
-def tweets(bench, path):
+def survey(bench, path):
     import polars as pl
 
-    rows = pl.read_csv(bench.data / "text/emoji_100k.csv.gz", infer_schema=False)
-    rows.head(9_900 * bench.scale).write_csv(path)
+    rows = pl.read_csv(bench.data / "dialect/harvard/train.csv.gz", infer_schema=False)
+    first(rows, 20_000 * bench.scale).write_csv(path)
 
 
-def read_with_pandas(bench):
-    import pandas as pd
+@made(".csv")
+def wide(bench, path):
+    """Simulated."""
+    import numpy as np
+    import polars as pl
 
-    path = tweets(bench)
-    return lambda: pd.read_csv(path, dtype=str)
+    pl.DataFrame(np.random.default_rng(0).integers(9, size=(500, 1000 * bench.scale))).write_csv(
+        path
+    )
 
 
-def read(bench):
-    path = tweets(bench)
-    return lambda: lect.read_table(path)
+def _convert(bench, path):
+    lect.write_table(lect.read_table(tweets(bench, 10_000)).frame, path)
 
 
-case("lect --help", "", lambda _: command("--help"), grows=False).floor(
-    "Python alone", lambda _: Process(("-c", "pass"))
+@made(".xlsx")
+def workbook(bench, path):
+    _convert(bench, path)
+
+
+@made(".jsonl")
+def json_lines(bench, path):
+    _convert(bench, path)
+
+
+case("lect --help", "", lambda _: command("--help"), grows=False).floor(*PYTHON)
+case("lect demo", "", lambda b: command("demo", "-o", b.folder / "demo"), grows=False).floor(
+    *PYTHON
 )
-case("read_table", "9,900 tweets", read).peer("pandas", read_with_pandas)
+case("lect serve", "until it answers, one classifier", lambda b: Start(serving(model(b)))).floor(
+    "a bare server", lambda _: Start(("-c", BARE))
+)
+case("lect inspect", "20,000 rows by 73", lambda b: command("inspect", survey(b))).peer(
+    "pandas", lambda b: script(peer.inspect, survey(b))
+)
+for input, data in {
+    "100,000 tweets": lambda b: tweets(b, 100_000),
+    "12,000 Chinese reviews": lambda b: chinese(b, 12_000),
+    "20,000 rows by 73": survey,
+    "500 simulated rows by 1,000": wide,
+    "a workbook of 10,000 tweets": workbook,
+    "JSON lines of 10,000 tweets": json_lines,
+}.items():
+    case("read_table", input, lambda b, data=data: partial(lect.read_table, data(b))).peer(
+        "pandas", lambda b, data=data: partial(peer.read, data(b))
+    )
+for suffix, rows in ((".csv", 100_000), (".xlsx", 10_000)):
+
+    def writing(read, write, bench, suffix=suffix, rows=rows):
+        return partial(write, read(tweets(bench, rows)), bench.output(f"o{suffix}"))
+
+    case(
+        "write_table",
+        f"{rows:,} tweets as {suffix}",
+        partial(
+            writing,
+            lambda path: lect.read_table(path).frame,
+            lambda *given: lect.write_table(*given),
+        ),
+    ).peer("pandas", partial(writing, peer.read, peer.write))

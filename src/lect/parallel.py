@@ -80,6 +80,12 @@ def map_threads(function: Callable[[Item], Value], items: Iterable[Item]) -> lis
     return list(imap_threads(function, items, ahead=16))
 
 
+def check_wanted() -> None:
+    """For a long loop on a thread: stop if its map has ended, as at Ctrl-C."""
+    if (crew := _crew.get()) and crew.has_ended:
+        raise CancelledError
+
+
 def map_shards(
     function: Callable[[Shared, Item], Value], shared: Shared, items: Iterable[Item]
 ) -> Iterator[Value]:
@@ -159,13 +165,13 @@ class _Crew:
     """The threads of an outermost map. Once it ends, as at Ctrl-C, they start nothing more."""
 
     def __init__(self, threads: int) -> None:
-        self._pool, self._has_ended = ThreadPoolExecutor(threads), False
+        self._pool, self.has_ended = ThreadPoolExecutor(threads), False
 
     def __enter__(self) -> "_Crew":
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._has_ended = True
+        self.has_ended = True
         self._pool.shutdown()
 
     def submit(self, function: Callable[[Item], Value], item: Item) -> Future[Value]:
@@ -174,9 +180,8 @@ class _Crew:
         return task
 
     def _work(self, function: Callable[[Item], Value], item: Item) -> Value:
-        if self._has_ended:
-            raise CancelledError
         _crew.set(self)
+        check_wanted()
         _executor.set(None)
         return function(item)
 

@@ -89,8 +89,8 @@ def evidence_flags(has_evidence: NDArray[np.bool_]) -> Flags:
 
 
 def has_features(rows: Counts) -> NDArray[np.bool_]:
-    seen = np.concatenate([[0], np.cumsum(rows.values > 0)])
-    return np.asarray(np.diff(seen[rows.bounds]) > 0)
+    seen = np.logical_or.reduceat(np.append(rows.values > 0, False), rows.bounds[:-1])
+    return np.asarray(seen & (np.diff(rows.bounds) > 0))
 
 
 def by_trial(

@@ -32,11 +32,13 @@ class Focus:
     def apply(self, queries: Counts, own: NDArray[np.integer]) -> Counts:
         """Weighted queries. One that was counted has its label in `own`, and is taken out again;
         the others have -1."""
-        labels, columns = np.repeat(own, np.diff(queries.bounds)), queries.columns
-        counted = labels >= 0
-        removed = counted * (2 * self._counts[labels, columns] - 1) / self._priors[labels]
-        weights = _distance(self._squares[columns] - removed, self._texts[columns] - counted)
-        return queries.with_values(queries.values * weights)
+        factors = np.empty((len(self._priors) + 1, queries.width), np.float32)
+        for label, prior in enumerate(self._priors):
+            removed = (2 * self._counts[label] - 1) / prior
+            factors[label] = _distance(self._squares - removed, self._texts - 1)
+        factors[-1] = self.weights
+        cells = np.repeat(own * queries.width, np.diff(queries.bounds)) + queries.columns
+        return queries.with_values(queries.values * factors.take(cells))
 
 
 def _distance(squares: NDArray[np.float64], texts: NDArray[np.integer]) -> Values:

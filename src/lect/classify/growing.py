@@ -14,6 +14,7 @@ from lect.classify.linear_scorer import all_classes
 from lect.classify.tree_scorer import MOST_DEPTH, Tree
 from lect.compiled import kernel
 from lect.evaluate.calibration import softmax
+from lect.parallel import check_wanted
 from lect.text.ngrams import Ints
 from lect.text.tokens import extend_key
 
@@ -55,6 +56,7 @@ def grow_forest(matrix: Any, targets: NDArray[Any], count: int, seed: int) -> li
     questions, random, rows = Questions.about(matrix), np.random.default_rng(seed), len(targets)
     classes, unused, trees = targets.astype(np.int32), np.empty(rows), []
     for key in random.integers(1 << 62, size=count):
+        check_wanted()
         weights = np.bincount(random.integers(rows, size=rows), minlength=rows).astype(float)
         sample = (classes, weights, weights, weights)
         grown = grow_tree(questions.answers, sample, MOST_DEPTH, key, unused)
@@ -73,6 +75,7 @@ def grow_boosted(matrix: Any, targets: NDArray[Any], rounds: int, seed: int) -> 
     scores, fitted = starts[:, None] + np.zeros(len(targets)), np.empty(len(targets))
     one_output, ones, trees = np.zeros(len(targets), np.int32), np.ones(len(targets)), []
     for keys in random.integers(1 << 62, size=(rounds, len(truth))):
+        check_wanted()
         shares = softmax(all_classes(scores, len(classes)))[grown_for]
         pulls, curvatures = truth - shares, shares * (1 - shares)
         for at, column in enumerate(classes[grown_for]):

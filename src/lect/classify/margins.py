@@ -148,6 +148,9 @@ class _Statistics:
     in_class: Values
     idf: Values
     row_scales: Values
+    totals: Floats
+    """Over the features: rows inside the class, rows outside it, and features in use."""
+    idf_mass: Values
 
 
 def _statistics(problem: _Problem, batch: list[tuple[int, int]]) -> _Statistics:
@@ -170,24 +173,32 @@ def _statistics(problem: _Problem, batch: list[tuple[int, int]]) -> _Statistics:
         # Rows keep their own lengths, but on a scale that suits the same costs.
         squares[:] = (squares.sum(axis=1) * marks[:, 0]).sum(axis=0) / np.maximum(trained, 1)
     row_scales = (present / np.sqrt(np.maximum(squares, 1e-12))).astype(np.float32)
-    return _Statistics(2 * marks[:, 1] - marks[:, 0], having, in_class, idf, row_scales)
+    inside, anywhere, in_use = (part.sum(axis=0, dtype=float) for part in (in_class, having, used))
+    totals, signs = np.array([inside, anywhere - inside, in_use]), 2 * marks[:, 1] - marks[:, 0]
+    return _Statistics(signs, having, in_class, idf, row_scales, totals, _mass(having, idf))
 
 
 def _feature_scales(family: _Family, found: _Statistics, word_features: int) -> Values:
-    used = found.having > 0
-    scales = found.idf**family.idf_power if family.idf_power else used.astype(np.float32)
+    scales = found.idf**family.idf_power if family.idf_power else np.sign(found.idf)
     if family.ratio_power:
-        inside = found.in_class + family.smoothing
-        outside = found.having - found.in_class + family.smoothing
-        padding = family.smoothing * (len(used) - np.count_nonzero(used, axis=0)) - 1e-6
-        totals = [part.sum(axis=0, dtype=np.float64) - padding for part in (inside, outside)]
-        ratio = np.log(inside / outside * (totals[1] / totals[0]).astype(np.float32))
-        scales *= np.abs(ratio) ** family.ratio_power if family.costs else ratio
+        ratio, outside = found.in_class + family.smoothing, found.having - found.in_class
+        outside += family.smoothing
+        totals = found.totals[:2] + family.smoothing * found.totals[2] + 1e-6
+        outside *= (totals[0] / totals[1]).astype(np.float32)
+        np.log(np.divide(ratio, outside, out=ratio), out=ratio)
+        if family.costs:
+            np.abs(ratio, out=ratio)
+            ratio **= family.ratio_power
+        scales *= ratio
     if family.words_only:
         scales[word_features:] = 0
     # Every family's rows are as long as TF-IDF rows on average, so that costs compare.
-    wanted, got = (np.einsum("fl,fl,fl->l", found.having, s, s) for s in (found.idf, scales))
-    return np.asarray(scales * np.sqrt(wanted / np.maximum(got, np.float32(1e-12))))
+    scales *= np.sqrt(found.idf_mass / np.maximum(_mass(found.having, scales), np.float32(1e-12)))
+    return np.asarray(scales)
+
+
+def _mass(having: Values, scales: Values) -> Values:
+    return np.asarray(np.einsum("fl,fl,fl->l", having, scales, scales))
 
 
 def _solve_batch(problem: _Problem, batch: list[tuple[int, int]]) -> list[_Lane]:

@@ -99,7 +99,8 @@ def plainest_difference(
     inside, centre = found.clip(0, 1), overall.clip(1e-12, 1 - 1e-12)
     deviance = 2 * (rel_entr(inside, centre) + rel_entr(1 - inside, 1 - centre))
     surprise = deviance * centre * (1 - centre) / np.where(variance > 1e-14, variance, np.inf)
-    trait = int(surprise.argmax())
+    # Of two mirror images, which only rounding sets apart, name the one that the sample favours.
+    trait = int((surprise * (1 + 1e-6 * (found > overall))).argmax())
     if surprise[trait] <= ndtri(_FALSE_ALARMS / 2 / len(surprise)) ** 2:
         return None
     return trait, float(found[trait]), float(overall[trait])

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from lect.compiled import kernel
 from lect.lanes import LANES, aligned_zeros, load, multiply, multiply_add, spread, store
+from lect.parallel import check_wanted
 from lect.text.ngrams import Counts, Ints, Values
 from lect.text.tokens import Positions
 
@@ -75,6 +76,7 @@ def solve_path(
         running, priced = trained > 0, signs * np.float32(cost)
         random = np.random.default_rng([seed, step])
         for _ in range(most_passes):
+            check_wanted()
             order = random.permutation(used)
             gradients = _descend(
                 sparse, order, row_scales, priced, curvatures, running, logistic, state

@@ -21,6 +21,7 @@ from lect.linear.descent import (
 )
 from lect.linear.rows import linearise, losses_against, moved, odds_of, pulls, row_losses
 from lect.messages import note
+from lect.parallel import check_wanted
 
 _MOST_STEPS = 500
 _MOVING = ("coefficients", "scores", "intercept")
@@ -115,6 +116,7 @@ class Solver:
         enough = self.tolerance * self._predict(strength, l1, l2) + 1e-300
         self._penalties.append(strength)
         for _ in range(_MOST_STEPS):
+            check_wanted()
             if self._sweep(l1, l2, enough):
                 if not l1:
                     return

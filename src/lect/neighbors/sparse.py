@@ -250,10 +250,13 @@ def _distance(
     query: Values, size: float, rows: Sparse, row: int, row_size: float, metric: int
 ) -> float:
     bounds, columns, values = rows
-    overlap = 0.0
+    # Taking turns among four sums spares each addition the wait for the last.
+    first = second = third = fourth = 0.0
     for entry in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
         ours, theirs = np.float64(query[np.uint32(columns[entry])]), np.float64(values[entry])
-        overlap += min(ours, theirs) if metric == _MANHATTAN else ours * theirs
+        shared = min(ours, theirs) if metric == _MANHATTAN else ours * theirs
+        first, second, third, fourth = second, third, fourth, first + shared
+    overlap = (first + second) + (third + fourth)
     if metric == _COSINE:
         apart, scale = 1 - overlap / np.sqrt(size * row_size), 1.0
     elif metric == _JACCARD:

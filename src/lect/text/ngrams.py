@@ -111,6 +111,14 @@ class _Part:
     units: Units | None
     are_words: bool
 
+    def shrink(self) -> None:
+        """Keep only what `_assemble` needs. The arrays are the starts of roomier ones."""
+        self.units, self.texts_with = None, self.texts_with.copy()
+        self.keys, self.first_units = self.keys[:0].copy(), self.first_units[:0].copy()
+        self.lengths = self.lengths[:0].copy()
+        if self.are_words:  # a long text repeats most of its words
+            self.features, self.counts = self.features.copy(), self.counts.copy()
+
 
 def count_and_learn(
     texts: Sequence[str],
@@ -134,7 +142,7 @@ def count_and_learn(
             else:
                 sizes = np.zeros(len(new), np.int64)
             lengths.append(sizes)
-            part.units, part.keys = None, part.keys[:0].copy()
+            part.shrink()
     texts_with = np.zeros(len(index), np.int32)
     for part, numbered in zip((p for parts in shards for p in parts), numbers, strict=True):
         texts_with[numbered] += part.texts_with
@@ -163,10 +171,10 @@ def count_known(texts: Sequence[str], options: FeatureOptions, vocabulary: Vocab
     index = vocabulary.index
 
     def count(shard: Sequence[str]) -> list[tuple[_Part, Ints]]:
-        parts = _count_shard(shard, options)
-        for part in parts:
-            part.units = None
-        return [(part, index.find(part.keys)) for part in parts]
+        found = [(part, index.find(part.keys)) for part in _count_shard(shard, options)]
+        for part, _ in found:
+            part.shrink()
+        return found
 
     return _assemble(map_threads(count, text_shards(texts)), len(vocabulary))
 

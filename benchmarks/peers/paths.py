@@ -1,4 +1,4 @@
-"""The peers of paths.py, each fitting the same folds and penalties on all cores.
+"""glmnet and adelie, each fitting the same folds and penalties on all cores.
 
 It imports nothing of lect, so that it runs in the peers' own environments.
 """
@@ -34,20 +34,20 @@ def with_glmnet(glmnet, matrix, labels, penalties):
     return sparse.csr_matrix(fit.coef_path_[0].T), fit.intercept_path_[0]
 
 
-def with_sklearn(linear_model, matrix, labels, penalties):
-    """liblinear, which is faster here than saga. A large intercept column escapes its penalty."""
-    settings = {"l1_ratio": 1, "solver": "liblinear", "intercept_scaling": 10, "random_state": 0}
-    fits = [
-        linear_model.LogisticRegression(C=1 / (len(labels) * penalty), **settings).fit(
-            matrix, labels
-        )
-        for penalty in penalties
-    ]
-    rows = sparse.vstack([sparse.csr_matrix(fit.coef_) for fit in fits])
-    return rows, np.ravel([fit.intercept_ for fit in fits])
+PEERS = {"adelie": with_adelie, "glmnet": with_glmnet}
 
 
-PEERS = {"adelie": with_adelie, "glmnet": with_glmnet, "sklearn.linear_model": with_sklearn}
+def cross_validate(matrix, labels, folds, penalties):
+    """glmstar, the fastest of them, without each fold and on all rows."""
+    __import__("glmnet")
+    os.environ["TQDM_DISABLE"] = "1"
+    parts = [(matrix[folds != f].tocsc(), labels[folds != f], penalties) for f in {-1, *folds}]
+    with get_context("fork").Pool(len(os.sched_getaffinity(0))) as pool:
+        return pool.starmap(_with_imported_glmnet, parts, 1)
+
+
+def _with_imported_glmnet(*problem):
+    return with_glmnet(sys.modules["glmnet"], *problem)
 
 
 def objectives(matrix, labels, penalties, coefficients, intercepts):
@@ -83,6 +83,6 @@ if __name__ == "__main__":
             start = time.perf_counter()
             curves = pool.map(partial(fit_without, name, folder), folds, 1)
             seconds = time.perf_counter() - start
-        title = "glmstar" if hasattr(sys.modules[name], "LogNet") else name.partition(".")[0]
+        title = "glmstar" if hasattr(sys.modules[name], "LogNet") else name
         results[title] = (seconds, curves[0].tolist())
     print(json.dumps(results))

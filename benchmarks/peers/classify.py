@@ -1,0 +1,188 @@
+"""Classifying texts with scikit-learn and pandas. Libraries load only where a script needs them."""
+
+import pickle
+from pathlib import Path
+
+
+def read(path):
+    import pandas as pd
+
+    return pd.read_csv(path, dtype=str, keep_default_na=False)
+
+
+def vectorizer(chars=True, **options):
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.pipeline import make_union
+
+    words = TfidfVectorizer(ngram_range=(1, 2), sublinear_tf=True, **options)
+    if not chars:
+        return words
+    return make_union(
+        words, TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), sublinear_tf=True, **options)
+    )
+
+
+def learner(method):
+    """The nearest counterpart of each of lect's methods."""
+    from sklearn import ensemble, linear_model, naive_bayes, neighbors, svm
+    from sklearn.feature_selection import SelectKBest, chi2
+    from sklearn.pipeline import make_pipeline
+
+    trees = {
+        "forest": ensemble.RandomForestClassifier(100),
+        "boosting": ensemble.GradientBoostingClassifier(
+            n_estimators=200, max_depth=6, max_features="sqrt"
+        ),
+    }
+    if method in trees:
+        return make_pipeline(SelectKBest(chi2, k=3000), trees[method])
+    return {
+        "svm": svm.LinearSVC(),
+        "ridge": linear_model.LogisticRegression(C=10),
+        "bayes": naive_bayes.MultinomialNB(alpha=0.1),
+        "knn": neighbors.KNeighborsClassifier(15, metric="cosine"),
+        "lasso": linear_model.LogisticRegression(C=10, l1_ratio=1, solver="liblinear"),
+        "numbers": linear_model.Ridge(),
+    }[method]
+
+
+def _has_chars(texts, method):
+    """As in lect: not for long texts, the lasso or trees."""
+    short = sum(map(len, texts)) <= 1000 * len(texts)
+    return short and method not in ("lasso", "forest", "boosting")
+
+
+def pipeline(texts, method="svm"):
+    from sklearn.pipeline import make_pipeline
+
+    return make_pipeline(vectorizer(_has_chars(texts, method)), learner(method))
+
+
+def fit(texts, labels, method="svm"):
+    """Five folds on all cores, then a refit. Unlike lect, it tunes and calibrates nothing."""
+    from sklearn.model_selection import cross_val_predict
+
+    model = pipeline(texts, method)
+    predicted = cross_val_predict(model, texts, labels, cv=5, n_jobs=-1)
+    return model.fit(texts, labels), predicted
+
+
+def train(path, output, method="svm"):
+    from sklearn.metrics import classification_report
+
+    data = read(path)
+    labels = data["label"].astype(float) if method == "numbers" else data["label"]
+    model, predicted = fit(data["text"].tolist(), labels.to_numpy(), method)
+    Path(output).write_bytes(pickle.dumps(model))
+    if method != "numbers":
+        print(classification_report(labels, predicted, zero_division=0))
+
+
+def _score_fold(texts, labels, train, test):
+    features, scores = {}, {}
+    for method in ("svm", "ridge", "bayes", "knn", "lasso", "forest", "boosting"):
+        if (chars := _has_chars(texts, method)) not in features:
+            fitted = vectorizer(chars)
+            features[chars] = fitted.fit_transform(texts[train]), fitted.transform(texts[test])
+        known, unseen = features[chars]
+        scores[method] = learner(method).fit(known, labels[train]).score(unseen, labels[test])
+    return scores
+
+
+def compare(path):
+    """Seven untuned methods on five folds, vectorising once a fold."""
+    from joblib import Parallel, delayed
+    from sklearn.model_selection import StratifiedKFold
+
+    data = read(path)
+    texts, labels = data["text"].to_numpy(object), data["label"].to_numpy(object)
+    folds = StratifiedKFold(5).split(texts, labels)
+    print(Parallel(-1)(delayed(_score_fold)(texts, labels, *fold) for fold in folds))
+
+
+def load(path):
+    return pickle.loads(Path(path).read_bytes())
+
+
+def scores(model, data):
+    from sklearn.metrics import classification_report
+
+    return classification_report(data["label"], model.predict(data["text"]), zero_division=0)
+
+
+def test(model, path):
+    print(scores(load(model), read(path)))
+
+
+def labelled(model, data):
+    margins = model.decision_function(data["text"]).reshape(len(data), -1)
+    return data.assign(**{f"score_{at}": column for at, column in enumerate(margins.T)})
+
+
+def predict(model, path, output):
+    labelled(load(model), read(path)).to_csv(output, index=False)
+
+
+def copy(path, output):
+    import pandas as pd
+
+    for at, part in enumerate(pd.read_csv(path, dtype=str, chunksize=100_000)):
+        part.to_csv(output, index=False, mode="a" if at else "w", header=not at)
+
+
+def explainer(model):
+    """A function from a text to its label and its ten weightiest features."""
+    names = model[0].get_feature_names_out()
+
+    def explain(text):
+        row = model[0].transform([text])
+        pulls = row.data * model[1].coef_[0, row.indices]
+        return model[1].predict(row)[0], names[row.indices[abs(pulls).argsort()[-10:]]].tolist()
+
+    return explain
+
+
+def explain(model, text):
+    print(explainer(load(model))(text))
+
+
+def sample(path, size, output):
+    read(path).sample(int(size), random_state=0).assign(label="").to_csv(output, index=False)
+
+
+def share(data):
+    """Cross-prediction as it is usually written, with a word and character logistic regression."""
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.model_selection import KFold
+    from sklearn.pipeline import make_pipeline
+
+    known, rest = data[data["label"] != ""], data[data["label"] == ""]["text"]
+    texts, labels = known["text"].to_numpy(object), (known["label"] == known["label"].min())
+    labels, estimate = labels.to_numpy(), 0
+    for train, test in KFold(5, shuffle=True, random_state=0).split(texts):
+        model = make_pipeline(vectorizer(min_df=2), LogisticRegression(C=30))
+        model.fit(texts[train], labels[train])
+        errors = labels[test] - model.predict_proba(texts[test])[:, 1]
+        estimate += (model.predict_proba(rest)[:, 1].mean() + errors.mean()) / 5
+    return estimate
+
+
+def shares(path):
+    print(share(read(path)))
+
+
+def serve(path):
+    """The same three routes over a pickled pipeline."""
+    from io import BytesIO
+
+    from peers.server import run
+
+    model = load(path)
+    explain = explainer(model)
+    run(
+        {
+            "/api/explain": lambda body: explain(body["text"]),
+            "/api/predict": lambda body: model.decision_function(body["texts"]).tolist(),
+        },
+        {"/api/table": lambda content: labelled(model, read(BytesIO(content))).to_csv(index=False)},
+    )
