@@ -31,7 +31,7 @@ class Answers:
     """For categories, if asked for; else it has no columns."""
 
     @classmethod
-    def join(cls, parts: list[Self], order: Ints) -> Self:
+    def join(cls, parts: list[Self], order: Ints | slice) -> Self:
         names = [field.name for field in fields(cls)]
         return cls(*(np.concatenate([getattr(p, name) for p in parts])[order] for name in names))
 
@@ -91,7 +91,7 @@ def _scores(pool: Pool, rule: Rule, heard: Heard, weights: Floats) -> Floats:
     scores = summarise(pool, heard, weights)
     if any(rule.blend):
         steps = pool.corrections(heard, weights, scores, rule)
-        scores[:, : steps.shape[1]] += (steps * rule.blend).sum(axis=2)
+        scores[:, : steps.shape[1]] += np.einsum("qoc,c->qo", steps, rule.blend)
     return scores
 
 
@@ -123,7 +123,8 @@ def _vote(
 ) -> tuple[Floats, Bools, Floats]:
     found = heard.found
     if pool.method.correct and rule.emphasis.size:
-        scores = scores.clip(0) + _PRIOR_SHARE * pool.shares
+        np.maximum(scores, 0, out=scores)
+        scores += _PRIOR_SHARE * pool.shares
         scores /= scores.sum(axis=1, keepdims=True)
         leading = scores >= scores.max(axis=1, keepdims=True) * (1 - TIE_TOLERANCE)
         return leading.argmax(axis=1).astype(float), leading.sum(axis=1) > 1, scores

@@ -15,7 +15,7 @@ from lect.tabular.answers import Answers, answer, block_size, draw, even_blocks
 from lect.tabular.coded import Coded, row_keys
 from lect.tabular.hiding import hidden_like_gaps, uniforms
 from lect.tabular.method import Method
-from lect.tabular.pool import Base, Rule
+from lect.tabular.pool import Base, Pool, Rule
 from lect.tabular.trend import MOST_ROWS, Trend
 from lect.tabular.tuning import EVERY_COLUMN, ONE_COLUMN, Effort, tune
 
@@ -91,15 +91,17 @@ class Learner:
         `own` are the rows that they came from. With `picked`, only those queries are answered.
         """
         self.tune(queries)
-        orders = {}
+        orders: dict[int, Ints | slice] = {}
 
         def blocks() -> Iterator[_Block]:
             for column, offered in queries.items():
                 values = offered if picked is None else offered[picked[column]]
-                first = orders[column] = np.arange(len(values))
+                first, orders[column] = np.arange(len(values)), slice(None)
                 if own is None and len(values) > 128 and self.base.table.levels.any():
                     # Equal rows have equal answers, and are the ones with most ties to sort.
-                    _, first, orders[column] = np.unique(row_keys(values), True, True)
+                    _, distinct, each = np.unique(row_keys(values), True, True)
+                    if len(distinct) < 0.9 * len(values):
+                        first, orders[column] = distinct, each
                 rule = self.rules[column]
                 for span in even_blocks(len(first), self.base.pool(column), rule.k):
                     rows = first[slice(*span)]
@@ -209,7 +211,7 @@ def _draw_all(shared: tuple[Base, dict[int, Rule], Floats, Keys, list[int]], num
     values = values.copy()
 
     def draw_column(column: int) -> None:
-        pool = (resampled if len(table.having(column)) else whole).pool(column)
+        pool = Pool(resampled if len(table.having(column)) else whole, column)
         gaps = np.flatnonzero(np.isnan(values[:, column]))
         chances = uniforms(keys[gaps], int(random.integers(2**32)))
         rule, observed = rules[column], np.sort(whole.table.seen(column))

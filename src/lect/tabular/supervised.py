@@ -271,7 +271,7 @@ class NeighborsClassifier(Predictor):
     def predict_proba(self, X: Any) -> Floats:
         with collect_notes():
             values = self._read(X)[2]
-            return self._answers(values, True).probabilities[:, np.argsort(self._labels)]
+            return self._answers(values, True).probabilities.take(np.argsort(self._labels), axis=1)
 
     def score(self, X: Any, y: Any = None) -> float:
         """The accuracy."""

@@ -51,21 +51,32 @@ def tune(pool: Pool, before: int, effort: Effort) -> Rule:
     rows = pool.having[pool.having < before]
     if not method.tunes or min(len(rows), donors) < 3:
         return Rule(k)
-    rules, few = [Rule(k)], len(rows) <= min(effort.steps * effort.batch, effort.choosing_rows)
+    few = len(rows) <= min(effort.steps * effort.batch, effort.choosing_rows)
     learning = pool.trend is not None and min(len(rows), donors) >= FEWEST_TO_LEARN
+    start, stages = Rule(k), [False]
     if learning:
         trials = Trials(pool, rows[: effort.steps * effort.batch], repeated=few)
+        start, stages = starting_rule(pool, trials), [False, True] if effort.patient else [True]
+
+    def rule_after(learned: bool) -> Rule:
+        if not learned:
+            return start
         batch = min(effort.batch, len(trials))
-        start = starting_rule(pool, trials)
         # More passes over few rows would learn their accidents.
         steps = min(effort.steps, max(8, 6 * len(trials) // batch))
-        learned = learn_emphasis(pool, start, trials, steps, batch, effort.patient)
-        rules = [start, learned] if effort.patient else [learned]
-    if not method.chooses_k and not method.correct and len(rules) == 1:
-        return replace(rules[0], k=k)
+        return learn_emphasis(pool, start, trials, steps, batch, effort.patient)
+
+    if not method.chooses_k and not method.correct and len(stages) == 1:
+        return replace(rule_after(stages[0]), k=k)
     choosing = trials if learning and few else Trials(pool, rows[-effort.choosing_rows :])
     ks = effort.ks if method.chooses_k or k is None else (k,)
-    tried = [(rule, trial) for rule in rules for trial in try_ks(pool, rule, choosing, ks)[::-1]]
+
+    def attempt(learned: bool) -> list[tuple[Rule, Trial]]:
+        rule = rule_after(learned)
+        return [(rule, trial) for trial in try_ks(pool, rule, choosing, ks)[::-1]]
+
+    # Learning goes step by step, so trying the start meanwhile gives other threads work.
+    tried = [pair for pairs in map_threads(attempt, stages) for pair in pairs]
     rule, best = tried[_first_near_best(np.array([trial.misses for _, trial in tried]))]
     error = best.misses.mean() * pool.unit**2 / (pool.variance or 1)
     return replace(rule, k=best.k, blend=best.blend, error=float(error))
