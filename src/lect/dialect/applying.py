@@ -16,7 +16,7 @@ from lect.dialect.trials import Trial
 from lect.errors import LectError, listed
 from lect.geo.sphere import degrees, unit_vectors
 from lect.io import ReadOptions, Table, as_table
-from lect.messages import note
+from lect.messages import note, working
 
 _TRAITS = ("age", "gender")
 _EVERY_LENGTH_UP_TO = 50
@@ -91,7 +91,8 @@ class Application:
             note(f"Questions with no column in {table.source} count as skipped: {listed(missing)}.")
         present = list(filter(None, columns))
         cells = [None if name is None else question_cells(table, name, present) for name in columns]
-        sheets = read_sheets(questionnaire, cells, len(table), self.fitted.counts > 0)
+        with working("Reading answers"):
+            sheets = read_sheets(questionnaire, cells, len(table), self.fitted.counts > 0)
         groups = np.full((len(table), len(self.fitted.effects)), -1, np.int32)
         for index, effect in enumerate(self.fitted.effects):
             role = effect.trait.name

@@ -15,6 +15,7 @@ import polars as pl
 from lect.errors import LectError, quoted
 from lect.io import PathLike, ReadOptions
 from lect.io.passages import Passage, PassageStore
+from lect.messages import working
 from lect.nextword.personal import Personal
 from lect.nextword.predictor import Predictor
 from lect.nextword.sources import read_lines
@@ -90,10 +91,13 @@ class Profile:
             options: How to read files.
         """
         if isinstance(texts, str):
-            new_line = new_line or texts.lstrip(" \t\r").startswith("\n")
-            texts = [texts]
+            return self._learn(read_lines([texts]), new_line or texts.lstrip(" \t\r")[:1] == "\n")
+        with working("Learning the text"):
+            return self._learn(read_lines(texts, text, options), new_line)
+
+    def _learn(self, batches: Iterable[list[str]], new_line: bool) -> int:
         passages: list[Passage] = []
-        for lines in read_lines(texts, text, options):
+        for lines in batches:
             tokens = scan(lines)
             written = tokens.strings()
             for at in np.flatnonzero(is_private(tokens)).tolist():
