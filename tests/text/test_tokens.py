@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from lect import tokenize
 from lect.text.duplicates import duplicate_links, linked_groups
 from lect.text.keys import KeyIndex
+from lect.text.ngrams import text_shards
 from lect.text.tokens import normalize, scan, word_keys
 
 
@@ -102,3 +103,11 @@ def test_retweets_and_near_copies_link_up():
         5,
         6,
     ]
+
+
+@given(st.lists(st.sampled_from([0, 1, 30, 149, 150, 2000]), max_size=60))
+def test_shards_hold_every_text_and_are_small_or_single(lengths):
+    texts = ["a" * length for length in lengths]
+    shards = list(text_shards(texts, 100))
+    assert shards and [text for shard in shards for text in shard] == texts
+    assert all(len(shard) == 1 or len("".join(shard)) < 150 for shard in shards)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
+from operator import countOf
 from typing import Any
 
 import numpy as np
@@ -63,7 +64,7 @@ def as_text(series: pl.Series) -> pl.Series:
 
 def as_texts(values: Any) -> list[str]:
     """Texts from any column-like value; a missing one is empty."""
-    if isinstance(values, list) and set(map(type, values)) <= {str}:
+    if isinstance(values, list) and countOf(map(type, values), str) == len(values):
         return values
     return as_text(as_series(values)).fill_null("").to_list()
 

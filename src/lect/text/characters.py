@@ -55,7 +55,7 @@ def _unseen(points: NDArray[np.uint32], classes: NDArray[np.uint8]) -> NDArray[n
 
 def code_points(text: str) -> NDArray[np.uint32]:
     """A text's code points, each of which then has an entry in the tables."""
-    points = np.frombuffer(bytearray(text, "utf-32-le", "surrogatepass"), np.uint32)
+    points = np.array([text]).view(np.uint32)[: len(text)]
     if len(unseen := _unseen(points, CLASSES)):
         kinds, (kind_of, composes) = list(_PATTERNS), _matchers()
         for point in set(unseen.tolist()):

@@ -7,7 +7,6 @@ are in the order of these keys, so words come first and the texts' order plays n
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -26,7 +25,6 @@ Values = NDArray[np.float32]
 CHARACTER_BIT = np.uint64(1 << 63)
 MOST_TEXT_CHARS = 10_000_000
 _SHARD_CHARS = 150_000  # a shard's table then stays in the processor's cache
-_MEASURED_TEXTS = 1 << 14  # at a time, so that threads can start on the first
 
 
 @dataclass(frozen=True)
@@ -204,11 +202,17 @@ def spell(
 
 def text_shards(texts: Sequence[str], size: int = _SHARD_CHARS) -> Iterator[Sequence[str]]:
     """Consecutive runs of texts, each a convenient amount of work. There is at least one."""
-    for first in range(0, len(texts) or 1, _MEASURED_TEXTS):
-        part = texts[first : first + _MEASURED_TEXTS]
-        ends = np.cumsum(np.fromiter(map(len, part), np.int64, len(part)) + 1) // size
-        edges = [0, *(np.flatnonzero(np.diff(ends)) + 1).tolist(), len(part)]
-        yield from (part[start:stop] for start, stop in pairwise(edges))
+    start, count = 0, size // 100 + 1
+    while True:
+        shard = texts[start : start + count]
+        chars = sum(map(len, shard)) + len(shard)
+        # The next try has as many texts as would fit, were they like these.
+        count = max(1, len(shard) * size // max(chars, 1))
+        if len(shard) < 2 or chars < 1.5 * size:
+            yield shard
+            start += len(shard)
+            if start == len(texts):
+                return
 
 
 def _count_shard(texts: Sequence[str], options: FeatureOptions) -> list[_Part]:

@@ -9,7 +9,7 @@ import re
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from html import unescape
 
 import numpy as np
@@ -38,6 +38,7 @@ Classes = NDArray[np.uint8]
 Positions = NDArray[np.int64]
 
 _ENTITY = re.compile(r"&(?:[A-Za-z]{2,8}|#\d{1,7}|#[xX][0-9A-Fa-f]{1,6});")
+_unescape = lru_cache(1024)(unescape)
 _APOSTROPHE, _AT, _HASH, _POINT, _COMMA, _HYPHEN, _PLUS = map(ord, "'@#.,-+")
 _AMPERSAND, _SOFT_HYPHEN = map(ord, "&\xad")
 _APOSTROPHES = tuple(map(ord, "’ʼ"))
@@ -50,7 +51,7 @@ _LONGEST_EMAIL_PART = 64
 def normalize(text: str) -> str:
     """The form that is tokenized: entities decoded, accents composed, one apostrophe."""
     if "&" in text:
-        text = _ENTITY.sub(lambda entity: unescape(entity[0]), text)
+        text = _ENTITY.sub(lambda entity: _unescape(entity[0]), text)
     if text.isascii():
         return text
     for apostrophe in _APOSTROPHES:
