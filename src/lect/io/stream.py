@@ -1,5 +1,6 @@
 """Adding columns to tables of any size, in flat memory."""
 
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any, Generic, TypeVar
 import polars as pl
 
 from lect.errors import LectError, listed
-from lect.io.paths import PathLike
+from lect.io.paths import PathLike, existing
 from lect.io.read import read_batches
 from lect.io.table import ReadOptions, Table
 from lect.io.write import check_table_output, write_batches
@@ -25,11 +26,12 @@ class _Job(Generic[Shared]):
     shared: Shared
     columns: Sequence[str]
     options: ReadOptions | None
+    keeps_rows: bool
 
 
 def extend_files(
     sources: Sequence[PathLike],
-    output: PathLike,
+    output: PathLike | None,
     new_columns: Callable[[Shared, Table], Any],
     shared: Shared,
     columns: Sequence[str],
@@ -41,14 +43,18 @@ def extend_files(
 
     On an executor, workers read whole files themselves if there are several. With `collect`,
     `new_columns` gives (columns, extra), and each batch's extra is passed to it here, in order.
+    Without an `output`, that is all.
     """
     if not sources:
         raise LectError("Name at least one file to read.")
-    check_table_output(output, sources)
-    job = _Job(new_columns, shared, columns, options)
+    if output is not None:
+        check_table_output(output, sources)
+    job = _Job(new_columns, shared, columns, options, output is not None)
     if is_distributed() and len(sources) > 1:
         done = map_shards(_extend_file, job, [Path(source).resolve() for source in sources])
     else:
+        for source in sources:
+            existing(source)
         batches = (batch for path in sources for batch in read_batches(path, columns, options))
         done = map_shards(_extend_batch, job, batches)
     rows = 0
@@ -71,14 +77,17 @@ def extend_files(
             yield frame.select(pl.nth([frame.get_column_index(name) for name in names]))
 
     with progress(description) as advance, collect_notes():
-        write_batches(alike(advance), output)
+        if output is None:
+            deque(alike(advance), maxlen=0)
+        else:
+            write_batches(alike(advance), output)
     return rows
 
 
 def _extend_batch(job: _Job[Shared], batch: Table) -> _Extended:
     made = job.new_columns(job.shared, batch)
     columns, *extras = made if isinstance(made, tuple) else (made,)
-    return batch.source, batch.adding(columns), extras
+    return batch.source, batch.adding(columns) if job.keeps_rows else columns, extras
 
 
 def _extend_file(job: _Job[Shared], path: Path) -> _Extended:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from lect.compiled import kernel
 from lect.errors import LectError, counted, listed, quoted
-from lect.io import PathLike, ReadOptions, Table, as_table, read_batches
+from lect.io import PathLike, ReadOptions, Table, as_table
 from lect.io.cells import as_texts
 from lect.io.dictionaries import read_dictionary
 from lect.io.dictionaries.entries import Category, Condition, Entry, Lexicon
@@ -135,18 +135,7 @@ class Dictionary:
     ) -> "DictionaryCounts":
         """`apply` on files of any size, in flat memory. The table goes to `output`, if given."""
         job, result = (self, text, rates), DictionaryCounts.empty(self)
-        if not sources:
-            raise LectError("Name at least one file of texts.")
-        if output is None:
-            with progress("Counting") as advance:
-                batches = (b for path in sources for b in read_batches(path, [text], options))
-                for columns, tally in map_shards(_count_batch, job, batches):
-                    result.add(tally)
-                    advance(len(columns))
-        else:
-            extend_files(
-                sources, output, _count_batch, job, [text], options, "Counting", result.add
-            )
+        extend_files(sources, output, _count_batch, job, [text], options, "Counting", result.add)
         return result
 
     def explain(self, text: str) -> pl.DataFrame:
