@@ -20,6 +20,11 @@ DESIGNS = {
 CROWD, TOPICS = "100,000 simulated codes by 1,000 coders", "6,000 simulated codes, 300 labels"
 SCORES, ROUND = "20,000 simulated scores from 0 to 30", "10,000 tweets"
 LABELS = ["a", "b"]
+STEPS = "Each step has three short threaded passes, and one thread fits the prior between them."
+MORE = (
+    "lect also checks the ids and repeats, and draws 1,000 bootstrap samples; krippendorff gives "
+    "one number."
+)
 
 
 def peers():
@@ -60,15 +65,18 @@ def merge(table, **settings):
     return lect.merge_codes(table, **settings)
 
 
-case("lect coders agree", CROWD, lambda b: command("coders", "agree", codes(b, "crowd"))).peer(
-    "krippendorff", lambda bench: script(peers().alpha_file, codes(bench, "crowd"))
-)
-case("coder_agreement", f"alpha of {CROWD}", ours(alpha, "crowd")).peer(
+case(
+    "lect coders agree",
+    CROWD,
+    lambda b: command("coders", "agree", codes(b, "crowd")),
+    limit=f"{MORE} The command adds tables by label, coder and pair.",
+).peer("krippendorff", lambda bench: script(peers().alpha_file, codes(bench, "crowd")))
+case("coder_agreement", f"alpha of {CROWD}", ours(alpha, "crowd"), limit=MORE).peer(
     "krippendorff", theirs("alpha", "crowd")
 )
-case("coder_agreement", f"alpha of {SCORES}", ours(alpha, "scores", level="interval")).peer(
-    "krippendorff", theirs("alpha", "scores", "interval")
-)
+case(
+    "coder_agreement", f"alpha of {SCORES}", ours(alpha, "scores", level="interval"), limit=MORE
+).peer("krippendorff", theirs("alpha", "scores", "interval"))
 case(
     "Agreement.to_dict",
     f"every figure for {TOPICS}",
@@ -80,12 +88,15 @@ case(
     lambda bench: command("coders", "merge", codes(bench, "crowd"), "-o", bench.output("one.csv")),
 ).peer("crowd-kit", lambda b: script(peers().merge_file, codes(b, "crowd"), b.output("one.csv")))
 case("merge_codes", CROWD, ours(merge, "crowd")).peer("crowd-kit", theirs("merge", "crowd"))
-case("merge_codes", TOPICS, ours(merge, "topics", level="nominal")).peer(
+case("merge_codes", TOPICS, ours(merge, "topics", level="nominal"), threads=True, limit=STEPS).peer(
     "crowd-kit", theirs("merge", "topics")
 )
-case("merge_codes", SCORES, ours(merge, "scores", method="mean")).peer(
-    "ridge regression", theirs("mixed_model", "scores")
-)
+case(
+    "merge_codes",
+    SCORES,
+    ours(merge, "scores", method="mean"),
+    limit="lect also checks the codes, and estimates each coder's noise and each item's error.",
+).peer("ridge regression", theirs("mixed_model", "scores"))
 
 
 def reporting(make):
@@ -212,6 +223,6 @@ def coding(path, visitors=1):
 
 
 route("POST coding/api/code", f"{ROUND}, 10 coders at once", coding("api/code", 10))
-route("GET coding/export", "1,000 codes", coding("export"))
+route("GET coding/export", "1,000 codes", coding("export"), grows=False)
 for path in ("", "progress", "api/join", "api/current", "api/undo", "api/leave"):
     route(f"{'POST' if '/' in path else 'GET'} coding/{path}", ROUND, coding(path), grows=False)

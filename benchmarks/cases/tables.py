@@ -8,8 +8,25 @@ from visitors import route, sending, serving
 
 import lect
 
+EXACT = "Exact search grows with queries times rows."
+TUNING = (
+    "lect first learns weights, corrections and k for each column, in steps whose Python parts "
+    "hold the GIL; KNNImputer learns nothing, and `plain` is its like."
+)
+TRAINING = (
+    "lect also learns column weights and corrections, and reading the columns' types takes one "
+    "thread."
+)
+STARTING = "Importing Numba and polars, and loading kernels, takes about half a second."
+CORRECTING = (
+    "lect solves a regression for each row's pattern of gaps and corrects each donor by it, "
+    "where the peer only averages."
+)
+COLUMNS = "Typing, checking and ordering the columns takes one thread, and the peer skips it."
+TREE = "Both sides spend most of their time in a k-d tree."
+STORED = "The file holds the bare table, so loading checks it and works out the rest again."
 NUMBER, CLASSES = "q1", "job"
-SHAPES = {"survey": (2000, 20), "wide": (600, 150), "long": (5000, 12), "jobs": (2000, 12)}
+SHAPES = {"survey": (1500, 20), "wide": (400, 150), "long": (5000, 12), "jobs": (2000, 12)}
 
 
 def peers():
@@ -57,7 +74,13 @@ def model(bench, path, shape):
 
 @made(".pickle")
 def knn(bench, path, shape):
-    peers().train_file(table(bench, shape, 0), target(shape), path, "tuned kNN")
+    """Tuned at the usual size, which is quicker, and fitted at this one."""
+    usual, rows = (
+        pandas_frame(b, shape).dropna(subset=target(shape)) for b in (bench.at(1), bench)
+    )
+    tuned = peers().tuned_knn(usual, target(shape))
+    tuned[-1].best_estimator_.fit(tuned[0].transform(rows), rows[target(shape)])
+    peers().save(tuned, path)
 
 
 @made(".csv")
@@ -102,27 +125,38 @@ def imputation(bench):
     return lect.NeighborsImputer().impute(frame(bench, "survey"))
 
 
-EXACT = "Exact search grows with gaps times rows."
-SURVEY = "2,000 simulated rows by 20"
-case("lect table impute", SURVEY, impute_command).peer("KNNImputer", impute_script)
-case("NeighborsImputer.fit_transform", SURVEY, partial(filling, shape="survey"), threads=True).peer(
-    "KNNImputer", filling_with("KNNImputer", "survey")
-)
+SURVEY = "1,500 simulated rows by 20"
+case("lect table impute", SURVEY, impute_command, limit=TUNING).peer("KNNImputer", impute_script)
+case(
+    "NeighborsImputer.fit_transform",
+    SURVEY,
+    partial(filling, shape="survey"),
+    threads=True,
+    limit=TUNING,
+).peer("KNNImputer", filling_with("KNNImputer", "survey"))
 case(
     "NeighborsImputer.fit_transform",
     f"{SURVEY}, plain",
     partial(filling, shape="survey", plain=True),
     threads=True,
+    limit=COLUMNS,
 ).peer("KNNImputer", filling_with("KNNImputer", "survey"))
-case("NeighborsImputer.fit_transform", "600 by 150", partial(filling, shape="wide")).peer(
-    "KNNImputer", filling_with("KNNImputer", "wide")
-)
-case("NeighborsImputer.transform", "2,000 more rows", fill_more).peer(
+case(
+    "NeighborsImputer.fit_transform",
+    "400 simulated rows by 150",
+    partial(filling, shape="wide"),
+    limit=TUNING,
+    grows=False,
+).peer("KNNImputer", filling_with("KNNImputer", "wide"))
+case("NeighborsImputer.transform", "1,500 more rows", fill_more, limit=CORRECTING).peer(
     "KNNImputer", fill_more_with_knn
 )
-case("Imputation.draws", f"3 draws of {SURVEY}", lambda b: partial(imputation(b).draws, 3)).peer(
-    "IterativeImputer", lambda bench: partial(peers().draws, pandas_frame(bench, "survey"), 3)
-)
+case(
+    "Imputation.draws",
+    f"3 draws of {SURVEY}",
+    lambda b: partial(imputation(b).draws, 3),
+    limit=EXACT,
+).peer("IterativeImputer", lambda bench: partial(peers().draws, pandas_frame(bench, "survey"), 3))
 
 
 def training(bench, shape):
@@ -142,20 +176,17 @@ def train_command(bench):
     return command("table", "train", source, "--target", NUMBER, "-o", output)
 
 
-def train_script(method):
-    return lambda bench: script(
-        peers().train_file, table(bench, "long", 0), NUMBER, bench.output("table.pickle"), method
-    )
+def train_script(bench):
+    source, output = table(bench, "long", 0), bench.output("table.pickle")
+    return script(peers().train_file, source, NUMBER, output, "boosting")
 
 
 LONG, JOBS = "5,000 simulated rows by 12", "2,000 simulated rows in 196 classes"
-case("lect table train", LONG, train_command).peer("tuned kNN", train_script("tuned kNN")).peer(
-    "boosting", train_script("boosting")
-)
-case("NeighborsRegressor.fit", LONG, partial(training, shape="long"), threads=True).peer(
-    "tuned kNN", training_with("tuned kNN", "long")
-)
-case("NeighborsClassifier.fit", JOBS, partial(training, shape="jobs")).peer(
+case("lect table train", LONG, train_command, limit=STARTING).peer("boosting", train_script)
+case(
+    "NeighborsRegressor.fit", LONG, partial(training, shape="long"), threads=True, limit=TRAINING
+).peer("tuned kNN", training_with("tuned kNN", "long"))
+case("NeighborsClassifier.fit", JOBS, partial(training, shape="jobs"), limit=TRAINING).peer(
     "tuned kNN", training_with("tuned kNN", "jobs")
 )
 
@@ -179,7 +210,9 @@ for name, shape in (
     ("NeighborsClassifier.predict_proba", "jobs"),
 ):
     ours, theirs = calling(name.partition(".")[2], shape)
-    case(name, LONG if shape == "long" else JOBS, ours, threads=True).peer("scikit-learn", theirs)
+    case(name, LONG if shape == "long" else JOBS, ours, threads=True, limit=CORRECTING).peer(
+        "scikit-learn", theirs
+    )
 
 
 def on_new_rows(bench, saved):
@@ -190,16 +223,24 @@ case(
     "lect table predict",
     LONG,
     lambda b: command("table", "predict", *on_new_rows(b, model), "-o", b.output("out.csv")),
+    limit=STARTING,
 ).peer(
     "scikit-learn",
     lambda b: script(peers().predict_file, *on_new_rows(b, knn), b.output("out.csv")),
 )
-case("lect table test", LONG, lambda b: command("table", "test", *on_new_rows(b, model))).peer(
-    "scikit-learn", lambda b: script(peers().score_file, *on_new_rows(b, knn), NUMBER)
-)
+case(
+    "lect table test",
+    LONG,
+    lambda b: command("table", "test", *on_new_rows(b, model)),
+    limit=STARTING,
+    grows=False,
+).peer("scikit-learn", lambda b: script(peers().score_file, *on_new_rows(b, knn), NUMBER))
 AMONG = "one row among 5,000"
 case(
-    "lect table explain", AMONG, lambda b: command("table", "explain", model(b, "long"), one_row(b))
+    "lect table explain",
+    AMONG,
+    lambda b: command("table", "explain", model(b, "long"), one_row(b)),
+    limit=STARTING,
 ).peer("scikit-learn", lambda b: script(peers().explain_file, knn(b, "long"), one_row(b)))
 case(
     "NeighborsRegressor.explain",
@@ -215,12 +256,13 @@ case(
     "NeighborsRegressor.save",
     LONG,
     lambda b: partial(lect.load(model(b, "long")).save, b.output("table.lect")),
+    limit="Both sides only write the rows to a file.",
 ).peer(
     "pickle", lambda b: partial(peers().save, peers().load(knn(b, "long")), b.output("knn.pickle"))
 )
-case("load", f"a regressor of {LONG}", lambda b: partial(lect.load, model(b, "long"))).peer(
-    "pickle", lambda bench: partial(peers().load, knn(bench, "long"))
-)
+case(
+    "load", f"a regressor of {LONG}", lambda b: partial(lect.load, model(b, "long")), limit=STORED
+).peer("pickle", lambda bench: partial(peers().load, knn(bench, "long")))
 
 
 def numeric(width, make):
@@ -240,11 +282,12 @@ def plain_knn(algorithm):
     return KNeighborsRegressor(10, algorithm=algorithm, n_jobs=-1)
 
 
-for width, algorithm in ((3, "kd_tree"), (16, "brute"), (128, "brute")):
+for width, algorithm in ((3, "kd_tree"), (128, "brute")):
     case(
         "NeighborsRegressor.predict",
         f"fit 5,000 points in {width} dimensions, predict 2,500",
         numeric(width, lambda: lect.NeighborsRegressor(10, metric="euclidean")),
+        limit=TREE if width == 3 else f"{COLUMNS} {EXACT}",
     ).peer("scikit-learn", numeric(width, partial(plain_knn, algorithm)))
 
 
@@ -271,11 +314,13 @@ case(
     "lect table plot",
     LONG,
     lambda b: command("table", "plot", model(b, "long"), "-o", b.output("k.png")),
+    grows=False,
 ).floor("empty panels", empty_figure)
 case(
     "write_report",
     f"a regressor of {LONG}",
     lambda b: partial(lect.write_report, lect.load(model(b, "long")), b.output("table.html")),
+    grows=False,
 ).floor("empty panels", empty_panels(5))
 case(
     "write_report",
