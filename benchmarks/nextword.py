@@ -1,26 +1,23 @@
-"""Next-word prediction beside a marisa-trie, NLTK and KenLM.
+"""The accuracy of next-word models, and the time to train on the whole corpus.
 
-By default: train, accuracy, speed and arpa. Slower parts run only when named with --only.
+By default: train, accuracy and arpa. Slower parts run only when named with --only.
 """
 
 import gzip
 import json
 import random
-import re
 import tempfile
-import time
-from collections import Counter
 from pathlib import Path
+from shutil import which
 
 import numpy as np
 import polars as pl
+from peers.nextword import lmplz
 from timing import parser, print_ratio, run_python, timed
 
 import lect
 from lect.nextword.scoring import situations, type_lines
 
-WORD = re.compile(r"[\w'@#]+")
-PEER_LINES = 20_000
 PRESIDENTS = ("Truman", "Nixon", "Reagan", "Clinton", "Obama")
 
 
@@ -45,15 +42,15 @@ class Bench:
         return run_python("-m", "lect", "nextword", *arguments)
 
     def train(self):
-        print(f"train, command: {self.seconds:.1f} s, {self.megabytes:.0f} MB")
-        script = (
-            "import lect, pathlib, sys; lect.NextWordModel().fit(map(pathlib.Path, sys.argv[1:]))"
-        )
-        print("train, Python: {:.1f} s, {:.0f} MB".format(*run_python("-c", script, *self.files)))
-        seconds, _ = timed(lambda: lect.load(self.path), 5)
-        print(f"file: {self.path.stat().st_size / 1e6:.1f} MB, opens in {1000 * seconds:.1f} ms")
-        seconds, megabytes, _ = self.command("predict", self.path, "see you ")
-        print(f"predict, command: {seconds:.2f} s, {megabytes:.0f} MB")
+        size = self.path.stat().st_size / 1e6
+        print(f"train: {self.seconds:.1f} s, {self.megabytes:.0f} MB; the file has {size:.1f} MB")
+        if which("lmplz"):
+            text = self.folder / "all.txt"
+            text.write_text("\n".join(self.lines()), "utf-8")
+            theirs = timed(lambda: lmplz(text, self.folder / "model.kenlm"))[0]
+            print_ratio("train", self.seconds, "KenLM", theirs)
+            alone = self.command("train", text, "--no-mix", "-o", self.folder / "alone.lect")[0]
+            print_ratio("train, n-grams alone", alone, "KenLM", theirs)
 
     def accuracy(self):
         for flags in ([], ["--learn"]):
@@ -62,25 +59,6 @@ class Bench:
             names = ("top1", "top3", "score", "keystroke_savings", "perplexity")
             figures = ", ".join(f"{n} {scores[n]:.4f}" for n in names if scores[n] is not None)
             print(f"test {' '.join(flags)}: {figures}; {seconds:.1f} s")
-
-    def speed(self):
-        texts = [line[: word.start()] for line in self.held for word in WORD.finditer(line)]
-        partly = [line[: word.start() + 2] for line in self.held for word in WORD.finditer(line)]
-        long = " ".join(self.held) * 8
-        profile = lect.Profile()
-        profile.learn(self.held[::-1])
-        ours = latency("next word", self.model.suggest, texts)
-        latency("completion", self.model.suggest, partly)
-        latency("typo", self.model.suggest, [f"{text}qx" for text in partly[:3000]])
-        latency("after a megabyte", self.model.suggest, (long + text for text in texts[:3000]))
-        latency("with a profile", lambda text: self.model.suggest(text, 3, profile), texts[:5000])
-        # The peers hold a thirtieth of the corpus, which only makes them faster.
-        sample = self.lines()[:PEER_LINES]
-        for name, peer in (("marisa-trie", marisa), ("NLTK", nltk)):
-            seconds, suggest = timed(lambda peer=peer: peer(sample))
-            own, _ = timed(lambda: lect.NextWordModel("stupid-backoff").fit(sample))
-            print_ratio(f"Stupid Backoff on {PEER_LINES:,} lines", own, name, seconds)
-            print_ratio("suggest, median", ours, name, latency(name, suggest, texts[:1000]))
 
     def arpa(self):
         import kenlm
@@ -94,12 +72,6 @@ class Bench:
         tokens = (" ".join(lect.tokenize(line)) for line in self.held if line.strip())
         expected = [score for line in tokens for score, _, _ in theirs.full_scores(line)]
         print(f"largest gap to KenLM's log10 scores: {np.abs(np.log10(ours) - expected).max():.1e}")
-        state, after, words = kenlm.State(), kenlm.State(), predictor.vocabulary.folded
-        theirs.BeginSentenceWrite(state)
-        seconds, _ = timed(
-            lambda: np.argsort([theirs.BaseScore(state, w, after) for w in words]), 3
-        )
-        print_ratio("top three", timed(lambda: self.model.suggest(""), 100)[0], "KenLM", seconds)
 
     def methods(self):
         variants = {
@@ -146,66 +118,8 @@ def write_tenfold(lines, path):
             stream.write(words.gather(places).str.join(" ").item())
 
 
-def latency(name, suggest, texts):
-    times = []
-    for text in texts:
-        start = time.perf_counter()
-        suggest(text)
-        times.append(time.perf_counter() - start)
-    median, slow = np.quantile(times, [0.5, 0.99])
-    print(f"{name}: median {1e6 * median:,.0f} µs, 99th percentile {1e6 * slow:,.0f} µs")
-    return median
-
-
-def stupid_backoff(followers):
-    """Suggest from `followers(context)`, the words after a context with their counts."""
-
-    def suggest(text):
-        history, scores, weight = WORD.findall(text[-200:].lower())[-3:], {}, 1.0
-        for start in range(len(history) + 1):
-            counts = followers(tuple(history[start:]))
-            total = counts.total()
-            for word, count in counts.most_common(3):
-                scores.setdefault(word, weight * count / total)
-            weight *= 0.4
-        return sorted(scores, key=scores.get, reverse=True)[:3]
-
-    return suggest
-
-
-def ngrams(line):
-    words = WORD.findall(line.lower())
-    return [tuple(words[at : at + n]) for n in (1, 2, 3, 4) for at in range(len(words) - n + 1)]
-
-
-def marisa(lines):
-    import marisa_trie
-
-    counts = Counter(gram for line in lines for gram in ngrams(line))
-    keys = ((" ".join(gram[:-1]) + "|" + gram[-1], (n,)) for gram, n in counts.items())
-    trie = marisa_trie.RecordTrie("<I", keys)
-    commonest = Counter(
-        dict(Counter({g[0]: n for g, n in counts.items() if len(g) == 1}).most_common(3))
-    )
-
-    def followers(context):
-        prefix = " ".join(context) + "|"
-        found = trie.items(prefix) if context else ()
-        return Counter({key[len(prefix) :]: n for key, (n,) in found}) if context else commonest
-
-    return stupid_backoff(followers)
-
-
-def nltk(lines):
-    from nltk.lm import NgramCounter
-
-    counts = NgramCounter(map(ngrams, lines))
-    commonest = Counter(dict(counts.unigrams.most_common(3)))
-    return stupid_backoff(lambda context: counts[context] if context else commonest)
-
-
 def main():
-    usual = ["train", "accuracy", "speed", "arpa"]
+    usual = ["train", "accuracy", "arpa"]
     arguments = parser(__doc__)
     arguments.add_argument("--only", nargs="+", choices=[*usual, "methods", "learning", "scale"])
     options = arguments.parse_args()
