@@ -42,6 +42,18 @@ def test_a_bostonian_is_placed_in_boston_with_the_reasons(us_model):
     assert "Simulated" in repr(found)
 
 
+@pytest.mark.parametrize("answers", [BOSTON, {"sandals": "slippers"}, {}])
+@pytest.mark.parametrize("prior", ["respondents", "flat"])
+def test_the_region_is_the_densest_cells_up_to_its_level(us_model, answers, prior):
+    found, area = us_model.locate(answers, prior=prior), us_model.grid.area_km2
+    assert len(set(area)) > 1  # the insets have larger cells
+    density = found.posterior / area
+    order = np.argsort(-density)
+    edge = density[order[np.searchsorted(found.posterior[order].cumsum(), found.level)]]
+    assert found.region[density > edge * 1.0001].all()
+    assert not found.region[density < edge * 0.9999].any()
+
+
 def test_similarity_is_the_chance_that_a_local_answers_alike(us_model):
     found = us_model.locate({"drink": ["pop", "soda"], "cart": "buggy", "sale": None})
     drink = (us_model.surface("drink", "pop") + us_model.surface("drink", "soda")) / 2

@@ -24,6 +24,7 @@ _WIDTH_STEP = 1.2
 _LEAST_WIDTH = 0.4
 _FINE_REACH = 3
 _PANEL_BITS = 7
+"""Room for the main map and up to seven insets."""
 _REGION_CELLS = (400, 1200)
 
 
