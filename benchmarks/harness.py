@@ -19,7 +19,12 @@ from timing import run_python, timed
 # Work is repeated until it has had this long, and its shortest run counts.
 BUDGET_SECONDS = 1.0
 # A first run that is shorter may be mostly imports and cold caches, so it is never the only one.
-WARM_SECONDS = 3.0
+# A peer's call may also have worker processes to start.
+WARM_SECONDS, PEER_WARM_SECONDS = 3.0, 12.0
+START_UP = (
+    "Most of the time goes to starting: 0.3 s to import NumPy and polars, and 0.2 s more where "
+    "Numba's kernels are needed."
+)
 
 
 @dataclass(frozen=True)
@@ -146,16 +151,17 @@ def script(function: Callable, *arguments: object, **options) -> Process:
     return Process(("-c", source, *arguments), **options)
 
 
-def measure(work: object) -> dict:
+def measure(work: object, is_peer: bool) -> dict:
     """The work's seconds, and its process's peak megabytes, the input included."""
     if not callable(work):
         return work.measure()
-    return _best(lambda: (timed(work)[0], _peak_megabytes()))
+    warm = PEER_WARM_SECONDS if is_peer else WARM_SECONDS
+    return _best(lambda: (timed(work)[0], _peak_megabytes()), warm)
 
 
-def _best(once: Callable[[], tuple[float, float]]) -> dict:
+def _best(once: Callable[[], tuple[float, float]], warm: float = WARM_SECONDS) -> dict:
     seconds, megabytes = once()
-    spent = 0.0 if seconds < WARM_SECONDS else BUDGET_SECONDS
+    spent = 0.0 if seconds < warm else BUDGET_SECONDS
     for _ in range(1000):
         if spent >= BUDGET_SECONDS:
             break

@@ -48,14 +48,14 @@ def last_compiled() -> float:
     return max((path.stat().st_mtime for path in kernels), default=0)
 
 
-def run_case(bench: Bench, case: Case, earlier: dict, options) -> dict:
-    """Each side's measurements by scale. Those of a side that isn't run stay as they were."""
+def run_case(bench: Bench, case: Case, options) -> dict:
+    """Each side's measurements by scale."""
     scales = [scale for scale in options.scales if case.grows or scale == 1]
-    found = {side: dict(sizes) for side, sizes in earlier.items()}
+    found: dict[str, dict] = {"lect": {}}
     for scale in scales:
         for side in ("lect", *(() if options.no_peers else case.peers or case.floors)):
             usual = found.setdefault(side, {}).get("1", {"seconds": 0})
-            if side == "lect" or scale == 1 or usual["seconds"] < PEER_SECONDS:
+            if side == "lect" or usual["seconds"] < PEER_SECONDS:
                 found[side][str(scale)] = run_side(bench.at(scale), case, side)
     if case.threads and scales:
         one = run_side(bench.at(scales[-1]), case, "lect", cores=1)["seconds"]
@@ -69,13 +69,13 @@ def run(options, folder: Path) -> int:
         title, side, scale = options.measure
         case = CASES[title]
         work = {"lect": case.ours, **case.peers, **case.floors}[side](bench.at(int(scale)))
-        print("\n" + json.dumps(measure(work)))
+        print("\n" + json.dumps(measure(work, side != "lect")))
         return 0
     results = json.loads(kept.read_text()) if kept.exists() else {}
     for title, case in CASES.items():
         if re.search(options.only, f"{case.task} {title}"):
             try:
-                results[title] = run_case(bench, case, results.get(title, {}), options)
+                results[title] = run_case(bench, case, options)
             except RuntimeError as error:
                 print(error, file=sys.stderr)
                 failures += 1

@@ -127,6 +127,8 @@ class Load:
 
     async def _behave(self, visitor):
         await self.turn(visitor, 0)
+        if self.turns != 1:
+            visitor.requests.clear()  # they only warmed the server up
         end = time.perf_counter() + BUDGET_SECONDS
         for number in islice(count(1), self.turns and self.turns - 1):
             await self.turn(visitor, number)

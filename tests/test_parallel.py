@@ -1,6 +1,8 @@
 import threading
+import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import pytest
 
@@ -49,6 +51,25 @@ def test_a_failure_ends_the_nested_work_of_other_items():
     with lect.using(jobs=2), pytest.raises(lect.LectError):
         map_threads(outer, [True, False])
     assert done
+
+
+def test_a_failed_nested_map_outlasts_its_other_items():
+    both, finished = threading.Barrier(2, timeout=30), []
+
+    def inner(fails):
+        both.wait()
+        if fails:
+            raise lect.LectError("No.")
+        time.sleep(0.05)
+        finished.append(True)
+
+    def outer(items):
+        with suppress(lect.LectError):
+            map_threads(inner, items)
+        return len(finished)
+
+    with lect.using(jobs=2):
+        assert map_threads(outer, [[], [True, False]])[1] == 1
 
 
 def test_a_nested_map_keeps_no_finished_item():

@@ -1,5 +1,6 @@
 """Interruption, and installs where nothing can be written."""
 
+import io
 import os
 import shutil
 import signal
@@ -85,3 +86,13 @@ def test_a_command_stops_in_the_middle_of_a_kernel_and_cleans_up(tmp_path, sent)
         finally:
             process.kill()
     assert {p.name: p.read_text() for p in tmp_path.iterdir()} == {"out.lect": "the earlier model"}
+
+
+def test_a_closed_stderr_loses_no_work(cli, monkeypatch):
+    class Closed(io.StringIO):
+        def write(self, text):
+            raise BrokenPipeError
+
+    Path("texts.csv").write_text("text\none\ntwo\n")
+    monkeypatch.setattr(sys, "stderr", Closed())
+    assert cli("classify", "sample", "texts.csv", "-n", 1, "-o", "drawn.csv").status == 0

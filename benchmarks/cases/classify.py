@@ -12,6 +12,9 @@ import lect
 from cases.corpora import chinese, column, paragraphs, real, tweets
 
 SKLEARN = "scikit-learn"
+SAMPLING = (
+    "lect hashes every row's tidied content, so that the order of rows can't change a sample."
+)
 TEXT = "We will cut taxes for working families, and keep our promise to those who served."
 
 
@@ -127,6 +130,7 @@ case(
     lambda b: command(
         "classify", "sample", tweets(b, 100_000), "-n", 1000, "-o", b.output("s.csv")
     ),
+    limit=SAMPLING,
 ).peer("pandas", lambda b: script(peer.sample, tweets(b, 100_000), 1000, b.output("s.csv")))
 case(
     "lect classify shares",
@@ -186,6 +190,7 @@ case(
     "draw_sample",
     "1,000 of 100,000 tweets",
     lambda b: partial(lect.draw_sample, tweets(b, 100_000), 1000),
+    limit=SAMPLING,
 ).peer("pandas", lambda b: lambda: peer.read(tweets(b, 100_000)).sample(1000))
 
 

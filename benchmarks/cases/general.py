@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from harness import Process, case, command, made, script
+from harness import START_UP, Process, case, command, made, script
 from peers import files as peer
 from visitors import BARE, Start, serving
 
@@ -10,6 +10,10 @@ import lect
 from cases.classify import model
 from cases.corpora import chinese, first, tweets
 
+READING = (
+    "lect parses with the same libraries. It also detects the encoding, finds the header, proves "
+    "that no row is cut or dropped, and keeps JSON's numbers as they were typed."
+)
 PYTHON = ("Python alone", lambda _: Process(("-c", "pass")))
 
 
@@ -53,9 +57,9 @@ case("lect demo", "", lambda b: command("demo", "-o", b.folder / "demo"), grows=
 case("lect serve", "until it answers, one classifier", lambda b: Start(serving(model(b)))).floor(
     "a bare server", lambda _: Start(("-c", BARE))
 )
-case("lect inspect", "20,000 rows by 73", lambda b: command("inspect", survey(b))).peer(
-    "pandas", lambda b: script(peer.inspect, survey(b))
-)
+case(
+    "lect inspect", "20,000 rows by 73", lambda b: command("inspect", survey(b)), limit=START_UP
+).peer("pandas", lambda b: script(peer.inspect, survey(b)))
 for input, data in {
     "100,000 tweets": lambda b: tweets(b, 100_000),
     "12,000 Chinese reviews": lambda b: chinese(b, 12_000),
@@ -64,20 +68,23 @@ for input, data in {
     "a workbook of 10,000 tweets": workbook,
     "JSON lines of 10,000 tweets": json_lines,
 }.items():
-    case("read_table", input, lambda b, data=data: partial(lect.read_table, data(b))).peer(
-        "pandas", lambda b, data=data: partial(peer.read, data(b))
+    row = case(
+        "read_table", input, lambda b, data=data: partial(lect.read_table, data(b)), limit=READING
     )
-for suffix, rows in ((".csv", 100_000), (".xlsx", 10_000)):
+    for name, read in (("pandas", peer.read), ("polars", peer.read_with_polars)):
+        row.peer(name, lambda b, data=data, read=read: partial(read, data(b)))
 
-    def writing(read, write, bench, suffix=suffix, rows=rows):
-        return partial(write, read(tweets(bench, rows)), bench.output(f"o{suffix}"))
 
+def writing(suffix, rows, read, write, bench):
+    return partial(write, read(tweets(bench, rows)), bench.output(f"o{suffix}"))
+
+
+for size in ((".csv", 100_000), (".xlsx", 10_000)):
     case(
         "write_table",
-        f"{rows:,} tweets as {suffix}",
-        partial(
-            writing,
-            lambda path: lect.read_table(path).frame,
-            lambda *given: lect.write_table(*given),
-        ),
-    ).peer("pandas", partial(writing, peer.read, peer.write))
+        "{1:,} tweets as {0}".format(*size),
+        partial(writing, *size, peer.read_with_polars, lambda *given: lect.write_table(*given)),
+        limit="lect writes through polars and XlsxWriter, and waits until the file is on disk.",
+    ).peer("pandas", partial(writing, *size, peer.read, peer.write)).peer(
+        "polars", partial(writing, *size, peer.read_with_polars, peer.write_with_polars)
+    )

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from functools import partial
 
-from harness import case, command, script
+from harness import START_UP, case, command, script
 from peers import classify as sklearn
 from peers import texts as peer
 
@@ -118,13 +118,16 @@ case(
     lambda b: command(
         "dictionary", tweets(b, 100_000), "--dictionary", "vader", "-o", b.output("o.csv")
     ),
+    limit=START_UP,
 ).peer(PLAIN, lambda b: script(peer.dictionary, tweets(b, 100_000), b.output("o.csv")))
 case(
     "Dictionary.count",
     "VADER, 100,000 tweets",
     lambda b: partial(lect.Dictionary.load("vader").count, column(tweets(b, 100_000))),
     threads=True,
-).peer(PLAIN, lambda b: partial(peer.look_up, peer.vader(), column(tweets(b, 100_000))))
+).peer(PLAIN, lambda b: partial(peer.look_up, peer.vader(), column(tweets(b, 100_000)))).peer(
+    "polars", lambda b: partial(peer.look_up_with_polars, peer.vader(), column(tweets(b, 100_000)))
+)
 
 
 case(
@@ -156,7 +159,7 @@ def count_chinese(bench):
 
 case("Dictionary.count", "1,000 entries, 12,000 Chinese reviews", count_chinese).peer(
     "`re`", lambda b: partial(peer.count_phrases, *chinese_problem(b))
-)
+).peer("polars", lambda b: partial(peer.count_phrases_with_polars, *chinese_problem(b)))
 case(
     "Dictionary.load", "VADER", lambda _: partial(lect.Dictionary.load, "vader"), grows=False
 ).floor("reading it into a dict", lambda _: peer.vader)
@@ -170,9 +173,11 @@ case(
 case(
     "attribute_authors",
     "237 addresses",
-    lambda b: lambda: lect.attribute_authors(addresses(b)).to_frame(),
+    lambda b: partial(
+        lambda table: lect.attribute_authors(table).to_frame(), lect.read_table(addresses(b))
+    ),
     threads=True,
-).peer(BY_HAND, lambda b: lambda: peer.deltas(sklearn.read(addresses(b))))
+).peer(BY_HAND, lambda b: partial(peer.deltas, sklearn.read(addresses(b))))
 
 for method, fit in (("wordfish", peer.wordfish), ("wordscores", peer.wordscores)):
     input = f"{method.title()}, 237 addresses"

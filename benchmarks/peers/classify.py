@@ -1,7 +1,28 @@
 """Classifying texts with scikit-learn and pandas. Libraries load only where a script needs them."""
 
 import pickle
+from importlib import import_module
 from pathlib import Path
+
+BOOSTING = {"n_estimators": 200, "max_depth": 6, "max_features": "sqrt"}
+LEARNERS = {
+    "svm": ("svm", "LinearSVC", {}),
+    "ridge": ("linear_model", "LogisticRegression", {"C": 10}),
+    "bayes": ("naive_bayes", "MultinomialNB", {"alpha": 0.1}),
+    "knn": (
+        "neighbors",
+        "KNeighborsClassifier",
+        {"n_neighbors": 15, "metric": "cosine", "n_jobs": -1},
+    ),
+    "lasso": (
+        "linear_model",
+        "LogisticRegression",
+        {"C": 10, "l1_ratio": 1, "solver": "liblinear"},
+    ),
+    "forest": ("ensemble", "RandomForestClassifier", {"n_jobs": -1}),
+    "boosting": ("ensemble", "GradientBoostingClassifier", BOOSTING),
+    "numbers": ("linear_model", "Ridge", {}),
+}
 
 
 def read(path):
@@ -24,26 +45,14 @@ def vectorizer(chars=True, **options):
 
 def learner(method):
     """The nearest counterpart of each of lect's methods."""
-    from sklearn import ensemble, linear_model, naive_bayes, neighbors, svm
+    module, name, options = LEARNERS[method]
+    model = getattr(import_module(f"sklearn.{module}"), name)(**options)
+    if module != "ensemble":
+        return model
     from sklearn.feature_selection import SelectKBest, chi2
     from sklearn.pipeline import make_pipeline
 
-    trees = {
-        "forest": ensemble.RandomForestClassifier(100),
-        "boosting": ensemble.GradientBoostingClassifier(
-            n_estimators=200, max_depth=6, max_features="sqrt"
-        ),
-    }
-    if method in trees:
-        return make_pipeline(SelectKBest(chi2, k=3000), trees[method])
-    return {
-        "svm": svm.LinearSVC(),
-        "ridge": linear_model.LogisticRegression(C=10),
-        "bayes": naive_bayes.MultinomialNB(alpha=0.1),
-        "knn": neighbors.KNeighborsClassifier(15, metric="cosine"),
-        "lasso": linear_model.LogisticRegression(C=10, l1_ratio=1, solver="liblinear"),
-        "numbers": linear_model.Ridge(),
-    }[method]
+    return make_pipeline(SelectKBest(chi2, k=3000), model)
 
 
 def _has_chars(texts, method):
@@ -150,21 +159,28 @@ def sample(path, size, output):
     read(path).sample(int(size), random_state=0).assign(label="").to_csv(output, index=False)
 
 
-def share(data):
-    """Cross-prediction as it is usually written, with a word and character logistic regression."""
+def _fold_share(texts, labels, rest, train, test):
     from sklearn.linear_model import LogisticRegression
-    from sklearn.model_selection import KFold
     from sklearn.pipeline import make_pipeline
 
+    model = make_pipeline(vectorizer(min_df=2), LogisticRegression(C=30))
+    model.fit(texts[train], labels[train])
+    errors = labels[test] - model.predict_proba(texts[test])[:, 1]
+    return model.predict_proba(rest)[:, 1].mean() + errors.mean()
+
+
+def share(data):
+    """Cross-prediction as it is usually written, with a word and character logistic regression."""
+    from joblib import Parallel, delayed
+    from sklearn.model_selection import KFold
+
     known, rest = data[data["label"] != ""], data[data["label"] == ""]["text"]
-    texts, labels = known["text"].to_numpy(object), (known["label"] == known["label"].min())
-    labels, estimate = labels.to_numpy(), 0
-    for train, test in KFold(5, shuffle=True, random_state=0).split(texts):
-        model = make_pipeline(vectorizer(min_df=2), LogisticRegression(C=30))
-        model.fit(texts[train], labels[train])
-        errors = labels[test] - model.predict_proba(texts[test])[:, 1]
-        estimate += (model.predict_proba(rest)[:, 1].mean() + errors.mean()) / 5
-    return estimate
+    texts, labels = (
+        known["text"].to_numpy(object),
+        (known["label"] == known["label"].min()).to_numpy(),
+    )
+    folds = KFold(5, shuffle=True, random_state=0).split(texts)
+    return sum(Parallel(-1)(delayed(_fold_share)(texts, labels, rest, *f) for f in folds)) / 5
 
 
 def shares(path):

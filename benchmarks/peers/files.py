@@ -1,4 +1,4 @@
-"""Tables in and out with pandas."""
+"""Tables in and out with pandas and polars."""
 
 from pathlib import Path
 
@@ -22,3 +22,17 @@ def write(frame, path):
 
 def inspect(path):
     print(read(path).describe().T)
+
+
+def read_with_polars(path):
+    import polars as pl
+
+    if path.suffix == ".xlsx":
+        return pl.read_excel(path, infer_schema_length=0)
+    return (
+        pl.read_ndjson(path) if path.suffix == ".jsonl" else pl.read_csv(path, infer_schema=False)
+    )
+
+
+def write_with_polars(frame, path):
+    return frame.write_excel(path) if path.suffix == ".xlsx" else frame.write_csv(path)

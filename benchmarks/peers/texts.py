@@ -14,9 +14,9 @@ def vader():
     return SentimentIntensityAnalyzer().lexicon
 
 
-def look_up(lexicon, texts, pattern=WORD):
+def look_up(lexicon, texts):
     """The usual few lines, which know no phrases or wildcards."""
-    find = re.compile(pattern).findall
+    find = re.compile(WORD).findall
     return [sum(lexicon.get(word, 0) for word in find(text.lower())) for text in texts]
 
 
@@ -24,6 +24,23 @@ def count_phrases(phrases, texts):
     """For texts without spaces: one pattern of all the entries, longest first."""
     find = re.compile("|".join(sorted(map(re.escape, phrases), key=len, reverse=True))).findall
     return [len(find(text)) for text in texts]
+
+
+def look_up_with_polars(lexicon, texts):
+    import polars as pl
+
+    words = pl.DataFrame({"text": texts}).lazy().with_row_index()
+    words = words.with_columns(pl.col("text").str.to_lowercase().str.extract_all(WORD))
+    scores = pl.LazyFrame({"text": list(lexicon), "score": list(lexicon.values())})
+    return (
+        words.explode("text").join(scores, "text").group_by("index").agg(pl.sum("score")).collect()
+    )
+
+
+def count_phrases_with_polars(phrases, texts):
+    import polars as pl
+
+    return pl.Series(texts).str.find_many(phrases).list.len()
 
 
 def dictionary(path, output):

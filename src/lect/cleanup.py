@@ -1,5 +1,6 @@
 """What must be undone even if a command is stopped in the middle of a kernel."""
 
+import atexit
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -15,6 +16,11 @@ def cleaning_up(action: Callable[[], object]) -> Iterator[None]:
     finally:
         action()
         _pending.remove(action)
+
+
+def clean_up_at_exit(action: Callable[[], object]) -> None:
+    _pending.append(action)
+    atexit.register(action)
 
 
 def clean_up_now() -> None:

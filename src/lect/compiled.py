@@ -1,9 +1,9 @@
 """The one way to declare a Numba kernel."""
 
-import atexit
 import shutil
 import tempfile
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -11,6 +11,7 @@ from numba.core import event
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 
+from lect.cleanup import clean_up_at_exit
 from lect.messages import logger
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -28,7 +29,7 @@ def kernel(function: Function) -> Function:
     except RuntimeError:
         # No cache folder is writable. A shared one would let other users plant code.
         numba.config.CACHE_DIR = tempfile.mkdtemp(prefix="lect-")
-        atexit.register(shutil.rmtree, numba.config.CACHE_DIR, ignore_errors=True)
+        clean_up_at_exit(partial(shutil.rmtree, numba.config.CACHE_DIR, ignore_errors=True))
         dispatcher._cache = _QuickCache(function)
     return cast(Function, dispatcher)
 

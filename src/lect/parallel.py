@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, nullcontext
 from contextvars import Context, ContextVar, copy_context
 from functools import partial
@@ -55,9 +55,9 @@ def spans(length: int, size: int) -> list[tuple[int, int]]:
 
 
 def imap_threads(
-    function: Callable[[Item], Value], items: Iterable[Item], ahead: int = 2
+    function: Callable[[Item], Value], items: Iterable[Item], ahead: int | None = None
 ) -> Iterator[Value]:
-    """Map lazily over local threads, holding only `ahead` items for each at a time.
+    """Map lazily over local threads, holding only `ahead` items at a time: two for each thread.
 
     A map inside another shares its threads, so it gains those that the outer one leaves idle.
     """
@@ -65,19 +65,20 @@ def imap_threads(
     first = list(islice(rest, 2 if threads > 1 else 0))
     is_alone, items = len(first) < 2, chain(iter(first), rest)
     del first
+    ahead = ahead or 2 * threads
     if is_alone:
         yield from map(function, items)
     elif crew is not None:
-        yield from _in_order(partial(crew.submit, function), items, ahead * threads, _help)
+        yield from _in_order(partial(crew.submit, function), items, ahead, helps=True)
     else:
         with _Crew(threads) as crew:
-            yield from _in_order(partial(crew.submit, function), items, ahead * threads)
+            yield from _in_order(partial(crew.submit, function), items, ahead)
 
 
 def map_threads(function: Callable[[Item], Value], items: Iterable[Item]) -> list[Value]:
     """Map over local threads. `function` may be a closure and may write to shared arrays."""
     # All results are kept anyway, so a slow item needn't hold up those after it.
-    return list(imap_threads(function, items, ahead=16))
+    return list(imap_threads(function, items, ahead=16 * thread_count()))
 
 
 def check_wanted() -> None:
@@ -138,8 +139,11 @@ class _Task(Future[Any]):
         self.ticket = [(self, work)]
 
     def cancel(self) -> bool:
-        self.ticket.clear()
-        return False
+        try:
+            self.ticket.pop()
+        except IndexError:
+            return False
+        return True
 
 
 def _take(ticket: list[tuple[_Task, Callable[[], Any]]]) -> None:
@@ -151,6 +155,7 @@ def _take(ticket: list[tuple[_Task, Callable[[], Any]]]) -> None:
         task.set_result(work())
     except BaseException as error:
         task.set_exception(error)
+        del task, work  # or the error's traceback would hold them in a cycle
 
 
 def _help(pending: "deque[Any]") -> None:
@@ -190,7 +195,7 @@ def _in_order(
     submit: Callable[[Item], Future[Value]],
     items: Iterable[Item],
     window: int,
-    meanwhile: Callable[["deque[Future[Value]]"], None] = lambda pending: None,
+    helps: bool = False,
 ) -> Iterator[Value]:
     pending: deque[Future[Value]] = deque()
     rest = iter(items)
@@ -199,8 +204,10 @@ def _in_order(
             pending.extend(map(submit, islice(rest, window - len(pending))))
             if not pending:
                 return
-            meanwhile(pending)
+            if helps:
+                _help(pending)
             yield pending.popleft().result()
     finally:
-        for future in pending:
-            future.cancel()
+        started = [future for future in pending if not future.cancel()]
+        if helps:
+            wait(started)

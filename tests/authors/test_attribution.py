@@ -39,7 +39,7 @@ def result(corpus):
 def test_distances_equal_a_plain_refit_without_the_text(row):
     rates = np.random.default_rng(0).random((10, 30)) / 100
     authors = np.array([0, 1, 0, 0, 1, 1, 0, 0, 2, -1])
-    found = Styles(rates, authors).distances(row, np.array([7, 30]))
+    found = Styles(rates, authors).distances(np.arange(len(rates)), np.array([7, 30]))[row]
     labels = np.where(np.arange(10) == row, -1, authors)
     present = np.unique(labels[labels >= 0])
     centre = np.mean([rates[labels == author].mean(axis=0) for author in present], axis=0)

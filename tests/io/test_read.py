@@ -317,3 +317,10 @@ def test_an_endless_line_is_refused(write, monkeypatch, name):
     monkeypatch.setattr(delimited, "MAX_CELL_CHARS", 100)
     with pytest.raises(LectError, match="line of over 100 characters"):
         read_table(write("text\n" + "a" * 1000, name), ["text"])
+
+
+def test_json_lines_are_each_one_record(write):
+    assert read_table(write('{"a":1}\n\ufeff{"a":2}\n', "d.jsonl")).texts("a") == ["1", "2"]
+    for broken in ('{"a":"one\ntwo"}\n{"a":1},{"a":2}\n', '{"a":[1\n2]}\n{"a":1},{"a":2}\n'):
+        with pytest.raises(LectError, match=r"Line 1 .* not valid JSON"):
+            read_table(write(broken, "d.jsonl"))

@@ -178,10 +178,10 @@ def _compare(styles: Styles, sizes: Ints, measure: int, rule: int) -> tuple[Ints
     """For each text, the nearest author under every setting, and the verdict's distances."""
 
     def compare(span: tuple[int, int]) -> tuple[Ints, Floats]:
-        found = np.array([styles.distances(row, sizes) for row in range(*span)])
+        found = styles.distances(np.arange(*span), sizes)
         advance(len(found))
         return found.argmin(axis=-1), found[:, measure, rule].mean(axis=1)
 
     with progress("Comparing styles", len(styles.rates)) as advance:
-        choices, distances = zip(*imap_threads(compare, spans(len(styles.rates), 16)), strict=True)
+        choices, distances = zip(*imap_threads(compare, spans(len(styles.rates), 32)), strict=True)
     return np.concatenate(choices), np.concatenate(distances)

@@ -4,11 +4,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lect.compiled import kernel
+from lect.parallel import spans
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 MEASURES = ("cosine", "burrows")
 RULES = ("centroid", "nearest")
+_TILE = 128
 
 
 class Styles:
@@ -32,53 +34,60 @@ class Styles:
         self.centroids = np.add.reduceat(sample, self._firsts) / self.texts_by[:, None]
         self._mean = sample.mean(axis=0)
         self._squares = np.square(sample - self._mean).sum(axis=0)
-        self._by_word = np.ascontiguousarray(sample.T, np.float32)
+        self._centroid_sum = self.centroids.sum(axis=0)
+        self._texts, self._centroids = _tiles(sample), _tiles(self.centroids)
 
-    def standard(self, row: int | None = None) -> tuple[Floats, Floats, Floats]:
-        """The centroids, their mean, and one over each word's standard deviation, without `row`.
+    def distances(self, rows: Ints, sizes: Ints) -> Floats:
+        """Rows by measures by rules by sizes by authors. Infinite to one with no other text."""
+        own, centres, scales = self._without(rows)
+        views = np.array([self.rates[rows], centres, scales], np.float32)
+        to_texts = _deltas(views, self._texts, sizes)[..., : len(self.known)]
+        row, itself = np.nonzero(self.known == rows[:, None])
+        to_texts[row, :, :, itself] = np.inf
+        nearest = np.minimum.reduceat(to_texts, self._firsts, axis=-1)
+        to_centroids = _deltas(views, self._centroids, sizes)[..., : len(self.centroids)]
+        known = np.flatnonzero(self.authors[rows] >= 0)
+        to_own = _deltas(views, _tiles(own), sizes)[known, :, :, known]
+        to_centroids[known, :, :, self.authors[rows][known]] = to_own
+        return np.stack([np.where(np.isinf(nearest), np.inf, to_centroids), nearest], axis=2)
+
+    def pulls(self, rows: Ints, pairs: Ints, sizes: Ints) -> tuple[Floats, Floats]:
+        """For each row, each word's part in one author's lead over another by cosine Delta; and
+        the two authors' rates."""
+        own, centres, scales = self._without(rows)
+        is_own = (pairs == self.authors[rows, None]).T[..., None]
+        centroids = np.where(is_own, own, self.centroids[pairs.T])
+        text, first, second = scores = (np.stack([self.rates[rows], *centroids]) - centres) * scales
+        lengths = np.sqrt(np.add.reduceat(scores**2, [0, *sizes[:-1]], axis=2).cumsum(axis=2))
+        inverse = 1 / np.maximum(lengths, 1e-12)
+        # A word counts at every size that includes it.
+        shares = (inverse[0] * inverse[1:])[..., ::-1].cumsum(axis=2)[..., ::-1] / len(sizes)
+        for_first, for_second = np.repeat(shares, np.diff(sizes, prepend=0), axis=2)
+        return text * (first * for_first - second * for_second), centroids.swapaxes(0, 1)
+
+    def _without(self, rows: Ints) -> tuple[Floats, Floats, Floats]:
+        """Leaving out each row: its author's centroid, the mean of the centroids, and one over
+        each word's standard deviation.
 
         Each author has the same say in the mean. Otherwise the most prolific one would sit at the
         centre, with no direction for a cosine to find.
         """
-        centroids, squares, texts = self.centroids, self._squares, len(self.known)
-        author = -1 if row is None else self.authors[row]
-        present = np.ones(len(centroids), bool)
-        if author >= 0:
-            rates, others = self.rates[row], self.texts_by[author] - 1
-            centroids, present[author] = centroids.copy(), others > 0
-            centroids[author] += (centroids[author] - rates) / max(others, 1)
-            squares = squares - np.square(rates - self._mean) * texts / (texts - 1)
-            texts -= 1
+        rates, authors = self.rates[rows], self.authors[rows]
+        is_known, others = (authors >= 0)[:, None], self.texts_by[authors, None] - 1
+        before, stays = self.centroids[authors], ~is_known | (others > 0)
+        own = before + is_known * (before - rates) / np.maximum(others, 1)
+        centres = (self._centroid_sum - before + stays * own) / (len(self.centroids) - 1 + stays)
+        texts = len(self.known)
+        squares = self._squares - is_known * np.square(rates - self._mean) * texts / (texts - 1)
+        return own, centres, self._scales(squares, texts - is_known)
+
+    def _scales(self, squares: Floats, texts: Ints | int) -> Floats:
         varies = squares > 1e-9 * self._squares + 1e-24
-        scale = np.where(varies, np.sqrt((texts - 1) / np.where(varies, squares, 1)), 0)
-        return centroids, centroids[present].mean(axis=0), scale
-
-    def distances(self, row: int, sizes: Ints) -> Floats:
-        """Measures by rules by sizes by authors. Infinite to an author with no other text."""
-        centroids, centre, scale = self.standard(row)
-        text, middle, factors = np.array([self.rates[row], centre, scale], np.float32)
-        to_centroids = _deltas(
-            text, middle, factors, np.ascontiguousarray(centroids.T, np.float32), sizes
-        )
-        to_texts = _deltas(text, middle, factors, self._by_word, sizes)
-        to_texts[..., self.known == row] = np.inf
-        nearest = np.minimum.reduceat(to_texts, self._firsts, axis=-1)
-        return np.stack([np.where(np.isinf(nearest), np.inf, to_centroids), nearest], axis=1)
-
-    def pulls(self, row: int, pair: Ints, sizes: Ints) -> tuple[Floats, Floats]:
-        """Each word's part in one author's lead over another by cosine Delta; and their rates."""
-        centroids, centre, scale = self.standard(row)
-        scores = (np.stack([self.rates[row], *centroids[pair]]) - centre) * scale
-        pulls = np.zeros(len(centre))
-        for size in sizes:
-            lengths = np.linalg.norm(scores[:, :size], axis=1, keepdims=True)
-            text, first, second = scores[:, :size] / np.maximum(lengths, 1e-12)
-            pulls[:size] += text * (first - second) / len(sizes)
-        return pulls, centroids[pair]
+        return np.where(varies, np.sqrt((texts - 1) / np.where(varies, squares, 1)), 0)
 
     def plane(self, words: int) -> tuple[Floats, Floats]:
         """Texts on the known texts' first two principal components, and the variance of each."""
-        _, centre, scale = self.standard()
+        centre, scale = self.centroids.mean(axis=0), self._scales(self._squares, len(self.known))
         scores = (self.rates[:, :words] - centre[:words]) * scale[:words]
         scores /= np.maximum(np.linalg.norm(scores, axis=1, keepdims=True), 1e-12)
         scores -= scores[self.known].mean(axis=0)
@@ -88,34 +97,41 @@ class Styles:
         return scores @ axes, variances[:-3:-1] / max(variances.sum(), 1e-12)
 
 
+def _tiles(rates: Floats) -> NDArray[np.float32]:
+    """Rows in groups that stay in the cache, as groups by words by rows."""
+    tiles = np.zeros((-(-len(rates) // _TILE), rates.shape[1], _TILE), np.float32)
+    for tile, (start, stop) in zip(tiles, spans(len(rates), _TILE), strict=True):
+        tile[:, : stop - start] = rates[start:stop].T
+    return tiles
+
+
 @kernel
-def _deltas(
-    text: NDArray[np.float32],
-    centre: NDArray[np.float32],
-    scale: NDArray[np.float32],
-    others: NDArray[np.float32],
-    sizes: Ints,
-) -> Floats:
-    """Measures by sizes by others, from words by others. Larger sizes add to the same sums."""
-    count = others.shape[1]
-    deltas = np.empty((2, len(sizes), count))
-    gaps = np.zeros(count, np.float32)
-    products = np.zeros(count, np.float32)
-    squares = np.zeros(count, np.float32)
-    own_square, start = 0.0, 0
-    for step in range(len(sizes)):
-        for word in range(start, sizes[step]):
-            middle, factor, rates = centre[word], scale[word], others[word]
-            score = (text[word] - middle) * factor
-            own_square += score * score
-            for other in range(count):
-                theirs = (rates[other] - middle) * factor
-                gaps[other] += abs(score - theirs)
-                products[other] += score * theirs
-                squares[other] += theirs * theirs
-        start = sizes[step]
-        for other in range(count):
-            length = np.sqrt(own_square * squares[other])
-            deltas[0, step, other] = 1 - products[other] / length if length else 1.0
-            deltas[1, step, other] = gaps[other] / start
+def _deltas(views: NDArray[np.float32], tiles: NDArray[np.float32], sizes: Ints) -> Floats:
+    """Texts by measures by sizes by the tiles' rows. Larger sizes add to the same sums.
+
+    Args:
+        views: The texts' rates, and the centre and scale from which each sees the others.
+    """
+    texts, width = views.shape[1], tiles.shape[2]
+    deltas = np.empty((texts, 2, len(sizes), len(tiles) * width))
+    sums = np.empty((3, width), np.float32)
+    gaps, products, squares = sums[0], sums[1], sums[2]
+    for tile in range(len(tiles)):
+        for text in range(texts):
+            sums[:], own_square, start = 0, 0.0, 0
+            for step in range(len(sizes)):
+                for word in range(np.uint64(start), np.uint64(sizes[step])):
+                    middle, factor = views[1, text, word], views[2, text, word]
+                    score = (views[0, text, word] - middle) * factor
+                    own_square += score * score
+                    for other in range(width):
+                        theirs = (tiles[tile, word, other] - middle) * factor
+                        gaps[other] += abs(score - theirs)
+                        products[other] += score * theirs
+                        squares[other] += theirs * theirs
+                start = sizes[step]
+                for other in range(width):
+                    length, at = np.sqrt(own_square * squares[other]), tile * width + other
+                    deltas[text, 0, step, at] = 1 - products[other] / length if length else 1.0
+                    deltas[text, 1, step, at] = gaps[other] / start
     return deltas

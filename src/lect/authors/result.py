@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from lect.authors.fit import FitTest
 from lect.errors import LectError
 from lect.evaluate.intervals import wilson
 from lect.io import Table
+from lect.parallel import map_threads, spans
 from lect.results import Estimate, Result, with_intervals
 
 NONE_OF_THESE = "none of these"
@@ -77,7 +78,9 @@ class Attribution(Result):
                 "margin": (lead[:, 1] - lead[:, 0]).round(4),
                 "steadiness": (winners == self.choices.T).mean(axis=(0, 1, 2)).round(4),
                 "fit": pl.Series(fit.round(6)).fill_nan(None),
-                "deciding_words": [self._deciding_words(place) for place in range(len(fit))],
+                "deciding_words": list(
+                    chain(*map_threads(self._deciding_words, spans(len(fit), 32)))
+                ),
             }
         )
         short = pl.Series(self.too_short)
@@ -142,7 +145,7 @@ class Attribution(Result):
         if not 0 <= row < len(self.places) or self.places[row] < 0:
             raise LectError(f"There is no row {row} with words. Rows count from 0.")
         place = self.places[row]
-        pulls, rates = self.styles.pulls(place, self.ranking[place], self.sizes)
+        [pulls], [rates] = self.styles.pulls(place[None], self.ranking[[place]], self.sizes)
         top = np.argsort(-pulls, kind="stable")[:words]
         names = [f"in {self.authors[author]}" for author in self.ranking[place]]
         return pl.DataFrame(
@@ -199,10 +202,12 @@ class Attribution(Result):
     def _right(self) -> NDArray[np.bool_]:
         return np.asarray(self.ranking[:, 0] == self.styles.authors)
 
-    def _deciding_words(self, place: int) -> str:
+    def _deciding_words(self, span: tuple[int, int]) -> list[str]:
         """Each with + if the nearest author uses it more than the next, or else with −."""
-        pulls, rates = self.styles.pulls(place, self.ranking[place], self.sizes)
-        top = [
-            word for word in np.argsort(-pulls, kind="stable")[:_DECIDING_WORDS] if pulls[word] > 0
+        places = np.arange(*span)
+        pulls, rates = self.styles.pulls(places, self.ranking[places], self.sizes)
+        tops = np.argsort(-pulls, kind="stable")[:, :_DECIDING_WORDS].tolist()
+        return [
+            ", ".join(self.words[word] + "−+"[int(more[word])] for word in top if pull[word] > 0)
+            for top, pull, more in zip(tops, pulls, rates[:, 0] > rates[:, 1], strict=True)
         ]
-        return ", ".join(self.words[w] + ("+" if rates[0, w] > rates[1, w] else "−") for w in top)

@@ -42,7 +42,7 @@ class _ToStderr(logging.Handler):
     """Writes to whatever stderr is now: a progress bar replaces it, to keep lines above itself."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        sys.stderr.write(f"{self.format(record)}\n")
+        logging.StreamHandler(sys.stderr).emit(record)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

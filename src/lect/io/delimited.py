@@ -28,7 +28,6 @@ from lect.parallel import imap_threads
 MAX_CELL_CHARS = 100_000_000
 MAX_COLUMNS = 100_000
 BLOCK_CHARS = 1 << 20
-_COLUMNS_PER_BLOCK = 512  # each costs time in each block, so a wider table has larger blocks
 _SEPARATORS = (",", "\t", ";", "|")
 _NO_SEPARATOR = "\x1f"
 _STRAY_QUOTE = re.compile(r'(?:^|\t)"(?!(?:[^"\t\r\n]|"")*"(?:[\t\r\n]|$))', re.MULTILINE)
@@ -89,7 +88,8 @@ def read_delimited(path: Path, columns: Collection[str], options: ReadOptions) -
             "separator": {"\t": "tab", _NO_SEPARATOR: None}.get(layout.sep, layout.sep),
             "header_row": layout.header_line,
         }
-        size = max(BLOCK_CHARS, len(layout.names) * (BLOCK_CHARS // _COLUMNS_PER_BLOCK))
+        # Each column costs time in each block, so a wider table has larger blocks.
+        size = BLOCK_CHARS * min(1 + len(layout.names) // 1000, 8)
         blocks = line_blocks(stream, path, size, layout.quoting != csv.QUOTE_NONE)
         for frame in _parse(blocks, layout, path, line):
             yield Table(frame, str(path), details)
@@ -179,7 +179,7 @@ def _find_layout(head: str, path: Path, columns: Collection[str], options: ReadO
 
 def _parse(blocks: Iterator[str], layout: _Layout, path: Path, line: int) -> Iterator[pl.DataFrame]:
     """The rows of blocks that come after so many lines."""
-    parsed = imap_threads(lambda block: (block, _parse_regular(block, layout)), blocks)
+    parsed = imap_threads(lambda block: (block, _parse_regular(block, layout)), blocks, ahead=3)
     for block, regular in parsed:
         following = (block for block, _ in parsed)
         parts = [regular] if regular else _parse_by_row(block, following, layout, path, line)

@@ -101,15 +101,18 @@ def _tweet(tweet: dict[str, Any]) -> dict[str, Any]:
 
 def _records(lines: list[str], path: Path, first_line: int) -> list[dict[str, Any]]:
     """The lines are decoded as one list; one by one only to find a fault."""
-    filled = list(filter(str.strip, lines))
+    filled = list(filter(None, map(str.strip, lines)))
+    joined = ",\n".join(filled)
     with suppress(LectError):
-        records: list[Any] = _decode(f"[{','.join(filled)}]", path, first_line)
-        if len(records) == len(filled) and set(map(type, records)) <= {dict}:
+        records: list[Any] = _decode(f"[{joined}]", path, first_line)
+        is_each_whole = len(records) == len(filled) == joined.count("},\n{") + 1
+        if is_each_whole and set(map(type, records)) <= {dict}:
             return records
     records = []
     for number, line in enumerate(lines, first_line):
         if line.strip():
-            records.append(_decode(line.rstrip(), path, number))
+            # Files that were joined may each have had a byte-order mark.
+            records.append(_decode(line.rstrip().removeprefix("\ufeff"), path, number))
             if not isinstance(records[-1], dict):
                 raise LectError(f"Line {number:,} of {path} is not a JSON object. Correct it.")
     return records

@@ -31,7 +31,7 @@ TABLE_EXTENSIONS = (*_READERS, ".csv", ".tsv", ".tab", ".psv")
 def read_batches(
     path: PathLike, columns: Iterable[str | None] = (), options: ReadOptions | None = None
 ) -> Iterator[Table]:
-    """Read a file or folder about a megabyte at a time. `columns` help to find the header."""
+    """Read a file or folder a megabyte or a few at a time. `columns` help to find the header."""
     source, options = existing(path), options or ReadOptions()
     wanted = [column for column in columns if column]
     reader = _choose_reader(source, wanted, options)

@@ -3,6 +3,7 @@
 import gzip
 import math
 from collections.abc import Callable, Iterable, Iterator
+from io import BytesIO
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any, cast
@@ -57,11 +58,15 @@ def _flat(frame: pl.DataFrame) -> pl.DataFrame:
 
 def _write_text(frames: Iterable[pl.DataFrame], stream: IO[bytes], kind: str) -> None:
     for position, frame in enumerate(frames):
+        # Through a buffer, so that a full disk is Python's own error, with its cause.
+        content = BytesIO()
         if kind in _JSON_LINES:
-            text = frame.write_ndjson()
+            frame.write_ndjson(content)
         else:
-            text = _flat(frame).write_csv(include_header=not position, separator=_SEPARATORS[kind])
-        stream.write(text.encode())
+            _flat(frame).write_csv(
+                content, include_header=not position, separator=_SEPARATORS[kind]
+            )
+        stream.write(content.getbuffer())
 
 
 def _write_parquet(frames: Iterator[pl.DataFrame], path: Path) -> None:
