@@ -17,7 +17,7 @@ from pathlib import Path
 from timing import run_python, timed
 
 # Work is repeated until it has had this long, and its shortest run counts.
-BUDGET_SECONDS = 1.0
+BUDGET_SECONDS = 0.6
 # A first run that is shorter may be mostly imports and cold caches, so it is never the only one.
 # A peer's call may also have worker processes to start.
 WARM_SECONDS, PEER_WARM_SECONDS = 3.0, 12.0

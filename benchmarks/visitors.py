@@ -54,8 +54,10 @@ def peak_megabytes(pid: int) -> float:
 class Visitor:
     """One connection, written by hand: an HTTP library would take more CPU than the server."""
 
-    def __init__(self, number, reader, writer):
+    def __init__(self, number, everyone, reader, writer):
         self.number, self.reader, self.writer, self.cookie = number, reader, writer, b""
+        self.everyone = everyone
+        """A barrier for all the visitors."""
         self.requests = []
         """The path, delay, body and length of the answer of each request."""
 
@@ -81,8 +83,9 @@ def visit(port: int, visitors: int, behave: Callable) -> list[tuple]:
     """Run `behave(visitor)` for each visitor at once, and give all their requests."""
 
     async def run():
+        everyone = asyncio.Barrier(visitors)
         crowd = [
-            Visitor(number, *await asyncio.open_connection("127.0.0.1", port))
+            Visitor(number, everyone, *await asyncio.open_connection("127.0.0.1", port))
             for number in range(visitors)
         ]
         await asyncio.gather(*map(behave, crowd))
@@ -95,7 +98,7 @@ def visit(port: int, visitors: int, behave: Callable) -> list[tuple]:
 
 @dataclass(frozen=True)
 class Load:
-    """Visitors who each repeat `turn(visitor, number)` for a second. The time is the median delay
+    """Visitors who each repeat `turn(visitor, number)` for a while. The time is the median delay
     of their requests to `path`; those to other paths only lead up to it."""
 
     server: tuple
@@ -129,6 +132,7 @@ class Load:
         await self.turn(visitor, 0)
         if self.turns != 1:
             visitor.requests.clear()  # they only warmed the server up
+        await visitor.everyone.wait()
         end = time.perf_counter() + BUDGET_SECONDS
         for number in islice(count(1), self.turns and self.turns - 1):
             await self.turn(visitor, number)

@@ -1,9 +1,11 @@
 """A real Dask scheduler and two worker processes, all on loopback."""
 
 import os
+import shutil
 import socket
 from pathlib import Path
 
+import polars as pl
 import pytest
 from distributed import Client, LocalCluster, WorkerPlugin
 
@@ -32,6 +34,14 @@ def folder(tmp_path_factory):
     lect.write_table(rows.head(50).with_columns(predicted=1), folder / "again.csv")
     lect.write_table(lect.datasets.load_penguins(), folder / "penguins.csv")
     lect.TextClassifier().fit_table(folder / "part0.csv", label="party").save(folder / "m.lect")
+    lect.NeighborsRegressor().fit(folder / "penguins.csv", "body_mass_g").save(
+        folder / "table.lect"
+    )
+    dialect = shutil.copy(
+        Path(__file__).parent / "dialect/stored/dialect-1.lect", folder / "dialect.lect"
+    )
+    sheets = {question.id: question.codes[:2] for question in lect.load(dialect).questions}
+    lect.write_table(pl.DataFrame(sheets), folder / "sheets.csv")
     return folder
 
 
@@ -47,6 +57,8 @@ def outcome_of(cli, command, *flags):
         "classify train part0.csv --label party --method knn -o out.lect",
         "classify train part0.csv --label party --method lasso -o out.lect",
         "dictionary part0.csv part1.csv --text text --dictionary vader -o out.csv",
+        "table predict table.lect penguins.csv penguins.csv -o out.csv",
+        "dialect predict dialect.lect sheets.csv sheets.csv --ask 3 -o out.csv",
     ],
 )
 def test_results_and_notes_equal_the_local_ones(cli, client, folder, monkeypatch, command):

@@ -177,7 +177,6 @@ calling(
     lambda path: lect.compare_classifiers(path),
     peer.compare,
     lambda b: [few(b)],
-    grows=False,
 )
 calling(
     "estimate_shares",

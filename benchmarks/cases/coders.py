@@ -223,6 +223,6 @@ def coding(path, visitors=1):
 
 
 route("POST coding/api/code", f"{ROUND}, 10 coders at once", coding("api/code", 10))
-route("GET coding/export", "1,000 codes", coding("export"), grows=False)
+route("GET coding/export", "1,000 codes", coding("export"))
 for path in ("", "progress", "api/join", "api/current", "api/undo", "api/leave"):
-    route(f"{'POST' if '/' in path else 'GET'} coding/{path}", ROUND, coding(path), grows=False)
+    route(f"{'POST' if '/' in path else 'GET'} coding/{path}", ROUND, coding(path))

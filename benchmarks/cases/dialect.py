@@ -3,7 +3,7 @@
 from functools import partial
 from importlib import import_module
 
-from harness import case, command, made, script
+from harness import START_UP, case, command, made, script
 
 import lect
 
@@ -17,16 +17,15 @@ MORE = (
     "A dialect model also gets outlines and town names (on one thread), a network, regions "
     "calibrated for each quiz length and a ranking of questions; the script has none of these."
 )
-STARTING = (
-    "A dialect command spends 0.3 s importing polars, SciPy and its parser, which is much of so "
-    "small a job."
-)
 ONE = (
     "For one speaker both sides make a few dozen small NumPy calls, and lect also reads the "
     "answers' wording and runs its network."
 )
 SMALL = "Each adaptive step is many NumPy calls on small arrays, which hold the GIL between them."
 ATLAS = "An atlas has every answer, regions and outlines; the script draws one answer a question."
+
+
+AFTER, PICTURE = f"12 answers, {WORLD}", f"a PNG, from {WORLD}"
 
 
 def peer():
@@ -62,7 +61,7 @@ def simulated_survey(respondents, questions=QUESTIONS, choices=CHOICES, country=
 
 @made(".csv")
 def people(bench, path, start, count):
-    simulated_survey(30_000).slice(start, count * bench.scale).write_csv(path)
+    simulated_survey(50_000).slice(start, count * bench.scale).write_csv(path)
 
 
 def survey(bench):
@@ -130,7 +129,6 @@ case(
     "lect dialect train",
     SURVEY,
     lambda b: command("dialect", "train", survey(b), "-o", b.output("world.lect")),
-    grows=False,
     limit=MORE,
 ).peer(BY_HAND, lambda b: script(peer().train, survey(b), b.output("world.npz")))
 case(
@@ -182,7 +180,7 @@ case(
     "lect dialect predict",
     SHEETS,
     lambda b: command("dialect", "predict", model(b), sheets(b), "-o", b.output("out.csv")),
-    limit=STARTING,
+    limit=START_UP,
 ).peer(BY_HAND, lambda b: script(peer().predict_file, arrays(b), sheets(b), b.output("out.csv")))
 case("DialectModel.predict", SHEETS, ours("predict"), threads=True).peer(BY_HAND, theirs("predict"))
 case(
@@ -196,36 +194,33 @@ case(
     "DialectModel.predict_files",
     SHEETS,
     lambda b: partial(lect.load(model(b)).predict_files, [sheets(b)], b.output("out.csv")),
-    grows=False,
 ).peer(BY_HAND, lambda b: partial(peer().predict_file, arrays(b), sheets(b), b.output("out.csv")))
 case(
     "lect dialect test",
     SHEETS,
     lambda bench: command("dialect", "test", model(bench), sheets(bench)),
-    grows=False,
-    limit=STARTING,
+    limit=START_UP,
 ).peer(BY_HAND, lambda bench: script(peer().test_file, arrays(bench), sheets(bench)))
-case("DialectModel.test", SHEETS, ours("test"), grows=False).peer(BY_HAND, theirs("median_error"))
+case("DialectModel.test", SHEETS, ours("test")).peer(BY_HAND, theirs("median_error"))
 CURVE = "the error with 1 to 10 questions, for 200 simulated sheets"
 case(
     "lect dialect questions",
     CURVE,
     lambda b: command("dialect", "questions", model(b), sheets(b, 200), "--keep=10"),
-    grows=False,
-    limit=STARTING,
+    limit=START_UP,
 ).peer(BY_HAND, lambda b: script(peer().error_curve_file, arrays(b), sheets(b, 200), 10))
-case("DialectModel.rank_questions", CURVE, ours("rank_questions", 200, keep=10), grows=False).peer(
+case("DialectModel.rank_questions", CURVE, ours("rank_questions", 200, keep=10)).peer(
     BY_HAND, theirs("error_curve", 200, keep=10)
 )
 
 
 def loading(work):
     """A side from `work(the loaded model, bench)`."""
-    return lambda bench: work(lect.load(model(bench)), bench)
+    return lambda bench: work(lect.load(trained(bench)), bench)
 
 
 def by_hand(work):
-    return lambda bench: work(peer().load(arrays(bench)), bench)
+    return lambda bench: work(peer().load(trained_by_hand(bench)), bench)
 
 
 def locate(loaded, _):
@@ -238,46 +233,44 @@ def locate(loaded, _):
 
 case(
     "lect dialect explain",
-    "12 answers",
-    lambda b: command("dialect", "explain", model(b), *map("=".join, TWELVE.items())),
-    grows=False,
-    limit=STARTING,
-).peer(BY_HAND, lambda bench: script(peer().explain, arrays(bench), 12))
-case("DialectModel.locate", "12 answers", loading(locate), grows=False, limit=ONE).peer(
+    AFTER,
+    lambda b: command("dialect", "explain", trained(b), *map("=".join, TWELVE.items())),
+    limit=START_UP,
+).peer(BY_HAND, lambda bench: script(peer().explain, trained_by_hand(bench), 12))
+case("DialectModel.locate", AFTER, loading(locate), limit=ONE).peer(
     BY_HAND, by_hand(lambda m, _: partial(peer().locate, m, peer().first_answers(m, 12)))
 )
 case(
     "DialectModel.next_question",
-    "after 12 answers",
+    AFTER,
     loading(lambda loaded, _: partial(loaded.next_question, TWELVE)),
-    grows=False,
     limit=ONE,
 ).peer(BY_HAND, by_hand(lambda m, _: partial(peer().asker(m), peer().first_answers(m, 12))))
 BARE_MAP = "a bare heat map"
 case(
     "lect dialect map",
-    "the world, as PNG",
-    lambda b: command("dialect", "map", model(b), "Q001", "1", "-o", b.output("map.png")),
-    grows=False,
-).floor(BARE_MAP, lambda bench: script(peer().draw, arrays(bench), bench.output("map.png")))
+    PICTURE,
+    lambda b: command("dialect", "map", trained(b), "Q001", "1", "-o", b.output("map.png")),
+).floor(
+    BARE_MAP, lambda bench: script(peer().draw, trained_by_hand(bench), bench.output("map.png"))
+)
 case(
     "write_map",
-    "the world, as PNG",
+    PICTURE,
     loading(lambda loaded, b: partial(lect.write_map, loaded, b.output("map.png"), "Q001", "1")),
-    grows=False,
 ).floor(BARE_MAP, by_hand(lambda m, bench: partial(peer().draw, m, bench.output("map.png"))))
 case(
     "lect dialect atlas",
-    "40 questions, the world",
-    lambda b: command("dialect", "atlas", model(b), "-o", b.output("atlas.html")),
-    grows=False,
+    WORLD,
+    lambda b: command("dialect", "atlas", trained(b), "-o", b.output("atlas.html")),
     limit=ATLAS,
-).peer("matplotlib", lambda b: script(peer().draw, arrays(b), b.output("all.png"), QUESTIONS))
+).peer(
+    "matplotlib", lambda b: script(peer().draw, trained_by_hand(b), b.output("all.png"), QUESTIONS)
+)
 case(
     "write_atlas",
-    "40 questions, the world",
+    WORLD,
     loading(lambda loaded, bench: partial(lect.write_atlas, loaded, bench.output("atlas.html"))),
-    grows=False,
     limit=ATLAS,
 ).peer("matplotlib", by_hand(lambda m, b: partial(peer().draw, m, b.output("all.png"), QUESTIONS)))
 
@@ -292,7 +285,7 @@ for subject, result in {
     "a ranking of 40 questions": lambda loaded, _: loaded.rank_questions(),
     "a speaker's location": lambda loaded, _: loaded.locate(TWELVE),
 }.items():
-    case("write_report", subject, reporting(result), grows=False).floor(
+    case("write_report", subject, reporting(result)).floor(
         BARE_MAP, by_hand(lambda m, bench: partial(peer().draw, m, bench.output("map.svg")))
     )
 
@@ -300,13 +293,12 @@ case(
     "DialectModel.save",
     WORLD,
     loading(lambda loaded, bench: partial(loaded.save, bench.output("saved.lect"))),
-    grows=False,
 ).floor(
     "its surfaces as .npz",
     by_hand(lambda m, bench: partial(peer().np.savez, bench.output("saved.npz"), **m)),
 )
-case("load", WORLD, lambda bench: partial(lect.load, model(bench)), grows=False).floor(
-    "its surfaces as .npz", lambda bench: partial(peer().load, arrays(bench))
+case("load", WORLD, lambda bench: partial(lect.load, trained(bench))).floor(
+    "its surfaces as .npz", lambda bench: partial(peer().load, trained_by_hand(bench))
 )
 
 
@@ -323,9 +315,8 @@ case(
 case(
     "datasets.load_simulated_dialect_survey",
     "4,000 people",
-    lambda bench: partial(lect.datasets.load_simulated_dialect_survey, 4000),
-    grows=False,
+    lambda bench: partial(lect.datasets.load_simulated_dialect_survey, 4000 * bench.scale),
 ).floor(
     "its random numbers",
-    lambda b: partial(peer().np.random.default_rng(0).exponential, size=(300, 4000)),
+    lambda b: partial(peer().np.random.default_rng(0).exponential, size=(300, 4000 * b.scale)),
 )

@@ -10,7 +10,7 @@ from functools import partial
 from itertools import cycle
 from shutil import which
 
-from harness import case, command, made, script
+from harness import START_UP, case, command, made, script
 from peers import nextword as peer
 from visitors import Load, route, sending, serving
 
@@ -28,7 +28,6 @@ TWICE = (
     "lect tokenizes, counts with and without held-out lines, and scores itself on one thread; "
     "KenLM splits at spaces and counts once, in C++."
 )
-STARTING = "A next-word command spends 0.4 s importing Numba and polars and loading kernels."
 EXPLAINING = (
     "An explanation looks up each word's contexts and counts in Python; the peer only suggests."
 )
@@ -116,7 +115,6 @@ training(
     "lect nextword train",
     CORPUS,
     lambda b: command("nextword", "train", corpus(b, LINES), "-o", b.output("words.lect")),
-    grows=False,
     limit=NETWORK,
 )
 training("NextWordModel.fit", CORPUS, fitting(), threads=True, limit=NETWORK)
@@ -158,11 +156,9 @@ def personal(bench):
     return partial(our_suggester(bench.at(1)), profile=lect.Profile(profile(bench)))
 
 
-case(
-    "NextWordModel.suggest", f"1,000 next words, {SAME}", suggesting(our_suggester), grows=False
-).peer("marisa-trie", suggesting(marisa)).peer(
-    "NLTK", suggesting(lambda bench: peer.nltk_suggester(corpus(bench, LINES)))
-)
+case("NextWordModel.suggest", f"1,000 next words, {SAME}", suggesting(our_suggester)).peer(
+    "marisa-trie", suggesting(marisa)
+).peer("NLTK", suggesting(lambda bench: peer.nltk_suggester(corpus(bench, LINES))))
 case("NextWordModel.suggest", f"50 completions, {SAME}", suggesting(our_suggester, 1, 50)).peer(
     "KenLM", suggesting(kenlm, 1, 50)
 )
@@ -173,13 +169,11 @@ case(
     "NextWordModel.predict",
     "1,000 texts",
     lambda b: partial(lect.load(model(b)).predict, beginnings(b, 0, 100)[:1000]),
-    grows=False,
 ).peer("marisa-trie", suggesting(marisa))
 case(
     "NextWordModel.explain",
     "50 next words",
     suggesting(lambda bench: lect.load(model(bench)).explain, 0, 50),
-    grows=False,
     limit=EXPLAINING,
 ).peer("marisa-trie", suggesting(marisa, 0, 50))
 for verb in ("predict", "explain"):
@@ -187,17 +181,15 @@ for verb in ("predict", "explain"):
         f"lect nextword {verb}",
         SAME,
         lambda bench, verb=verb: command("nextword", verb, model(bench), "see you "),
-        grows=verb == "predict",
-        limit=STARTING,
+        limit=START_UP,
     ).peer("KenLM", lambda b: script(peer.kenlm_predict, packed(b), vocabulary(b), "see you "))
 
 case(
     "lect nextword test",
     "100 lines, key by key",
     lambda b: command("nextword", "test", model(b.at(1)), held(b, 100)),
-    grows=False,
-    limit=STARTING,
-).peer("marisa-trie, word by word", lambda b: script(peer.marisa_test, trie(b), held(b, 100)))
+    limit=START_UP,
+).peer("marisa-trie, word by word", lambda b: script(peer.marisa_test, trie(b.at(1)), held(b, 100)))
 case(
     "NextWordModel.test",
     "30 lines, key by key",
@@ -221,8 +213,8 @@ def compare_command(bench):
 
 
 one_model = fitting(lambda bench: corpus(bench, 3000))
-case("compare_next_word_models", FOUR, comparing, grows=False).floor("one model", one_model)
-case("lect nextword compare", FOUR, compare_command, grows=False).floor("one model", one_model)
+case("compare_next_word_models", FOUR, comparing).floor("one model", one_model)
+case("lect nextword compare", FOUR, compare_command).floor("one model", one_model)
 
 MODEL = "a model of 20,000 lines"
 
@@ -235,19 +227,16 @@ case(
     "lect nextword export",
     MODEL,
     lambda bench: command("nextword", "export", model(bench), "-o", bench.output("out.arpa")),
-    grows=False,
 ).floor("copying the file", copying(arpa))
 case(
     "NextWordModel.to_arpa",
     MODEL,
     lambda bench: partial(lect.load(model(bench)).to_arpa, bench.output("out.arpa")),
-    grows=False,
 ).floor("copying the file", copying(arpa))
 case(
     "lect nextword import",
     MODEL,
     lambda bench: command("nextword", "import", arpa(bench), "-o", bench.output("in.lect")),
-    grows=False,
     limit=PARSING,
 ).peer("KenLM", lambda bench: script(peer.kenlm_model, arpa(bench)))
 case(
@@ -260,7 +249,6 @@ case(
     "NextWordModel.save",
     MODEL,
     lambda bench: partial(lect.load(model(bench)).save, bench.output("saved.lect")),
-    grows=False,
 ).floor("copying the file", copying(model))
 case(
     "load",
@@ -290,7 +278,6 @@ for subject, result in {
         "write_report",
         subject,
         lambda b, result=result: partial(lect.write_report, result(b), b.output("report.html")),
-        grows=False,
     ).floor("one matplotlib plot", one_plot)
 
 
@@ -334,10 +321,10 @@ PLAIN = "lines in SQLite"
 case("Profile.learn", "1,000 lines", learn).floor(
     PLAIN, lambda b: lambda: peer.store_lines(b.output("new.db"), corpus(b, 1000))
 )
-case("Profile.words", PROFILE, on_profile(lambda own, _: own.words()), grows=False).floor(
+case("Profile.words", PROFILE, on_profile(lambda own, _: own.words())).floor(
     PLAIN, by_hand(partial, peer.count_words)
 )
-case("Profile.forget", PROFILE, on_profile(lambda own, _: own.forget("London")), grows=False).floor(
+case("Profile.forget", PROFILE, on_profile(lambda own, _: own.forget("London"))).floor(
     PLAIN, by_hand(partial, peer.remove_word, "London")
 )
 case(
@@ -347,14 +334,13 @@ case(
         *("nextword", "learn", bench.output("new.profile"), corpus(bench, 1000)),
         before=partial(bench.output, "new.profile"),
     ),
-    grows=False,
 ).floor(PLAIN, lambda b: script(peer.store_lines, b.output("new.db"), corpus(b, 1000)))
 for verb, words, plain in (
     ("words", (), peer.count_words),
     ("forget", ("London",), peer.remove_word),
     ("block", ("London",), peer.remove_word),
 ):
-    case(f"lect nextword {verb}", PROFILE, profile_command(verb, *words), grows=False).floor(
+    case(f"lect nextword {verb}", PROFILE, profile_command(verb, *words)).floor(
         PLAIN, by_hand(script, plain, *words)
     )
 

@@ -99,8 +99,8 @@ route("GET quiz/api/map", "the world, not compressed", getting("api/map"), grows
 route("GET quiz/questions", "40 questions", getting("questions"), grows=False)
 route("GET quiz/wording", "1 visitor", getting("wording"), grows=False)
 route("POST quiz/api/step", "10 simulated takers at once", steps)
-route("POST quiz/api/result", "10 simulated takers at once", results, grows=False)
-route("POST quiz/api/towns", "10 simulated takers at once", typing_towns, grows=False)
+route("POST quiz/api/result", "10 simulated takers at once", results)
+route("POST quiz/api/towns", "10 simulated takers at once", typing_towns)
 route("POST quiz/api/respond", "10 simulated takers at once, each from a new town", responding)
 route("POST quiz/api/withdraw", "1 simulated taker", withdrawing, grows=False)
 route(

@@ -3,7 +3,7 @@
 from functools import partial
 from importlib import import_module
 
-from harness import Process, case, command, made, script
+from harness import START_UP, Process, case, command, made, script
 from visitors import route, sending, serving
 
 import lect
@@ -17,7 +17,6 @@ TRAINING = (
     "lect also learns column weights and corrections, and reading the columns' types takes one "
     "thread."
 )
-STARTING = "Importing Numba and polars, and loading kernels, takes about half a second."
 CORRECTING = (
     "lect solves a regression for each row's pattern of gaps and corrects each donor by it, "
     "where the peer only averages."
@@ -146,7 +145,6 @@ case(
     "400 simulated rows by 150",
     partial(filling, shape="wide"),
     limit=TUNING,
-    grows=False,
 ).peer("KNNImputer", filling_with("KNNImputer", "wide"))
 case("NeighborsImputer.transform", "1,500 more rows", fill_more, limit=CORRECTING).peer(
     "KNNImputer", fill_more_with_knn
@@ -182,7 +180,7 @@ def train_script(bench):
 
 
 LONG, JOBS = "5,000 simulated rows by 12", "2,000 simulated rows in 196 classes"
-case("lect table train", LONG, train_command, limit=STARTING).peer("boosting", train_script)
+case("lect table train", LONG, train_command, limit=START_UP).peer("boosting", train_script)
 case(
     "NeighborsRegressor.fit", LONG, partial(training, shape="long"), threads=True, limit=TRAINING
 ).peer("tuned kNN", training_with("tuned kNN", "long"))
@@ -223,7 +221,7 @@ case(
     "lect table predict",
     LONG,
     lambda b: command("table", "predict", *on_new_rows(b, model), "-o", b.output("out.csv")),
-    limit=STARTING,
+    limit=START_UP,
 ).peer(
     "scikit-learn",
     lambda b: script(peers().predict_file, *on_new_rows(b, knn), b.output("out.csv")),
@@ -232,15 +230,14 @@ case(
     "lect table test",
     LONG,
     lambda b: command("table", "test", *on_new_rows(b, model)),
-    limit=STARTING,
-    grows=False,
+    limit=START_UP,
 ).peer("scikit-learn", lambda b: script(peers().score_file, *on_new_rows(b, knn), NUMBER))
 AMONG = "one row among 5,000"
 case(
     "lect table explain",
     AMONG,
     lambda b: command("table", "explain", model(b, "long"), one_row(b)),
-    limit=STARTING,
+    limit=START_UP,
 ).peer("scikit-learn", lambda b: script(peers().explain_file, knn(b, "long"), one_row(b)))
 case(
     "NeighborsRegressor.explain",
@@ -314,19 +311,16 @@ case(
     "lect table plot",
     LONG,
     lambda b: command("table", "plot", model(b, "long"), "-o", b.output("k.png")),
-    grows=False,
 ).floor("empty panels", empty_figure)
 case(
     "write_report",
     f"a regressor of {LONG}",
     lambda b: partial(lect.write_report, lect.load(model(b, "long")), b.output("table.html")),
-    grows=False,
 ).floor("empty panels", empty_panels(5))
 case(
     "write_report",
     f"an imputation of {SURVEY}",
     lambda bench: partial(lect.write_report, imputation(bench), bench.output("filled.html")),
-    grows=False,
 ).floor("empty panels", empty_panels(20))
 
 

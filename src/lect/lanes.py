@@ -1,20 +1,27 @@
-"""Sixteen floats as one value in a Numba kernel: a cache line, and one or two SIMD registers.
+"""A run of an array's cells as one value in a kernel, with NumPy's operators.
 
-Numba won't keep a small array in registers across a sparse row, so these few operations are
-spelled out for it.
+Numba keeps no array in registers, and leaves short loops and sums scalar. A vector may have any
+number of lanes, which LLVM spreads over the registers that the machine has. Arrays must be
+contiguous, places in them count from their first cell, and nothing checks bounds.
 """
 
+import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 from numpy.typing import NDArray
 
 LANES = 16
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+"""The floats in a cache line."""
+_INT = ir.IntType(32)
+_ARITHMETIC = {operator.add: "fadd", operator.iadd: "fadd", operator.mul: "fmul"}
+_ARITHMETIC |= {operator.sub: "fsub", operator.isub: "fsub"}
+_COMPARISONS = {operator.eq: "==", operator.ne: "!=", operator.lt: "<", operator.gt: ">"}
 
 
 def aligned_zeros(*shape: int) -> NDArray[np.float32]:
@@ -25,68 +32,190 @@ def aligned_zeros(*shape: int) -> NDArray[np.float32]:
     return buffer[start : start + size].reshape(*shape, LANES)
 
 
-class _LanesType(types.Type):  # type: ignore[misc]
-    def __init__(self) -> None:
-        super().__init__("Lanes")
+class _Vector(types.Type):  # type: ignore[misc]
+    def __init__(self, dtype: Any, lanes: int) -> None:
+        self.dtype, self.lanes = dtype, lanes
+        super().__init__(f"{lanes} x {dtype}")
 
 
-def _model(manager: Any, kind: Any) -> Any:
-    return models.PrimitiveModel(manager, kind, _VECTOR)
+def _model(manager: Any, kind: _Vector) -> Any:
+    cell = manager.lookup(kind.dtype).get_value_type()
+    return models.PrimitiveModel(manager, kind, ir.VectorType(cell, kind.lanes))
 
 
-register_model(_LanesType)(_model)
-_lanes = _LanesType()
+register_model(_Vector)(_model)
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-    group = context.cast(builder, arguments[1], signature.args[1], types.int64)
-    return builder.gep(builder.bitcast(data, _VECTOR.as_pointer()), [group])
+def _spread(builder: Any, value: Any, lanes: int) -> Any:
+    empty = ir.VectorType(value.type, lanes)(None)
+    first = builder.insert_element(empty, value, _INT(0))
+    return builder.shuffle_vector(first, empty, ir.VectorType(_INT, lanes)(None))
 
 
-def _load(typing: Any, array: Any, group: Any) -> Any:
-    """The `group`-th sixteen values of a contiguous float32 array."""
+def _operands(context: Any, builder: Any, kinds: Any, values: Any) -> list[Any]:
+    """Vectors as they are, and a number beside one in every lane."""
+    like = _vector_among(kinds)
+    return [
+        value
+        if kind == like
+        else _spread(builder, context.cast(builder, value, kind, like.dtype), like.lanes)
+        for kind, value in zip(kinds, values, strict=True)
+    ]
+
+
+def _vector_among(kinds: Any) -> Any:
+    return next((kind for kind in kinds if isinstance(kind, _Vector)), None)
+
+
+def _call(builder: Any, name: str, kind: _Vector, result: Any, *arguments: Any) -> Any:
+    name = name.format(f"v{kind.lanes}{kind.dtype.name[0]}{kind.dtype.bitwidth}")
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, signature, name), arguments)
+
+
+def _define(symbol: Callable[..., Any]) -> None:
+    def typer(left: Any, right: Any) -> Any:
+        like = _vector_among((left, right))
+        return _Vector(types.boolean, like.lanes) if like and symbol in _COMPARISONS else like
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, signature, arguments), align=4)
+        operands = _operands(context, builder, signature.args, arguments)
+        if symbol in _ARITHMETIC:
+            return getattr(builder, _ARITHMETIC[symbol])(*operands, flags=["contract"])
+        whole = _vector_among(signature.args).dtype in types.integer_domain
+        return (builder.icmp_signed if whole else builder.fcmp_ordered)(
+            _COMPARISONS[symbol], *operands
+        )
 
-    return _lanes(array, group), emit
+    type_callable(symbol)(lambda context: typer)
+    for pair in ((_Vector, _Vector), (_Vector, types.Number), (types.Number, _Vector)):
+        lower_builtin(symbol, *pair)(emit)
 
 
-def _store(typing: Any, array: Any, group: Any, value: Any) -> Any:
+# Arithmetic is for floats. Every comparison with NaN is false, `!=` too.
+for _symbol in (*_ARITHMETIC, *_COMPARISONS):
+    _define(_symbol)
+
+
+def _run(context: Any, builder: Any, signature: Any, arguments: Any, kind: _Vector) -> Any:
+    """From (array, place, count, ...): the address, its alignment and the mask of those lanes."""
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    place, count = (
+        context.cast(builder, arguments[n], signature.args[n], types.int64) for n in (1, 2)
+    )
+    address = builder.gep(array.data, [place])
+    numbers = ir.VectorType(_INT, kind.lanes)(list(range(kind.lanes)))
+    most = count.type(kind.lanes)
+    count = builder.trunc(builder.select(builder.icmp_signed("<", count, most), count, most), _INT)
+    mask = builder.icmp_signed("<", numbers, _spread(builder, count, kind.lanes))
+    return builder.bitcast(address, context.get_value_type(kind).as_pointer()), _INT(1), mask
+
+
+def _load(typing: Any, array: Any, place: Any, count: Any, lanes: Any) -> Any:
+    """At most `count` cells, and zeros after them. `lanes` must be a constant."""
+    kind = _Vector(array.dtype, lanes.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        run, value = (
+            _run(context, builder, signature, arguments, kind),
+            context.get_value_type(kind),
+        )
+        return _call(builder, "llvm.masked.load.{}.p0", kind, value, *run, value(None))
+
+    return (kind(array, place, count, lanes), emit) if array.layout == "C" else None
+
+
+def _store(typing: Any, array: Any, place: Any, count: Any, vector: Any) -> Any:
+    """Write at most `count` lanes."""
+
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        builder.store(arguments[2], _address(context, builder, signature, arguments), align=4)
+        run = _run(context, builder, signature, arguments, vector)
+        _call(builder, "llvm.masked.store.{}.p0", vector, ir.VoidType(), arguments[3], *run)
 
-    return types.void(array, group, value), emit
+    fitting = array.layout == "C" and array.dtype == vector.dtype
+    return (types.void(array, place, count, vector), emit) if fitting else None
 
 
-def _spread(typing: Any, number: Any) -> Any:
-    """One number in every lane."""
+def _zeros(typing: Any, array: Any, lanes: Any) -> Any:
+    """Of the array's type."""
+    kind = _Vector(array.dtype, lanes.literal_value)
+    return kind(array, lanes), lambda context, *_: context.get_value_type(kind)(None)
+
+
+def _where(typing: Any, mask: Any, chosen: Any, other: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        operands = _operands(context, builder, signature.args[1:], arguments[1:])
+        return builder.select(arguments[0], *operands)
+
+    return _vector_among((chosen, other))(mask, chosen, other), emit
+
+
+def _flags(typing: Any, mask: Any) -> Any:
+    """A comparison of up to 64 lanes as the bits of a number, the first lane lowest."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        value = context.cast(builder, arguments[0], signature.args[0], types.float32)
-        first = builder.insert_element(_VECTOR(None), value, ir.IntType(32)(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+        return builder.zext(builder.bitcast(arguments[0], ir.IntType(mask.lanes)), ir.IntType(64))
 
-    return _lanes(number), emit
+    return types.int64(mask), emit
 
 
-def _multiply(typing: Any, left: Any, right: Any) -> Any:
+def _count_true(typing: Any, mask: Any) -> Any:
+    """Of up to 64 lanes."""
+    signature, flagged = _flags(typing, mask)
+    return signature, lambda context, builder, *rest: builder.ctpop(
+        flagged(context, builder, *rest)
+    )
+
+
+def _total(typing: Any, vector: Any) -> Any:
+    """The sum of the lanes, whose number must be a power of two, in one order on any machine."""
+
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.fmul(*arguments)
+        value = arguments[0]
+        while half := value.type.count // 2:
+            halves = (ir.VectorType(_INT, half)(list(range(at, at + half))) for at in (0, half))
+            value = builder.fadd(*(builder.shuffle_vector(value, value, part) for part in halves))
+        return builder.extract_element(value, _INT(0))
 
-    return _lanes(left, right), emit
+    return vector.dtype(vector), emit
 
 
-def _multiply_add(typing: Any, left: Any, right: Any, addend: Any) -> Any:
+def _lane_by_lane(name: str) -> Any:
+    def typed(typing: Any, vector: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return _call(builder, f"llvm.{name}.{{}}", vector, arguments[0].type, *arguments)
+
+        return vector(vector), emit
+
+    return intrinsic(typed)
+
+
+def _line(typing: Any, array: Any, number: Any) -> Any:
+    """The `number`-th group of `LANES` cells."""
+    kind = _Vector(array.dtype, LANES)
+
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
-        name = f"llvm.fmuladd.v{LANES}f32"
-        return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+        return builder.load(_line_address(context, builder, signature, arguments, kind), align=4)
 
-    return _lanes(left, right, addend), emit
+    return kind(array, number), emit
 
 
-load, store, spread, multiply, multiply_add = map(
-    intrinsic, (_load, _store, _spread, _multiply, _multiply_add)
-)
+def _set_line(typing: Any, array: Any, number: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _line_address(context, builder, signature, arguments, vector)
+        builder.store(arguments[2], address, align=4)
+
+    return types.void(array, number, vector), emit
+
+
+def _line_address(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:
+    data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+    number = context.cast(builder, arguments[1], signature.args[1], types.int64)
+    return builder.gep(builder.bitcast(data, context.get_value_type(kind).as_pointer()), [number])
+
+
+line, set_line = map(intrinsic, (_line, _set_line))
+load, zeros = (intrinsic(prefer_literal=True)(typed) for typed in (_load, _zeros))
+store, where, total = map(intrinsic, (_store, _where, _total))
+flags, count_true = map(intrinsic, (_flags, _count_true))
+magnitude, root = map(_lane_by_lane, ("fabs", "sqrt"))

@@ -122,7 +122,7 @@ def _add_leaves(
                     break
                 line, threshold, above = dense[features[shared]], thresholds[shared], 0
                 for row in range(_BLOCK_ROWS):
-                    above |= np.int64(line[row] > threshold) << row
+                    above |= int(line[row] > threshold) << row
                 if above & together:
                     for row in range(count):
                         if (above & together) >> row & 1:

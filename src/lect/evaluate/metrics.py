@@ -1,6 +1,7 @@
 """Scores of predictions against the truth, with intervals that resample whole groups."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -56,6 +57,16 @@ def class_metric(name: str, truth: Codes, predicted: Codes, classes: int) -> flo
     return float(metrics_from_tally(tally(truth, predicted, classes))[name])
 
 
+@lru_cache(4)
+def _bootstrap_weights(clusters: int, seed: int) -> Floats:
+    """How often each cluster counts: first as observed, then in each draw."""
+    even = np.full(clusters, 1 / clusters)
+    drawn = np.random.default_rng(seed).multinomial(clusters, even, BOOTSTRAP_DRAWS)
+    weights = np.vstack([np.ones(clusters), drawn])
+    weights.flags.writeable = False
+    return weights
+
+
 class Resampler:
     """Bootstrap draws of groups of rows. One resampler gives paired draws for several models.
 
@@ -68,9 +79,7 @@ class Resampler:
         self.clusters = min(len(distinct), _MOST_CLUSTERS)
         self.groups = len(distinct)
         self.cluster = group % self.clusters
-        even = np.full(self.clusters, 1 / self.clusters)
-        drawn = np.random.default_rng(seed).multinomial(self.clusters, even, BOOTSTRAP_DRAWS)
-        self.weights = np.vstack([np.ones(self.clusters), drawn])
+        self.weights = _bootstrap_weights(self.clusters, seed)
 
     def sums(self, values: NDArray[Any]) -> Floats:
         """The sum of a value per row: first as observed, then in each draw."""

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lect.compiled import kernel
-from lect.lanes import LANES, aligned_zeros, load, multiply, multiply_add, spread, store
+from lect.lanes import LANES, aligned_zeros, line, set_line, zeros
 from lect.parallel import check_wanted
 from lect.text.ngrams import Counts, Ints, Values
 from lect.text.tokens import Positions
@@ -95,13 +95,12 @@ def _lane_sums(rows: Counts, table: Values, part: int) -> Values:
 
 @kernel
 def _tally(bounds: Positions, columns: Ints, marks: Values, table: Values) -> None:
-    one = spread(1)
     for row in range(len(marks)):
-        first, second = load(marks, 2 * row), load(marks, 2 * row + 1)
+        first, second = line(marks, 2 * row), line(marks, 2 * row + 1)
         for entry in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
             at = 2 * columns[entry]
-            store(table, at, multiply_add(one, first, load(table, at)))
-            store(table, at + 1, multiply_add(one, second, load(table, at + 1)))
+            set_line(table, at, line(table, at) + first)
+            set_line(table, at + 1, line(table, at + 1) + second)
 
 
 @kernel
@@ -109,11 +108,11 @@ def _dot(sparse: Sparse, row: int, table: Values, part: int, sums: Values, at: i
     bounds, splits, columns, values = sparse
     edges = np.uint64(bounds[row]), np.uint64(splits[row]), np.uint64(bounds[row + 1])
     for kind in range(2):
-        total = spread(0)
+        total = zeros(table, LANES)
         for entry in range(edges[kind], edges[kind + 1]):
             value = values[entry] * values[entry] if part else values[entry]
-            total = multiply_add(spread(value), load(table, 2 * columns[entry] + part), total)
-        store(sums, 2 * at + kind, total)
+            total += value * line(table, 2 * columns[entry] + part)
+        set_line(sums, 2 * at + kind, total)
 
 
 @kernel
@@ -182,9 +181,8 @@ def _descend(
             continue
         edges = np.uint64(bounds[row]), np.uint64(splits[row]), np.uint64(bounds[row + 1])
         for kind in range(2):
-            step = multiply(load(steps, 0), load(row_scales, 2 * row + kind))
+            step = line(steps, 0) * line(row_scales, 2 * row + kind)
             for entry in range(edges[kind], edges[kind + 1]):
                 at = 2 * columns[entry]
-                change = multiply(step, spread(values[entry]))
-                store(table, at, multiply_add(change, load(table, at + 1), load(table, at)))
+                set_line(table, at, line(table, at) + step * values[entry] * line(table, at + 1))
     return gradients

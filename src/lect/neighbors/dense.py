@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lect.compiled import kernel
+from lect.lanes import load, store
 from lect.neighbors.mixed import (
     LANES,
     NUMBER,
@@ -21,7 +22,6 @@ from lect.neighbors.mixed import (
     tiled,
     with_room,
 )
-from lect.neighbors.vectors import load, store
 from lect.neighbors.votes import TIE_TOLERANCE, Floats, Neighbors
 
 _TREE_MOST_FEATURES = 6

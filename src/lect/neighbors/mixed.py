@@ -12,7 +12,7 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from lect.compiled import kernel
-from lect.neighbors.vectors import (
+from lect.lanes import (
     count_true,
     flags,
     load,

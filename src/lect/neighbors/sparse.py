@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from lect.compiled import kernel
 from lect.errors import LectError, check_choice
-from lect.lanes import LANES, aligned_zeros, load, multiply_add, spread, store
+from lect.lanes import LANES, aligned_zeros, load, store, zeros
 from lect.neighbors.votes import TIE_TOLERANCE, Floats, Neighbors
 from lect.parallel import map_threads, spans, thread_count
 from lect.text.weighting import column_frequencies
@@ -168,29 +168,21 @@ def _dense_overlaps(queries: Sparse, dense_row: Ints, tiles: Values, sums: Value
     """Set each query's dot products over the dense features. A tile stays in the cache for all."""
     bounds, columns, values = queries
     count = len(bounds) - 1
-    lines = np.empty(bounds[-1] - bounds[0] + 1, np.int64)
-    factors, ends = np.empty(len(lines), np.float32), np.zeros(count + 1, np.uint64)
+    places = np.empty(bounds[-1] - bounds[0] + 1, np.int64)
+    factors, ends = np.empty(len(places), np.float32), np.zeros(count + 1, np.uint64)
     listed = 0
     for query in range(count):
         for entry in range(bounds[query], bounds[query + 1]):
-            lines[listed], factors[listed] = 4 * dense_row[columns[entry]], values[entry]
-            listed += lines[listed] >= 0
+            places[listed], factors[listed] = _TILE * dense_row[columns[entry]], values[entry]
+            listed += places[listed] >= 0
         ends[query + 1] = listed
     for tile in range(len(tiles)):
-        base = 4 * tile * tiles.shape[1]
+        base = _TILE * tile * tiles.shape[1]
         for query in range(count):
-            first = second = third = fourth = spread(0)
+            total = zeros(tiles, _TILE)
             for entry in range(ends[query], ends[query + 1]):
-                factor, at = spread(factors[entry]), base + lines[entry]
-                first = multiply_add(factor, load(tiles, at), first)
-                second = multiply_add(factor, load(tiles, at + 1), second)
-                third = multiply_add(factor, load(tiles, at + 2), third)
-                fourth = multiply_add(factor, load(tiles, at + 3), fourth)
-            at = 4 * (query * len(tiles) + tile)
-            store(sums, at, first)
-            store(sums, at + 1, second)
-            store(sums, at + 2, third)
-            store(sums, at + 3, fourth)
+                total += factors[entry] * load(tiles, base + places[entry], _TILE, _TILE)
+            store(sums, _TILE * (query * len(tiles) + tile), _TILE, total)
 
 
 @kernel

@@ -5,8 +5,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from threading import Event
 from typing import Any
 
@@ -14,6 +12,7 @@ import numpy as np
 
 from lect.blas import single_blas
 from lect.errors import LectError
+from lect.io.paths import scratch_folder
 from lect.messages import progress
 from lect.nextword import mixture, scoring
 from lect.nextword.blocklist import Blocklist
@@ -53,8 +52,8 @@ class Plan:
 def train(source: Source, plan: Plan) -> tuple[Predictor, dict[str, Any]]:
     """A predictor, and the facts of its training."""
     # One thread for BLAS keeps the cores for our own, and its sums in one order.
-    with TemporaryDirectory(prefix="lect-") as folder, single_blas():
-        corpus = Corpus(source, plan.reading, Path(folder))
+    with scratch_folder() as folder, single_blas():
+        corpus = Corpus(source, plan.reading, folder)
         if not corpus.lines:
             what = "The sample" if plan.reading.sample < 1 else "The text"
             raise LectError(f"{what} is empty. Give it some text to learn from.")

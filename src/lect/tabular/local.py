@@ -3,8 +3,8 @@
 import numpy as np
 
 from lect.compiled import kernel
+from lect.lanes import load, store, total, zeros
 from lect.neighbors.mixed import Ints
-from lect.neighbors.vectors import load, store, total, zeros
 from lect.neighbors.votes import Floats
 from lect.tabular.trend import SIDES, Places, dot, factor, solve
 

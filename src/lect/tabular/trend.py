@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lect.compiled import kernel
+from lect.lanes import load, store, total, zeros
 from lect.neighbors.mixed import Ints
-from lect.neighbors.vectors import load, store, total, zeros
 from lect.neighbors.votes import Floats, Neighbors
 from lect.parallel import imap_threads, map_threads, spans
 from lect.tabular.coded import Coded

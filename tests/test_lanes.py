@@ -1,7 +1,7 @@
 import numba
 import numpy as np
 
-from lect.neighbors.vectors import count_true, flags, load, magnitude, root, store, total, where
+from lect.lanes import count_true, flags, load, magnitude, root, store, total, where
 
 
 @numba.njit
