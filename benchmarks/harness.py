@@ -5,10 +5,13 @@ callable, a `Process`, or anything else with `measure()`. Each runs in an interp
 that its peak memory is its own.
 """
 
+import os
 import resource
 import shutil
 import sys
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import wraps
 from multiprocessing import get_context
@@ -157,6 +160,41 @@ def measure(work: object, is_peer: bool) -> dict:
         return work.measure()
     warm = PEER_WARM_SECONDS if is_peer else WARM_SECONDS
     return _best(lambda: (timed(work)[0], _peak_megabytes()), warm)
+
+
+def gain_from_cores(work: Callable) -> dict:
+    """How many times as fast all cores are as one: at the whole work, and at its threaded parts."""
+    from threadpoolctl import threadpool_limits
+
+    from lect import parallel
+
+    threaded = []
+
+    class TimedCrew(parallel._Crew):
+        def __enter__(self):
+            self.start = time.perf_counter()
+            return self
+
+        def __exit__(self, *error):
+            super().__exit__(*error)
+            threaded.append(time.perf_counter() - self.start)
+
+    def once() -> tuple[float, float]:
+        threaded.clear()
+        return timed(work)[0], sum(threaded)
+
+    def on(cores: set[int]) -> tuple[float, float]:
+        for thread in Path("/proc/self/task").iterdir():
+            with suppress(ProcessLookupError):
+                os.sched_setaffinity(int(thread.name), cores)
+        with threadpool_limits(len(cores)):
+            # A first run also pays for fresh memory, which one thread and several draw apart.
+            first = once()
+            return min(first, *(once() for _ in range(1 if first[0] > WARM_SECONDS else 3)))
+
+    parallel._Crew, every = TimedCrew, os.sched_getaffinity(0)
+    (one, _), (many, shared) = on({min(every)}), on(every)
+    return {"threads": one / many, "kernels": (one - (many - shared)) / shared}
 
 
 def _best(once: Callable[[], tuple[float, float]], warm: float = WARM_SECONDS) -> dict:

@@ -69,6 +69,8 @@ class Row:
         if self.rivals and not self.case.peers:
             names, ratios = f"Floor: {names}", f"({ratios})"
         gain = f"{self.ours['threads']:.2f}" if "threads" in self.ours else ""
+        if "kernels" in self.ours and self.ours["threads"] < THREAD_AIM:
+            gain += f" ({self.ours['kernels']:.2f})"
         return [f"`{self.case.name}`", self.case.input, *sizes, gain, names, ratios]
 
     def line(self) -> str:

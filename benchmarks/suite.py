@@ -14,19 +14,18 @@ from pathlib import Path
 
 import cases
 import ranking
-from harness import CASES, Bench, Case, measure
+from harness import CASES, Bench, Case, gain_from_cores, measure
 from timing import parser
 
 # A peer that takes longer at the usual size isn't run at ten times that.
 PEER_SECONDS = 3.0
 
 
-def run_side(bench: Bench, case: Case, side: str, cores: int | None = None) -> dict:
+def run_side(bench: Bench, case: Case, side: str) -> dict:
     """Measure in a fresh interpreter; once more if kernels were compiled meanwhile."""
     arguments = [bench.data, "--keep", bench.folder, "--measure", case.title, side, bench.scale]
     environment = {**os.environ, "PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
-    allowed = sorted(os.sched_getaffinity(0))[:cores]
     for _ in range(2):
         before = last_compiled()
         done = subprocess.run(
@@ -34,7 +33,6 @@ def run_side(bench: Bench, case: Case, side: str, cores: int | None = None) -> d
             capture_output=True,
             text=True,
             env=environment,
-            preexec_fn=lambda: os.sched_setaffinity(0, allowed),
         )
         if done.returncode:
             raise RuntimeError(f"{case.title} failed for {side}:\n{done.stderr[-3000:]}")
@@ -58,8 +56,7 @@ def run_case(bench: Bench, case: Case, options) -> dict:
             if side == "lect" or usual["seconds"] < PEER_SECONDS:
                 found[side][str(scale)] = run_side(bench.at(scale), case, side)
     if case.threads and scales:
-        one = run_side(bench.at(scales[-1]), case, "lect", cores=1)["seconds"]
-        found["lect"]["threads"] = one / found["lect"][str(scales[-1])]["seconds"]
+        found["lect"] |= run_side(bench.at(scales[-1]), case, "threads")
     return found
 
 
@@ -68,8 +65,9 @@ def run(options, folder: Path) -> int:
     if options.measure:
         title, side, scale = options.measure
         case = CASES[title]
-        work = {"lect": case.ours, **case.peers, **case.floors}[side](bench.at(int(scale)))
-        print("\n" + json.dumps(measure(work, side != "lect")))
+        work = {**case.peers, **case.floors}.get(side, case.ours)(bench.at(int(scale)))
+        found = gain_from_cores(work) if side == "threads" else measure(work, side != "lect")
+        print("\n" + json.dumps(found))
         return 0
     results = json.loads(kept.read_text()) if kept.exists() else {}
     for title, case in CASES.items():

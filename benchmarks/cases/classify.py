@@ -15,6 +15,11 @@ SKLEARN = "scikit-learn"
 SAMPLING = (
     "lect hashes every row's tidied content, so that the order of rows can't change a sample."
 )
+PATHS = (
+    "lect follows a ridge and a lasso path 36 times each, to choose the penalty and score that "
+    "choice; the peer fits one ridge six times."
+)
+STRINGS = "One thread at a time reads Python's strings."
 TEXT = "We will cut taxes for working families, and keep our promise to those who served."
 
 
@@ -90,7 +95,7 @@ training("3,000 tweets, 20 classes", lambda bench: tweets(bench, 3000))
 training("2,000 tweets, 200 simulated classes", many_classes)
 training("100 texts of 30,000 characters", long_documents)
 training("1,200 Chinese reviews", lambda bench: chinese(bench, 1198))
-training("500 sentences, `--numeric`", scored_sentences, "--numeric", method="numbers")
+training("500 sentences, `--numeric`", scored_sentences, "--numeric", method="numbers", limit=PATHS)
 for name in ("knn", "lasso", "forest", "boosting"):
     training(f"500 paragraphs, `--method {name}`", few, "--method", name, method=name)
 case(
@@ -161,6 +166,10 @@ calling(
     lambda *data: lect.TextClassifier().fit(*data),
     peer.fit,
     lambda b: labelled(usual(b)),
+    limit=(
+        "One thread orders the texts and counts each fold's features, and two classes leave only "
+        "five uneven models to share out."
+    ),
     threads=True,
 )
 calling(
@@ -169,6 +178,7 @@ calling(
     lambda *data: lect.TextRegressor().fit(*data),
     partial(peer.fit, method="numbers"),
     numbered,
+    limit=PATHS,
     threads=True,
 )
 calling(
@@ -177,6 +187,11 @@ calling(
     lambda path: lect.compare_classifiers(path),
     peer.compare,
     lambda b: [few(b)],
+    limit=(
+        "lect scores nine methods, most with several settings, in nested folds; the peer scores "
+        "seven untuned. Most of the time is `knn`'s exact search, which grows with the square of "
+        "the rows."
+    ),
 )
 calling(
     "estimate_shares",
@@ -220,6 +235,7 @@ using_model(
     predict,
     predict,
     lambda b: column(tweets(b, 20_000)),
+    limit=STRINGS,
     threads=True,
 )
 using_model(
@@ -273,17 +289,22 @@ def api(bench, path):
     return f"/{Path(model(bench.at(1))).stem.replace('_', '-')}{path}"
 
 
-def posting(path, input, bodies, visitors=1):
+def posting(path, input, bodies, **options):
     def load(arguments, bench):
-        return sending(arguments(bench), api(bench, path), bodies(bench), visitors)
+        return sending(arguments(bench), api(bench, path), bodies(bench))
 
-    case(f"POST classifier{path}", input, partial(load, server)).peer(
+    case(f"POST classifier{path}", input, partial(load, server), **options).peer(
         f"{SKLEARN} in Starlette",
         partial(load, lambda b: script(peer.serve, their_model(b.at(1))).arguments),
     )
 
 
-posting("/api/explain", "one sentence", lambda b: [{"text": one_text(b)}])
+posting(
+    "/api/explain",
+    "one sentence",
+    lambda b: [{"text": one_text(b)}],
+    limit="lect weighs and sends every token of the text; the peer sends ten features.",
+)
 posting("/api/predict", "100 tweets", lambda b: [{"texts": column(tweets(b, 100))}])
 posting("/api/table", "10,000 tweets", lambda b: [tweets(b, 10_000).read_bytes()])
 route("GET classifier/", "", lambda b: sending(server(b), api(b, "/")), grows=False)

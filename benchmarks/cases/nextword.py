@@ -156,9 +156,16 @@ def personal(bench):
     return partial(our_suggester(bench.at(1)), profile=lect.Profile(profile(bench)))
 
 
-case("NextWordModel.suggest", f"1,000 next words, {SAME}", suggesting(our_suggester)).peer(
-    "marisa-trie", suggesting(marisa)
-).peer("NLTK", suggesting(lambda bench: peer.nltk_suggester(corpus(bench, LINES))))
+case(
+    "NextWordModel.suggest",
+    f"1,000 next words, {SAME}",
+    suggesting(our_suggester),
+    limit=(
+        "lect also mixes in its class network and the line's own words; NLTK only looks up counts."
+    ),
+).peer("marisa-trie", suggesting(marisa)).peer(
+    "NLTK", suggesting(lambda bench: peer.nltk_suggester(corpus(bench, LINES)))
+)
 case("NextWordModel.suggest", f"50 completions, {SAME}", suggesting(our_suggester, 1, 50)).peer(
     "KenLM", suggesting(kenlm, 1, 50)
 )

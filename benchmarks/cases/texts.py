@@ -9,9 +9,13 @@ from peers import classify as sklearn
 from peers import texts as peer
 
 import lect
-from cases.classify import few, partly_labelled, usual
+from cases.classify import STRINGS, few, partly_labelled, usual
 from cases.corpora import addresses, chinese, column, tweets
 
+MATCHING = (
+    "polars looks up single words or fixed strings; lect tokenizes in full, and matches phrases "
+    f"and wildcards. {STRINGS}"
+)
 PLAIN = "`re` and a dict"
 
 
@@ -35,6 +39,7 @@ for input, data in {
         input,
         lambda b, data=data: partial(lect.TextVectorizer().fit_transform, column(data(b))),
         threads="tweets" in input,
+        limit="One thread merges the shards' vocabularies.",
     ).peer(
         "scikit-learn",
         lambda b, data=data: partial(sklearn.vectorizer().fit_transform, column(data(b))),
@@ -52,6 +57,7 @@ case(
     "10,000 tweets",
     lambda b: transforming(lect.TextVectorizer(), b),
     threads=True,
+    limit="A quarter of the time goes to filling fresh memory for the matrix.",
 ).peer("scikit-learn", lambda b: transforming(sklearn.vectorizer(), b))
 
 
@@ -81,7 +87,10 @@ case(
     "500 paragraphs among 2,000, with indexing",
     search,
     threads=True,
-    limit="Exact search grows with queries times rows, and both are ten times as many.",
+    limit=(
+        "Exact search grows with queries times rows, and both are ten times as many. At the usual "
+        "size, indexing is a fifth of its 4 ms."
+    ),
 ).peer("sparse_dot_topn", search_by_product)
 
 
@@ -125,6 +134,7 @@ case(
     "VADER, 100,000 tweets",
     lambda b: partial(lect.Dictionary.load("vader").count, column(tweets(b, 100_000))),
     threads=True,
+    limit=MATCHING,
 ).peer(PLAIN, lambda b: partial(peer.look_up, peer.vader(), column(tweets(b, 100_000)))).peer(
     "polars", lambda b: partial(peer.look_up_with_polars, peer.vader(), column(tweets(b, 100_000)))
 )
@@ -157,9 +167,11 @@ def count_chinese(bench):
     return partial(lect.Dictionary({"common": entries}).count, texts)
 
 
-case("Dictionary.count", "1,000 entries, 12,000 Chinese reviews", count_chinese).peer(
-    "`re`", lambda b: partial(peer.count_phrases, *chinese_problem(b))
-).peer("polars", lambda b: partial(peer.count_phrases_with_polars, *chinese_problem(b)))
+case(
+    "Dictionary.count", "1,000 entries, 12,000 Chinese reviews", count_chinese, limit=MATCHING
+).peer("`re`", lambda b: partial(peer.count_phrases, *chinese_problem(b))).peer(
+    "polars", lambda b: partial(peer.count_phrases_with_polars, *chinese_problem(b))
+)
 case(
     "Dictionary.load", "VADER", lambda _: partial(lect.Dictionary.load, "vader"), grows=False
 ).floor("reading it into a dict", lambda _: peer.vader)
@@ -175,6 +187,10 @@ case(
     "237 addresses",
     lambda b: partial(
         lambda table: lect.attribute_authors(table).to_frame(), lect.read_table(addresses(b))
+    ),
+    limit=(
+        "Every text is compared with every other, an exact search. One thread builds the matrix "
+        "of word rates."
     ),
     threads=True,
 ).peer(BY_HAND, lambda b: partial(peer.deltas, sklearn.read(addresses(b))))

@@ -9,13 +9,15 @@ from numpy.typing import NDArray
 
 from lect.classify.groups import group_rows
 from lect.errors import LectError
-from lect.evaluate.folds import shuffled, text_keys
+from lect.evaluate.folds import Keys, shuffled, text_keys
 from lect.io import ReadOptions, Table, as_table, read_table
 from lect.io.cells import as_series, as_text, fold
 from lect.messages import muted, working
 from lect.model import DEFAULT_SEED
+from lect.parallel import map_threads
 
 WEIGHT_COLUMN = "sampling_weight"
+_BLOCK_ROWS = 10_000
 
 
 @working("Drawing the sample")
@@ -46,14 +48,9 @@ def draw_sample(
         raise LectError(
             f"{table.source} has {len(table):,} rows. Draw from 1 to that many, not {n:,}."
         )
-    if text is None:
-        cells = pl.DataFrame(
-            [as_text(column).fill_null("").str.strip_chars() for column in table.frame]
-        )
-        contents = cells.select(pl.concat_str(pl.all(), separator="\x1f")).to_series()
-    else:
-        contents = as_series(table.texts(text))
-    order, added = shuffled(text_keys(fold(contents).to_list()), seed), {}
+    content = table.frame if text is None else table.frame.select(table.find_text(text))
+    keys = map_threads(_row_keys, content.iter_slices(_BLOCK_ROWS))
+    order, added = shuffled(np.concatenate(keys), seed), {}
     if table.match("label") is None:
         added["label"] = pl.Series([None] * n, dtype=pl.String)
     if by is not None:
@@ -68,6 +65,12 @@ def draw_sample(
         added[WEIGHT_COLUMN] = pl.Series((groups.counts / np.bincount(drawn))[drawn])
     sample = table.with_frame(table.frame[order[:n]])
     return sample.adding(pl.DataFrame(added)) if added else sample.frame
+
+
+def _row_keys(rows: pl.DataFrame) -> Keys:
+    cells = pl.DataFrame([as_text(as_series(c)).fill_null("").str.strip_chars() for c in rows])
+    contents = cells.select(pl.concat_str(pl.all(), separator="\x1f")).to_series()
+    return text_keys(fold(contents).to_list())
 
 
 def check_replaceable(path: Path, corpus: Table) -> None:

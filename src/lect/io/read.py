@@ -57,14 +57,21 @@ def read_table(
     path: PathLike, columns: Iterable[str | None] = (), options: ReadOptions | None = None
 ) -> Table:
     """Read a whole file or folder. `columns` help to find the header."""
-    batches = list(read_batches(path, columns, options))
-    frame = pl.concat([batch.frame for batch in batches], rechunk=True)
+    batches = read_batches(path, columns, options)
+    first = next(batches)
+    cells = pl.concat(
+        [first.frame, *(batch.frame for batch in batches)], rechunk=False
+    ).get_columns()
+    # A column at a time, so that the table is never in memory twice.
+    for position, column in enumerate(cells):
+        cells[position] = column.rechunk()
+    frame = pl.DataFrame(cells)
     # A separator at the end of every line leaves a column with no name and no cells.
     while re.fullmatch(r"column_\d+", last := frame.columns[-1]) and frame[last].is_null().all():
         if frame.width == 1:
             break
         frame = frame.drop(last)
-    return batches[0].with_frame(frame)
+    return first.with_frame(frame)
 
 
 def as_table(

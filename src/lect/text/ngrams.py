@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from lect.compiled import kernel
 from lect.errors import LectError, quoted
-from lect.parallel import imap_threads, map_threads
+from lect.parallel import imap_threads, map_threads, spans
 from lect.text.characters import FOLDED
 from lect.text.keys import KeyIndex, Keys
 from lect.text.tokens import Points, Positions, extend_key
@@ -86,13 +86,13 @@ class Vocabulary:
         assert self.spellings is not None
         points, starts, ends = self.spellings
         text = points.tobytes().decode("utf-32-le", "surrogatepass")
-        spans = zip(
+        places = zip(
             starts[columns].tolist(),
             ends[columns].tolist(),
             (self.keys[columns] >= CHARACTER_BIT).tolist(),
             strict=True,
         )
-        return [f"[{text[a:b]}]" if chars else text[a:b] for a, b, chars in spans]
+        return [f"[{text[a:b]}]" if chars else text[a:b] for a, b, chars in places]
 
 
 @dataclass
@@ -126,13 +126,16 @@ def count_and_learn(
     name_chars: bool = True,
 ) -> tuple[Counts, Vocabulary]:
     """Count the features that at least `min_texts` texts have; the commonest, if too many."""
-    index, shards, numbers = KeyIndex(), [], []
+    index, shards, numbers, texts_with = KeyIndex(), [], [], np.zeros(0, np.int32)
     spelled, lengths = [np.empty(0, np.uint32)], [np.zeros(1, np.int64)]
     for parts in imap_threads(lambda shard: _count_shard(shard, options), text_shards(texts)):
         shards.append(parts)
         for part in parts:
             numbered, new = index.add(part.keys)
             numbers.append(numbered)
+            if len(index) > len(texts_with):
+                texts_with = np.pad(texts_with, (0, len(index)))
+            texts_with[numbered] += part.texts_with
             assert part.units is not None
             if part.are_words or name_chars:
                 points, sizes = spell(part.units, part.first_units[new], part.lengths[new])
@@ -141,27 +144,42 @@ def count_and_learn(
                 sizes = np.zeros(len(new), np.int64)
             lengths.append(sizes)
             part.shrink()
-    texts_with = np.zeros(len(index), np.int32)
-    for part, numbered in zip((p for parts in shards for p in parts), numbers, strict=True):
-        texts_with[numbered] += part.texts_with
 
-    kept = np.flatnonzero(texts_with >= min_texts)
-    if most_features is not None and len(kept) > most_features:
-        kept = kept[np.lexsort((index.keys[kept], -texts_with[kept]))[:most_features]]
-    kept = kept[np.argsort(index.keys[kept])]
-    column_of = np.full(len(index), -1, np.int32)
-    column_of[kept] = np.arange(len(kept))
-    edges, points = np.cumsum(np.concatenate(lengths)), np.concatenate(spelled)
-    if len(kept) < len(index):
-        # Only the kept features' spellings stay: the others could give a text away.
-        is_kept, sizes = column_of >= 0, np.diff(edges)
-        points = points[np.repeat(is_kept, sizes)]
-        edges[1:] = np.cumsum(sizes * is_kept)
-    vocabulary = Vocabulary(index.keys[kept], (points, edges[kept], edges[kept + 1]))
+    texts_with = texts_with[: len(index)]
+    is_kept = texts_with >= min_texts
+    if most_features is not None and np.count_nonzero(is_kept) > most_features:
+        kept = np.flatnonzero(is_kept)
+        is_kept[kept[np.lexsort((index.keys[kept], -texts_with[kept]))[most_features:]]] = False
+    vocabulary, column_of = _vocabulary(index, is_kept, spelled, lengths)
     columns = iter(map_threads(column_of.take, numbers))
     mapped = [[(part, next(columns)) for part in parts] for parts in shards]
     del shards, numbers, columns  # so that each shard is freed once it is in the matrix
-    return _assemble(mapped, len(kept)), vocabulary
+    return _assemble(mapped, len(vocabulary)), vocabulary
+
+
+def _vocabulary(
+    index: KeyIndex, is_kept: NDArray[np.bool_], spelled: list[Points], lengths: list[Positions]
+) -> tuple[Vocabulary, Ints]:
+    """The kept features in the order of their keys, and each feature's column or -1."""
+    keys, sizes, points = (
+        np.sort(index.keys[is_kept]),
+        np.concatenate(lengths),
+        np.concatenate(spelled),
+    )
+    if len(keys) < len(index):
+        # Only the kept features' spellings stay: the others could give a text away.
+        points = points[np.repeat(is_kept, sizes[1:])]
+        sizes[1:] *= is_kept
+    edges, column_of = np.cumsum(sizes), np.full(len(index), -1, np.int32)
+    starts, ends = np.empty((2, len(keys)), np.int64)
+
+    def place(span: tuple[int, int]) -> None:
+        numbers = index.find(keys[slice(*span)])
+        column_of[numbers] = np.arange(*span)
+        starts[slice(*span)], ends[slice(*span)] = edges.take(numbers), edges[1:].take(numbers)
+
+    map_threads(place, spans(len(keys), 1 << 16))
+    return Vocabulary(keys, (points, starts, ends)), column_of
 
 
 def count_known(texts: Sequence[str], options: FeatureOptions, vocabulary: Vocabulary) -> Counts:
