@@ -8,7 +8,7 @@ from harness import Case
 
 PEER_AIM, GROWTH_AIM, THREAD_AIM = 2, 12, 1.7
 HEAD = (
-    "Work | Usual input | Time | MB | Time at 10× | MB | Two cores | Beside | Times as fast | Limit"
+    "Work | Usual input | Times as fast | Beside | Time | MB | Time at 10× | MB | Two cores | Limit"
 )
 
 
@@ -71,7 +71,7 @@ class Row:
         gain = f"{self.ours['threads']:.2f}" if "threads" in self.ours else ""
         if "kernels" in self.ours and self.ours["threads"] < THREAD_AIM:
             gain += f" ({self.ours['kernels']:.2f})"
-        return [f"`{self.case.name}`", self.case.input, *sizes, gain, names, ratios]
+        return [f"`{self.case.name}`", self.case.input, ratios, names, *sizes, gain]
 
     def line(self) -> str:
         return " | ".join([*self.cells(), *(f"MISS {text}" for _, text in self.misses())])
