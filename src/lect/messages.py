@@ -119,12 +119,11 @@ class _Display(threading.Thread):
 
 
 @contextmanager
-def working(description: str) -> Iterator[None]:
-    """Show that a slow block is under way. A `progress` inside it takes over while it lasts."""
+def _showing(step: _Step) -> Iterator[None]:
     if _muted.get() or _in_progress.get():
         yield
         return
-    step, display = _Step(description, None), _display.get()
+    display = _display.get()
     with ExitStack() as stack:
         if display is None:
             display = _Display(step)
@@ -137,12 +136,17 @@ def working(description: str) -> Iterator[None]:
 
 
 @contextmanager
+def working(description: str) -> Iterator[None]:
+    """Show that a slow block is under way. A `progress` inside it takes over while it lasts."""
+    with _showing(_Step(description, None)):
+        yield
+
+
+@contextmanager
 def progress(description: str, total: float | None = None) -> Iterator[Callable[..., None]]:
     """Show a bar if the block is slow, and yield `advance(amount=1)`. The outermost bar wins."""
     step = _Step(description, total)
-    with working(description):
-        if (display := _display.get()) and not (_muted.get() or _in_progress.get()):
-            display.step = step
+    with _showing(step):
         token = _in_progress.set(True)
         try:
             yield step.advance

@@ -60,17 +60,20 @@ class TreeScorer(Scorer):
 
     @cached_property
     def _compact(self) -> tuple[Ints, Nodes]:
-        """The features that any node asks about, and the nodes with their numbers among those."""
-        used, numbers = np.unique(self.nodes.features, return_inverse=True)
-        return used, self.nodes._replace(features=numbers.astype(np.int32))
+        """Each feature's number among those that nodes ask about, and the nodes with those numbers.
+
+        All other features share the highest number, which is also the last entry.
+        """
+        used = np.unique(self.nodes.features)
+        places = np.full(used.max(initial=0) + 2, len(used), np.int32)
+        places[used] = np.arange(len(used))
+        return places, self.nodes._replace(features=places[self.nodes.features])
 
     def score(self, rows: Counts) -> tuple[Floats, Flags]:
         sums = np.zeros((len(rows), self.classes))
-        used, nodes = self._compact
-        places = np.full(rows.width, len(used), np.int32)
-        places[used] = np.arange(len(used))
-        sparse = (rows.bounds, places[rows.columns], rows.values)
-        _add_leaves(sparse, len(used) + 1, self.roots, tuple(nodes), sums)
+        places, nodes = self._compact
+        sparse = (rows.bounds, places.take(rows.columns, mode="clip"), rows.values)
+        _add_leaves(sparse, int(places[-1]) + 1, self.roots, tuple(nodes), sums)
         return sums.T, evidence_flags(has_features(rows))
 
     def contributions(self, row: Counts, label: int, rival: int) -> Floats:

@@ -17,6 +17,7 @@ from lect.classify.tree_scorer import Tree, TreeScorer
 from lect.errors import import_extra
 from lect.evaluate.plans import Split, Trial, splits_of
 from lect.parallel import map_shards
+from lect.text.weighting import column_frequencies
 
 _FEATURES = {"forest": 3000, "boosting": 3000, "bart": 300}
 _TREES = {"forest": 100, "boosting": 200, "bart": 100}
@@ -77,7 +78,7 @@ def _most_telling(matrix: Any, targets: NDArray[Any], most: int) -> NDArray[np.i
     squares, totals = np.zeros((2, matrix.shape[1]))
     for label, size in zip(*np.unique(targets, return_counts=True), strict=True):
         rows = matrix[targets == label]
-        having = np.bincount(rows.indices[rows.data > 0], minlength=len(totals))
+        having = column_frequencies(rows.indices[rows.data > 0], len(totals)).astype(float)
         squares += having**2 * (len(targets) / size)
         totals += having
     ranked = np.argsort(totals - squares / np.maximum(totals, 1), kind="stable")

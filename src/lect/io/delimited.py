@@ -185,8 +185,9 @@ def _parse(blocks: Iterator[str], layout: _Layout, path: Path, line: int) -> Ite
         parts = [regular] if regular else _parse_by_row(block, following, layout, path, line)
         for frame, lines in parts:
             line += lines
-            blank = blank_rows(frame) if frame.width > 1 else None
-            yield frame.filter(~blank) if blank is not None and blank.any() else frame
+            if frame.width > 1 and (blank := blank_rows(frame)).any():
+                frame = frame.filter(~blank)
+            yield frame
 
 
 def _parse_regular(block: str, layout: _Layout) -> tuple[pl.DataFrame, int] | None:

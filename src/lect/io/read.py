@@ -62,7 +62,7 @@ def read_table(
     cells = pl.concat(
         [first.frame, *(batch.frame for batch in batches)], rechunk=False
     ).get_columns()
-    # A column at a time, so that the table is never in memory twice.
+    # On a large table, joining a column at a time is quicker than all at once.
     for position, column in enumerate(cells):
         cells[position] = column.rechunk()
     frame = pl.DataFrame(cells)

@@ -4,7 +4,6 @@ import asyncio
 import json
 from collections.abc import Callable
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import polars as pl
@@ -17,6 +16,7 @@ from starlette.routing import Route
 from lect.errors import LectError, check_choice
 from lect.io import write_table
 from lect.io.cells import as_text
+from lect.io.paths import scratch_folder
 from lect.io.table import unique_names
 from lect.messages import muted
 from lect.results import jsonable
@@ -137,7 +137,7 @@ def download_format(request: Request) -> str:
 def download(request: Request, frame: pl.DataFrame, stem: str) -> Response:
     """A table as `?format=csv` (the default) or `xlsx`. `stem` is ours, never a visitor's."""
     kind = download_format(request)
-    with TemporaryDirectory(prefix="lect-") as folder:
+    with scratch_folder() as folder:
         path = Path(folder, f"{stem}.{kind}")
         write_table(_without_formulas(frame) if kind == "csv" else frame, path)
         # Without the byte order mark, Excel reads UTF-8 as the local code page.

@@ -4,7 +4,6 @@ import asyncio
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import polars as pl
 from starlette.concurrency import run_in_threadpool
@@ -16,6 +15,7 @@ from starlette.routing import Route
 from lect.errors import LectError
 from lect.io import ReadOptions, Table, read_table
 from lect.io.database import is_database
+from lect.io.paths import scratch_folder
 from lect.io.workbook import unpacked_bytes
 from lect.messages import muted
 from lect.web.api import download, download_format, read_bytes
@@ -48,7 +48,7 @@ def upload_route(
         if not _ENCODING.fullmatch(given.get("encoding", "utf-8")):
             raise LectError("That is not a known encoding. Try utf-8 or cp1252.")
         options = ReadOptions(given.get("sep"), given.get("encoding"), sheet=given.get("sheet"))
-        with TemporaryDirectory(prefix="lect-") as folder, muted():
+        with scratch_folder() as folder, muted():
             source = Path(folder, f"table{suffix}")
             source.write_bytes(content)
             try:
