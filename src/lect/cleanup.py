@@ -1,6 +1,7 @@
 """What must be undone even if a command is stopped in the middle of a kernel."""
 
 import atexit
+import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
@@ -16,6 +17,18 @@ def cleaning_up(action: Callable[[], object]) -> Iterator[None]:
     finally:
         action()
         _pending.remove(action)
+
+
+@contextmanager
+def pausing_collection() -> Iterator[None]:
+    """Hold off Python's search for cycles while a block makes many lists or dicts, and no cycle."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def clean_up_at_exit(action: Callable[[], object]) -> None:

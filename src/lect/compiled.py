@@ -39,8 +39,12 @@ class _QuickCache(FunctionCache):  # type: ignore[misc]
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)
-        with self._guard_against_spurious_io_errors():
-            return self._load_overload(signature, context)
+        try:
+            with self._guard_against_spurious_io_errors():
+                return self._load_overload(signature, context)
+        except Exception:  # a damaged pickle can raise anything
+            self.flush()
+            return None
 
 
 class _CompileNotice(event.Listener):  # type: ignore[misc]

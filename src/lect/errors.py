@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 from importlib import import_module
 from itertools import islice
-from typing import Any
+from typing import Any, SupportsInt
 
 
 class LectError(ValueError):
@@ -27,7 +27,7 @@ def listed(values: Collection[object], most: int = 8) -> str:
     return shown if len(values) <= most else f"{shown} and {len(values) - most:,} more"
 
 
-def counted(count: float, noun: str, plural: str = "") -> str:
+def counted(count: SupportsInt, noun: str, plural: str = "") -> str:
     """A number with its noun.
 
     >>> counted(1, "row"), counted(1200, "row")

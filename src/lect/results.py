@@ -70,23 +70,32 @@ class Result(ABC):
         console = Console(file=file, markup=False, emoji=False, highlight=False)
         if not console.is_terminal:
             console.width = 120
+
+        def shown(text: str) -> str:
+            # Escaped before it is laid out, so that columns stay in line.
+            return (
+                printable(text)
+                .encode(console.encoding, "backslashreplace")
+                .decode(console.encoding)
+            )
+
         for sentence in self.summary():
-            console.print(printable(sentence), soft_wrap=not console.is_terminal)
+            console.print(shown(sentence), soft_wrap=not console.is_terminal)
         for title, frame in self.tables().items():
             if frame.is_empty():
                 continue
             table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
             for name, dtype in frame.schema.items():
                 side: Any = "right" if dtype.is_numeric() else "left"
-                table.add_column(printable(name), justify=side, overflow="fold")
+                table.add_column(shown(name), justify=side, overflow="fold")
             for row in frame.head(_ROWS_PRINTED).iter_rows():
-                table.add_row(*(printable(format_cell(value)) for value in row))
+                table.add_row(*(shown(format_cell(value)) for value in row))
             console.print()
             if title:
-                console.print(printable(title), style="bold")
+                console.print(shown(title), style="bold")
             console.print(table)
             if frame.height > _ROWS_PRINTED:
-                console.print(f"… and {frame.height - _ROWS_PRINTED:,} more rows")
+                console.print(f"and {frame.height - _ROWS_PRINTED:,} more rows")
 
     def __repr__(self) -> str:
         buffer = StringIO()

@@ -31,7 +31,7 @@ def test_adds_a_column_per_category(cli):
 
 
 def test_many_files_and_blocks_give_one_table(cli, monkeypatch):
-    monkeypatch.setattr("lect.io.delimited.BLOCK_CHARS", 64)
+    monkeypatch.setattr("lect.io.tables.delimited.BLOCK_CHARS", 64)
     Path("b.csv").write_text("id,Text\n" + "1,a great day\n" * 50)
     found = cli(
         "dictionary", "a.csv", "b.csv", "--dictionary", "vader", "-o", "out.csv", "--json"

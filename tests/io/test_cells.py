@@ -3,7 +3,8 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from lect.io.cells import categories, codes_among, without_gaps
+from lect.io.cells import categories, codes_among
+from lect.io.missing import without_gaps
 from lect.messages import collect_notes
 
 

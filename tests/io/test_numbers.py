@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lect.errors import LectError
-from lect.io.numbers import LIKELY_COMMA, file_decimal_mark, looks_numeric, numbers, spell_numbers
+from lect.io.numbers import looks_numeric, numbers, spell_numbers
 from lect.messages import collect_notes
 
 

@@ -16,11 +16,11 @@ from lect.errors import LectError
 from lect.io import (
     ReadOptions,
     as_table,
-    delimited,
     read_batches,
     read_table,
     read_tables,
 )
+from lect.io.tables import delimited
 
 ROWS = [
     ("1", "Größe, café; naïve", "Yes"),

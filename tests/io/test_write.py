@@ -7,15 +7,17 @@ import pytest
 
 from lect import using
 from lect.errors import LectError
-from lect.io import atomic_path, read_table, write_batches, write_table
+from lect.io import atomic_path, read_table, write_table
 from lect.io.stream import extend_files
+from lect.io.writing.output import Output
+from lect.io.writing.write import write_outputs
 
 FRAME = pl.DataFrame({"zip": ["02134", "12"], "text": ['=SUM(A1) "x",\n<b>', None]})
 
 
 @pytest.mark.parametrize("name", ["o.csv", "o.TSV", "o.csv.gz", "o.xlsx", "o.parquet", "o.jsonl"])
 def test_every_format_keeps_cells_as_typed(tmp_path, name):
-    write_batches([FRAME, FRAME], tmp_path / name)
+    write_outputs([Output.of(FRAME)] * 2, tmp_path / name)
     assert read_table(tmp_path / name).frame.equals(pl.concat([FRAME, FRAME]))
     assert [path.name for path in tmp_path.iterdir()] == [name]
 

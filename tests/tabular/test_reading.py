@@ -154,7 +154,7 @@ def test_train_chooses_by_the_target(cells, expected):
 
 @pytest.mark.parametrize("cell", ["soon", "1e200"])
 def test_a_bad_cell_is_named_by_its_row_in_the_file(tmp_path, monkeypatch, cell):
-    monkeypatch.setattr("lect.io.delimited.BLOCK_CHARS", 256)
+    monkeypatch.setattr("lect.io.tables.delimited.BLOCK_CHARS", 256)
     model = NeighborsRegressor(plain=True).fit({"x": X, "y": X}, "y")
     good, bad = tmp_path / "good.csv", tmp_path / "bad.csv"
     good.write_text("x,z\n" + "1.5,a\n" * 20)

@@ -12,8 +12,9 @@ from lect.authors.result import Attribution
 from lect.errors import LectError, check_choice, counted, listed, unknown
 from lect.evaluate.folds import text_keys
 from lect.io import ReadOptions, as_table
-from lect.io.cells import GAP_SPELLINGS, categories, codes_among
-from lect.io.titles import row_titles
+from lect.io.cells import categories, codes_among
+from lect.io.missing import GAP_SPELLINGS
+from lect.io.roles import row_titles
 from lect.messages import collect_notes, note, progress, working
 from lect.parallel import imap_threads, spans
 from lect.text.ngrams import count_and_learn
@@ -71,7 +72,7 @@ def attribute_authors(
                 "Join short texts by one author, or use `lect classify`."
             )
         texts = table.texts(text)
-        label_column = table.match(label) or ("label" if table.text_column else label)
+        label_column = table.find(label)
         names, authors = _authors(table.column(label_column), candidates)
         features = FeatureOptions((1, 1), None, numbers=False, punctuation=False)
         counts, vocabulary = count_and_learn(texts, features)

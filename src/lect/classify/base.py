@@ -21,9 +21,12 @@ from lect.classify.tree_scorer import TreeScorer
 from lect.errors import LectError, check_choice
 from lect.evaluate.plans import VALIDATIONS
 from lect.io import PathLike, ReadOptions, Table, as_table, read_tables
-from lect.io.cells import as_texts, without_missing
+from lect.io.cells import as_texts
+from lect.io.missing import check_missing_codes, without_missing
 from lect.io.modelfile import ModelFile
+from lect.io.numbers import numbers as read_numbers
 from lect.io.stream import extend_files
+from lect.io.table import DefaultName
 from lect.messages import progress
 from lect.model import DEFAULT_SEED, Model
 from lect.parallel import is_distributed, map_shards
@@ -44,15 +47,26 @@ def labelled_columns(
     group: str | None,
     time: str | None,
     options: ReadOptions | None,
+    *,
+    numeric: bool = False,
+    missing: Sequence[str] = (),
+    known: Sequence[str] = (),
 ) -> tuple[list[str], pl.Series, pl.Series | None, pl.Series | None]:
-    """Texts, labels, groups and times, from a frame or from files, which may be `FILE=LABEL`."""
+    """Texts, labels, groups and times, from a frame or from files, which may be `FILE=LABEL`.
+
+    Labels are null where they are `missing`. The `known` ones are never doubted.
+    """
     sources = [data] if isinstance(data, str | os.PathLike) else data
     if isinstance(sources, list | tuple) and all(isinstance(s, str | os.PathLike) for s in sources):
         data = read_tables(sources, text, label, [group, time], options)
-    table = as_table(data)
+    table = as_table(data, options=options)
     table.check_apart(text, label)
+    labels = table.labels(label, missing, known)
+    if numeric:
+        labels = pl.Series(labels.name, read_numbers(labels, table.conventions), nan_to_null=True)
+        check_missing_codes(labels.to_numpy(), labels.name, table.conventions.keep)
     groups, times = (None if name is None else table.column(name) for name in (group, time))
-    return table.texts(text), table.column(label), groups, times
+    return table.texts(text), labels, groups, times
 
 
 @dataclass(eq=False, repr=False)
@@ -104,7 +118,8 @@ class TextModel(TextEstimator, Model):
         options: ReadOptions | None = None,
     ) -> Self:
         """Learn from a file, a list of files or a frame, and remember its column names."""
-        self.fit(*labelled_columns(data, text, label, group, time, options))
+        reading: dict[str, Any] = {"numeric": self.role == "regressor", "missing": self.missing}
+        self.fit(*labelled_columns(data, text, label, group, time, options, **reading))
         self.columns_ = {"text": text, "label": label}
         return self
 
@@ -113,7 +128,7 @@ class TextModel(TextEstimator, Model):
     ) -> pl.DataFrame:
         """A file's or frame's rows, with the predictions added."""
         self._check_fitted()
-        text = text or self.columns_["text"]
+        text = text or DefaultName(self.columns_["text"])
         table = as_table(data, [text], options)
         return table.adding(_predict_batch((self, text), table))
 
@@ -126,7 +141,7 @@ class TextModel(TextEstimator, Model):
     ) -> int:
         """Write files' rows with the predictions added, in flat memory, and count the rows."""
         self._check_fitted()
-        text = text or self.columns_["text"]
+        text = text or DefaultName(self.columns_["text"])
         job = (self, text)
         return extend_files(sources, output, _predict_batch, job, [text], options, "Labelling")
 
@@ -202,9 +217,14 @@ class TextModel(TextEstimator, Model):
         self, data: Any, text: str | None, label: str | None, options: ReadOptions | None
     ) -> tuple[list[str], pl.Series]:
         self._check_fitted()
-        text, label = text or self.columns_["text"], label or self.columns_["label"]
-        texts, labels, _, _ = labelled_columns(data, text, label, None, None, options)
-        return texts, without_missing(labels, self.missing)
+        text, label = (
+            text or DefaultName(self.columns_["text"]),
+            label or DefaultName(self.columns_["label"]),
+        )
+        return labelled_columns(
+            data, text, label, None, None, options,
+            numeric=self.role == "regressor", missing=self.missing, known=self.labels_,
+        )[:2]  # fmt: skip
 
     def _explanation(
         self, text: str, versus: tuple[int, int], headline: str, facts: dict[str, Any],

@@ -274,7 +274,9 @@ def compare_classifiers(
         dictionary = (
             dictionary if isinstance(dictionary, Dictionary) else Dictionary.load(dictionary)
         )
-    columns = labelled_columns(data, text, label, group, time, options)
+    columns = labelled_columns(
+        data, text, label, group, time, options, missing=settings.get("missing", ())
+    )
     chosen = list(dict.fromkeys(methods)) if methods else None
     study = TextClassifier(**settings)._study(*columns, chosen, dictionary, mapping)
     return evaluate_study(study, is_comparison=True)

@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 
 from lect.errors import LectError, listed, quoted
 from lect.evaluate.folds import class_precedence, distinct_keys, mix, text_keys
-from lect.io.cells import GAP_SPELLINGS, as_series, as_texts, categories
+from lect.io.cells import as_series, as_texts, categories
 from lect.io.dates import dates, looks_like_dates
+from lect.io.missing import GAP_SPELLINGS
 from lect.io.numbers import numbers
+from lect.io.roles import check_ids
 from lect.messages import note
 from lect.text.duplicates import duplicate_links, equal_links, linked_groups
 from lect.text.keys import Keys
@@ -21,6 +23,7 @@ from lect.text.units import FeatureOptions
 MOST_CLASSES = 2000
 _MOST_WEIGHTS = 30_000_000  # features times classes: 120 MB a model
 _FEW_TEXTS = 50
+_LARGEST_LABEL = 1e15  # the solvers square labels in single precision
 
 
 @dataclass
@@ -116,6 +119,11 @@ def make_corpus(
 def _check_targets(targets: NDArray[Any], names: list[str]) -> None:
     if not len(targets):
         raise LectError("No row has a label. Label some rows, or check the label column's name.")
+    if not names and (largest := np.abs(targets).max()) > _LARGEST_LABEL:
+        raise LectError(
+            f"A label is as large as {largest:g}, and the limit is {_LARGEST_LABEL:g}. Correct it, "
+            "or give the labels in a larger unit."
+        )
     if (targets == targets[0]).all():
         only = quoted(names[0] if names else targets[0])
         raise LectError(f"Every labelled row is {only}: one class. Training needs at least two.")
@@ -129,7 +137,7 @@ def _check_targets(targets: NDArray[Any], names: list[str]) -> None:
 
 def _group_keys(groups: Any) -> Keys:
     """A key for each row's group; 0 for a blank, which is a group of its own."""
-    coded = categories(groups, "group")
+    coded = categories(check_ids(as_series(groups)), "group")
     return np.append(text_keys(name.casefold() for name in coded.names), np.uint64(0))[coded.codes]
 
 

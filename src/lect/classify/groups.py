@@ -5,7 +5,7 @@ import polars as pl
 
 from lect.errors import LectError, check_choice, quoted
 from lect.io.cells import Categories, categories
-from lect.io.dates import dates, looks_like_dates
+from lect.io.dates import can_be_dates, dates, looks_like_dates
 from lect.messages import note
 
 PERIODS = {
@@ -23,7 +23,7 @@ def group_rows(column: pl.Series, period: str | None, labelled: int) -> Categori
     """Each row's group. Dates go by the shortest period that has enough labels, unless told."""
     if period is not None:
         check_choice("period", period, PERIODS)
-    if looks_like_dates(column):
+    if looks_like_dates(column) or (period is not None and can_be_dates(column)):
         days = pl.Series(np.floor(dates(column))).fill_nan(None).cast(pl.Int32).cast(pl.Date)
         if period is None:
             most, distinct = labelled / _LABELS_PER_PERIOD, days.drop_nulls().unique()

@@ -1,6 +1,5 @@
 """The labelled sample of a corpus: its rows, labels and sampling weights."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,18 +7,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from lect.classify.sample import WEIGHT_COLUMN
 from lect.errors import LectError, listed, quoted
-from lect.io import Table
-from lect.io.cells import (
-    GAP_SPELLINGS,
-    Categories,
-    as_series,
-    as_text,
-    categories,
-    fold,
-    without_missing,
-)
+from lect.io.cells import as_series, as_text, categories, fold
+from lect.io.roles import check_ids, usual_column
+from lect.io.table import Table, is_unnamed
 from lect.messages import note
 
 LEAST_LABELS = 20
@@ -48,8 +39,7 @@ def read_labels(
     """The labels in the corpus itself, or in a table `apart` that has some of its rows."""
     table = corpus if apart is None else apart
     table.check_apart(text, label)
-    coded = categories(without_missing(table.column(label), missing))
-    _check_gaps(coded, table.source)
+    coded = categories(table.labels(label, missing))
     rows = np.flatnonzero(coded.codes >= 0)
     if len(rows) < LEAST_LABELS or len(coded.names) < 2:
         raise LectError(
@@ -74,25 +64,10 @@ def read_labels(
     )
 
 
-def _check_gaps(coded: Categories, source: str) -> None:
-    """NA is a label, but it is R's blank where it fills most of a column that has no other."""
-    for name, count in zip(coded.names, coded.counts, strict=True):
-        if name.lower() not in GAP_SPELLINGS:
-            continue
-        if (coded.codes >= 0).all() and 2 * count > len(coded.codes):
-            raise LectError(
-                f"No label in {source} is blank, and {count:,} of {len(coded.codes):,} are "
-                f"{quoted(name)}. If that means unlabelled, add --missing {name}. If it is a real "
-                "label, rename it."
-            )
-        note(f"{quoted(name)} is taken as a label. If it means none, add --missing {name}.")
-
-
 def _weights(table: Table, rows: NDArray[np.int64], weight: str | None) -> NDArray[np.float64]:
     if weight is None:
-        if table.match(WEIGHT_COLUMN) is None:
+        if (weight := usual_column(table, "weight")) is None:
             return np.ones(len(rows))
-        weight = WEIGHT_COLUMN
         note(f"The labelled rows are weighted by {quoted(weight)}.")
     weights = table.numbers(weight)[rows]
     if not (weights > 0).all():
@@ -144,15 +119,15 @@ def _locate_by_id(
     names = [
         name
         for name in apart.frame.drop(apart.find(label)).columns
-        if not re.fullmatch(r"column_\d+", name)
-        and corpus.match(name)
-        and ids(corpus, name).is_unique().all()
+        if not is_unnamed(name) and corpus.match(name) and ids(corpus, name).is_unique().all()
     ]
     if not names:
         raise LectError(
             f"{apart.source} has no column {quoted(text)}, and no id that differs in every row of "
             f"{corpus.source}. Keep the sample's texts or ids beside its labels."
         )
+    for name in names:
+        check_ids(apart.frame[name])
     wanted, known = (pl.DataFrame([ids(t, name) for name in names]) for t in (apart, corpus))
     place_of = {key: place for place, key in enumerate(known.iter_rows())}
     places = []

@@ -1,5 +1,6 @@
 """Predicting a quantity, such as a left-right score, from texts."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -11,29 +12,39 @@ from lect.classify.base import TextModel
 from lect.classify.candidates import FLAG_NOTES, Floats
 from lect.classify.explanation import Explanation
 from lect.classify.study import plan_for
-from lect.errors import LectError, check_choice
+from lect.errors import LectError, check_choice, listed, quoted
 from lect.evaluate.folds import Keys, text_keys
 from lect.evaluate.metrics import Resampler, estimate, regression_draws
-from lect.io import ReadOptions
-from lect.io.cells import as_text, as_texts, without_gaps
+from lect.io import ReadOptions, Table
+from lect.io.cells import as_text, as_texts
 from lect.io.modelfile import ModelFile
-from lect.io.numbers import looks_numeric, numbers
+from lect.io.numbers import holds_codes, looks_numeric, numbers
 from lect.messages import muted, note, progress, working
 from lect.results import Estimate, Result, estimate_frame, format_cell, with_intervals
 
 METHODS = ("ridge", "lasso", "elastic-net")
 
 
-def holds_quantities(labels: pl.Series, method: str = "auto") -> bool:
+def holds_quantities(table: Table, label: str, method: str, missing: Sequence[str] = ()) -> bool:
     """Whether labels are measurements: numbers with fractions, or too varied to be classes."""
     if method not in ("auto", *METHODS):
         return False
     with muted():
-        cells = as_text(without_gaps(labels)).drop_nulls()
-        distinct = cells.unique()
-        if len(distinct) <= 5 or not looks_numeric(distinct).all():
+        cells = as_text(table.labels(label, missing)).drop_nulls()
+        distinct = cells.unique().sort()
+        if len(distinct) <= 5 or table.variable(cells.name).categories:
             return False
-        values = np.unique(numbers(cells))
+        is_number = looks_numeric(distinct)
+        if len(distinct) > 20 and 0.9 * len(distinct) < is_number.sum() < len(distinct):
+            raise LectError(
+                f"The labels in {quoted(cells.name)} are numbers, except for "
+                f"{listed(distinct.filter(~is_number).to_list())}. Correct those, or set them "
+                "aside with --missing; if the numbers name classes, give --classes."
+            )
+        if not is_number.all() or holds_codes(cells, table.conventions):
+            return False
+        values = np.unique(numbers(table.labels(label, missing), table.conventions))
+    values = values[~np.isnan(values)]
     varied = len(values) > 20 and (method != "auto" or 10 * len(values) > len(cells))
     if varied or (values % 1).any():
         note("The labels look like quantities, so the model predicts a number; --classes won't.")

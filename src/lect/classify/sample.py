@@ -12,11 +12,11 @@ from lect.errors import LectError
 from lect.evaluate.folds import Keys, shuffled, text_keys
 from lect.io import ReadOptions, Table, as_table, read_table
 from lect.io.cells import as_series, as_text, fold
+from lect.io.roles import WEIGHT_COLUMN
 from lect.messages import muted, working
 from lect.model import DEFAULT_SEED
 from lect.parallel import map_threads
 
-WEIGHT_COLUMN = "sampling_weight"
 _BLOCK_ROWS = 10_000
 
 

@@ -5,6 +5,7 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
+from io import TextIOWrapper
 
 from cyclopts import App, CycloptsError, MissingArgumentError, Parameter
 
@@ -47,6 +48,9 @@ class _ToStderr(logging.Handler):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and give its exit status: 2 for a user's mistake."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")  # a console may lack a user's script
     handler = _ToStderr()
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)

@@ -40,7 +40,7 @@ def authors(
         none_below: Answer 'none of these' where a text fits its nearest author worse than all but
             this share of that author's texts would. 0 always names an author.
     """
-    with common.run([data], [report], [output]) as run:
+    with common.run([data], tables=[output], report=report) as run:
         result = attribute_authors(
             data,
             text,
@@ -54,6 +54,6 @@ def authors(
             options=common.reading,
         )
         if output is not None:
-            write_table(result.to_frame(), output)
+            write_table(result.to_frame(), output, result.table)
         run.report(result, report)
         run.show(result)

@@ -10,7 +10,7 @@ from lect.cli.text_options import CHOOSING, FEATURES, VALIDATION, Choosing, Feat
 from lect.errors import LectError
 from lect.io import read_tables
 from lect.io.cells import comma_list
-from lect.io.read import split_source
+from lect.io.tables.read import split_source
 from lect.model import load_one_of
 from lect.results import Facts
 
@@ -59,11 +59,15 @@ def train(
     """
     from lect.classify.regressor import holds_quantities
 
-    with common.run(_files(data), [output, report]) as run:
+    with common.run(_files(data), [output], report=report) as run:
         table = read_tables(data, text, label, [group, time], common.reading)
         settings = {**features.settings(), **asdict(validation), "keep_examples": keep_examples}
         method = method.lower()
-        if holds_quantities(table.column(label), method) if numeric is None else numeric:
+        if (
+            holds_quantities(table, label, method, validation.missing)
+            if numeric is None
+            else numeric
+        ):
             if choosing != CHOOSING:
                 raise LectError("Numeric labels take no flags for choosing labels; add --classes.")
             model = lect.TextRegressor(method, **settings, seed=common.seed)
@@ -104,7 +108,9 @@ def compare(
         mapping: CATEGORY=LABEL pairs, where the dictionary's names differ from the labels.
         report: An HTML report to write.
     """
-    with common.run([*_files(data), Path(dictionary) if dictionary else None], [report]) as run:
+    with common.run(
+        [*_files(data), Path(dictionary) if dictionary else None], report=report
+    ) as run:
         pairs = comma_list(",".join(mapping or ())) or ()
         labels = dict(pair("--map", given, "a category, = and a label") for given in pairs)
         settings: dict[str, Any] = {**features.settings(), **asdict(validation), **asdict(choosing)}
@@ -136,7 +142,7 @@ def test(
         label: The column of labels, if it isn't named as in training.
         report: An HTML report to write.
     """
-    with common.run([model, *_files(data)], [report]) as run:
+    with common.run([model, *_files(data)], report=report) as run:
         result = _load(model).test(data, text, label, common.reading)
         run.report(result, report)
         run.show(result)
@@ -154,7 +160,7 @@ def predict(
         output: The table to write: .csv, .tsv, .xlsx, .parquet or .jsonl.
         text: The column of texts, if it isn't named as in training.
     """
-    with common.run([model, *data], [output]) as run:
+    with common.run([model, *data], tables=[output]) as run:
         rows = _load(model).predict_files(data, output, text, common.reading)
         run.show(Facts("Labelled the texts.", {"rows": rows}))
 

@@ -8,7 +8,7 @@ import lect
 from lect.cli.common import COMMON, Common, Output
 from lect.cli.serve import HOSTING, Hosting
 from lect.errors import LectError
-from lect.io.read import split_source
+from lect.io.tables.read import split_source
 
 app = App(name="coders")
 
@@ -28,7 +28,7 @@ class Layout:
     """nominal, ordinal, interval or ratio. By default it is assumed from the labels."""
     order: str | None = None
     """The labels from lowest to highest, as low,mid,high."""
-    missing: str | None = None
+    missing: Annotated[list[str] | None, Parameter(allow_leading_hyphen=True)] = None
     """Labels that stand for no code, as 99,unsure. A blank always does."""
     gold: str | None = None
     """Right answers: a column, or a file with the columns item and gold."""
@@ -40,7 +40,8 @@ class Layout:
     """Which code counts where a coder coded an item again: commonest, first or last."""
 
     def settings(self, common: Common) -> dict[str, Any]:
-        return {**asdict(self), "seed": common.seed, "options": common.reading}
+        missing = None if self.missing is None else ",".join(self.missing)
+        return {**asdict(self), "missing": missing, "seed": common.seed, "options": common.reading}
 
     def inputs(self, codes: tuple[Path, ...]) -> list[Path]:
         if not codes:
@@ -63,7 +64,7 @@ def agree(
             per coder (FILE=NAME names the coder).
         report: Also write an HTML report here.
     """
-    with common.run(layout.inputs(codes), [report]) as run:
+    with common.run(layout.inputs(codes), report=report) as run:
         result = lect.coder_agreement(codes, **layout.settings(common))
         run.report(result, report)
         run.show(result)
@@ -92,7 +93,7 @@ def merge(
         quality: Also write a table of the coders' estimated quality here.
         report: Also write an HTML report here.
     """
-    with common.run(layout.inputs(codes), [report], [output, quality]) as run:
+    with common.run(layout.inputs(codes), tables=[output, quality], report=report) as run:
         settings = layout.settings(common)
         result = lect.merge_codes(codes, method=method, min_quality=min_quality, **settings)
         run.report(result, report)

@@ -3,8 +3,8 @@
 import json
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,16 +14,18 @@ from cyclopts import Parameter
 from lect.cli.interrupts import stopping_promptly
 from lect.cluster import connect
 from lect.errors import LectError, quoted
-from lect.io import ReadOptions, write_table
+from lect.io import ReadOptions, Table, read_batches, write_table
 from lect.io.cells import comma_list
-from lect.io.paths import check_output, read_text
-from lect.io.write import check_table_output
-from lect.messages import collect_notes, logger, printable, working
+from lect.io.paths import check_output, check_page_output, extension, read_text
+from lect.io.tables.read import DELIMITED_EXTENSIONS
+from lect.io.writing.write import check_table_output
+from lect.messages import collect_notes, logger, muted, printable, working
 from lect.model import DEFAULT_SEED
 from lect.parallel import using
 from lect.results import Result, jsonable
 
 Output = Annotated[Path, Parameter(name=["--output", "-o"])]
+Repeated = Annotated[list[str], Parameter(allow_leading_hyphen=True)]
 OptionalOutput = Annotated[Path | None, Parameter(name=["--output", "-o"])]
 
 
@@ -45,11 +47,21 @@ class Common:
     header_row: int | None = None
     """The line that holds the column names, counting from 1; 0 if there is none."""
     sheet: str | None = None
-    """The sheet of a workbook, or the data frame in an R file."""
+    """The sheet of a workbook, or all; or the data frame in an R file."""
+    decimal: str | None = None
+    """The decimal mark, '.' or ',', of columns whose cells would fit both."""
+    footer_rows: int | None = None
+    """How many of the last rows are totals or notes; 0 if there are none."""
+    keep: Repeated = field(default_factory=list)
+    """A value such as NA or 999 that is real, and no code for a missing one. Repeat for more."""
+    verbatim: bool = False
+    """Write CSV cells as they are, with no apostrophe before what a spreadsheet would calculate."""
 
     @property
     def reading(self) -> ReadOptions:
-        return ReadOptions(self.sep, self.encoding, self.header_row, self.sheet)
+        return ReadOptions(
+            **{option.name: getattr(self, option.name) for option in fields(ReadOptions)}
+        )
 
     @contextmanager
     def run(
@@ -57,16 +69,21 @@ class Common:
         inputs: Iterable[Path | None] = (),
         outputs: Iterable[Path | None] = (),
         tables: Iterable[Path | None] = (),
+        report: Path | None = None,
     ) -> Iterator["Run"]:
         """Wrap a command's work. Outputs that can't or mustn't be written are refused first.
 
-        `tables` are the outputs whose extension must name a table's format.
+        `tables` are the outputs whose extension must name a table's format, and `report` is a page.
         """
         if self.seed < 0:
             raise LectError(f"--seed must be 0 or more, not {self.seed}.")
         sources = [path for path in inputs if path is not None]
         targets: list[Path] = []
-        for paths, check in ((tables, check_table_output), (outputs, check_output)):
+        for paths, check in (
+            (tables, check_table_output),
+            (outputs, check_output),
+            ([report], check_page_output),
+        ):
             for target in filter(None, paths):
                 check(target, [*sources, *targets])
                 targets.append(target)
@@ -74,7 +91,7 @@ class Common:
             stack.enter_context(stopping_promptly())
             client = stack.enter_context(connect(self.cluster)) if self.cluster else None
             stack.enter_context(using(self.jobs, client))
-            run = Run(self.json, stack.enter_context(collect_notes()))
+            run = Run(self.json, self.reading, sources, stack.enter_context(collect_notes()))
             stack.enter_context(run.spinner).enter_context(working("Working"))
             yield run
         for target in targets:
@@ -87,6 +104,8 @@ COMMON = Common()
 @dataclass(frozen=True)
 class Run:
     as_json: bool
+    options: ReadOptions
+    inputs: list[Path]
     notes: list[str] = field(default_factory=list)
     spinner: ExitStack = field(default_factory=ExitStack)
     """To close before printing."""
@@ -107,9 +126,17 @@ class Run:
             write_report(subject, path)
 
     def table(self, frame: pl.DataFrame, path: Path | None) -> None:
-        """Write the table, if one was asked for."""
+        """Write a table of results, if one was asked for, with the first input's separator."""
         if path is not None:
-            write_table(frame, path)
+            write_table(frame, path, self._first_input(), self.options.verbatim)
+
+    def _first_input(self) -> Table | None:
+        if not self.inputs or extension(self.inputs[0]) not in DELIMITED_EXTENSIONS:
+            return None
+        # Its header may have been found only by the names of its columns.
+        with muted(), suppress(LectError):
+            return next(read_batches(self.inputs[0], (), self.options)).detached()
+        return None
 
 
 def number_list(flag: str, text: str, kind: type = int) -> list[Any]:

@@ -88,7 +88,7 @@ def train(
         set_aside: A table to write the unused rows to, with the reason for each.
         report: An HTML report to write, with the search and the errors by place.
     """
-    with common.run([survey, questions], [output, report], [set_aside]) as run:
+    with common.run([survey, questions], [output], [set_aside], report=report) as run:
         model = DialectModel(
             prior=prior,
             k=k,
@@ -112,7 +112,7 @@ def train(
         if set_aside is not None:
             table = read_table(survey, model.columns_.values(), common.reading)
             unused = table.with_frame(table.frame[model.set_aside_["row"] - 1])
-            write_table(unused.adding(model.set_aside_), set_aside)
+            write_table(unused.adding(model.set_aside_), set_aside, unused)
         run.report(model, report)
         run.show(model.account_)
 
@@ -139,7 +139,7 @@ def test(
         prior: Where speakers are expected to come from; by default, as in training.
         report: An HTML report to write.
     """
-    with common.run([model, data], [report]) as run:
+    with common.run([model, data], report=report) as run:
         columns = asdict(places) | asdict(traits)
         loaded = DialectModel.load(model)
         score = loaded.test(data, ask=ask, prior=prior, options=common.reading, **columns)
@@ -167,7 +167,7 @@ def predict(
         ask: Use only the answers to an adaptive quiz of this many questions.
         prior: Where speakers are expected to come from; by default, as in training.
     """
-    with common.run([model, *data], [output]) as run:
+    with common.run([model, *data], tables=[output]) as run:
         rows = DialectModel.load(model).predict_files(
             data, output, ask=ask, prior=prior, options=common.reading, **asdict(traits)
         )
@@ -239,7 +239,7 @@ def rank(
         output: A model to write, whose quiz asks only the kept questions.
         report: An HTML report to write, with the error curve.
     """
-    with common.run([model, data], [output, report]) as run:
+    with common.run([model, data], [output], report=report) as run:
         loaded = DialectModel.load(model)
         ranking = loaded.rank_questions(keep, data, common.reading)
         if output is not None:

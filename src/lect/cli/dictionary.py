@@ -26,6 +26,6 @@ def dictionary(
         rates: Divide each count by the number of words in its text.
         dictionary_encoding: The dictionary's text encoding, such as utf-8 or cp1252.
     """
-    with common.run([*data, Path(dictionary)], [output]) as run:
+    with common.run([*data, Path(dictionary)], tables=[output]) as run:
         loaded = Dictionary.load(dictionary, ReadOptions(encoding=dictionary_encoding))
         run.show(loaded.apply_to_files(data, output, text, rates=rates, options=common.reading))

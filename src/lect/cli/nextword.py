@@ -89,7 +89,7 @@ def train(
         words_only: Ignore punctuation and emoji.
         report: An HTML report to write.
     """
-    with common.run([*files, blocking.blocklist], [output, report]) as run:
+    with common.run([*files, blocking.blocklist], [output], report=report) as run:
         model = NextWordModel(
             method,
             order,
@@ -129,7 +129,7 @@ def test(
         text: The column that holds the texts, in tables.
         report: An HTML report to write.
     """
-    with common.run([model, profile, *files], [report]) as run, _open(profile) as own:
+    with common.run([model, profile, *files], report=report) as run, _open(profile) as own:
         scores = NextWordModel.load(model).test(
             _required("file of text", files),
             learn=learn,
@@ -215,7 +215,7 @@ def compare(
         output: A table to write.
         report: An HTML report to write, with the plots.
     """
-    with common.run([*files, test], [report], [output]) as run:
+    with common.run([*files, test], tables=[output], report=report) as run:
         comparison = compare_next_word_models(
             _required("file of text", files),
             test,

@@ -52,7 +52,7 @@ def scale(
         stop_words: Words to leave out: a language code such as en, or a file of words.
         stem: A language, such as english, whose stemmer to apply.
     """
-    with common.run([data], [report], [output, words_output]) as run:
+    with common.run([data], tables=[output, words_output], report=report) as run:
         result = scale_texts(
             data,
             text,
@@ -72,7 +72,7 @@ def scale(
             options=common.reading,
         )
         if output is not None:
-            write_table(result.to_frame(), output)
+            write_table(result.to_frame(), output, result.table)
         run.table(result.words, words_output)
         run.report(result, report)
         run.show(result)

@@ -8,7 +8,7 @@ from cyclopts import Parameter
 import lect
 from lect.classify.sample import check_replaceable
 from lect.cli.common import COMMON, Common, OptionalOutput, Output
-from lect.io import read_table
+from lect.io import read_table, write_table
 from lect.results import Facts
 
 
@@ -38,7 +38,7 @@ def sample(
         table = read_table(data, [text, by], common.reading)
         check_replaceable(output, table)
         drawn = lect.draw_sample(table, size, text, by=by, period=period, seed=common.seed)
-        run.table(drawn, output)
+        write_table(drawn, output, table.detached())
         advice = "Label them from the top, and pass the file to `lect classify shares --labels`."
         run.show(Facts(f"Drew rows at random. {advice}", {"drawn": size, "rows": len(table)}))
 
@@ -53,7 +53,7 @@ def shares(
     period: str | None = None,
     weight: str | None = None,
     labels: Path | None = None,
-    missing: tuple[str, ...] = (),
+    missing: Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True)] = (),
     method: str = "auto",
     output: OptionalOutput = None,
     report: Path | None = None,
@@ -71,12 +71,12 @@ def shares(
             By default sampling_weight, if there is one.
         labels: The labelled sample as a file of its own, whose rows are found by their text, or
             without texts by an id column.
-        missing: A label that means unlabelled, such as R's NA. By default only a blank does.
+        missing: A label that means unlabelled, such as R's NA.
         method: The classifier's method, as in `lect classify train`.
         output: A table of the shares to write.
         report: An HTML report to write, with the plot.
     """
-    with common.run([data, labels], [report], [output]) as run:
+    with common.run([data, labels], tables=[output], report=report) as run:
         result = lect.estimate_shares(
             data,
             text,

@@ -1,10 +1,13 @@
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import polars as pl
 from cyclopts import App, Parameter
 
-from lect.cli.common import COMMON, Common, Output, pair
+from lect.cli.common import COMMON, Common, Output, Repeated, pair
 from lect.errors import LectError
 from lect.io import read_table, write_table
 from lect.io.cells import comma_list
@@ -12,7 +15,6 @@ from lect.model import load_one_of
 from lect.results import Facts
 
 app = App(name="table")
-Repeated = Annotated[list[str], Parameter(allow_leading_hyphen=True)]
 
 
 @Parameter(name="*", group="Columns")
@@ -30,8 +32,6 @@ class Columns:
     """COLUMN=low,mid,high: the order of a column's categories. Repeat for more."""
     missing: Repeated = field(default_factory=list)
     """A code that means a gap, such as -99, or COLUMN=CODE for one column. Repeat for more."""
-    keep: Repeated = field(default_factory=list)
-    """A spelling such as NA that is a real value here, not a gap. Repeat for more."""
 
     def settings(self) -> dict[str, Any]:
         types: dict[str, Any] = dict(pair("--type", text) for text in self.type)
@@ -41,7 +41,7 @@ class Columns:
         for text in self.missing:
             column, _, code = text.rpartition("=")
             missing.setdefault(column or None, []).append(code)
-        plain = {"lat": self.lat, "lon": self.lon, "ignore": self.ignore, "keep": self.keep}
+        plain = {"lat": self.lat, "lon": self.lon, "ignore": self.ignore}
         return {**plain, "types": types, "missing": missing}
 
 
@@ -115,23 +115,24 @@ def impute(
     """
     from lect.tabular import NeighborsImputer
 
-    with common.run([data], [report, save], [output, mask, donors, intervals, draws]) as run:
+    with common.run([data], [save], [output, mask, donors, intervals, draws], report=report) as run:
         imputer = NeighborsImputer(**vars(search), **columns.settings(), seed=common.seed)
         table = read_table(data, [columns.lat, columns.lon, *columns.ignore], common.reading)
         result = imputer.impute(table)
-        wanted = (
-            (output, lambda: result.frame),
-            (mask, result.mask),
+        by_row = partial(table.with_rows_set_aside, blank=True)
+        wanted: tuple[tuple[Path | None, Callable[[], pl.DataFrame]], ...] = (
+            (mask, lambda: by_row(result.mask())),
             (donors, result.donors),
-            (intervals, lambda: result.intervals(level)),
+            (intervals, lambda: by_row(result.intervals(level))),
             (draws, lambda: result.stacked_draws(draw_count)),
         )
         # Everything is worked out before anything is written, so that a mistake leaves no files.
         frames = [(path, make()) for path, make in wanted if path is not None]
         result.to_frame()
+        write_table(result.frame, output, table)
         run.report(result, report)
-        for path, frame in reversed(frames):
-            write_table(frame, path)
+        for path, frame in frames:
+            write_table(frame, path, table.detached())
         if save is not None:
             imputer.save(save)
         run.show(result)
@@ -159,7 +160,7 @@ def train(
     """
     from lect import tabular
 
-    with common.run([data], [output, report]) as run:
+    with common.run([data], [output], report=report) as run:
         table = read_table(data, [target, columns.lat, columns.lon], common.reading)
         model = tabular.train(table, target, **vars(search), **columns.settings(), seed=common.seed)
         result = model.evaluate()
@@ -207,9 +208,10 @@ def predict(
             return
         if len(data) != 1 or level is not None:
             raise LectError("An imputer fills one table at a time, and takes no --level.")
-        result = loaded.fill(read_table(data[0], _names(loaded), common.reading))
+        table = read_table(data[0], _names(loaded), common.reading)
+        result = loaded.fill(table)
         result.to_frame()
-        write_table(result.frame, output)
+        write_table(result.frame, output, table)
         run.show(result)
 
 

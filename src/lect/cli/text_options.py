@@ -52,8 +52,8 @@ class Validation:
     """How many folds. The holdout is one of them."""
     repeats: int = 1
     """How often to repeat the folds, shuffled anew."""
-    missing: tuple[str, ...] = ()
-    """A label that means unlabelled, such as R's NA. By default only a blank does."""
+    missing: Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True)] = ()
+    """A label that means unlabelled, such as R's NA. A blank always does."""
     group_duplicates: Annotated[bool, Parameter(negative="--split-duplicates")] = True
     """Keep copies and near-copies of a text in one fold."""
     penalty_rule: Literal["min", "1se"] | None = None

@@ -16,16 +16,10 @@ from lect.coders.levels import Floats, Ints, Scale, read_labels, with_assumed_le
 from lect.errors import LectError, check_choice, listed, quoted
 from lect.evaluate.folds import Keys, distinct_keys, mix
 from lect.io import ReadOptions, as_table
-from lect.io.cells import (
-    Categories,
-    as_text,
-    categories,
-    codes_among,
-    comma_list,
-    fold,
-    without_gaps,
-)
+from lect.io.cells import Categories, as_text, categories, codes_among, comma_list, fold
+from lect.io.missing import without_gaps
 from lect.io.numbers import numbers
+from lect.io.roles import check_ids
 from lect.messages import muted, note, progress
 from lect.model import DEFAULT_SEED
 
@@ -265,7 +259,9 @@ def _read_gold(codes: Codes, gold: Any, item: str | None, label: str | None) -> 
             gold = {"item": list(gold), "gold": list(gold.values())}
         table = as_table(gold, [item or "item"])
         answers = table.column(table.match("gold") or label or "label")
-        names = as_text(table.column(table.match(item or "item") or "item")).str.strip_chars()
+        names = as_text(
+            check_ids(table.column(table.match(item or "item") or "item"))
+        ).str.strip_chars()
         known = {name: position for position, name in enumerate(codes.items)}
         if not (bare := _bare_ids(pl.Series(codes.items, dtype=pl.String))).has_nulls():
             known, names = {name: position for position, name in enumerate(bare)}, _bare_ids(names)
@@ -273,7 +269,7 @@ def _read_gold(codes: Codes, gold: Any, item: str | None, label: str | None) -> 
     with muted():
         answers = without_gaps(as_text(answers), keep=codes.scale.names)
     if codes.scale.measured:
-        values = numbers(answers)
+        values = numbers(answers, codes.table.others.conventions)
     else:
         place = codes_among(answers, codes.scale.names)
         if (place == -2).any():

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -11,14 +11,12 @@ import polars as pl
 from lect.errors import LectError, listed, quoted
 from lect.io import ReadOptions, Table, as_table
 from lect.io.cells import as_text, fold
-from lect.io.read import split_source
+from lect.io.roles import PARADATA, REMARKS, check_ids, column_role, usual_column
+from lect.io.table import Variable
+from lect.io.tables.read import split_source
 from lect.messages import note
 
-_USUAL_NAMES = {
-    "item": ("item", "item_id", "id", "unit", "unit_id", "task", "subject", "hit_id"),
-    "coder": ("coder", "coder_id", "rater", "annotator", "worker", "worker_id"),
-    "label": ("label", "code", "rating"),
-}
+_ROLES = ("item", "coder", "label")
 _SHARED_VOCABULARY = 0.8
 _PROSE_CHARS = 30
 
@@ -31,8 +29,8 @@ class LongTable:
     coder: pl.Series
     label: pl.Series
     others: Table
-    order: list[str] | None = None
-    """The order of the labels, where the source states one."""
+    declared: Variable
+    """What the source says of the labels."""
     wide: bool = False
 
     def filter(self, keep: pl.Series) -> "LongTable":
@@ -40,7 +38,7 @@ class LongTable:
         others = self.others.with_frame(frame.filter(keep) if frame.width else frame)
         columns = (column.filter(keep) for column in (self.item, self.coder, self.label))
         item, coder, label = columns
-        return LongTable(item, coder, label, others, self.order, self.wide)
+        return LongTable(item, coder, label, others, self.declared, self.wide)
 
 
 def long_table(
@@ -57,7 +55,7 @@ def long_table(
             "one with a row per code. Give one or the other."
         )
     named = [item, coder, label, *(coders or ())]
-    wanted = named if any(named) else list(_USUAL_NAMES)
+    wanted = named if any(named) else list(_ROLES)
     if isinstance(data, list | tuple) and data and isinstance(data[0], str | os.PathLike):
         if len(data) > 1:
             return _from_files(data, item, coder, label, wanted, options)
@@ -65,17 +63,15 @@ def long_table(
     table = as_table(data, wanted, options)
     if not len(table):
         raise LectError(f"There are no rows in {table.source}, so there are no codes to compare.")
-    if not coders and (coder or label or _usual(table, "coder") or _usual(table, "label")):
+    if not coders and (
+        coder or label or usual_column(table, "coder") or usual_column(table, "label")
+    ):
         return _from_long(table, item, coder, label)
-    return _from_wide(table, table.find(item) if item else _usual(table, "item"), coders)
-
-
-def _usual(table: Table, role: str) -> str | None:
-    return table.match_first(_USUAL_NAMES[role])
+    return _from_wide(table, table.find(item) if item else usual_column(table, "item"), coders)
 
 
 def _column(table: Table, role: str, name: str | None) -> str:
-    found = table.find(name) if name else _usual(table, role)
+    found = table.find(name) if name else usual_column(table, role)
     if found is None:
         others = ", name each coder's column with --coders, or give one file per coder"
         raise LectError(
@@ -86,12 +82,14 @@ def _column(table: Table, role: str, name: str | None) -> str:
 
 
 def _from_long(table: Table, item: str | None, coder: str | None, label: str | None) -> LongTable:
-    names = [_column(table, *pair) for pair in zip(_USUAL_NAMES, (item, coder, label), strict=True)]
+    names = [_column(table, *pair) for pair in zip(_ROLES, (item, coder, label), strict=True)]
     if len(set(names)) < 3:
         raise LectError("--item, --coder and --label must name three different columns.")
-    items, coders, labels = (table.frame[name] for name in names)
+    items, coders, labels = map(table.column, names)
     others = table.with_frame(table.frame.drop(names))
-    return LongTable(items, coders, labels, others, table.value_orders.get(labels.name))
+    return LongTable(
+        check_ids(items), check_ids(coders), labels, others, table.variable(labels.name)
+    )
 
 
 def _from_files(
@@ -112,21 +110,22 @@ def _from_files(
     parts = []
     for (path, given), stem in zip(files, stems, strict=True):
         table = as_table(path, wanted, options)
-        column = table.find(coder) if coder else _usual(table, "coder")
+        column = table.find(coder) if coder else usual_column(table, "coder")
         if given or column is None:
             column = column or "coder"
             table = table.with_frame(table.frame.with_columns(pl.lit(given or stem).alias(column)))
         parts.append(_from_long(table, item, column, label))
     items, coders, labels = (
-        pl.concat([as_text(getattr(part, role)) for part in parts]) for role in _USUAL_NAMES
+        pl.concat([as_text(getattr(part, role)) for part in parts]) for role in _ROLES
     )
     # A column of row numbers keeps the height of a file that has no other columns.
     rest = [
         pl.DataFrame([part.item.is_null().alias("\0"), *map(as_text, part.others.frame)])
         for part in parts
     ]
-    others = Table(pl.concat(rest, how="diagonal").drop("\0"), "the files")
-    return LongTable(items, coders, labels, others, parts[0].order)
+    conventions = parts[0].others.conventions
+    others = Table(pl.concat(rest, how="diagonal").drop("\0"), "the files", conventions=conventions)
+    return LongTable(items, coders, labels, others, parts[0].declared)
 
 
 def _from_wide(table: Table, item: str | None, coders: Sequence[str] | None) -> LongTable:
@@ -138,19 +137,25 @@ def _from_wide(table: Table, item: str | None, coders: Sequence[str] | None) -> 
         note(f"Read {listed(names)} as one coder each. --coders names other columns.")
     if item in names:
         raise LectError(f"Column {quoted(item)} can't be both the item and a coder.")
-    items = frame[item] if item else pl.int_range(1, len(table) + 1, eager=True)
-    columns = [frame[name] for name in names]
+    items = check_ids(frame[item]) if item else pl.int_range(1, len(table) + 1, eager=True)
+    columns = list(map(table.column, names))
     if len({column.dtype for column in columns}) > 1:
         columns = list(map(as_text, columns))
     rest = frame.drop([*names, item] if item else names)
     return LongTable(
         pl.concat([items] * len(names)),
         pl.concat([pl.repeat(name, len(table), eager=True) for name in names]),
-        pl.concat(columns),
+        pl.concat(columns).alias(", ".join(names[:3])),
         table.with_frame(pl.concat([rest] * len(names))),
-        next(filter(None, map(table.value_orders.get, names)), None),
+        _shared_declaration(list(map(table.variable, names))),
         wide=True,
     )
+
+
+def _shared_declaration(variables: list[Variable]) -> Variable:
+    """The fullest list of categories, at a level only if every coder's column has that level."""
+    fullest = max(variables, key=lambda variable: len(variable.categories))
+    return fullest if len({v.level for v in variables}) == 1 else replace(fullest, level=None)
 
 
 def _matching(table: Table, pattern: str) -> list[str]:
@@ -165,7 +170,8 @@ def _coder_columns(table: Table, item: str | None) -> list[str]:
     cells = {
         column.name: fold(as_text(column)).replace("", None).drop_nulls()
         for column in table.frame
-        if column.name not in (item, table.match("gold"), table.match("text"))
+        if column.name not in (item, table.match("gold"), usual_column(table, "text"))
+        and column_role(column, table.variable(column.name)) not in (REMARKS, PARADATA)
     }
     cells = {name: column for name, column in cells.items() if len(column)}
     users = pl.concat([pl.Series(dtype=pl.String), *(c.unique() for c in cells.values())])

@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from lect.coders.layouts import LongTable
 from lect.errors import LectError, check_choice, listed
-from lect.io.cells import GAP_SPELLINGS, categories, codes_among, fold
-from lect.io.numbers import looks_numeric, numbers
+from lect.io.cells import categories, codes_among, fold
+from lect.io.missing import GAP_SPELLINGS, check_missing_codes, real_values
+from lect.io.numbers import holds_codes, looks_numeric, numbers
 from lect.messages import note
 
 Floats = NDArray[np.float64]
@@ -52,21 +53,30 @@ def read_labels(
         check_choice("level", level, LEVELS)
     found = categories(table.label)
     names = pl.Series(table.label.name, found.names, pl.String)
-    stated = order or table.order
-    gaps = _gaps(names, stated, missing, table.wide and bool((found.codes >= 0).all()))
+    declared, conventions = table.declared, table.others.conventions
+    # Value labels list the categories, but rank them only at the ordinal level.
+    is_ranked = "ordinal" in (declared.level, level) and declared.categories
+    stated = order or (declared.categories if is_ranked else None)
+    gaps = _gaps(table, names, found.codes, stated, missing)
     kept = names.filter(~gaps)
     if kept.is_empty():
         raise LectError("Every code is blank. Check which column --label names.")
     is_number = looks_numeric(kept)
-    numeric = bool(is_number.all())
+    numeric = bool(is_number.all()) and not holds_codes(kept, conventions)
     if stated and (order or not numeric):
         reason = "the labels' order was given" if order else "the file states the labels' order"
         place, scale = _in_stated_order(kept, stated, missing or (), reason)
     elif numeric:
-        mark = table.others.decimal_hint(kept.to_frame())
-        place, scale = _in_numeric_order(kept, numbers(kept, mark), level)
+        values = numbers(kept, conventions)
+        if missing != []:
+            used = np.repeat(values, found.counts[~gaps.to_numpy()])
+            is_scale = level not in (None, "nominal")
+            check_missing_codes(used, table.label.name, conventions.keep, is_scale)
+        place, scale = _in_numeric_order(kept, values, level)
+        if level is None and declared.level in ("nominal", "ordinal") and not (values % 1).any():
+            scale = replace(scale, level=str(declared.level), reason="the file declares that level")
     else:
-        if level is None:
+        if level is None and not is_number.all():
             _check_for_stray_words(kept.filter(is_number), kept.filter(~is_number))
         place = np.arange(len(kept))
         scale = Scale(kept.to_list(), None, False, reason="the labels are words with no order")
@@ -76,22 +86,25 @@ def read_labels(
 
 
 def _gaps(
-    names: pl.Series, order: Sequence[str] | None, missing: Sequence[str] | None, full_grid: bool
+    table: LongTable,
+    names: pl.Series,
+    codes: Ints,
+    order: Sequence[str] | None,
+    missing: Sequence[str] | None,
 ) -> pl.Series:
-    """`NA` is a label among words, and a gap among numbers or in a grid with no blank cell."""
-    if missing is not None:
-        return pl.Series(codes_among(names, list(missing)) >= 0)
+    """Which labels stand for no code. `NA` does beside a stated order, or in a full grid."""
+    named = pl.Series(codes_among(names, list(missing or ())) >= 0)
     spelled = fold(names).is_in(list(GAP_SPELLINGS))
-    if order:
-        spelled &= pl.Series(codes_among(names, list(order)) < 0)
-    if not spelled.any():
-        return spelled
-    shown = listed(names.filter(spelled).to_list())
-    if order or full_grid or looks_numeric(names.filter(~spelled)).all():
-        note(f'Read {shown} as no code. To count it as a label, give --missing "".')
-        return spelled
-    note(f"Counted {shown} as a label. If it stands for no code, name it with --missing.")
-    return spelled & False
+    if missing == [] or table.declared.literal or not (spelled & ~named).any():
+        return named
+    keep = [*table.others.conventions.keep, *(order or ())]
+    is_doubtful = not order and not (table.wide and bool((codes >= 0).all()))
+    cells = pl.Series(names.name, [*names, None]).gather(codes)
+    keep += real_values(cells, [*(missing or ()), *keep], is_doubtful)
+    spelled &= ~named & pl.Series(codes_among(names, keep) < 0)
+    if spelled.any():
+        note(f"Read {listed(names.filter(spelled).to_list())} as no code. --keep makes it a label.")
+    return named | spelled
 
 
 def _check_for_stray_words(figures: pl.Series, words: pl.Series) -> None:

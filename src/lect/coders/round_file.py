@@ -11,6 +11,7 @@ from lect.errors import LectError, quoted
 from lect.io import Table
 from lect.io.cells import as_text
 from lect.io.database import sql_name
+from lect.io.roles import check_ids
 from lect.io.table import name_key
 from lect.messages import note, progress
 
@@ -32,7 +33,9 @@ def item_table(table: Table, text: str, item: str | None) -> pl.DataFrame:
     """Item, text and the other columns, without the rows that have no text."""
     column = table.find_text(text)
     named = table.find(item) if item else None
-    ids = as_text(table.frame[named] if named else pl.int_range(1, len(table) + 1, eager=True))
+    ids = as_text(
+        check_ids(table.frame[named]) if named else pl.int_range(1, len(table) + 1, eager=True)
+    )
     others = [as_text(cells) for cells in table.frame if cells.name not in (column, named)]
     if len(others) > _MOST_COLUMNS:
         raise LectError(f"A round keeps at most {_MOST_COLUMNS:,} columns. Drop some.")

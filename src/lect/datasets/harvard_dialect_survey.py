@@ -6,8 +6,9 @@ import polars as pl
 
 from lect.datasets.simulated_dialect_survey import SurveyData
 from lect.errors import LectError, import_extra
-from lect.io.frames import from_memory, read_r_objects
 from lect.io.paths import PathLike
+from lect.io.tables.frames import from_memory
+from lect.io.tables.r_data import read_r_objects
 from lect.messages import note, progress
 
 SOURCE = "Harvard Dialect Survey (Vaux and Golder 2003)"

@@ -1,6 +1,5 @@
 """Telling a survey's questions from its other columns."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -11,30 +10,17 @@ from numpy.typing import NDArray
 
 from lect.dialect.answers import write_in_columns
 from lect.geo.towns import divisions, name_keys, towns
-from lect.io import Table
-from lect.io.cells import as_text, fold
-from lect.io.dates import looks_like_dates
+from lect.io import Table, roles
+from lect.io.cells import as_text
 from lect.io.numbers import looks_numeric
 
-_NAMES = {
-    "id": r"(respondent|response|participant|user|subject|speaker|informant|worker|case|session"
-    r"|row|record|hit|assignment|hittype)?(id|uuid|number|no|nr)|respondent|participant|informant"
-    r"|speaker|subject|index|unnamed0|(recipient|first|last|user|full)*name|(recipient)?e?mail(address)?"
-    r"|ip(address)?|externalreference",
-    "timestamp": r"(start|end|recorded|submit|accept|creation|submission|completion)?"
-    r"(date|time|datetime|timestamp)|(created|submitted|updated|started)(at|on)?|year|month|day"
-    r"|duration.*|worktimeinseconds",
-    "place": r"(home|birth|current|childhood|location)?(lat|latitude|lon|lng|long|longitude|zip"
-    r"|zipcode|postcode|postalcode|city|town|village|parish|place|location|county|state|province"
-    r"|region|district|country|municipality|canton|commune|fips)(name|code)?",
-    "about the respondent": r"age(group|band|range)?|gender|sex|birthyear|yearofbirth|education"
-    r"|income|race|ethnicity|occupation|weight",
-    "about the form": r"status|progress|finished|distributionchannel|userlanguage|consent"
-    r"|comments?|feedback|source|split|simulated",
+_REASONS = {
+    **dict.fromkeys((roles.ID, roles.PERSON), "id"),
+    **dict.fromkeys((roles.PLACE, roles.CODE), "place"),
+    **dict.fromkeys((roles.DEMOGRAPHIC, roles.WEIGHT), "about the respondent"),
+    **dict.fromkeys((roles.PARADATA, roles.REMARKS), "about the form"),
+    roles.DATE: "timestamp",
 }
-_PLACE_QUESTION = re.compile(
-    r"(?i)\b(where (did|do|were|are) you (grow up|live|born|from)|your (zip|postcode|home ?town))"
-)
 _SAMPLE = 20_000
 
 
@@ -49,7 +35,7 @@ def find_questions(table: Table, taken: Mapping[str, str], site: NDArray[np.int6
     """Sort the columns that aren't `taken`, by name and content. `site` numbers rows' places."""
     others = dict(taken)
     for name in table.frame.columns:
-        if name not in others and (reason := _by_name(name) or _by_content(table.frame[name])):
+        if name not in others and (reason := _why_no_question(table, name)):
             others[name] = reason
     for name in table.frame.columns:
         if name not in others:
@@ -61,16 +47,10 @@ def find_questions(table: Table, taken: Mapping[str, str], site: NDArray[np.int6
     return Roles([name for name in questions if name not in others], ordered)
 
 
-def _by_name(name: str) -> str | None:
-    key = re.sub(r"[\W_]", "", name.casefold().removeprefix("input.").removeprefix("answer."))
-    if _PLACE_QUESTION.search(name):
-        return "place"
-    if re.search(r"[ _.](?i:id)$|[a-z]I[Dd]$", name) and len(name) < 30:
-        return "id"
-    return next((role for role, names in _NAMES.items() if re.fullmatch(names, key)), None)
-
-
-def _by_content(column: pl.Series) -> str | None:
+def _why_no_question(table: Table, name: str) -> str | None:
+    column, declared = table.column(name), table.variable(name)
+    if role := roles.named_role(name) or declared.role:
+        return _REASONS[role]
     if column.dtype.is_temporal():
         return "timestamp"
     if column.dtype.is_nested():
@@ -81,14 +61,17 @@ def _by_content(column: pl.Series) -> str | None:
     cells, filled = counts["cell"], int(counts["count"].sum())
     if cells.str.contains(r"^\s*\d{1,2}(\.0)?(\|\d{1,2})*\s*$").all() and counts.height < 25:
         return "id" if counts.height == filled > 15 else None
-    if looks_like_dates(cells) or cells.str.contains(r"^\s*\d\d?:\d\d").all():
+    role = roles.column_role(column, declared)
+    if role in (roles.DATE, roles.REMARKS):
+        return _REASONS[role]
+    if cells.str.contains(r"^\s*\d\d?:\d\d").all():
         return "timestamp"
     single = cells.filter(~cells.str.contains(r"[|;]|^\d\d?(,\d\d?)+$|, "))
     if len(single) > 40 and looks_numeric(single).sum() > 0.9 * len(single):
         return "id" if counts.height > 0.9 * filled else "a measurement"
     if (
-        filled > 15
-        and fold(cells).n_unique() > 0.8 * filled
+        role in (roles.ID, roles.TEXT)
+        and filled > 15
         and not cells.str.contains("|", literal=True).any()
     ):
         return "id or free text"

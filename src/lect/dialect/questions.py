@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from lect.errors import LectError, listed, quoted, unknown
 from lect.io import ReadOptions, Table, as_table
-from lect.io.cells import GAP_SPELLINGS, as_text
+from lect.io.cells import as_text
+from lect.io.missing import GAP_SPELLINGS
 from lect.io.table import name_key
 
 OTHER = "other"

@@ -27,14 +27,10 @@ from lect.geo.sphere import Floats, unit_vectors
 from lect.geo.towns import remoteness_km
 from lect.io import Table, as_table
 from lect.io.cells import as_text
+from lect.io.roles import USUAL_NAMES, usual_column
 from lect.messages import note, progress
 
-_USUAL_NAMES = {
-    "lat": ("lat", "latitude"),
-    "lon": ("lon", "long", "lng", "longitude"),
-    "zip": ("zip", "zipcode"),
-    "place": ("place", "town", "city", "hometown"),
-}
+_PLACE_ROLES = ("lat", "lon", "zip", "place")
 _AFTER_TOWN = ("state", "province", "country")
 _MOST_ANSWERS = 20_000
 _SETTLED_KM, _DESERTED_KM = 100, 500
@@ -106,7 +102,7 @@ def place_columns(table: Table, named: dict[str, str | None]) -> dict[str, str]:
         raise LectError("Coordinates need both --lat and --lon.")
     if given:
         return given
-    usual = {role: table.match_first(names) or "" for role, names in _USUAL_NAMES.items()}
+    usual = {role: usual_column(table, role) or "" for role in _PLACE_ROLES}
     for roles in (("lat", "lon"), ("zip",), ("place",)):
         if all(usual[role] for role in roles):
             return {role: usual[role] for role in roles}
@@ -121,9 +117,8 @@ def read_places(table: Table, columns: dict[str, str], country: str | None) -> g
     frame, found = table.frame, None
     for role in (role for role in ("lat", "zip", "place") if role in columns):
         if role == "lat":
-            pair = frame.select(columns["lat"], pl.col(columns["lon"]).alias(" "))
-            mark = table.decimal_hint(pair)
-            found = geocode.from_coordinates(frame[columns["lat"]], frame[columns["lon"]], mark)
+            lat, lon = table.column(columns["lat"]), table.column(columns["lon"])
+            found = geocode.from_coordinates(lat, lon, table.conventions)
             if _look_swapped(found, columns):
                 raise swapped(columns, "they lie nearer to towns")
             continue
@@ -157,7 +152,7 @@ def _look_swapped(places: geocode.Places, columns: dict[str, str]) -> bool:
         return False
     given, exchanged = remoteness_km(lat, lon), remoteness_km(lon, lat)
     for role, other in (("lat", "lon"), ("lon", "lat")):
-        if set(re.findall("[a-z]+", columns[role].lower())) & set(_USUAL_NAMES[other]):
+        if set(re.findall("[a-z]+", columns[role].lower())) & set(USUAL_NAMES[other]):
             return exchanged < given
     return given > _DESERTED_KM and exchanged < _SETTLED_KM
 
@@ -196,14 +191,14 @@ def read_survey(
     """`columns` gives the column of each role: lat, lon, zip, place, age and gender."""
     places = read_places(table, columns, country)
     taken = {table.find(name): "ignored" for name in ignore}
-    taken |= {name: "place" if role in _USUAL_NAMES else role for role, name in columns.items()}
+    taken |= {name: "place" if role in _PLACE_ROLES else role for role, name in columns.items()}
     if listing is None:
         site = np.unique(places.lat + 1j * places.lon, return_inverse=True)[1]
         roles = find_questions(table, taken, np.where(places.found, site, -1))
         asked = {
-            name: Question(name, table.wordings.get(name, name), known, known)
+            name: Question(name, table.variable(name).wording or name, known, known)
             for name in roles.questions
-            for known in [table.value_orders.get(name, [])]
+            for known in [list(table.variable(name).categories)]
         }
     else:
         asked = _listed_columns(table, listing, taken)

@@ -14,7 +14,8 @@ from lect.dialect.answers import Sheets
 from lect.dialect.locator import Locator
 from lect.errors import LectError, listed, quoted
 from lect.geo.sphere import Floats
-from lect.io.cells import as_series, as_text, categories, codes_among, fold, without_gaps
+from lect.io.cells import as_series, as_text, categories, codes_among, fold
+from lect.io.missing import without_gaps
 from lect.messages import note
 
 _LEAST_GROUP, _MOST_GROUPS, _RESPONDENTS_A_BAND = 10, 8, 150

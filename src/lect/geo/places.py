@@ -12,8 +12,10 @@ import polars as pl
 from lect.errors import LectError, quoted, unknown
 from lect.geo.sphere import Floats, distance_km, unit_vectors
 from lect.geo.towns import divisions, divisions_by_key, key_span, name_keys, towns_by_key
-from lect.io.cells import GAP_SPELLINGS, as_text, without_gaps
+from lect.io.cells import as_text
+from lect.io.missing import GAP_SPELLINGS, without_gaps
 from lect.io.numbers import numbers
+from lect.io.options import PLAIN, Conventions
 
 _DOMINANCE = 10
 """A town this many times the size of its namesakes is the one that people mean."""
@@ -36,8 +38,8 @@ class Places:
         return np.asarray(np.isfinite(self.lat))
 
 
-def from_coordinates(lat: pl.Series, lon: pl.Series, decimal_mark: str | None = None) -> Places:
-    north, east = (numbers(_signed(column), decimal_mark) for column in (lat, lon))
+def from_coordinates(lat: pl.Series, lon: pl.Series, conventions: Conventions = PLAIN) -> Places:
+    north, east = (numbers(_signed(column), conventions, (-180, 180)) for column in (lat, lon))
     for values, column, limit in ((north, lat, 90), (east, lon, 180)):
         if len(beyond := np.flatnonzero(np.abs(values) > limit)):
             swapped = limit == 90 and not (np.abs(east) > 90).any() and np.nanmax(abs(north)) <= 180

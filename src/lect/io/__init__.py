@@ -1,9 +1,10 @@
 """The only code that reads users' files, or reads and writes model files."""
 
+from lect.io.options import ReadOptions
 from lect.io.paths import PathLike, atomic_path
-from lect.io.read import as_table, read_batches, read_table, read_tables
-from lect.io.table import ReadOptions, Table
-from lect.io.write import write_batches, write_table
+from lect.io.table import Table
+from lect.io.tables.read import as_table, read_batches, read_table, read_tables
+from lect.io.writing.write import write_table
 
 __all__ = [
     "PathLike",
@@ -14,6 +15,5 @@ __all__ = [
     "read_batches",
     "read_table",
     "read_tables",
-    "write_batches",
     "write_table",
 ]

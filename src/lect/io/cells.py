@@ -1,6 +1,7 @@
-"""Cells as text, gaps and categories."""
+"""Cells as text and as categories."""
 
-from collections.abc import Collection, Iterable, Mapping
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from operator import countOf
 from typing import Any
@@ -12,11 +13,6 @@ from numpy.typing import NDArray
 from lect.errors import LectError, listed, quoted
 from lect.messages import note
 
-GAP_SPELLINGS = frozenset(
-    {"na", "n/a", "n.a", "<na>", "nan", "null", ".", "?", "-", "--", "—", "–"}
-    | {"#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#null!", "#name?"}
-)
-
 
 def as_series(values: Any, name: str = "") -> pl.Series:
     """One column from a list, NumPy array, pandas or polars object. NaN becomes null."""
@@ -27,7 +23,7 @@ def as_series(values: Any, name: str = "") -> pl.Series:
     if not isinstance(values, pl.Series):
         values = _from_python(values, name or str(getattr(values, "name", None) or ""))
     series: pl.Series = values.alias(name) if name else values
-    return series.fill_nan(None) if series.dtype.is_float() else series
+    return series.fill_nan(None) if series.dtype.is_float() and series.is_nan().any() else series
 
 
 def _from_python(values: Any, name: str) -> pl.Series:
@@ -39,27 +35,86 @@ def _from_python(values: Any, name: str) -> pl.Series:
             raise LectError(f"Expected one column, but got shape {values.shape}. Pick a column.")
         if values.dtype.kind in "biuf":
             return pl.Series(name, values.reshape(-1))
-        if values.dtype.kind == "M":
-            return pl.Series(name, values.reshape(-1).astype("datetime64[us]"))
+        if values.dtype.kind in "Mm":
+            return pl.Series(name, values.reshape(-1).astype(f"{values.dtype.kind}8[us]"))
         values = values.reshape(-1).tolist()
     items = values if isinstance(values, list) else list(values)
     if len(kinds := set(map(type, items)) - {type(None)}) > 1 or not kinds <= {str, int, float}:
         items = [item.item() if isinstance(item, np.generic) else item for item in items]
         items = [None if isinstance(item, float) and item != item else item for item in items]
+        # Such as pandas' intervals and periods.
+        if any(kind.__module__.startswith("pandas") and not hasattr(kind, "min") for kind in kinds):
+            items = [None if item is None else str(item) for item in items]
     try:
         return pl.Series(name, items, strict=False)
     except UnicodeError:
+        return text_series(name, items)
+
+
+def text_series(name: str, texts: Sequence[str | None]) -> pl.Series:
+    try:
+        return pl.Series(name, texts, pl.String)
+    except UnicodeError:
         # Half an emoji, as truncated tweets carry, is not valid in a frame.
-        return pl.Series(name, [v and v.encode("utf-8", "replace").decode() for v in items])
+        return pl.Series(
+            name, [text and text.encode("utf-8", "replace").decode() for text in texts]
+        )
 
 
 def as_text(series: pl.Series) -> pl.Series:
-    """Cells as text; a whole float loses its `.0`."""
-    if series.dtype.is_nested() or series.dtype == pl.Object:
-        cells = [None if value is None else str(value) for value in series.to_list()]
+    """Cells as text. A whole float loses its `.0`, and a nested value is JSON."""
+    dtype = series.dtype
+    if dtype == pl.String:
+        return series
+    if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
+        cells = [None if value is None else _spelled(value) for value in series.to_list()]
         return pl.Series(series.name, cells, pl.String)
+    if dtype == pl.Duration:
+        return _clock_times(series)
+    if dtype in (pl.Datetime, pl.Time):
+        date, zone = "%F " * (dtype == pl.Datetime), "%:z" * bool(getattr(dtype, "time_zone", 0))
+        return series.dt.to_string(f"{date}%T%.f{zone}")
     text = series.cast(pl.String)
-    return text.str.strip_suffix(".0") if series.dtype.is_float() else text
+    return text.str.strip_suffix(".0") if dtype.is_float() else text
+
+
+def _spelled(value: Any) -> str:
+    if isinstance(value, list | dict):
+        return json.dumps(value, ensure_ascii=False, default=_spelled)
+    return value.hex() if isinstance(value, bytes) else str(value)
+
+
+def _clock_times(durations: pl.Series) -> pl.Series:
+    """Durations as a spreadsheet writes and reads them: 36:00:00."""
+    micro = pl.first().dt.total_microseconds()
+    hours, rest = micro.abs() // 3_600_000_000, micro.abs() % 3_600_000_000
+    sign = pl.when(micro < 0).then(pl.lit("-")).otherwise(pl.lit(""))
+    text = pl.format("{}{}:{}", sign, hours, (rest * 1000).cast(pl.Time).dt.to_string("%M:%S%.f"))
+    return durations.to_frame().select(text.alias(durations.name)).to_series()
+
+
+def is_whole(floats: pl.Series) -> bool:
+    """Whether floats are all whole numbers, and small enough to be exact."""
+    return bool(((floats % 1 == 0) & (floats.abs() < 2**53)).all())
+
+
+def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
+    """Frames one below another. A column whose types clash becomes text."""
+    if all(frame.schema == frames[0].schema for frame in frames):
+        return pl.concat(frames)
+    kinds: dict[str, set[Any]] = {}
+    for column in (column for frame in frames for column in frame):
+        kinds.setdefault(column.name, set()).update([column.dtype] * (column.count() > 0))
+
+    def fitted(column: pl.Series) -> pl.Series:
+        found = kinds[column.name]
+        if len(found) > 1 and not all(dtype.is_numeric() for dtype in found):
+            return as_text(column)
+        if column.count() or not found:
+            return column
+        return pl.Series(column.name, dtype=next(iter(found))).clear(len(column))
+
+    return pl.concat([pl.DataFrame(list(map(fitted, f))) for f in frames], how="diagonal_relaxed")
 
 
 def as_texts(values: Any) -> list[str]:
@@ -85,32 +140,8 @@ def fold(text: pl.Series) -> pl.Series:
     # The pattern passes over single spaces, which are most of a text's.
     spaced = text.str.normalize("NFKC").str.replace_all(r"\s{2,}|[^\S ]", " ").str.strip_chars()
     plain = spaced.str.to_lowercase().str.replace_all("’", "'", literal=True)
-    return plain.str.replace(r"^(-?\d+)[.,]0$|(\p{L})\.$", "${1}${2}")
-
-
-def without_gaps(
-    series: pl.Series, missing: Collection[str] = (), keep: Collection[str] = ()
-) -> pl.Series:
-    """Null in place of blanks, `NA` and its kin (less `keep`), and the `missing` codes."""
-    if series.dtype != pl.String and not missing:
-        return series
-    extra, kept = (
-        set(fold(pl.Series(list(map(str, c)), dtype=pl.String))) for c in (missing, keep)
-    )
-    text = as_text(series)
-    distinct = text.drop_nulls().unique()
-    folded = fold(distinct)
-    spelled = sorted(distinct.filter(folded.is_in(list(GAP_SPELLINGS - kept - extra))))
-    if spelled:
-        note(f"Read {listed(spelled)} as a gap.")
-    gaps = distinct.filter(folded.is_in(list((GAP_SPELLINGS - kept) | extra | {""})))
-    return series.set(text.is_in(gaps.to_list()).fill_null(False), None) if len(gaps) else series
-
-
-def without_missing(labels: Any, missing: Collection[str]) -> pl.Series:
-    """Labels, blank where `missing` says so. NA is a label like any other until then."""
-    series, codes = as_series(labels), [missing] if isinstance(missing, str) else missing
-    return without_gaps(series, codes, keep=GAP_SPELLINGS) if codes else series
+    # Three zeros may be a thousand.
+    return plain.str.replace(r"^(-?\d+)[.,](?:0{1,2}|0{4,})$|(\p{L})\.$", "${1}${2}")
 
 
 @dataclass(frozen=True)

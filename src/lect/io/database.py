@@ -8,14 +8,16 @@ import sqlite3
 import threading
 from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import polars as pl
 
 from lect.errors import LectError
+from lect.io.options import Conventions, ReadOptions
 from lect.io.paths import SQLITE_MAGIC, PathLike, atomic_path, check_output, extension, starts_with
-from lect.io.table import ReadOptions, Table, unique_names
+from lect.io.table import Table, Variable, unique_names
 
 _BUSY_SECONDS = 20
 _NOT_DATABASES = (".csv", ".tsv", ".txt", ".xlsx", ".json", ".jsonl", ".parquet")
@@ -131,4 +133,8 @@ def read_database(path: Path, columns: Collection[str], options: ReadOptions) ->
         frame = _exported(connection)
     if frame.is_empty():
         raise LectError(f"The {kind} in {path} is still empty. Come back when people have used it.")
-    yield Table(frame, str(path), {"format": kind})
+    # A round's labels are the buttons that its coders had, whatever they are called.
+    variables, conventions = {"label": Variable(literal=True)}, Conventions.of(options)
+    yield Table(
+        frame, str(path), {"format": kind}, variables, None, replace(conventions, untyped=True)
+    )

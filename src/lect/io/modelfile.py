@@ -1,7 +1,6 @@
 """The model file: safetensors arrays with versioned JSON metadata and a checksum."""
 
 import json
-import mmap
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -113,15 +112,14 @@ def is_model_file(path: PathLike) -> bool:
 
 
 def read_model(path: PathLike, kinds: Collection[str]) -> ModelFile:
-    """Map a model file of one of these kinds into memory."""
+    """Read a model file of one of these kinds."""
     if not is_model_file(path):
         raise LectError(f"{path} is not a lect model. Name a file that `train` wrote with -o.")
-    with existing(path).open("rb") as stream:
-        # Copy-on-write pages are writable arrays to Numba, so kernels compile only once.
-        mapped = mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_COPY)
+    # A copy, not a memory map: the file may be overwritten while the model is in use.
+    content = np.fromfile(path, np.uint8)
     try:
-        size = int.from_bytes(mapped[:8], "little")
-        header = json.loads(mapped[8 : 8 + min(size, _MAX_HEADER_BYTES)])
+        size = int.from_bytes(content[:8].tobytes(), "little")
+        header = json.loads(content[8 : 8 + min(size, _MAX_HEADER_BYTES)].tobytes())
         envelope = json.loads(header.pop("__metadata__")["lect"])
         if envelope["version"] > FORMAT_VERSION:
             raise LectError(
@@ -133,7 +131,7 @@ def read_model(path: PathLike, kinds: Collection[str]) -> ModelFile:
                 f"{path} holds a {envelope['kind']} model, but this needs a "
                 f"{' or '.join(kinds)} model. `lect inspect` shows what a file holds."
             )
-        arrays = {name: _view(mapped, 8 + size, entry) for name, entry in header.items()}
+        arrays = {name: _view(content, 8 + size, entry) for name, entry in header.items()}
         if _checksum(envelope["metadata"], arrays) != envelope["checksum"]:
             raise _damaged(path, "its checksum doesn't match")
         return ModelFile(str(path), envelope["kind"], json.loads(envelope["metadata"]), arrays)
@@ -143,12 +141,12 @@ def read_model(path: PathLike, kinds: Collection[str]) -> ModelFile:
         raise _damaged(path, "it is cut short or garbled") from error
 
 
-def _view(mapped: mmap.mmap, base: int, entry: Mapping[str, Any]) -> NDArray[Any]:
+def _view(content: NDArray[np.uint8], base: int, entry: Mapping[str, Any]) -> NDArray[Any]:
     dtype = np.dtype(_DTYPES[entry["dtype"]])
     start, stop = entry["data_offsets"]
     if not 0 <= start <= stop or (base + start) % dtype.itemsize:
         raise ValueError("misplaced array")
-    flat = np.frombuffer(mapped, dtype, (stop - start) // dtype.itemsize, base + start)
+    flat = np.frombuffer(content, dtype, (stop - start) // dtype.itemsize, base + start)
     return flat.reshape(entry["shape"])
 
 

@@ -1,5 +1,6 @@
 """Opening inputs, and writing outputs so that a failure leaves the old file whole."""
 
+import codecs
 import gzip
 import io
 import os
@@ -9,7 +10,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TypeAlias, cast
+from typing import IO, TextIO, TypeAlias, cast
 
 from lect.cleanup import cleaning_up
 from lect.errors import LectError, quoted
@@ -17,13 +18,17 @@ from lect.messages import note
 
 PathLike: TypeAlias = str | os.PathLike[str]
 _DETECTION_BYTES = 64 << 20
-# What spreadsheets save. Rarer code pages win only by mistake.
+# What spreadsheets and text editors save. Rarer code pages win only by mistake, and the Baltic
+# one wins for most Western tables that have few accents.
 _ENCODINGS = (
-    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "mac-roman"),
-    *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1258))),
-    *("gb18030", "big5", "euc-jp", "koi8-r"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1257))),
+    *("gb18030", "big5", "euc-jp", "koi8-r", "iso-8859-2", "mac-roman"),
 )
-_DATA_EXTENSIONS = (".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".jsonl", ".parquet")
+_DATA_EXTENSIONS = (
+    *(".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".jsonl", ".parquet"),
+    *(".sav", ".dta", ".sas7bdat", ".rds", ".rdata", ".docx"),
+)
 SQLITE_MAGIC = b"SQLite format 3\0"
 
 
@@ -67,12 +72,15 @@ def open_text(
 ) -> Iterator[io.TextIOWrapper]:
     """Open a text file, gzipped or not, decoding strictly."""
     with open_bytes(path) as stream:
-        if stream.read(5) == b"%PDF-":
-            raise LectError(f"{path} is a PDF. Save its text as a .txt file and name that.")
-        stream.seek(0)
         if encoding is None:
-            encoding = _detect(stream.read(_DETECTION_BYTES), path)
+            import chardet
+
+            head = stream.read(_DETECTION_BYTES)
+            found = chardet.detect(head, max_bytes=len(head) + 1, include_encodings=_ENCODINGS)
+            encoding = found["encoding"]
             stream.seek(0)
+            if encoding and not encoding.lower().startswith("utf") and not head.isascii():
+                note(f"Read {path} as {encoding}. If its accents look wrong, name its --encoding.")
         if encoding is None:
             raise LectError(f"{path} doesn't look like text. If it is, name its --encoding.")
         if encoding.lower() in ("ascii", "utf-8", "utf8"):
@@ -92,17 +100,12 @@ def open_text(
             ) from error
 
 
-def _detect(head: bytes, path: PathLike) -> str | None:
-    import chardet
+def encoding_name(stream: TextIO) -> str:
+    return stream.encoding.lower().removesuffix("-sig")
 
-    found = chardet.detect(head, max_bytes=len(head) + 1, include_encodings=_ENCODINGS)
-    encoding, confidence = found["encoding"], found["confidence"]
-    if encoding is None or confidence > 0.1 or encoding.lower().startswith("utf"):
-        return encoding
-    # A coded survey has so few accented letters that the ranking is noise.
-    encoding = encoding if confidence > 0.015 else "Windows-1252"
-    note(f"Read {path} as {encoding}. If its accents look wrong, name its --encoding.")
-    return encoding
+
+def has_byte_order_mark(path: PathLike) -> bool:
+    return starts_with(path, codecs.BOM_UTF8)
 
 
 def read_text(path: PathLike, encoding: str | None = None) -> str:
@@ -124,6 +127,16 @@ def check_output(output: PathLike, inputs: Iterable[PathLike] = ()) -> None:
                 f"{output} is already one of this command's files, and writing would overwrite it. "
                 "Choose another name."
             )
+
+
+def check_page_output(output: PathLike, inputs: Iterable[PathLike] = ()) -> None:
+    """Like `check_output`, for HTML, which must not pass under another format's name."""
+    check_output(output, inputs)
+    if Path(output).suffix.lower() not in (".html", ".htm", ""):
+        raise LectError(
+            f"A report is a web page, so end the name {output} in .html. For a PDF, print the "
+            "page from a browser."
+        )
 
 
 @contextmanager

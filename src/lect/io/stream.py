@@ -3,21 +3,25 @@
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import polars as pl
 
 from lect.errors import LectError, listed
+from lect.io.options import ReadOptions
 from lect.io.paths import PathLike, existing
-from lect.io.read import read_batches
-from lect.io.table import ReadOptions, Table
-from lect.io.write import check_table_output, write_batches
+from lect.io.table import Table
+from lect.io.tables.read import read_batches
+from lect.io.writing.output import Output
+from lect.io.writing.write import check_table_output, write_outputs
 from lect.messages import collect_notes, progress
 from lect.parallel import is_distributed, map_shards
 
 Shared = TypeVar("Shared")
-_Extended = tuple[str, pl.DataFrame, list[Any]]
+_Extended = tuple[Table, pl.DataFrame, list[Any]]
+"""A batch, its new columns, and what there is to collect."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +55,8 @@ def extend_files(
         check_table_output(output, sources)
     job = _Job(new_columns, shared, columns, options, output is not None)
     if is_distributed() and len(sources) > 1:
-        done = map_shards(_extend_file, job, [Path(source).resolve() for source in sources])
+        files = map_shards(_extend_file, job, [Path(source).resolve() for source in sources])
+        done: Iterator[_Extended] = chain.from_iterable(files)
     else:
         for source in sources:
             existing(source)
@@ -59,37 +64,37 @@ def extend_files(
         done = map_shards(_extend_batch, job, batches)
     rows = 0
 
-    def alike(advance: Callable[[int], None]) -> Iterator[pl.DataFrame]:
+    def alike(advance: Callable[[int], None]) -> Iterator[Output]:
         nonlocal rows
         names = None
-        for source, frame, extras in done:
+        for batch, added, extras in done:
+            frame = batch.adding(added) if job.keeps_rows else added
             names = names or frame.columns
             if set(frame.columns) != set(names):
                 odd = sorted(set(frame.columns) ^ set(names))
                 raise LectError(
-                    f"{source} and {sources[0]} differ in the columns {listed(odd)}, so they "
+                    f"{batch.source} and {sources[0]} differ in the columns {listed(odd)}, so they "
                     "don't make one table. Run them one at a time."
                 )
             for extra in extras:
                 collect(extra)
             rows += frame.height
             advance(frame.height)
-            yield frame.select(pl.nth([frame.get_column_index(name) for name in names]))
+            yield Output.of(pl.DataFrame(list(map(frame.get_column, names))), batch)
 
     with progress(description) as advance, collect_notes():
         if output is None:
             deque(alike(advance), maxlen=0)
         else:
-            write_batches(alike(advance), output)
+            write_outputs(alike(advance), output)
     return rows
 
 
 def _extend_batch(job: _Job[Shared], batch: Table) -> _Extended:
     made = job.new_columns(job.shared, batch)
     columns, *extras = made if isinstance(made, tuple) else (made,)
-    return batch.source, batch.adding(columns) if job.keeps_rows else columns, extras
+    return batch if job.keeps_rows else batch.with_frame(pl.DataFrame()), columns, extras
 
 
-def _extend_file(job: _Job[Shared], path: Path) -> _Extended:
-    parts = [_extend_batch(job, batch) for batch in read_batches(path, job.columns, job.options)]
-    return str(path), pl.concat([p[1] for p in parts]), [extra for p in parts for extra in p[2]]
+def _extend_file(job: _Job[Shared], path: Path) -> list[_Extended]:
+    return [_extend_batch(job, batch) for batch in read_batches(path, job.columns, job.options)]

@@ -10,9 +10,11 @@ from typing import Any
 
 from lect.errors import LectError, listed, quoted
 from lect.io import ReadOptions, Table, as_table, read_batches
-from lect.io.documents import text_files
 from lect.io.paths import existing, extension, open_text
-from lect.io.read import TABLE_EXTENSIONS
+from lect.io.roles import usual_column
+from lect.io.table import DefaultName
+from lect.io.tables.documents import text_files
+from lect.io.tables.read import TABLE_EXTENSIONS, is_folder_of_texts, is_plain_text
 
 _BATCH_CHARS = 1 << 20
 _LONGEST_LINE = 10_000
@@ -24,7 +26,7 @@ def read_lines(
 ) -> Iterator[list[str]]:
     """Lines that aren't blank, about a megabyte at a time. Very long ones are cut at a space."""
     batch, size = [], 0
-    for text in _texts(texts, column, options or ReadOptions()):
+    for text in _texts(texts, _for_each(texts, column), options or ReadOptions()):
         for line in text.splitlines():
             pieces = [line] if len(line) <= _LONGEST_LINE else _PIECE.findall(line)
             for piece in filter(None, map(str.strip, pieces)):
@@ -55,10 +57,17 @@ class Source:
         if not named and not all(isinstance(path, os.PathLike) for path in paths):
             return []
         return [
-            Source(file.absolute(), None if path.is_dir() else self.column, self.options)
+            Source(file.absolute(), _for_each(paths, self.column), self.options)
             for path in map(existing, paths)
-            for file in (text_files(path) if path.is_dir() else [path])
+            for file in (text_files(path) if is_folder_of_texts(path) else [path])
         ]
+
+
+def _for_each(sources: Any, column: str | None) -> str | None:
+    """Where tables stand beside text files, a column's name is meant for the tables."""
+    paths = sources if isinstance(sources, list | tuple) else ()
+    has_table = any(isinstance(p, os.PathLike) and extension(p) in TABLE_EXTENSIONS for p in paths)
+    return DefaultName(column) if column and has_table else column
 
 
 def check_not_names(texts: Any) -> None:
@@ -106,10 +115,10 @@ def _is_file(name: str) -> bool:
 
 
 def _read(path: Path, column: str | None, options: ReadOptions) -> Iterator[str]:
-    if path.is_dir():
+    if is_folder_of_texts(path):
         for file in text_files(path):
-            yield from _read(file, None, options)
-    elif column is None and extension(path) not in TABLE_EXTENSIONS and not options.sep:
+            yield from _read(file, column, options)
+    elif column is None and is_plain_text(path, options):
         with open_text(path, options.encoding) as stream:
             while block := stream.read(_BATCH_CHARS):
                 yield block + stream.readline(_BATCH_CHARS)
@@ -120,7 +129,7 @@ def _read(path: Path, column: str | None, options: ReadOptions) -> Iterator[str]
 
 def _column(table: Table, column: str | None) -> list[str]:
     only = table.frame.columns[0] if table.frame.width == 1 else None
-    name = column or table.match("text") or table.text_column or only
+    name = column or usual_column(table, "text") or only
     if name is None:
         raise LectError(
             f"Which column of {table.source} holds the text? Name one of "

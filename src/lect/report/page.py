@@ -9,7 +9,7 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from lect import __version__
-from lect.io.paths import PathLike, atomic_path
+from lect.io.paths import PathLike, atomic_path, check_page_output
 from lect.messages import printable
 from lect.report.figures import render
 from lect.results import Estimate, format_cell
@@ -74,5 +74,6 @@ class Report:
         )
 
     def save(self, path: PathLike) -> None:
+        check_page_output(path)
         with atomic_path(path) as partial:
             partial.write_text(self.html(), encoding="utf-8", errors="replace")

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from lect.errors import LectError, quoted
 from lect.evaluate.folds import text_keys
 from lect.io import Table
-from lect.io.cells import as_text, categories, without_gaps
+from lect.io.cells import as_text, categories
+from lect.io.missing import without_gaps
 from lect.io.numbers import numbers
-from lect.io.titles import row_titles
+from lect.io.roles import row_titles
 from lect.text.ngrams import count_and_learn
 from lect.text.units import FeatureOptions
 
@@ -82,7 +83,7 @@ def from_wide_counts(table: Table, name: str, taken: list[str | None]) -> Corpus
         matrix = _matrix(table, values.alias("counts"), rows, columns, (len(table), len(words)))
     except LectError:
         for column in cells:
-            numbers(column)  # names the column and row at fault
+            numbers(column, table.conventions)  # names the column and row at fault
         raise
     titles = as_text(table.column(name)).fill_null("").to_list()
     return Corpus(table, titles, matrix, words, np.argsort(text_keys(titles), kind="stable"))
@@ -97,7 +98,7 @@ def _matrix(
 ) -> Any:
     from scipy.sparse import csr_matrix
 
-    counts = np.nan_to_num(numbers(cells, table.decimal_hint(cells.to_frame())))
+    counts = np.nan_to_num(numbers(cells, table.conventions))
     if (odd := (counts < 0) | (counts % 1 != 0)).any():
         raise LectError(
             f"Row {int(odd.argmax()) % len(table) + 1:,} of {table.source} has the count "

@@ -1,7 +1,6 @@
 """A column's type, and the way between its cells and the floats that stand for them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,9 +8,10 @@ import numpy as np
 import polars as pl
 
 from lect.errors import LectError, listed, quoted
-from lect.io.cells import GAP_SPELLINGS, as_text, codes_among, fold
+from lect.io.cells import as_text, codes_among, fold
 from lect.io.dates import dates, moment, spell_dates
-from lect.io.numbers import numbers, spell_numbers
+from lect.io.numbers import LARGEST, decimal_mark, may_group_by_points, numbers, spell_numbers
+from lect.io.options import PLAIN, Conventions
 from lect.messages import note
 from lect.neighbors.votes import Floats
 
@@ -22,7 +22,6 @@ TRUTH = {
     **dict.fromkeys(("false", "f", "no", "n", "0"), False),
 }
 NATIVE = {"text": pl.String, "int": pl.Int64, "float": pl.Float64, "bool": pl.Boolean}
-_LARGEST = 1e100
 _LIMITS = {"latitude": (-90, 90), "longitude": (-180, 360)}
 
 
@@ -69,15 +68,16 @@ class Column:
         low, high = self.plain(np.array([self.low, self.high]))
         return low, high
 
-    def encode(self, cells: pl.Series, mark: str | None = None) -> Floats:
+    def encode(self, cells: pl.Series, conventions: Conventions = PLAIN) -> Floats:
         """Floats from cells whose gaps are null. An unseen category gets a code of its own."""
         if self.categorical:
             return self._codes(cells)
         if self.kind == "date":
             return dates(cells, self.day_first)
-        mark = mark or self.mark
-        values = plain_numbers(cells) if mark in (None, ".") else None
-        values, (least, most) = numbers(cells, mark) if values is None else values, self._limits
+        conventions, (least, most) = self._conventions(conventions), self._limits
+        values = None if may_group_by_points(cells, conventions) else plain_numbers(cells)
+        if values is None:
+            values = numbers(cells, conventions, self.observed)
         if not self._within_limits(values):
             row = int(np.argmax((values < least) | (values > most)))
             swapped = "Are latitude and longitude swapped? If not, correct that cell."
@@ -88,7 +88,17 @@ class Column:
             )
         return self.unwrapped(values)
 
-    def as_they_stand(self, cells: pl.Series, hint: Callable[[], str | None]) -> Floats | None:
+    @property
+    def observed(self) -> tuple[float, float] | None:
+        return None if self.low is None or self.high is None else (self.low, self.high)
+
+    def _conventions(self, given: Conventions) -> Conventions:
+        """What is typed into a form is written as the training table was."""
+        if given.usual_decimal is None and self.mark == ",":
+            return replace(given, decimal=",")
+        return given
+
+    def as_they_stand(self, cells: pl.Series, conventions: Conventions) -> Floats | None:
         """What `encode` would give for cells that need no tidying; else None.
 
         Tidying takes a millisecond a column, which is most of the time for a few rows.
@@ -102,19 +112,16 @@ class Column:
         values = None if self.kind == "date" else plain_numbers(cells)
         if values is None or not self._within_limits(values):
             return None
-        doubtful = cells.dtype == pl.String and (hint() or self.mark) not in (None, ".")
+        doubtful = may_group_by_points(cells, self._conventions(conventions))
         return None if doubtful else self.unwrapped(values)
 
     @cached_property
     def _enum(self) -> pl.Enum:
-        """The categories up to the first that spells a gap, as a stated order may."""
-        names = fold(pl.Series(self.categories))
-        gaps = names.is_in([*GAP_SPELLINGS, ""]) | ~names.is_first_distinct()
-        return pl.Enum(self.categories[: [*gaps, True].index(True)])
+        return pl.Enum(self.categories)
 
     @property
     def _limits(self) -> tuple[float, float]:
-        return _LIMITS.get(self.kind, (-_LARGEST, _LARGEST))
+        return _LIMITS.get(self.kind, (-LARGEST, LARGEST))
 
     def _within_limits(self, values: Floats) -> bool:
         least, most = self._limits
@@ -202,13 +209,12 @@ class Column:
             return [int(cell) if cell is not None and cell % 1 == 0 else cell for cell in cells]
         return cells
 
-    def spelled(self, values: Floats, like: pl.Series, mark: str | None) -> list[str]:
+    def spelled(self, values: Floats, like: pl.Series, conventions: Conventions) -> list[str]:
         """Floats without NaN as text, written as the cells of `like` are."""
         if self.categorical:
             return [self.categories[int(code)] for code in values]
         if self.kind == "date":
             return spell_dates(values, like, self.day_first)
         distinct, each = np.unique(self._wrapped(values), return_inverse=True)
-        return list(
-            map(spell_numbers(distinct, like, mark or self.mark).__getitem__, each.tolist())
-        )
+        mark = decimal_mark(like, self._conventions(conventions), self.observed)
+        return list(map(spell_numbers(distinct, like, mark).__getitem__, each.tolist()))

@@ -38,7 +38,7 @@ class TableModel(Model):
             a list of its categories in order. Other columns' types are inferred.
         ignore: Columns to leave out.
         missing: Codes that mean a gap, such as -99: a list, or lists by column.
-        keep: Spellings such as 'NA' that are real values here, not gaps.
+        keep: Values such as 'NA' or 999 that are real here, not gaps.
         lat: The column of latitudes, if it isn't called that or lat.
         lon: The column of longitudes, if it isn't called that, lon, lng or long.
         max_donors: Search a random sample of this many rows, for very large tables.

@@ -10,6 +10,7 @@ import polars as pl
 
 from lect.errors import LectError, counted, listed
 from lect.evaluate.folds import distinct_keys
+from lect.io.dates import as_counts
 from lect.io.table import unique_names
 from lect.messages import muted, note
 from lect.neighbors.mixed import Ints
@@ -60,18 +61,21 @@ class Imputation(Result):
         }
         return in_form_of(data, self.given.named, self.frame, filled)
 
-    @cached_property
-    def _mark(self) -> str | None:
-        return self.given.table.decimal_hint()
-
     def _cells(self, at: int, values: Floats) -> pl.Series:
         """Floats without NaN in the type and spelling of their column in the table."""
-        schema, old = self.fitted.schema, self.given.table.frame[self.names[at]]
+        schema, table = self.fitted.schema, self.given.table
+        column, old = schema.columns[at], table.column(self.names[at])
         if old.dtype == pl.String:
             with muted():
-                spelled = schema.columns[at].spelled(values, schema.cells(at, old), self._mark)
+                spelled = column.spelled(values, schema.cells(at, old), table.conventions)
             return pl.Series(old.name, spelled, pl.String)
-        new = schema.columns[at].typed(values)
+        new = column.typed(values)
+        if column.kind == "date" and (counts := as_counts(values, old)) is not None:
+            new = counts
+        elif old.dtype == pl.Time:
+            new = (new * 1e9).round().cast(pl.Int64)
+        elif old.dtype == pl.Duration:
+            new = (new * 1e6).round().cast(pl.Int64).cast(pl.Duration("us"))
         fitting = new.cast(old.dtype, strict=False)
         lossy = old.dtype.is_integer() and new.dtype.is_float() and (fitting != new).any()
         return new if lossy or fitting.has_nulls() else fitting

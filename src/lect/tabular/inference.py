@@ -1,50 +1,69 @@
 """Working out what each column holds, from its cells and its name."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from lect.errors import LectError, check_choice, listed, quoted
+from lect.io import roles
 from lect.io.cells import as_text, categories, codes_among, fold
-from lect.io.dates import is_day_first, looks_like_dates
-from lect.io.numbers import LIKELY_COMMA, decimal_mark, looks_numeric
+from lect.io.dates import is_day_first
+from lect.io.numbers import decimal_mark, holds_codes, looks_numeric, may_group_by_points
+from lect.io.options import Conventions
+from lect.io.table import Variable
 from lect.messages import note
 from lect.neighbors.votes import Floats
-from lect.tabular.columns import TRUTH, Column
+from lect.tabular.columns import TRUTH, Column, plain_numbers
 
 TYPES = ("number", "category", "boolean", "date", "date-dmy", "date-mdy")
 MOST_CATEGORIES = 1000
-_ID_NAME = re.compile(
-    r"(^|[^a-z])(id|uid|uuid|seqn)$|^id[^a-z]|^(case|resp|respondent|response|row|record|user|hh|p)"
-    r"[ _.]?(id|no|nr|num|number)$|^(unnamed: \d+|column_1|\.\.\.1|respondent|nr)$"
-)
-_CODE_NAME = re.compile(r"(^|[^a-z])(zip|zipcode|postcode|postal|fips|plz)([^a-z]|$)")
-_MOST_DECIMALS, _MOST_STEPS, _SAMPLE = 6, 20, 64
+_UNUSED = {
+    roles.ID: "an id",
+    roles.TEXT: "free text",
+    roles.REMARKS: "remarks",
+    roles.PARADATA: "the platform's own data",
+    roles.WEIGHT: "a weight",
+}
+_MOST_DECIMALS, _SAMPLE = 6, 64
+_FEW_STEPS, _MOST_STEPS, _MOST_NOMINAL_CODES = 20, 200, 30
 
 
-def guess_type(cells: pl.Series) -> str:
-    """One of `TYPES`, or else why the column is of no use: 'an id' or 'free text'."""
-    name = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", cells.name).casefold()
+def guess_type(cells: pl.Series, declared: Variable, conventions: Conventions) -> Any:
+    """One of `TYPES`, the categories in their order, or else why the column is of no use."""
     seen = cells.drop_nulls() if cells.has_nulls() else cells
+    if declared.role in _UNUSED:
+        return _UNUSED[declared.role]
+    if declared.level == "ordinal" and declared.categories:
+        return list(declared.categories)
+    if declared.categories:
+        return "category"
+    # SPSS calls a new variable nominal until told otherwise, be it an age.
+    if declared.level == "nominal" and (declared.literal or seen.n_unique() <= _MOST_NOMINAL_CODES):
+        return "category"
     if seen.dtype == pl.Boolean:
         return "boolean"
-    if seen.dtype.is_numeric() or not as_text(seen).cast(pl.Float64, strict=False).has_nulls():
-        return _guess_for_digits(seen, name)
+    role = roles.column_role(cells, declared)
+    if role in _UNUSED or role == roles.DATE:
+        return _UNUSED.get(role, "date")
+    if role != roles.CODE and plain_numbers(seen) is not None:
+        return "number"
+    if seen.dtype.is_float() and role is None:  # with an infinite cell, which is refused later
+        return "number"
     counts = as_text(seen).alias("cell").value_counts().sort("cell")
     distinct, repeats = counts["cell"], counts["count"]
     if {TRUTH.get(word.strip().lower()) for word in distinct[:30]} == {True, False}:
         return "boolean"
-    if not distinct.str.contains(r"\d").any():
+    if role == roles.CODE or not distinct.str.contains(r"\d").any():
         return _too_many(distinct, len(seen)) or "category"
-    if looks_like_dates(distinct):
-        return "date"
+    if holds_codes(seen, conventions):
+        return "category"
     numeric = looks_numeric(distinct)
-    if numeric.all() and not _CODE_NAME.search(name):
+    if numeric.all():
         return "number"
-    if _CODE_NAME.search(name) or _ID_NAME.search(name):
+    if roles.named_role(cells.name) == roles.ID:
         return _too_many(distinct, len(seen)) or "category"
     word = distinct.filter(~numeric)[0]
     if 2 * repeats.filter(numeric).sum() >= len(seen):
@@ -65,28 +84,18 @@ def guess_type(cells: pl.Series) -> str:
     return "category"
 
 
-def _guess_for_digits(seen: pl.Series, name: str) -> str:
-    """Numbers, unless the name or a leading zero shows that they are codes."""
-    named_id, named_code = _ID_NAME.search(name), _CODE_NAME.search(name)
-    if (named_id or named_code) and ((seen.cast(pl.Float64) % 1) == 0).all():
-        if named_id and seen.n_unique() > max(2, len(seen) / 2):
-            return "an id"
-    elif seen.dtype != pl.String or not seen.str.contains(r"^(0[0-9]{3,}|[0-9]{17,})$").any():
-        return "number"
-    return _too_many(as_text(seen).unique(), len(seen)) or "category"
-
-
 def _too_many(distinct: pl.Series, cells: int) -> str | None:
-    unique = len(distinct) == cells >= 10 or len(distinct) > max(20, 0.6 * cells)
-    if not unique and len(distinct) <= MOST_CATEGORIES:
+    if len(distinct) <= min(MOST_CATEGORIES, max(20, 0.6 * cells)):
         return None
-    if 2 * distinct.str.strip_chars().str.contains(r"\s\S+\s").sum() > len(distinct):
-        return "free text"
-    return "an id" if unique else f"a column of {len(distinct):,} different labels"
+    return (
+        _UNUSED[roles.TEXT]
+        if roles.is_prose(distinct)
+        else f"a column of {len(distinct):,} different labels"
+    )
 
 
 def read_column(
-    cells: pl.Series, kind: str | Sequence[str], mark: str | None
+    cells: pl.Series, kind: str | Sequence[str], conventions: Conventions
 ) -> tuple[Column, Floats]:
     """Describe and encode a column with at least one value. A list is its categories' order."""
     if isinstance(kind, str) and kind == "category":
@@ -107,12 +116,12 @@ def read_column(
             raise LectError(f"{error} Or give --type {example} (or date-mdy).") from error
         column = Column(cells.name, "date", day_first=day_first)
     else:
-        if cells.dtype == pl.String and (mark not in (None, ".") or cells.str.contains(",").any()):
-            mark = decimal_mark(cells, mark)
-        elif mark == LIKELY_COMMA:
-            mark = ","
-        column = Column(cells.name, kind, mark=mark)
-    values = column.encode(cells)
+        is_plain = plain_numbers(cells) is not None and not may_group_by_points(cells, conventions)
+        has_marks = cells.dtype == pl.String and not is_plain and cells.str.contains("[.,]").any()
+        column = Column(
+            cells.name, kind, mark=decimal_mark(cells, conventions) if has_marks else None
+        )
+    values = column.encode(cells, conventions)
     seen = values[~np.isnan(values)] if cells.has_nulls() else values
     column = replace(column, low=float(seen.min()), high=float(seen.max()))
     if kind == "longitude":
@@ -164,10 +173,12 @@ def _decimals(seen: Floats) -> int | None:
 
 
 def _steps(seen: Floats, kind: str) -> tuple[float, ...]:
-    if kind != "number" or len(np.unique(seen[:_SAMPLE])) > _MOST_STEPS:
+    """The values of a column that repeats a few, as codes and ratings do."""
+    if kind != "number" or len(np.unique(seen[: 4 * _MOST_STEPS])) > _MOST_STEPS:
         return ()
     distinct = np.unique(seen)
-    return tuple(distinct.tolist()) if len(distinct) <= min(_MOST_STEPS, len(seen) / 3) else ()
+    most = max(min(_FEW_STEPS, len(seen) / 3), min(_MOST_STEPS, len(seen) / 5))
+    return tuple(distinct.tolist()) if len(distinct) <= most else ()
 
 
 def _emptiest_meridian(longitudes: Floats) -> float:

@@ -19,8 +19,6 @@ class Given:
     table: Table
     named: bool
     """Whether its columns have names, or only positions."""
-    categorical: frozenset[str] = frozenset()
-    """The columns whose type in a frame says that they are categories."""
 
     @classmethod
     def of(cls, data: Any, wanted: tuple[str | None, ...] = ()) -> Self:
@@ -38,10 +36,7 @@ class Given:
         table = as_table(data, wanted)
         if not len(table) or not table.frame.width:
             raise LectError("The table is empty. Give it at least one row and column.")
-        dtypes = list(data.dtypes) if _is_pandas(data) else table.frame.dtypes
-        pairs = zip(table.frame.columns, dtypes, strict=True)
-        categorical = (name for name, dtype in pairs if str(dtype).lower().startswith("categor"))
-        return cls(table, named, frozenset(categorical))
+        return cls(table, named)
 
 
 def _is_pandas(data: Any) -> bool:

@@ -1,19 +1,19 @@
 """A table's columns as a model knows them, and reading any table by them."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from lect.errors import LectError, check_choice, listed, quoted
-from lect.io import Table
-from lect.io.cells import as_text, without_gaps
+from lect.errors import LectError, check_choice, counted, listed, quoted
+from lect.io.cells import as_text
 from lect.io.dates import looks_like_dates
+from lect.io.missing import GAP_SPELLINGS, check_missing_codes, real_values, without_gaps
 from lect.io.numbers import looks_numeric
-from lect.io.table import name_key
+from lect.io.roles import usual_column
+from lect.io.table import Table, Variable
 from lect.messages import muted, note, progress
 from lect.neighbors.votes import Floats
 from lect.tabular.coded import Coded, content_order
@@ -22,7 +22,6 @@ from lect.tabular.inference import TYPES, guess_type, read_column
 from lect.tabular.inputs import Given
 
 MOST_COLUMNS = 2000
-_PLACE_NAMES = {"latitude": ("lat", "latitude"), "longitude": ("lon", "lng", "long", "longitude")}
 
 
 @dataclass(frozen=True)
@@ -58,8 +57,10 @@ class Schema:
             (kinds.index("latitude"), kinds.index("longitude")) if placed else None,
         )
 
-    def cells(self, position: int, series: pl.Series) -> pl.Series:
-        return with_gaps(series, self.missing.get(self.columns[position].name, []), self.keep)
+    def cells(self, at: int, series: pl.Series) -> pl.Series:
+        """A column of another table, with null for its gaps."""
+        column = self.columns[at]
+        return with_gaps(series, self.missing.get(column.name, []), self.keep, column.categories)
 
     def match(self, given: Given, owner: str) -> dict[int, str]:
         """By position, each column's name in another table."""
@@ -79,26 +80,54 @@ class Schema:
 
         For a part of a file, `rows_before` lets an error give the file's row.
         """
-        values, hint = np.full((len(self.columns), len(table)), np.nan), cache(table.decimal_hint)
+        values, conventions = np.full((len(self.columns), len(table)), np.nan), table.conventions
         for at, name in names.items():
-            column, series = self.columns[at], table.frame[name]
-            plain = None if column.name in self.missing else column.as_they_stand(series, hint)
-            if plain is not None:
-                values[at] = plain
-                continue
-            cells = self.cells(at, series)
-            try:
-                values[at] = column.encode(cells, hint())
-            except LectError:
-                if rows_before:
-                    column.encode(pl.concat([cells.clear(rows_before), cells]), hint())
-                raise
+            column, series = self.columns[at], table.column(name)
+            is_coded = column.name in self.missing
+            found = None if is_coded else column.as_they_stand(series, conventions)
+            if found is None:
+                cells = self.cells(at, series)
+                try:
+                    found = column.encode(cells, conventions)
+                except LectError:
+                    if rows_before:
+                        column.encode(pl.concat([cells.clear(rows_before), cells]), conventions)
+                    raise
+            if column.kind == "number" and self.named:
+                keep = (*self.keep, *conventions.keep)
+                check_missing_codes(found, name, keep, usual=column.observed)
+            values[at] = found
         return np.ascontiguousarray(values.T)
 
 
-def with_gaps(series: pl.Series, missing: list[str], keep: tuple[str, ...]) -> pl.Series:
+def kept_values(table: Table, settings: Mapping[str, Any]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys((*map(str, as_list(settings.get("keep"))), *table.conventions.keep)))
+
+
+def training_cells(
+    table: Table, name: str, keep: tuple[str, ...], missing: list[str], kind: Any
+) -> pl.Series:
+    """A column with null for its gaps. An NA that may be one of its categories is an error."""
+    series = table.column(name)
+    if table.variable(name).literal and series.dtype == pl.String:
+        return with_gaps(series, missing, keep, GAP_SPELLINGS)
+    if not isinstance(kind, str | None):
+        return with_gaps(series, missing, keep, list(map(str, kind)))
+    is_word = kind in (None, "category") and plain_numbers(series) is None
+    return with_gaps(
+        series, missing, keep, real_values(series, [*missing, *keep]) if is_word else ()
+    )
+
+
+def with_gaps(
+    series: pl.Series, missing: list[str], keep: tuple[str, ...], categories: Collection[str] = ()
+) -> pl.Series:
     """Null for every gap. A numeric code matches however it is written: -99, -99.00, -99,0."""
-    if series.dtype in (pl.Categorical, pl.Enum, pl.Object) or series.dtype.is_nested():
+    if series.dtype in (pl.Time, pl.Duration):
+        series = series.cast(pl.Duration("us")).dt.total_microseconds() / 1e6
+    elif not (
+        series.dtype.is_numeric() or series.dtype in (pl.Date, pl.Datetime, pl.Boolean, pl.Null)
+    ):
         series = as_text(series)
     if not missing and (series.dtype != pl.String or plain_numbers(series) is not None):
         return series
@@ -107,7 +136,7 @@ def with_gaps(series: pl.Series, missing: list[str], keep: tuple[str, ...]) -> p
             rest = without_gaps(series, missing).drop_nulls()
         if len(rest) and (looks_numeric(rest).all() or looks_like_dates(rest)):
             keep = ()  # NA can be a country, but not an age
-    series = without_gaps(series, missing, keep)
+    series = without_gaps(series, missing, (*keep, *categories))
     if not missing:
         return series
     codes = pl.Series(missing, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()
@@ -127,7 +156,7 @@ def learn_schema(
     `target` is one of its columns or stands beside them. `classes` says whether it holds
     categories or numbers.
     """
-    table, mark = given.table, given.table.decimal_hint()
+    table = given.table
     if table.frame.width > MOST_COLUMNS:
         raise LectError(f"A table can have at most {MOST_COLUMNS:,} columns. Keep fewer.")
     inputs = tuple(name for name in table.frame.columns if target is None or name != target.name)
@@ -140,17 +169,22 @@ def learn_schema(
     for given_type in filter(np.isscalar, types.values()):
         check_choice("type", given_type, TYPES)
     left_out = {find_column(table, name): "ignored" for name in as_list(settings["ignore"])}
-    missing, keep = missing_codes(table, settings["missing"]), tuple(as_list(settings["keep"]))
+    missing = missing_codes(table, settings["missing"])
+    keep = kept_values(table, settings)
+    conventions = replace(table.conventions, keep=keep)
     cells = {
-        series.name: with_gaps(series, missing.get(series.name, []), keep)
-        for series in table.frame
-        if series.name not in left_out
+        name: training_cells(table, name, keep, missing.get(name, []), types.get(name))
+        for name in table.frame.columns
+        if name not in left_out
     }
     if target is not None and target.name in left_out:
         raise LectError(f"The target {quoted(target.name)} can't be ignored. Keep it.")
-    stated = {**dict.fromkeys(given.categorical, "category"), **table.value_orders}
-    types = stated | types | _place(table, cells, settings, types)
-    read = []
+    types |= _place(table, cells, settings, types)
+    if unused := [name for name in types if name in left_out]:
+        raise LectError(
+            f"{listed(unused)} is ignored, but also named for use. Leave out one of the two."
+        )
+    read, doubts = [], []
     for name, series in cells.items():
         is_target = target is not None and name == target.name
         if series.null_count() == len(series):
@@ -160,12 +194,28 @@ def learn_schema(
             note(f"Column {quoted(name)} has no values, so it stays blank and is not used.")
             continue
         if is_target:
-            types[name] = _target_type(series, types.get(name), classes)
-        elif name not in types and types.setdefault(name, guess_type(series)) not in TYPES:
+            types[name] = _target_type(series, types.get(name), table.variable(name), classes)
+        elif name not in types:
+            types[name] = guess_type(series, table.variable(name), conventions)
+        if isinstance(types[name], str) and types[name] not in (*TYPES, "latitude", "longitude"):
             left_out[name] = types[name]
-            note(f"Left out {quoted(name)} as {types[name]}. To use it, give its --type.")
             continue
-        read.append(read_column(series, types[name], mark))
+        read.append(read_column(series, types[name], conventions))
+        # A bare matrix has been prepared by a program, which marks its gaps as NaN.
+        if types[name] == "number" and given.named and series.dtype == table.frame[name].dtype:
+            try:
+                check_missing_codes(read[-1][1], name, keep, prefix=f"{name}=")
+            except LectError as error:
+                doubts.append(str(error))
+    if doubts:
+        others = f" {counted(len(doubts) - 3, 'more column has', 'more columns have')} such codes."
+        remedy = " A code without its column's name holds for all columns." * (len(doubts) > 1)
+        raise LectError(" ".join(doubts[:3]) + others * (len(doubts) > 3) + remedy)
+    for reason in dict.fromkeys(
+        why for why in left_out.values() if why not in ("empty", "ignored")
+    ):
+        names = listed([name for name, why in left_out.items() if why == reason])
+        note(f"Left out {names} as {reason}. To use a column, give its --type.")
     if len(read) <= (target is not None):
         raise LectError(
             "No column is left to compare rows by. Add some"
@@ -194,7 +244,9 @@ def in_content_order(schema: Schema, values: Floats) -> tuple[Schema, Floats]:
     return replace(schema, columns=tuple(columns), target=target), ordered.T
 
 
-def _target_type(cells: pl.Series, given: Any, classes: bool) -> Any:
+def _target_type(cells: pl.Series, given: Any, declared: Variable, classes: bool) -> Any:
+    if given is None and declared.level == "ordinal" and declared.categories:
+        given = list(declared.categories)
     if classes:
         return given if given == "boolean" or not isinstance(given, str | None) else "category"
     if isinstance(given, str) and given not in ("category", "boolean"):
@@ -234,13 +286,12 @@ def _place(
         raise LectError("A place needs two columns. Give both --lat and --lon, or neither.")
     if lat is not None:
         return {find_column(table, lat): "latitude", find_column(table, lon): "longitude"}
-    found = {
-        name: kind
-        for kind, spellings in _PLACE_NAMES.items()
-        for name in cells
-        if name_key(name) in spellings and name not in types
+    usual = {
+        usual_column(table, "lat") or "": "latitude",
+        usual_column(table, "lon") or "": "longitude",
     }
-    if sorted(found.values()) != sorted(_PLACE_NAMES):
+    found = {name: kind for name, kind in usual.items() if name in cells and name not in types}
+    if len(found) < 2:
         return {}
     note(f"Took {' and '.join(map(quoted, found))} as a place. --type COLUMN=number undoes that.")
     return found

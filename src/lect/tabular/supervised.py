@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -14,9 +15,9 @@ from lect.evaluate.intervals import wilson
 from lect.io import PathLike, ReadOptions, Table
 from lect.io.cells import as_series
 from lect.io.modelfile import ModelFile
-from lect.io.read import read_batches
 from lect.io.stream import extend_files
 from lect.io.table import unique_names
+from lect.io.tables.read import read_batches
 from lect.messages import collect_notes, muted, note, progress
 from lect.neighbors.votes import Floats
 from lect.results import format_cell
@@ -29,7 +30,7 @@ from lect.tabular.inference import MOST_CATEGORIES, guess_type
 from lect.tabular.inputs import Given
 from lect.tabular.learner import Check
 from lect.tabular.results import Explanation, Scores, Training
-from lect.tabular.schema import as_list, find_column, missing_codes, with_gaps
+from lect.tabular.schema import find_column, kept_values, missing_codes, training_cells
 from lect.tabular.tuning import error_curve
 
 
@@ -133,7 +134,7 @@ class Predictor(TableModel):
             given, _, values = self._read(data)
             cells = self._target(given, self.target_.name if y is None else y)
             truth = self.target_.encode(
-                self._schema.cells(self._at, cells), given.table.decimal_hint()
+                self._schema.cells(self._at, cells), given.table.conventions
             )
             if np.isnan(truth).all():
                 raise LectError(
@@ -292,13 +293,14 @@ def train(data: Any, target: str, **settings: Any) -> Predictor:
     given = Given.of(data, (target,))
     table, name = given.table, given.table.find(target)
     types = {find_column(table, key): kind for key, kind in (settings.get("types") or {}).items()}
-    kind = types.get(name) or table.value_orders.get(name)
-    if kind is None and name not in given.categorical:
+    kind = types.get(name)
+    if kind is None:
         with muted():
             missing = missing_codes(table, settings.get("missing")).get(name, [])
-            cells = with_gaps(table.frame[name], missing, tuple(as_list(settings.get("keep"))))
+            cells = training_cells(table, name, kept_values(table, settings), missing, None)
             two_valued = cells.n_unique() - cells.has_nulls() <= 2 and not _is_continuous(cells)
-            kind = "category" if two_valued else guess_type(cells)
+            declared = replace(table.variable(name), role=None)
+            kind = "category" if two_valued else guess_type(cells, declared, table.conventions)
         if kind in ("an id", "free text"):
             raise LectError(
                 f"The target {quoted(name)} looks like {kind}. Choose another, or give its --type."

@@ -23,7 +23,8 @@ from lect.results import Result
 from lect.text.keys import Keys
 from lect.text.ngrams import text_shards
 from lect.text.patterns import Patterns
-from lect.text.tokens import EMOJI, Positions, scan, word_keys
+from lect.text.spellings import scan_for_matching
+from lect.text.tokens import EMOJI, Positions, word_keys
 
 Floats = NDArray[np.float64]
 _COMMONEST = 5
@@ -176,7 +177,7 @@ class Dictionary:
         return frame.sort(["matches", "entry", "category"], descending=[True, False, False])
 
     def _tally_shard(self, texts: Sequence[str]) -> Tally:
-        tokens = scan(texts)
+        tokens = scan_for_matching(texts)
         keys = tokens.keys()
         found = self._patterns.find(tokens, keys)
         return Tally(*_add_up(*found, tokens.bounds, tokens.kinds, keys, self._rules))

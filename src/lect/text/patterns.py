@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from lect.compiled import kernel
 from lect.text.characters import CLASSES, FOLDED, UNSPACED, code_points
 from lect.text.keys import KeyIndex, Keys, Slots, find_slot
-from lect.text.tokens import PUNCTUATION, Points, Positions, Tokens, extend_key, scan, word_keys
+from lect.text.spellings import scan_for_matching
+from lect.text.tokens import PUNCTUATION, Points, Positions, Tokens, extend_key, word_keys
 
 # Two Linear B letters stand in for * and ?, so that the tokenizer keeps them inside words.
 _ANY, _ONE = "\U00010000", "\U00010001"
@@ -106,10 +107,10 @@ class Patterns:
 def _steps(patterns: Sequence[str]) -> list[list[tuple[str, bool]]]:
     """Each pattern's pieces, and whether each is strict about the space before it.
 
-    Punctuation that touches its neighbour in a pattern must touch it in a text. A pattern of
-    several pieces with punctuation at an end, such as `):`, must not touch the token before it.
+    Punctuation that touches its neighbour in a pattern must touch it in a text. An emoticon of
+    several pieces, such as `):`, must not touch the token before it.
     """
-    tokens = scan([_marked(pattern) for pattern in patterns])
+    tokens = scan_for_matching([_marked(pattern) for pattern in patterns])
     texts = [_folded(text) for text in tokens.strings()]
     touches = [False, *(tokens.starts[1:] == tokens.ends[:-1]).tolist()]
     marks = (tokens.kinds == PUNCTUATION).tolist()
@@ -119,7 +120,9 @@ def _steps(patterns: Sequence[str]) -> list[list[tuple[str, bool]]]:
         phrase = []
         for at in range(start, stop):
             if at == start:
-                strict = stop > start + 1 and (marks[start] or marks[stop - 1])
+                letters = sum(len(texts[piece]) for piece in range(start, stop) if not marks[piece])
+                is_emoticon = marks[start] or (marks[stop - 1] and letters < 2)
+                strict = stop > start + 1 and is_emoticon and not any(unspaced[start:stop])
             else:
                 strict = touches[at] and (marks[at] or marks[at - 1])
             # Each unspaced character is a token, so a star beside one has nothing to add.

@@ -7,7 +7,7 @@ written without spaces, each character is a word.
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from html import unescape
@@ -90,13 +90,18 @@ class Tokens:
         return Tokens(self.points, starts, ends, kinds, kept.searchsorted(self.bounds))
 
 
-def scan(texts: Sequence[str]) -> Tokens:
-    """Tokenize many texts at once. Memory is some 20 bytes a character, so pass a few MB."""
+def scan(texts: Sequence[str], adjust: Callable[[Points, Positions], None] | None = None) -> Tokens:
+    """Tokenize many texts at once. Memory is some 20 bytes a character, so pass a few MB.
+
+    `adjust` may first change the normalized texts' characters in place, given their lengths.
+    """
     points, lengths = _joined(texts)
     # `normalize` holds the GIL, so it sees only the few texts that need more than apostrophes.
     if len(unsettled := _settle(points, lengths, COMPOSES)):
         normal = _joined([normalize(texts[at]) for at in unsettled.tolist()])
         points = _replaced(points, lengths, unsettled, *normal)
+    if adjust is not None:
+        adjust(points, lengths)
     return Tokens(points, *_scan(points, lengths, CLASSES))
 
 

@@ -14,10 +14,8 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from lect.errors import LectError, check_choice
-from lect.io import write_table
-from lect.io.cells import as_text
+from lect.io import Table, write_table
 from lect.io.paths import scratch_folder
-from lect.io.table import unique_names
 from lect.messages import muted
 from lect.results import jsonable
 
@@ -134,29 +132,14 @@ def download_format(request: Request) -> str:
     return kind
 
 
-def download(request: Request, frame: pl.DataFrame, stem: str) -> Response:
+def download(
+    request: Request, frame: pl.DataFrame, stem: str, like: Table | None = None
+) -> Response:
     """A table as `?format=csv` (the default) or `xlsx`. `stem` is ours, never a visitor's."""
     kind = download_format(request)
-    with scratch_folder() as folder:
+    with scratch_folder() as folder, muted():
         path = Path(folder, f"{stem}.{kind}")
-        write_table(_without_formulas(frame) if kind == "csv" else frame, path)
-        # Without the byte order mark, Excel reads UTF-8 as the local code page.
-        content = b"\xef\xbb\xbf" * (kind == "csv") + path.read_bytes()
+        write_table(frame, path, like)
+        content = path.read_bytes()
     headers = {"content-disposition": f'attachment; filename="{path.name}"', **PRIVATE}
     return Response(content, 200, headers, _DOWNLOAD_TYPES[kind])
-
-
-def _without_formulas(frame: pl.DataFrame) -> pl.DataFrame:
-    """Put an apostrophe before whatever a spreadsheet would run as a formula."""
-
-    def defused(column: pl.Series) -> pl.Series:
-        if column.dtype.is_numeric():
-            return column
-        text = as_text(column)
-        number = text.str.contains(r"^\s*[+-]?[\d.,]*(?:\d[eE][+-]?\d+)?%?\s*$")
-        # Where a semicolon is the local separator, a spreadsheet starts a new cell after one.
-        guarded = text.str.replace_all(r"""(^|[;\t\r\n])([\s"]*[=+@-])""", "${1}'${2}")
-        return text.zip_with(number.fill_null(True), guarded)
-
-    names = unique_names(defused(pl.Series(frame.columns)))
-    return pl.DataFrame([defused(c).alias(name) for c, name in zip(frame, names, strict=True)])

@@ -8,7 +8,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from lect.errors import LectError
-from lect.io import Table
+from lect.io.table import DefaultName, Table
 from lect.web.api import Body, checked_text, post
 from lect.web.pages import Page, Site, render
 from lect.web.upload import accepted_types, upload_route
@@ -58,7 +58,7 @@ def build(model: Any, site: Site) -> Page:
         return {"rows": model.predict_frame(texts)}
 
     def column(request: Request) -> list[str]:
-        return [request.query_params.get("text") or model.columns_["text"]]
+        return [request.query_params.get("text") or DefaultName(model.columns_["text"])]
 
     def label(request: Request, table: Table) -> pl.DataFrame:
         return model.predict_table(table, *column(request))  # type: ignore[no-any-return]

@@ -16,7 +16,7 @@ from lect.errors import LectError
 from lect.io import ReadOptions, Table, read_table
 from lect.io.database import is_database
 from lect.io.paths import scratch_folder
-from lect.io.workbook import unpacked_bytes
+from lect.io.tables.workbook import unpacked_bytes
 from lect.messages import muted
 from lect.web.api import download, download_format, read_bytes
 from lect.web.guards import is_host
@@ -47,15 +47,17 @@ def upload_route(
         given = request.query_params
         if not _ENCODING.fullmatch(given.get("encoding", "utf-8")):
             raise LectError("That is not a known encoding. Try utf-8 or cp1252.")
-        options = ReadOptions(given.get("sep"), given.get("encoding"), sheet=given.get("sheet"))
+        named = {name: given.get(name) for name in ("sep", "encoding", "sheet", "decimal")}
+        options = ReadOptions(**named, keep=given.getlist("keep"))  # type: ignore[arg-type]
         with scratch_folder() as folder, muted():
             source = Path(folder, f"table{suffix}")
             source.write_bytes(content)
             try:
-                frame = extend(request, _read(source, columns(request), options))
+                table = _read(source, columns(request), options)
+                frame = extend(request, table)
             except LectError as error:
                 raise LectError(str(error).replace(str(source), "your file")) from error
-        return download(request, frame, "labelled")
+        return download(request, frame, "labelled", table)
 
     async def endpoint(request: Request) -> Response:
         suffix = Path(request.query_params.get("name", "table.csv")).suffix.lower()

@@ -11,8 +11,8 @@ from lect.io.dictionaries.nested import read_yaml
 from lect.io.dictionaries.outlines import read_lexicoder, read_wordstat
 from lect.io.dictionaries.tables import read_dictionary_table
 from lect.io.dictionaries.yoshikoder import read_yoshikoder
+from lect.io.options import ReadOptions
 from lect.io.paths import PathLike, existing, extension, open_text, read_text
-from lect.io.table import ReadOptions
 
 MAX_CHARS = 50_000_000
 READERS = {

@@ -59,6 +59,8 @@ def read_nested(value: Any, lexicon: Lexicon, category: Category = ()) -> None:
             line, weight = getattr(key, "line", None), _number(inner)
             if category and weight is not None:
                 lexicon.add_typed(Entry(str(key), category, weight), line)
+            elif category and key == "":  # quanteda's name for entries beside subcategories
+                read_nested(inner, lexicon, category)
             else:
                 read_nested(inner, lexicon, lexicon.add_category(category, str(key), line))
     elif isinstance(value, Iterable) and not isinstance(value, str):

@@ -1,0 +1,158 @@
+"""What each column is for: an id, a place, a date, a weight or a text. Every task asks here."""
+
+import re
+from collections.abc import Iterable
+
+import polars as pl
+
+from lect.errors import LectError, counted, quoted
+from lect.io.cells import as_text, as_texts, fold
+from lect.io.dates import looks_like_dates
+from lect.io.table import Table, Variable, is_unnamed
+
+ID, DATE, TEXT, WEIGHT, PLACE = "id", "date", "text", "weight", "place"
+PERSON, DEMOGRAPHIC = "person", "demographic"
+CODE = "code"
+"""Digits that name something and measure nothing, as a ZIP code does."""
+REMARKS, PARADATA = "remarks", "paradata"
+"""A margin's notes; and what a survey platform records about a response."""
+
+WEIGHT_COLUMN = "sampling_weight"
+USUAL_NAMES = {
+    "lat": ("lat", "latitude"),
+    "lon": ("lon", "long", "lng", "longitude"),
+    "zip": ("zip", "zipcode"),
+    "place": ("place", "town", "city", "hometown"),
+    "item": ("item", "item_id", "id", "unit", "unit_id", "task", "subject", "hit_id"),
+    "coder": ("coder", "coder_id", "rater", "annotator", "worker", "worker_id"),
+    "label": ("label", "code", "rating"),
+    "weight": (WEIGHT_COLUMN,),
+    "text": ("text",),
+}
+"""The names under which a command finds a column that the user didn't name, likeliest first."""
+
+# Matched against a name in lower case, with only its letters and digits.
+_NAMES = {
+    ID: r"(resp|respondent|response|participant|user|subject|speaker|informant|worker|case|session"
+    r"|row|record|hit|assignment|hittype|hh|p)(id|uuid|number|num|no|nr)|u{0,2}id|seqn|nr"
+    r"|respondent|unnamed\d+|column1|rownames?|indexlevel\d+",
+    PERSON: r"participant|informant|speaker|subject|index|number|no|(recipient|first|last|user"
+    r"|full)*name|(recipient)?e?mail(address)?|ip(address)?|externalreference",
+    DATE: r"(start|end|recorded|submit|accept|creation|submission|completion)?"
+    r"(date|time|datetime|timestamp)|(created|submitted|updated|started)(at|on)?|year|month|day"
+    r"|duration.*|worktimeinseconds",
+    PLACE: r"(home|birth|current|childhood|location)?(lat|latitude|lon|lng|long|longitude|city|town"
+    r"|village|parish|place|location|county|state|province|region|district|country|municipality"
+    r"|canton|commune)(name|code)?",
+    CODE: r"(home|birth|current|childhood|location)?(zip|postcode|postal|fips|plz)(code)?",
+    WEIGHT: r"(sampling|sample|survey|design|case|p)?(weights?|wgt|wt)",
+    DEMOGRAPHIC: r"age(group|band|range)?|gender|sex|birthyear|yearofbirth|education|income|race"
+    r"|ethnicity|occupation",
+    REMARKS: r"comments?|notes?|remarks?|feedback",
+    PARADATA: r"status|progress|finished|distributionchannel|userlanguage|consent|source|split"
+    r"|simulated",
+}
+_ID_WORD = re.compile(r"[^a-z](id|uid|uuid|seqn)$|^id[^a-z]|^\.\.\.1$")
+_POSTCODE_WORD = re.compile(r"(^|[^a-z])(zip|zipcode|postcode|postal|fips|plz)([^a-z]|$)")
+_PLACE_QUESTION = re.compile(r"\b(where (did|do|were|are) you (grow up|live|born|from)|your home)")
+_LONGEST_ID_NAME, _LONGEST_TITLE = 30, 80
+_DISTINCT_SHARE = 0.8
+
+
+def usual_column(table: Table, role: str) -> str | None:
+    """The column that has one of a role's `USUAL_NAMES`."""
+    return table.match_first(USUAL_NAMES[role]) or (table.text_column if role == TEXT else None)
+
+
+def named_role(name: str) -> str | None:
+    """The role that a column's name suggests."""
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).casefold()
+    words = words.removeprefix("input.").removeprefix("answer.")
+    if _ID_WORD.search(words) and len(name) < _LONGEST_ID_NAME:
+        return ID
+    key = re.sub(r"[\W_]", "", words)
+    named = next((role for role, names in _NAMES.items() if re.fullmatch(names, key)), None)
+    if named is None and _POSTCODE_WORD.search(words):
+        return CODE
+    return PLACE if named is None and _PLACE_QUESTION.search(words) else named
+
+
+def column_role(cells: pl.Series, declared: Variable) -> str | None:
+    """The role that the source declares or the cells show, for a column with null for its gaps.
+
+    None is a variable: a measurement or a category. A name alone never sets one aside.
+    """
+    if declared.role is not None or declared.categories:
+        return declared.role
+    seen, named = cells.drop_nulls(), named_role(cells.name)
+    if seen.dtype in (pl.Date, pl.Datetime):
+        return DATE
+    is_margin = is_unnamed(cells.name) and 4 * len(seen) < len(cells)
+    if is_margin or (named == REMARKS and seen.dtype == pl.String and 4 * len(seen) < len(cells)):
+        return REMARKS
+    if seen.dtype not in (pl.String, pl.Categorical) and not seen.dtype.is_numeric():
+        return None
+    if seen.dtype.is_numeric() or not as_text(seen).cast(pl.Float64, strict=False).has_nulls():
+        return _role_of_digits(seen, named)
+    distinct = as_text(seen).unique()
+    if distinct.str.contains(r"\d").any() and looks_like_dates(distinct):
+        return DATE
+    if named == CODE:
+        return CODE
+    # Numbers as people type them, and several ticked answers, differ from row to row too.
+    if 2 * distinct.str.contains(r"^\W{0,3}\d[\d\W]*[\p{L}/]{0,7}\W?$|\|").sum() > len(distinct):
+        return ID if named == ID and len(distinct) > max(2, len(seen) / 2) else None
+    if len(distinct) < 10 or len(distinct) <= _DISTINCT_SHARE * len(seen):
+        return None
+    count = fold(distinct).n_unique()
+    if count < len(seen) and (count <= _DISTINCT_SHARE * len(seen) or len(seen) <= 15):
+        return None
+    return TEXT if is_prose(distinct) else ID
+
+
+def is_prose(distinct: pl.Series) -> bool:
+    """Whether most of a column's distinct cells have three words or more."""
+    return 2 * distinct.str.strip_chars().str.contains(r"\s\S+\s").sum() > len(distinct)
+
+
+def _role_of_digits(seen: pl.Series, named: str | None) -> str | None:
+    if named in (ID, CODE) and ((seen.cast(pl.Float64) % 1) == 0).all():
+        return ID if named == ID and seen.n_unique() > max(2, len(seen) / 2) else CODE
+    if seen.dtype == pl.String:
+        is_code = seen.str.contains(r"^(0[0-9]{3,}|[0-9]{17,})$").any()
+    else:
+        is_code = seen.dtype.is_integer() and (seen.cast(pl.Float64).abs() >= 1e16).any()
+    if not is_code:
+        return None
+    return ID if seen.n_unique() == len(seen) >= 10 else CODE
+
+
+def check_ids(cells: pl.Series) -> pl.Series:
+    """Refuse ids that a spreadsheet has rounded, since different ones have become equal."""
+    if cells.dtype.is_float():
+        rounded = cells.abs() >= 2.0**53
+    elif cells.dtype == pl.String:
+        rounded = cells.str.contains(r"^\s*[0-9](?:[.,][0-9]+)?[eE]\+(?:1[1-9]|[2-9][0-9])\s*$")
+    else:
+        return cells
+    if rounded.any():
+        raise LectError(
+            f"Column {quoted(cells.name)} has ids such as {quoted(cells.filter(rounded)[0])} in "
+            f"{counted(rounded.sum(), 'row')}: they were rounded, so different ids may have become "
+            "one. Export the file again with that column as text, or name another column."
+        )
+    return cells
+
+
+def row_titles(table: Table, name: str | None, taken: Iterable[str | None] = ()) -> list[str]:
+    """The column `name`; or the first short one whose cells all differ; or the rows' numbers."""
+    if name is not None:
+        return as_texts(table.column(name))
+    used = {table.text_column, *(table.match(column) for column in taken if column)}
+    for column in (as_text(column) for column in table.frame if column.name not in used):
+        if (
+            column.drop_nulls().n_unique() == len(table)
+            and (column.str.len_chars() <= _LONGEST_TITLE).all()
+        ):
+            return column.to_list()
+    return [f"row {number}" for number in range(1, len(table) + 1)]

@@ -1,0 +1,1 @@
+"""Writers of tables: a module per format."""
