@@ -19,6 +19,19 @@ class Outcome:
 
 
 @pytest.fixture
+def write(tmp_path):
+    """Write text or bytes to a file in the test's temporary folder."""
+
+    def make(content, name="data.csv"):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return make
+
+
+@pytest.fixture
 def cli(capsys, tmp_path, monkeypatch):
     """Run `lect` in this process, with the test's temporary folder as the working folder."""
     monkeypatch.chdir(tmp_path)

@@ -39,6 +39,18 @@ def test_kernels_run_without_a_writable_cache(tmp_path):
     assert found == "97 True\n"
 
 
+@pytest.mark.parametrize("pattern", ["*.nbi", "*.nbc"])
+def test_a_damaged_kernel_cache_is_compiled_again(tmp_path, pattern):
+    script = "from lect.text.characters import code_points; print(code_points('a')[0])"
+    environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)}
+    for content in (b"", b"\x80\x05garbled", None):
+        found = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+        files = list(tmp_path.rglob(pattern))
+        assert found == "97\n" and max(file.stat().st_size for file in files) > 100
+        for file in files if content is not None else ():
+            file.write_bytes(content)
+
+
 def test_ctrl_c_leaves_no_partial_output(tmp_path):
     (tmp_path / "many.txt").write_text("We will protect health care for every child.\n" * 1_000_000)
     model = Path(__file__).parent / "classify" / "stored" / "linear-v1.lect"

@@ -12,7 +12,7 @@ from cases.corpora import chinese, first, tweets
 
 READING = (
     "lect parses with the same libraries. It also detects the encoding, finds the header, proves "
-    "that no row is cut or dropped, and keeps JSON's numbers as they were typed."
+    "that no row is cut or dropped, and keeps each cell's type."
 )
 PYTHON = ("Python alone", lambda _: Process(("-c", "pass")))
 

@@ -28,7 +28,7 @@ def test_training_from_towns_reports_what_it_used(cli, survey):
     assert found["log_loss"] < found["baseline_log_loss"]
     low, high = found["intervals"]["median_km"]
     assert low <= found["median_km"] <= high
-    assert pl.read_csv("unused.csv").row(0)[-2:] == (1, "no place")
+    assert pl.read_csv("unused.csv", separator=";").row(0)[-2:] == (1, "no place")
     assert "overall shares" in Path("r.html").read_text()
     assert b"Xyzzyville" not in Path("m.lect").read_bytes()
     assert "no respondent's row" in cli("inspect", "m.lect").out
@@ -43,7 +43,7 @@ def test_testing_prints_plain_numbers(cli, survey):
 
 def test_predicting_keeps_every_cell(cli, survey):
     assert cli("dialect", "predict", MODEL, "survey.csv", "-o", "out.csv").status == 0
-    written = pl.read_csv("out.csv")
+    written = pl.read_csv("out.csv", separator=";", decimal_comma=True)
     assert written.select(survey.columns).equals(survey)
     assert written.drop(survey.columns).equals(lect.load(MODEL).predict(survey))
 

@@ -111,6 +111,6 @@ def test_a_mistake_is_named_and_leaves_no_output(cli, trained, arguments, messag
     assert not Path("out").exists()
 
 
-def test_a_pdf_is_named_as_such(cli):
+def test_a_damaged_pdf_is_named_as_such(cli):
     Path("x.pdf").write_bytes(b"%PDF-1.4\n1 0 obj\n<< /Type /Catalog >>\nendobj\n")
-    assert "is a PDF" in cli("nextword", "train", "x.pdf", "-o", "m.lect").err
+    assert "not a PDF" in cli("nextword", "train", "x.pdf", "-o", "m.lect").err

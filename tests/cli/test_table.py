@@ -41,7 +41,7 @@ def test_a_european_file_gets_the_same_fills_in_its_own_spelling(cli, penguins):
     penguins.write_csv("eu.csv", separator=";", decimal_comma=True, null_value="-99")
     cli("table", "impute", "in.csv", "-o", "a.csv")
     assert cli("table", "impute", "eu.csv", "--missing", "-99", "-o", "b.csv").status == 0
-    assert read("b.csv").select(pl.all().str.replace(",", ".")).equals(read("a.csv"))
+    assert read("b.csv", separator=";").select(pl.all().str.replace(",", ".")).equals(read("a.csv"))
 
 
 def test_classify_from_training_to_explanation(cli, penguins):

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lect import LectError, coder_agreement, merge_codes
+from lect import LectError, ReadOptions, coder_agreement, merge_codes
 from lect.coders.levels import LEVELS
 from lect.results import jsonable
 
@@ -75,9 +75,12 @@ def test_the_assumed_level_of_numbers(labels, level):
     assert f"read as {level}, because" in str(result)
 
 
-def test_na_among_words_is_a_label_until_named_as_missing():
+def test_na_among_words_stops_until_it_is_settled():
     frame = LONG.fill_null("NA")
-    assert "NA" in coder_agreement(frame).by_category["label"]
+    with pytest.raises(LectError, match=r"'NA' in 2 rows.*--missing NA.*--keep NA"):
+        coder_agreement(frame)
+    for remedy in ({"options": ReadOptions(keep=["NA"])}, {"missing": ""}):
+        assert "NA" in coder_agreement(frame, **remedy).by_category["label"]
     assert coder_agreement(frame, missing=["na"]).alpha == coder_agreement(LONG).alpha
 
 

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lect.errors import LectError
-from lect.io.dates import dates, is_day_first, looks_like_dates, moment, spell_dates
+from lect.io.dates import can_be_dates, dates, is_day_first, looks_like_dates, moment, spell_dates
 
 DAYS = [
     "2024-01-31", "2024/1/31", "2024.01.31", "31.01.2024", "31.1.24", "31. 1. 2024", "31/01/2024",
@@ -97,4 +97,4 @@ def test_any_text_is_a_date_a_gap_or_a_clear_error(pieces):
     except LectError as error:
         assert "Write dates like" in str(error)
     else:
-        assert np.isfinite(day) == looks_like_dates(pl.Series([cell]))
+        assert np.isfinite(day) == can_be_dates(pl.Series([cell]))

@@ -174,3 +174,51 @@ def test_a_plain_list_is_one_category(load, name, text):
 def test_a_list_of_pairs_is_no_plain_list(load):
     with pytest.raises(LectError, match="'word' and 'category'"):
         load("a.txt", "good 3\nnot bad 1\n")
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.dicx", "DicTerm,emotion,sad,glad\ngloom*,X,X,\nparty,X,,X\n"),
+        (
+            "b.csv",
+            "Word,Seq_num,Word Count,sad,glad,emotion,Source\n"
+            "GLOOMY,1,40,2009,-2020,2011,a\nPARTY,2,1,0,2009,2009,b\n",
+        ),
+        ("c.csv", "word,sad,glad,emotion\ngloomy,1,0,1\nparty,0,1,1\nchair,0,0,0\n"),
+        ("d.csv", "sad,glad,emotion\ngloomy,party,party\ndoom,,gloomy\n"),
+    ],
+)
+def test_a_column_per_category(load, name, text):
+    assert found(load(name, text), "a gloomy party, a party chair") == {
+        "sad": 1,
+        "glad": 2,
+        "emotion": 3,
+    }
+
+
+def test_comments_in_a_word_list_are_no_entries(load):
+    dictionary = load("mood.txt", ";;;;\n; \n; A list: of words\n;\n# more\n\ngloom\n;)\n#sad\n")
+    assert len(dictionary) == 3 and found(dictionary, "we came; we saw ; of words") == {}
+
+
+def test_quantedas_yaml_has_entries_under_an_empty_name(load):
+    dictionary = load("a.yml", "CULTURE:\n  SPORT: angler*\n  '':\n    - people\n")
+    assert found(dictionary, "people and anglers") == {"CULTURE": 2, "CULTURE.SPORT": 1}
+
+
+@pytest.mark.parametrize(
+    ("entry", "text", "count"),
+    [
+        ("europe", "L'Europe et d’Europe, dell'Europe", 3),
+        ("l'europ*", "l’Europe", 1),
+        ("n'", "il n'est pas", 1),
+        ("hui", "aujourd'hui", 0),
+        ("all", "y'all", 0),
+        ("刚果（金）", "访问刚果（金）的人和刚果(金)", 2),
+        ("EU", "ＥＵの会議", 1),
+        ("U.S.", "(U.S.) or the U.S.", 2),
+    ],
+)
+def test_elisions_brackets_and_full_width_letters(entry, text, count):
+    assert Dictionary({"x": [entry]}).count([text])[0, 0] == count

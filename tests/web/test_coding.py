@@ -83,7 +83,7 @@ def test_exported_text_stays_text_in_a_spreadsheet(serve, round_file):
     client = serve(round_file)
     code_all(client, "=cmd")
     table = pl.read_csv(client.get("/round/export").content, infer_schema=False)
-    assert set(table["text"]) == {"'=1+1", TEXTS[1], "'@you;' =2", "-3.5", "plain"}
+    assert set(table["text"]) == {"'=1+1", TEXTS[1], "@you; =2", "-3.5", "plain"}
     assert set(table["coder"]) == {"'=cmd"}
     sheet = openpyxl.load_workbook(BytesIO(client.get("/round/export?format=xlsx").content)).active
     assert {str(row[3].value) for row in sheet} == {"text", *TEXTS}

@@ -11,7 +11,7 @@ from lect.evaluate.folds import class_precedence, distinct_keys, mix, text_keys
 from lect.io.cells import as_series, as_texts, categories
 from lect.io.dates import dates, looks_like_dates
 from lect.io.missing import GAP_SPELLINGS
-from lect.io.numbers import numbers
+from lect.io.numbers import LARGEST_WEIGHT, numbers
 from lect.io.roles import check_ids
 from lect.messages import note
 from lect.text.duplicates import duplicate_links, equal_links, linked_groups
@@ -23,7 +23,6 @@ from lect.text.units import FeatureOptions
 MOST_CLASSES = 2000
 _MOST_WEIGHTS = 30_000_000  # features times classes: 120 MB a model
 _FEW_TEXTS = 50
-_LARGEST_LABEL = 1e15  # the solvers square labels in single precision
 
 
 @dataclass
@@ -83,7 +82,7 @@ def make_corpus(
             raise LectError(f"There are {len(every_text):,} texts but {len(values):,} {name}.")
     targets: Any
     if numeric:
-        targets, names = numbers(labels), []
+        targets, names = numbers(labels, largest=LARGEST_WEIGHT), []
         rows = np.flatnonzero(~np.isnan(targets))
     else:
         coded = categories(labels)
@@ -119,11 +118,6 @@ def make_corpus(
 def _check_targets(targets: NDArray[Any], names: list[str]) -> None:
     if not len(targets):
         raise LectError("No row has a label. Label some rows, or check the label column's name.")
-    if not names and (largest := np.abs(targets).max()) > _LARGEST_LABEL:
-        raise LectError(
-            f"A label is as large as {largest:g}, and the limit is {_LARGEST_LABEL:g}. Correct it, "
-            "or give the labels in a larger unit."
-        )
     if (targets == targets[0]).all():
         only = quoted(names[0] if names else targets[0])
         raise LectError(f"Every labelled row is {only}: one class. Training needs at least two.")

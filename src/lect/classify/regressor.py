@@ -18,7 +18,7 @@ from lect.evaluate.metrics import Resampler, estimate, regression_draws
 from lect.io import ReadOptions, Table
 from lect.io.cells import as_text, as_texts
 from lect.io.modelfile import ModelFile
-from lect.io.numbers import holds_codes, looks_numeric, numbers
+from lect.io.numbers import LARGEST_WEIGHT, holds_codes, looks_numeric, numbers
 from lect.messages import muted, note, progress, working
 from lect.results import Estimate, Result, estimate_frame, format_cell, with_intervals
 
@@ -194,7 +194,7 @@ class TextRegressor(TextModel):
         return self._explanation(text, (0, 0), headline, facts, data, examples, options)
 
     def _known_targets(self, labels: Any) -> tuple[NDArray[Any], NDArray[np.bool_]]:
-        values = numbers(labels)
+        values = numbers(labels, largest=LARGEST_WEIGHT)
         return values, ~np.isnan(values)
 
     def _store(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:

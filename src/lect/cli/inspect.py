@@ -33,6 +33,16 @@ def _describe(table: Table) -> Facts:
         cells = as_text(column).drop_nulls()
         first = cells.unique(maintain_order=True).head(3)
         examples = " | ".join(" ".join(cell[:200].split())[:30] for cell in first)
-        rows.append((column.name, len(cells), cells.n_unique(), examples))
-    columns = pl.DataFrame(rows, ["column", "filled", "distinct", "examples"], orient="row")
+        kind = "text" if column.dtype == pl.String else str(column.dtype.base_type()).lower()
+        level = table.variable(column.name).level
+        rows.append(
+            (
+                column.name,
+                f"{kind}, {level}" if level else kind,
+                len(cells),
+                cells.n_unique(),
+                examples,
+            )
+        )
+    columns = pl.DataFrame(rows, ["column", "type", "filled", "distinct", "examples"], orient="row")
     return Facts(table.source, {**table.details, "rows": len(table)}, columns, "columns")

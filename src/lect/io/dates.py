@@ -163,7 +163,7 @@ def as_counts(days: NDArray[np.float64], like: pl.Series) -> pl.Series | None:
     if (counts := _time_counts(like)) is None:
         return None
     values, epoch, daily = counts
-    return pl.Series(like.name, days * daily + epoch).round(6 if (values % 1).any() else 0)
+    return pl.Series(like.name, days * daily + epoch).round(6 if (values % 1 != 0).any() else 0)
 
 
 def _read(series: pl.Series, day_first: bool | None) -> tuple[pl.Series, pl.Series, bool | None]:

@@ -17,6 +17,8 @@ from lect.messages import muted
 
 LARGEST = 1e100
 """Beyond this, sums of squares overflow."""
+LARGEST_WEIGHT = 1e15
+"""Of weights, scores and labels, which some solvers square in single precision."""
 _SIGN = r"(?:[A-Z]{0,2}\p{Sc}|%|USD|EUR|GBP|CHF|JPY|CNY|CAD|AUD|INR|SEK|NOK|DKK|PLN|kr\.?|zł|Kč)"
 _MEASURE = (
     r"(?i:[mck]?m|ft|in|mi(?:les?)?|[mk]?g|lbs?|oz|[mcd]?l|m?s|secs?|seconds?|mins?|minutes?|h|hrs?"
@@ -162,7 +164,10 @@ def _marks_decimals(
 
 
 def numbers(
-    values: Any, conventions: Conventions = PLAIN, usual: tuple[float, float] | None = None
+    values: Any,
+    conventions: Conventions = PLAIN,
+    usual: tuple[float, float] | None = None,
+    largest: float = LARGEST,
 ) -> NDArray[np.float64]:
     """A column as floats, NaN for gaps. Any other cell is an error that names it.
 
@@ -182,11 +187,11 @@ def numbers(
             parsed = digits.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
             _check_units(series, parsed)
     floats = parsed.to_numpy(writable=True)
-    if (huge := np.abs(floats) > LARGEST).any():
+    if (huge := np.abs(floats) > largest).any():
         row = int(huge.argmax())
         raise LectError(
             f"Column {quoted(series.name)} has {quoted(as_text(series)[row])} in row {row + 1:,}, "
-            f"which is too large: numbers lie within ±{LARGEST:g}. Correct that cell or leave it "
+            f"which is too large: numbers lie within ±{largest:g}. Correct that cell or leave it "
             "blank."
         )
     return floats

@@ -27,6 +27,11 @@ def column_index(letters: str) -> int:
     return sum((ord(letter) - 64) * 26**place for place, letter in enumerate(letters[::-1])) - 1
 
 
+def is_padding(number_format: object) -> bool:
+    """Whether a number format shows leading zeros, as that of ZIP codes does."""
+    return bool(re.fullmatch(r"00+(?:\\?-0+)*", str(number_format)))
+
+
 class Package:
     """An Office Open XML file. Element names are matched in any namespace."""
 
@@ -84,12 +89,8 @@ class Spreadsheet(Package):
         return {column: code for (column, code), _ in reversed(found.most_common()) if code}
 
     def padded_cells(self, sheet: str) -> Iterator[tuple[int, int, Any]]:
-        """The row, column and format of the cells that show leading zeros, as ZIP codes do."""
-        styles = {
-            style
-            for style, code in enumerate(self.number_formats)
-            if re.fullmatch(r"00+(?:\\?-0+)*", str(code))
-        }
+        """The row, column and format of the cells that show leading zeros."""
+        styles = {style for style, code in enumerate(self.number_formats) if is_padding(code)}
         return self._styled(self.archive.read(self.sheet(sheet)) if styles else b"", styles)
 
     def merged_ranges(self, sheet: str) -> Iterator[tuple[tuple[int, int], tuple[int, int]]]:

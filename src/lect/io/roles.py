@@ -48,9 +48,9 @@ _NAMES = {
     WEIGHT: r"(sampling|sample|survey|design|case|p)?(weights?|wgt|wt)",
     DEMOGRAPHIC: r"age(group|band|range)?|gender|sex|birthyear|yearofbirth|education|income|race"
     r"|ethnicity|occupation",
-    REMARKS: r"comments?|notes?|remarks?|feedback",
+    REMARKS: r"comments?|notes?|remarks?",
     PARADATA: r"status|progress|finished|distributionchannel|userlanguage|consent|source|split"
-    r"|simulated",
+    r"|simulated|feedback",
 }
 _ID_WORD = re.compile(r"[^a-z](id|uid|uuid|seqn)$|^id[^a-z]|^\.\.\.1$")
 _POSTCODE_WORD = re.compile(r"(^|[^a-z])(zip|zipcode|postcode|postal|fips|plz)([^a-z]|$)")
@@ -88,8 +88,8 @@ def column_role(cells: pl.Series, declared: Variable) -> str | None:
     if seen.dtype in (pl.Date, pl.Datetime):
         return DATE
     is_margin = is_unnamed(cells.name) and 4 * len(seen) < len(cells)
-    if is_margin or (named == REMARKS and seen.dtype == pl.String and 4 * len(seen) < len(cells)):
-        return REMARKS
+    if is_margin or (named == REMARKS and as_text(seen).str.contains(r"\p{L}{3}").any()):
+        return TEXT if len(seen) >= 10 and is_prose(as_text(seen)) else REMARKS
     if seen.dtype not in (pl.String, pl.Categorical) and not seen.dtype.is_numeric():
         return None
     if seen.dtype.is_numeric() or not as_text(seen).cast(pl.Float64, strict=False).has_nulls():

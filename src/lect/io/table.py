@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from lect.errors import LectError, listed, quoted, unknown
 from lect.io.cells import as_text, as_texts, stacked
 from lect.io.missing import labels_without_gaps
-from lect.io.numbers import numbers
+from lect.io.numbers import LARGEST_WEIGHT, numbers
 from lect.io.options import PLAIN, Conventions
 from lect.messages import note
 
@@ -170,8 +170,8 @@ class Table:
         return as_texts(self.column(self.find_text(name)))
 
     def numbers(self, name: str) -> NDArray[np.float64]:
-        """A column of numbers, NaN where a value is missing."""
-        return numbers(self.column(name), self.conventions)
+        """A column of weights or scores, NaN where a value is missing."""
+        return numbers(self.column(name), self.conventions, largest=LARGEST_WEIGHT)
 
     def labels(
         self, name: str, missing: Collection[str] = (), known: Collection[str] = ()

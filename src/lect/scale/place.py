@@ -76,8 +76,8 @@ def scale_texts(
         raise LectError("--rescale is for Wordscores. Leave it out, or give a --score column.")
     if (word is None) != (count is None) or (wide and word):
         raise LectError("For a table of counts, give either both --word and --count, or --wide.")
-    if (word or wide) and (stop_words or stem):
-        raise LectError("--stop-words and --stem work on texts. Leave them out for counts.")
+    if (word or wide) and (stop_words or stem or text != "text"):
+        raise LectError("--text, --stop-words and --stem work on texts. Leave them out for counts.")
     with collect_notes() as notes:
         table = as_table(
             data, [word, count, name, score, by, None if word or wide else text], options

@@ -1,10 +1,10 @@
 """What every dictionary format comes down to: nested categories, and entries in them."""
 
-import math
 import re
 from dataclasses import dataclass, field, replace
 
 from lect.errors import LectError, quoted
+from lect.io.numbers import LARGEST_WEIGHT
 from lect.messages import note
 
 MAX_DEPTH = 20
@@ -63,8 +63,11 @@ class Lexicon:
             raise self.fault(
                 line, f"has an entry of over {MAX_ENTRY_CHARS} characters. Give each its own place."
             )
-        if not math.isfinite(entry.weight):
-            raise self.fault(line, f"gives {quoted(pattern)} no finite weight. Correct it.")
+        if not abs(entry.weight) <= LARGEST_WEIGHT:
+            raise self.fault(
+                line,
+                f"gives {quoted(pattern)} no finite weight within ±{LARGEST_WEIGHT:g}. Correct it.",
+            )
         earlier = self.entries.setdefault((pattern, entry.category, entry.condition), entry)
         if earlier.weight != entry.weight:
             raise self.fault(

@@ -108,7 +108,7 @@ def _marked(table: Table) -> dict[str, pl.Series]:
             others.append(column.name)
         else:
             weights[column.name] = pl.Series(table.numbers(column.name)).fill_nan(0)
-    is_wide = marks == table.frame.width - 1 or len(_headed(table.frame, False)) < 2
+    is_wide = has_years or marks == table.frame.width - 1 or len(_headed(table.frame, False)) < 2
     if not weights or not is_wide or (table.frame.width < 3 and not marks):
         return {}
     if others:

@@ -27,7 +27,7 @@ def header(rows: Sequence[Row]) -> Header | None:
         return None
     ids, wordings = first_keys(rows[0]), first_keys(rows[1])
     has_imports = len(rows) > 2 and any(_IMPORT_ID.match(cell or "") for cell in rows[2][:30])
-    is_legacy = ids[:1] == ["v1"] and wordings[:1] == ["responseid"]
+    is_legacy = ("v1", "responseid") in zip(ids, wordings, strict=True)
     is_repeated = len({"startdate", "enddate", "responseid"} & set(ids) & set(wordings)) > 1
     # In Excel the wordings may be in another language, but they are still no dates.
     is_worded = ids[:3] == ["startdate", "enddate", "status"] and wordings[0].isalpha()

@@ -21,10 +21,15 @@ _OWN_COLUMNS = re.compile(
 
 
 def header(rows: Sequence[Row]) -> Header | None:
-    if len(rows) < 2 or first_keys(rows[0])[:1] != ["respondentid"] or not rows[1] or rows[1][0]:
+    if len(rows) < 2 or ("respondentid", "") not in zip(*map(first_keys, rows[:2]), strict=False):
         return None
     questions, options = ([(cell or "").strip() for cell in row] for row in rows[:2])
-    if len(options) != len(questions) or not (any(options) or len(rows) > 2):
+    # A respondent with no id would have answers under named columns only, and no stock words.
+    has_options = any(
+        option and (not question or option.lower() in _PLAIN_ANSWER)
+        for question, option in zip(questions, options, strict=False)
+    )
+    if len(options) != len(questions) or not has_options:
         return None
     starts = [0] * len(questions)
     for at in range(1, len(questions)):

@@ -95,6 +95,11 @@ def line_blocks(
         yield held + "\n"
 
 
+def plain_lines(block: str) -> list[str]:
+    """Split at any line end, but not at the other separators that Unicode has."""
+    return (block.replace("\r\n", "\n").replace("\r", "\n") if "\r" in block else block).split("\n")
+
+
 class _Parser:
     def __init__(self, layout: Layout, path: Path, line: int, options: ReadOptions) -> None:
         self.layout, self.path, self.line, self.options = layout, path, line, options

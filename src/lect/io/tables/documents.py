@@ -13,7 +13,7 @@ from lect.io.exports import stylo
 from lect.io.options import Conventions, ReadOptions
 from lect.io.paths import encoding_name, extension, read_text
 from lect.io.table import Table, Variable
-from lect.io.tables.delimited import BLOCK_CHARS, line_blocks
+from lect.io.tables.delimited import BLOCK_CHARS, line_blocks, plain_lines
 from lect.messages import note
 
 TEXT_EXTENSIONS = (".txt", ".text", ".md", "")
@@ -30,8 +30,7 @@ def read_lines(
 ) -> Iterator[Table]:
     details = {"format": "one text per line", "encoding": encoding_name(stream)}
     for block in line_blocks(stream, path):
-        lines = block.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-        texts = pl.Series("text", lines, pl.String)
+        texts = pl.Series("text", plain_lines(block), pl.String)
         frame = texts.filter(texts.str.contains(r"\S")).to_frame()
         yield Table(frame, str(path), details, {}, "text", Conventions.of(options))
 

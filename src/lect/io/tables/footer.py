@@ -14,7 +14,7 @@ from lect.io.roles import is_prose
 from lect.io.table import Table
 from lect.messages import muted
 
-MOST_ROWS = 25
+MOST_ROWS, _SAMPLE_ROWS = 25, 500
 _SUMMARY = re.compile(
     r"(?:(?P<total>(?:grand |sub|column )?totals?|totale?s?|totaal|sum(?:me|a)?|somme"
     r"|(?:ins)?gesamt(?:ergebnis|summe)?)|(?P<overall>overall|all(?: \w+)?)"
@@ -61,8 +61,9 @@ def footer_length(table: Table, earlier: Callable[[], Iterable[Table]]) -> int:
     first, start, width = len(table) - len(cells), len(cells), table.frame.width
     while start and first + start > 2 and _may_be_footer(cells[start - 1], width):
         start -= 1
+    above = table.frame.head(first + start).tail(_SAMPLE_ROWS)
     for position in range(start, len(cells)):
-        if _is_footer(table, first + position, cells[position], earlier):
+        if _is_footer(table, above, first + position, cells[position], earlier):
             # Loose words below a table belong together, whichever column they stray into.
             is_loose = not any(
                 is_footnote(list(row.values())) for row in cells[start : position + 1]
@@ -77,10 +78,13 @@ def _may_be_footer(cells: dict[int, str], width: int) -> bool:
 
 
 def _is_footer(
-    table: Table, row: int, cells: dict[int, str], earlier: Callable[[], Iterable[Table]]
+    table: Table,
+    above: pl.DataFrame,
+    row: int,
+    cells: dict[int, str],
+    earlier: Callable[[], Iterable[Table]],
 ) -> bool:
     (at, label), *rest = cells.items()
-    above = table.frame.slice(max(row - 500, 0), min(row, 500))
     own = as_text(above.to_series(at)).drop_nulls()
     under_figures = own.str.contains(_FIGURE).sum() > 0.7 * len(own) > 0 and not re.match(
         _FIGURE, label
@@ -115,7 +119,7 @@ def _is_footer(
         if any(sums) or agreeing > 1 or looks_set or any(value % 1 for value, _, _ in figures):
             return True
         is_doubtful = not label.islower()
-    elif looks_set and figures:
+    elif looks_set and (figures or left_blank > 1):
         return True
     elif summary["total"]:
         is_doubtful = bool(figures) and all(value > t.most for value, _, t in figures)

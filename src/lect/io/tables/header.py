@@ -189,8 +189,11 @@ def _header(
     names = column_names(rows[sample.positions[at]], columns, source)
     if at + 2 >= len(sample.rows) or sample.follows_blank(at + 1):
         return Header(names)
-    are_units = all(map(_UNIT.fullmatch, filter(None, sample.rows[at + 1])))
-    return Header(names, 1 + (are_units and sample.kind(at + 1) == HEADER))
+    units, first = sample.rows[at + 1 : at + 3]
+    are_units = all(_UNIT.fullmatch(cell) or cell == "-" for cell in filter(None, units))
+    # Dashes alone could be a row of missing values, but that would have its other cells.
+    is_partial = not all(units) and set(units) <= {"", "-"} and "-" not in first
+    return Header(names, 1 + (are_units and (is_partial or sample.kind(at + 1) == HEADER)))
 
 
 def column_names(header: Row, wanted: Collection[str], source: object) -> list[str]:

@@ -138,7 +138,8 @@ def find_layout(head: str, path: Path, columns: Collection[str], options: ReadOp
         names = unguarded(pl.Series(header.names).to_frame()).to_series()
         header = replace(header, names=unique_names(names))
     # Tab-separated exports often don't quote, so a text may simply start with a quotation mark.
-    body = [line for line in lines[first:-1] if line.strip()] if sep == "\t" else []
+    whole = lines[first:] if head.endswith("\n") or len(lines) < SAMPLE_ROWS else lines[first:-1]
+    body = list(filter(str.strip, whole)) if sep == "\t" else []
     is_unquoted = body and {line.count("\t") for line in body} == {len(header.names) - 1}
     return replace(
         layout,
@@ -183,7 +184,8 @@ def _is_lone_name(name: str, rows: list[list[str]]) -> bool:
     """Whether a first line heads one column, whose cells happen to hold the separator."""
     below = list(filter(filled, rows))[1:]
     is_decimal = all(len(row) <= 2 and all(map(str.isdecimal, row[1:])) for row in below)
-    return is_decimal or (len(name.split()) < 3 and usual_width(below)[1] < 0.9)
+    is_ragged = usual_width([row for row in below if len(row) > 1])[1] < 0.7
+    return is_decimal or (len(name.split()) < 3 and is_ragged)
 
 
 def _failing_line(layout: Layout, lines: list[str]) -> int | None:

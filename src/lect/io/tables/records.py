@@ -20,7 +20,7 @@ from lect.io.exports.base import Record, RecordExport
 from lect.io.options import Conventions, ReadOptions
 from lect.io.paths import extension, read_text
 from lect.io.table import Origin, Table, Variable, name_key
-from lect.io.tables.delimited import line_blocks
+from lect.io.tables.delimited import line_blocks, plain_lines
 
 EXTENSIONS = (".jsonl", ".ndjson", ".json", ".js")
 _ASSIGNMENT = re.compile(r"\s*(?:var |const )?[\w.$]+\s*=\s*(?=[\[{])")
@@ -42,7 +42,7 @@ def read_json(
     """A record per line, or one document: a list of records, or an object that holds them."""
     head = stream.read(1 << 16)
     stream.seek(0)
-    first = head.lstrip().partition("\n")[0].rstrip()
+    first = plain_lines(head.lstrip())[0].rstrip()
     is_whole = first.endswith("}") or extension(path) in (".jsonl", ".ndjson")
     by_line = not _OPENS_DOCUMENT.match(first) and (is_whole or "\n" not in head.strip())
 
@@ -53,7 +53,7 @@ def read_json(
             return
         line = 1
         for block in line_blocks(stream, path):
-            lines = block.split("\n")
+            lines = plain_lines(block)
             yield _records(lines, path, line), len(block)
             line += len(lines) - 1
 
@@ -83,9 +83,10 @@ def read_json(
 
 def _plain(name: str, records: list[Record], columns: Collection[str]) -> RecordExport:
     """Records as they are; but a lone object that only wraps a table gives that table's rows."""
-    if len(records) != 1 or set(map(name_key, records[0])) & set(map(name_key, columns)):
+    only = records[0] if len(records) == 1 else {}
+    plain = {name_key(key) for key, value in only.items() if not isinstance(value, list | dict)}
+    if plain & set(map(name_key, columns)):
         return RecordExport(name)
-    only = records[0]
     lists = [key for key, v in only.items() if isinstance(v, list) and v and type(v[0]) is dict]
     lists = ["data"] if "data" in lists else lists
     if {"columns", "data"} <= only.keys():  # pandas' split

@@ -18,9 +18,10 @@ from lect.io.writing.output import Output
 from lect.messages import note
 
 _RESERVED = {
-    *("all", "and", "by", "eq", "ge", "gt", "le", "lt", "ne", "not", "or", "to", "with"),
-    *("byte", "double", "float", "if", "in", "int", "long", "strl", "using"),
+    ".sav": ("all", "and", "by", "eq", "ge", "gt", "le", "lt", "ne", "not", "or", "to", "with"),
+    ".dta": ("byte", "double", "float", "if", "in", "int", "long", "strl", "using", "with"),
 }
+_LONGEST_NAMES = {".sav": 64, ".dta": 32}
 _LONGEST_LABELS = {".sav": (256, 120), ".dta": (80, 32_000)}
 """In bytes: of a variable, and of a value."""
 
@@ -33,7 +34,7 @@ def write_statistical(outputs: Iterator[Output], path: Path, name: PathLike) -> 
     frame = with_inferred_numbers(frame, source)
     codes = pl.DataFrame(parts[0].missing_codes() if len(parts) == 1 else [])
     missing = source.with_rows_set_aside(codes, blank=True).to_dict() if codes.width else {}
-    names = _valid_names(frame.columns, 64 if kind == ".sav" else 32)
+    names = _valid_names(frame.columns, kind)
     if renamed := [old for old, new in names.items() if old != new]:
         note(f"In {name}, {listed(renamed, 3)} had to be renamed. The variable labels say how.")
     columns, settings = {}, _Settings(kind)
@@ -164,11 +165,11 @@ def _cut(text: str, most_bytes: int) -> str:
     return text.encode()[:most_bytes].decode(errors="ignore")
 
 
-def _valid_names(columns: list[str], most_bytes: int) -> dict[str, str]:
+def _valid_names(columns: list[str], kind: str) -> dict[str, str]:
     names: dict[str, str] = {}
-    taken = set(_RESERVED)
+    taken, most_bytes = set(_RESERVED[kind]), _LONGEST_NAMES[kind]
     for column in columns:
-        base = re.sub(r"\W+", "_", column).strip("_")
+        base = re.sub(r"[^\w.]+" if kind == ".sav" else r"\W+", "_", column).strip("_.")
         name = base = _cut(base if base[:1].isalpha() else f"v{base}", most_bytes).rstrip("_")
         number = 1
         while name.lower() in taken:

@@ -14,6 +14,7 @@ import xlsxwriter
 
 from lect.errors import LectError, quoted
 from lect.io.cells import as_text
+from lect.io.office import is_padding
 from lect.io.table import Table
 from lect.io.tables.workbook import is_xlsx, sheet_rows
 from lect.io.writing.cell_types import plain_numbers
@@ -50,8 +51,10 @@ def _cells(column: pl.Series, source: Table) -> list[Any]:
             f"{quoted(long[0])} is longer than the {_CELL_CHARS:,} characters that a workbook's "
             "cell holds. Write .csv or .parquet."
         )
-    typed = plain_numbers(texts, source)
-    if source.variable(column.name).stored_as == "date":
+    typed, variable = plain_numbers(texts, source), source.variable(column.name)
+    if variable.stored_as == "number" and is_padding(variable.display):
+        typed = texts.str.replace_all("-", "").cast(pl.Int64, strict=False)
+    elif variable.stored_as == "date":
         moments = texts.str.replace(r"^(\d{4}-\d\d-\d\d)$", "${1} 00:00:00")
         typed = moments.str.to_datetime("%F %T%.f", strict=False)
     if typed is None:

@@ -25,7 +25,7 @@ def test_every_format_keeps_cells_as_typed(tmp_path, name):
 def test_a_formula_stays_text_in_a_workbook(tmp_path):
     write_table(FRAME, tmp_path / "o.xlsx")
     sheet = openpyxl.load_workbook(tmp_path / "o.xlsx").active
-    assert [sheet[cell].data_type for cell in ("A2", "B2", "A3")] == ["s", "s", "n"]
+    assert [sheet[cell].data_type for cell in ("A2", "B2", "A3")] == ["s", "s", "s"]
 
 
 def test_a_text_too_long_for_a_workbook_is_refused_not_cut(tmp_path):
