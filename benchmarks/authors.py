@@ -6,7 +6,7 @@ from timing import parser
 
 import lect
 from lect.authors import NONE_OF_THESE
-from lect.messages import muted
+from lect.core.messages import muted
 
 
 def tally(verdicts):

@@ -13,9 +13,9 @@ from cases.dialect import simulated_survey
 from timing import parser, run_python
 
 import lect
-from lect.dialect.answers import question_cells, read_sheets
+from lect.core.messages import muted
+from lect.dialect.survey.answers import question_cells, read_sheets
 from lect.geo.sphere import distance_km, unit_vectors
-from lect.messages import muted
 
 
 def command(task, *arguments):

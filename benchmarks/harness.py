@@ -121,7 +121,7 @@ def made(suffix: str) -> Callable:
 
 
 def _write(path_of: Callable, *arguments: object) -> None:
-    from lect.messages import muted
+    from lect.core.messages import muted
 
     with muted():
         path_of.__wrapped__(*arguments)
@@ -166,7 +166,7 @@ def gain_from_cores(work: Callable) -> dict:
     """How many times as fast all cores are as one: at the whole work, and at its threaded parts."""
     from threadpoolctl import threadpool_limits
 
-    from lect import parallel
+    from lect.runtime import parallel
 
     threaded = []
 

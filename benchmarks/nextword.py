@@ -16,7 +16,7 @@ from peers.nextword import lmplz
 from timing import parser, print_ratio, run_python, timed
 
 import lect
-from lect.nextword.scoring import situations, type_lines
+from lect.nextword.evaluation import situations, type_lines
 
 PRESIDENTS = ("Truman", "Nixon", "Reagan", "Clinton", "Obama")
 

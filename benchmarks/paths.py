@@ -17,8 +17,9 @@ from scipy import sparse
 from timing import parser, print_ratio, timed
 
 import lect
-from lect.evaluate.folds import assign_folds, text_keys
+from lect.core.hashing import text_keys
 from lect.linear.path import cross_validate_path
+from lect.stats.folds import assign_folds
 
 SETS = ("trump_vs_others", "germeval_de", "movie_reviews")
 

@@ -5,7 +5,7 @@ import polars as pl
 from timing import parser
 
 import lect
-from lect.messages import muted
+from lect.core.messages import muted
 
 LABELLED = 1500
 

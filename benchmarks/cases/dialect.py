@@ -144,8 +144,8 @@ def searching(search):
     def side(bench):
         import numpy as np
 
-        from lect.dialect import smoothing
-        from lect.dialect.survey import read_survey
+        from lect.dialect.surfaces import smoothing
+        from lect.dialect.survey.respondents import read_survey
 
         folder = bench.data / "dialect/harvard"
         table, places = lect.read_table(folder / "train.csv.gz"), {"lat": "lat", "lon": "lon"}
@@ -160,7 +160,7 @@ def searching(search):
 
 
 def our_search(questionnaire, answers, vectors, options):
-    from lect.dialect.smoothing import Smoother
+    from lect.dialect.surfaces.smoothing import Smoother
 
     return lambda: Smoother.of(questionnaire, answers, vectors).search(*options)
 

@@ -75,7 +75,7 @@ def search(bench):
 def search_by_product(bench):
     from sparse_dot_topn import sp_matmul_topn
 
-    from lect.parallel import thread_count
+    from lect.runtime.parallel import thread_count
 
     rows = word_matrix(bench)
     options = {"top_n": 10, "sort": True, "n_threads": thread_count()}

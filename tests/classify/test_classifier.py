@@ -9,10 +9,10 @@ from sklearn.model_selection import GridSearchCV
 
 import lect
 from lect import LectError, TextClassifier, TextRegressor
-from lect.classify.focus import Focus
-from lect.classify.methods import METHODS
-from lect.io.modelfile import read_model, write_model
-from lect.messages import collect_notes
+from lect.classify.features.query_weighting import QueryWeighting
+from lect.classify.methods.registry import METHODS
+from lect.core.messages import collect_notes
+from lect.io.storage.modelfile import read_model, write_model
 from lect.text.ngrams import count_and_learn
 from lect.text.units import FeatureOptions
 
@@ -207,8 +207,8 @@ def test_regression(topics, tmp_path, method):
 def test_a_voter_does_not_weigh_its_features_by_its_own_label():
     rows, _ = count_and_learn(["a b", "a c", "a b", "c"], FeatureOptions((1, 1), None))
     labels, priors = np.array([0, 1, 0, 1]), np.array([0.5, 0.5])
-    left_out = Focus(rows, labels, priors).apply(rows.take(np.array([0])), labels[:1])
-    others = Focus(rows.take(np.arange(1, 4)), labels[1:], priors)
+    left_out = QueryWeighting(rows, labels, priors).apply(rows.take(np.array([0])), labels[:1])
+    others = QueryWeighting(rows.take(np.arange(1, 4)), labels[1:], priors)
     assert left_out.values == pytest.approx(others.weights[left_out.columns])
     assert left_out.values == pytest.approx([0.01, 1 / 6 + 0.01])
 

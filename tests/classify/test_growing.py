@@ -5,8 +5,8 @@ import pytest
 from scipy import sparse
 from sklearn.ensemble import GradientBoostingClassifier, RandomForestClassifier
 
-from lect.classify.growing import Questions, grow_boosted, grow_forest, grow_tree
-from lect.classify.tree_scorer import TreeScorer
+from lect.classify.methods.tree_growing import SplitCandidates, grow_boosted, grow_forest, grow_tree
+from lect.classify.methods.tree_scorer import TreeScorer
 from lect.text.ngrams import Counts
 
 
@@ -26,7 +26,7 @@ def simulated(rows, classes, seed):
 @pytest.mark.parametrize("depth", [1, 4, 200])
 def test_a_leaf_holds_the_mean_of_the_rows_that_reach_it(depth):
     matrix, _ = simulated(300, 2, 1)
-    random, questions = np.random.default_rng(depth), Questions.about(matrix)
+    random, questions = np.random.default_rng(depth), SplitCandidates.about(matrix)
     values, weights = random.uniform(-1, 1, 300), random.integers(3, size=300).astype(float)
     fitted, sample = np.zeros(300), (np.zeros(300, np.int32), values * weights, weights, weights)
     tree = questions.tree(grow_tree(questions.answers, sample, depth, 7, fitted), 1)

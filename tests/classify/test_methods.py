@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import lect
-from lect.classify.methods import METHODS
+from lect.classify.methods.registry import METHODS
 
 
 @pytest.fixture(scope="module", params=["auto", *METHODS])

@@ -3,8 +3,8 @@ import polars as pl
 import pytest
 
 from lect import LectError, merge_codes, using
+from lect.coders.aggregation.dawid_skene import dawid_skene
 from lect.coders.codes import read_codes
-from lect.coders.confusion import dawid_skene
 
 METHODS = ["blend", "majority", "dawid-skene"]
 
@@ -157,7 +157,7 @@ def test_confidence_stays_honest_with_three_coders_and_many_labels(items, labels
 def test_blocks_and_threads_change_no_merge(monkeypatch):
     frame, gold = crowd(items=120, labels=4, misleading=0.3), {5: 1, 100: 2}
     whole = merge_codes(frame, gold=gold).items
-    monkeypatch.setattr("lect.coders.confusion._BLOCK_CELLS", 100)
+    monkeypatch.setattr("lect.coders.aggregation.dawid_skene._BLOCK_CELLS", 100)
     with using(jobs=1):
         alone = merge_codes(frame, gold=gold).items
     assert merge_codes(frame, gold=gold).items.equals(alone)

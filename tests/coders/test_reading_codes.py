@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from lect import LectError, ReadOptions, coder_agreement, merge_codes
 from lect.coders.levels import LEVELS
-from lect.results import jsonable
+from lect.core.results import jsonable
 
 WIDE = pl.DataFrame(
     {

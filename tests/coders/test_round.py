@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 
 from lect import CodingRound, LectError, coder_agreement, merge_codes, read_table, write_report
-from lect.coders import round as rounds
+from lect.coders.rounds import round as rounds
 
 DATA = pl.DataFrame(
     {"Body": [f"text {n}" for n in range(50)], "label": "old", 'odd "name': range(50)}

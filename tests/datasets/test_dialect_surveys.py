@@ -6,9 +6,8 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from lect import LectError
-from lect.datasets import harvard_dialect_survey as harvard
-from lect.datasets import load_simulated_dialect_survey
-from lect.messages import collect_notes
+from lect.core.messages import collect_notes
+from lect.datasets import harvard_dialect_survey, load_simulated_dialect_survey
 
 
 def test_the_simulated_survey_says_so_and_follows_its_seed():
@@ -54,12 +53,14 @@ def server(tmp_path):
 
 
 def test_the_harvard_survey_is_downloaded_once_with_its_credit(server, tmp_path, monkeypatch):
-    for name in harvard.HASHES:
+    for name in harvard_dialect_survey.HASHES:
         monkeypatch.setitem(
-            harvard.HASHES, name, hashlib.sha256((tmp_path / name).read_bytes()).hexdigest()
+            harvard_dialect_survey.HASHES,
+            name,
+            hashlib.sha256((tmp_path / name).read_bytes()).hexdigest(),
         )
     with collect_notes() as notes:
-        data = harvard.load_harvard_dialect_survey(tmp_path / "cache", server)
+        data = harvard_dialect_survey.load_harvard_dialect_survey(tmp_path / "cache", server)
     assert data.responses.select("zip", "lon", "Q050").rows() == [
         ("02134", -71.1, 2),
         ("83704", -116.3, None),
@@ -67,7 +68,7 @@ def test_the_harvard_survey_is_downloaded_once_with_its_credit(server, tmp_path,
     assert data.questions.row(1) == ("Q050", "Fizzy drink?", 2, "tonic")
     assert "Vaux and Golder" in notes[0]
     assert "no licence" in notes[0]
-    again = harvard.load_harvard_dialect_survey(tmp_path / "cache", f"{server}/gone")
+    again = harvard_dialect_survey.load_harvard_dialect_survey(tmp_path / "cache", f"{server}/gone")
     assert again.responses.equals(data.responses)
 
 
@@ -76,5 +77,5 @@ def test_the_harvard_survey_is_downloaded_once_with_its_credit(server, tmp_path,
 )
 def test_a_wrong_or_missing_file_is_refused(server, tmp_path, folder, message):
     with pytest.raises(LectError, match=message):
-        harvard.load_harvard_dialect_survey(tmp_path / "cache", server + folder)
+        harvard_dialect_survey.load_harvard_dialect_survey(tmp_path / "cache", server + folder)
     assert not list((tmp_path / "cache").iterdir())

@@ -3,8 +3,8 @@ import polars as pl
 import pytest
 
 from lect import LectError
+from lect.core.messages import collect_notes
 from lect.geo.sphere import distance_km, unit_vectors
-from lect.messages import collect_notes
 
 BOSTON = {
     "fountain": "bubbler",

@@ -9,7 +9,7 @@ from matplotlib.colors import to_rgb
 
 import lect
 from lect import LectError
-from lect.io.modelfile import read_model, write_model
+from lect.io.storage.modelfile import read_model, write_model
 from lect.report.dialect.layers import question_layer
 
 STORED = Path(__file__).parent / "stored" / "dialect-1.lect"

@@ -5,11 +5,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lect import LectError
+from lect.core.messages import collect_notes
 from lect.dialect import Question, Questionnaire, read_questions
-from lect.dialect.answers import learn_question, read_sheets
-from lect.dialect.survey import place_columns, read_survey
+from lect.dialect.survey.answers import learn_question, read_sheets
+from lect.dialect.survey.respondents import place_columns, read_survey
 from lect.io import as_table
-from lect.messages import collect_notes
 
 YOU = Question("you", "You?", ["you guys", "yous, youse", "y'all", "other"], ["1", "2", "3", "4"])
 UNLISTED = Question("q", "q", [], [])

@@ -3,10 +3,10 @@ import pytest
 from scipy import sparse
 
 from lect.dialect import Question, Questionnaire
-from lect.dialect.network import Network
-from lect.dialect.network_training import Entries, gradients
-from lect.dialect.settings import Smoothing
-from lect.dialect.smoothing import Smoother
+from lect.dialect.locate.network import Network
+from lect.dialect.locate.network_training import Entries, gradients
+from lect.dialect.surfaces.settings import Smoothing
+from lect.dialect.surfaces.smoothing import Smoother
 from lect.geo.sphere import distance_km, unit_vectors
 
 QUESTIONS = Questionnaire([Question(str(q), "", list("abc"), list("abc")) for q in range(24)])

@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 import lect
 from lect import DialectModel, LectError
-from lect.io.modelfile import read_model, write_model
+from lect.io.storage.modelfile import read_model, write_model
 
 STORED = Path(__file__).parent / "stored" / "dialect-1.lect"
 

@@ -3,7 +3,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from lect import Dictionary, LectError
-from lect.messages import collect_notes
+from lect.core.messages import collect_notes
 
 XML = """<?xml version="1.0" encoding="UTF-8"?>
 <dictionary>{}<cnode name="good"><pnode name="win*"/><pnode name="no"/></cnode>

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from lect import NeighborsImputer, coder_agreement, read_table, write_table
-from lect.io.dates import dates, moment
-from lect.messages import collect_notes
+from lect.core.messages import collect_notes
+from lect.io.columns.dates import dates, moment
 
 
 def lines(*records):

@@ -3,8 +3,8 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.svm import LinearSVC
 
-from lect.lanes import LANES, aligned_zeros
 from lect.linear import dual
+from lect.runtime.simd import LANES, aligned_zeros
 from lect.text.ngrams import count_and_learn
 from lect.text.units import FeatureOptions
 

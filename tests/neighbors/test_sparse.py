@@ -3,7 +3,7 @@ import pytest
 from scipy.sparse import csr_matrix
 from scipy.spatial.distance import cdist
 
-from lect.errors import LectError
+from lect.core.errors import LectError
 from lect.neighbors.sparse import DISTANCES, SparseIndex
 from lect.neighbors.votes import Neighbors
 

@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lect import LectError, NextWordModel, tokenize
-from lect.messages import collect_notes
-from lect.nextword.scoring import situations
+from lect.core.messages import collect_notes
+from lect.nextword.evaluation import situations
 
 ARPA = """Made by hand.
 

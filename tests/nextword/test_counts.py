@@ -10,8 +10,8 @@ import pytest
 import lect
 from lect import NextWordModel, tokenize
 from lect.nextword import search
-from lect.nextword.partitions import Layout, partition
-from lect.nextword.smoothing import discounts
+from lect.nextword.ngrams.partitions import Partitions, partition
+from lect.nextword.ngrams.smoothing import discounts
 
 
 def tokens_of(line, model):
@@ -153,7 +153,7 @@ def test_a_sample_takes_about_its_share_and_follows_the_seed(lines):
 def test_order_of_lines_threads_shards_and_memory_change_no_byte(lines, tmp_path, monkeypatch):
     lines = lines[:300] + lines[:40]
     NextWordModel(max_size=0.5).fit(lines).save(tmp_path / "plain")
-    monkeypatch.setattr("lect.nextword.sources._BATCH_CHARS", 9000)
+    monkeypatch.setattr("lect.nextword.ngrams.sources._BATCH_CHARS", 9000)
     with lect.using(jobs=1):
         NextWordModel(max_size=0.5, memory=1).fit(reversed(lines)).save(tmp_path / "small")
     with ThreadPoolExecutor(3) as pool, lect.using(executor=pool):
@@ -165,7 +165,7 @@ def test_no_partition_outgrows_the_budget_however_common_a_word(tmp_path):
     stream = np.random.default_rng(0).integers(3, 2000, 200_000, np.int32)
     stream[::2] = 2
     with lect.using(jobs=1):
-        layout = Layout.plan(np.bincount(stream), 3, memory=1e6)
+        layout = Partitions.plan(np.bincount(stream), 3, memory=1e6)
         sizes = [len(rows) for _, rows in partition([stream], layout, tmp_path)]
     assert sum(sizes) == len(stream)
     assert max(sizes) < 2 * layout.shard_tokens < 20_000

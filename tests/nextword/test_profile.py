@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from lect import LectError, NextWordModel, Profile
-from lect.nextword import personal
+from lect.nextword.profile import personal
 
 
 def counts(profile):

@@ -1,7 +1,7 @@
 import pytest
 
 from lect import LectError, NextWordModel, compare_next_word_models, write_report
-from lect.nextword.scoring import type_lines
+from lect.nextword.evaluation import type_lines
 
 
 def test_scores_follow_their_definitions():

@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 
 from lect import NextWordModel, Profile
-from lect.nextword import mixture, network, search
-from lect.nextword.classes import cluster_words
+from lect.nextword import search
+from lect.nextword.components import mixture, network
+from lect.nextword.components.classes import cluster_words
 from lect.nextword.cursor import read_cursor
-from lect.nextword.suggesting import suggest
-from lect.nextword.vocabulary import BREAK, fold
+from lect.nextword.ngrams.vocabulary import BREAK, fold
+from lect.nextword.suggestions import suggest
 
 
 def scan_all(predictor, found):

@@ -9,7 +9,7 @@ import pytest
 
 import lect
 from lect import LectError, Profile
-from lect.io.modelfile import read_model, write_model
+from lect.io.storage.modelfile import read_model, write_model
 
 STORED = Path(__file__).parent / "stored"
 

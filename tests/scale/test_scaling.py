@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.stats import pearsonr
 
 import lect
-from lect.messages import collect_notes
+from lect.core.messages import collect_notes
 from lect.report.scale import build
 from lect.scale import wordfish
 

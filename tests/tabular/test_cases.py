@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 
 import lect
 from lect import LectError, NeighborsClassifier, NeighborsImputer, NeighborsRegressor
-from lect.tabular import learner
+from lect.tabular.knn import model as learner
 
 NAN = np.nan
 RENAMED = {"desk": "z", "field": "b", "shop": "a"}

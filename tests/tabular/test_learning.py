@@ -6,14 +6,15 @@ import pytest
 from sklearn.linear_model import Ridge
 
 from lect import NeighborsClassifier, NeighborsImputer, NeighborsRegressor
-from lect.tabular import emphasis, local, pool_estimates
-from lect.tabular.coded import Coded
-from lect.tabular.hiding import Trials, hidden_like_gaps
-from lect.tabular.trend import Trend
+from lect.tabular import pool_estimates
+from lect.tabular.knn import local_regression, metric_learning
+from lect.tabular.knn.masking import MaskedRows, hidden_like_gaps
+from lect.tabular.knn.trend import Trend
+from lect.tabular.schema.encoding import EncodedTable
 
 
 def coded(values, levels):
-    return Coded(values, np.array(levels), np.zeros(len(levels), bool))
+    return EncodedTable(values, np.array(levels), np.zeros(len(levels), bool))
 
 
 def design(trend, values):
@@ -65,7 +66,7 @@ def test_local_lines_equal_a_weighted_ridge():
     x, residuals, weights = random.normal(size=(20, 3)), random.normal(size=20), random.random(20)
     weights /= weights.sum()
     query = np.array([[0.3, -0.2, 1.0]])
-    rises, influences, left = local.local_lines(
+    rises, influences, left = local_regression.local_lines(
         np.array([0, 20]), np.arange(20, dtype=np.int32), weights, residuals, x[:, 0].copy(),
         x[:, 1:].copy(), query[:, 0].copy(), query[:, 1:].copy(),
     )  # fmt: skip
@@ -83,16 +84,16 @@ def test_the_weights_gradient_equals_finite_differences(survey, model):
     target = "steps" if model is NeighborsRegressor else "job"
     fitted = model(correct=False).fit(survey(60)[0], target).fitted_
     pool = fitted.learner.base.pool(fitted.schema.target)
-    trials = Trials(pool, pool.having)
-    rule, (asked, truth) = emphasis.starting_rule(pool, trials), trials.ask(np.arange(1))
+    trials = MaskedRows(pool, pool.having)
+    rule, (asked, truth) = metric_learning.starting_rule(pool, trials), trials.ask(np.arange(1))
 
     def loss(change):
-        heard = pool.hear(asked, emphasis.replace(rule, emphasis=change[None]), 59)
-        weights = local.soft_weights(heard.found.bounds, heard.found.distances)[0]
+        heard = pool.hear(asked, metric_learning.replace(rule, emphasis=change[None]), 59)
+        weights = local_regression.soft_weights(heard.found.bounds, heard.found.distances)[0]
         return ((pool.average(heard, weights) - truth) ** 2).sum()
 
     numeric = np.array([loss(step) - loss(-step) for step in 1e-5 * np.eye(4)])
-    found = emphasis._gradient(trials, np.arange(1), rule, 59)[0][0]
+    found = metric_learning._gradient(trials, np.arange(1), rule, 59)[0][0]
     np.testing.assert_allclose(found / abs(found).max(), numeric / abs(numeric).max(), atol=1e-4)
 
 

@@ -8,7 +8,7 @@ from polars.testing import assert_frame_equal
 
 import lect
 from lect import LectError, NeighborsClassifier, NeighborsImputer, NeighborsRegressor
-from lect.io.modelfile import read_model, write_model
+from lect.io.storage.modelfile import read_model, write_model
 
 STORED = Path(__file__).parent / "stored"
 

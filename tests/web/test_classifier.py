@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 import lect
-from lect.cli.serve import Hosting
+from lect.cli.commands.serve import HostingOptions
 
 WORDS = {"<b>sport</b>": "goal match team coach", "food": "soup bread cheese oven"}
 
@@ -77,7 +77,7 @@ def test_a_regressor_has_the_same_page(serve, visit, tmp_path):
 def test_a_round_can_put_the_least_certain_first_and_goes_into_training(
     cli, model_file, monkeypatch
 ):
-    monkeypatch.setattr(Hosting, "serve", lambda *_: None)
+    monkeypatch.setattr(HostingOptions, "serve", lambda *_: None)
     texts = [f"{word} {word} number {n}" for n in range(15) for word in ("soup", "goal")]
     pl.DataFrame({"text": [*texts, "zzz"]}).write_csv("texts.csv")
     flags = ("--text", "text", "--labels", "food,sport", "--uncertain-first", model_file)

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from lect.core.errors import LectError
 from lect.dialect import Question, Questionnaire
-from lect.errors import LectError
 from lect.web.quiz.links import Links
 
 

@@ -3,7 +3,7 @@ import pytest
 from playwright.sync_api import expect
 
 from lect import NextWordModel
-from lect.web import profiles
+from lect.web.pages import profiles
 
 LINES = ["See you soon.", "See you soon!", "See you in London.", "Thank you very much."] * 3
 

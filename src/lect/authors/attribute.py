@@ -4,19 +4,19 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lect.authors.delta import MEASURES, RULES, Floats, Ints, Styles
+from lect.authors.delta import MEASURES, RULES, Styles
 from lect.authors.fit import FitTest
 from lect.authors.result import Attribution
-from lect.errors import LectError, check_choice, counted, listed, unknown
-from lect.evaluate.folds import text_keys
+from lect.core.arrays import Bools, Floats, Ints
+from lect.core.errors import LectError, check_choice, counted, listed, unknown
+from lect.core.hashing import text_keys
+from lect.core.messages import collect_notes, note, progress, working
 from lect.io import ReadOptions, as_table
-from lect.io.cells import categories, codes_among
-from lect.io.missing import GAP_SPELLINGS
+from lect.io.columns.cells import categories, codes_among
+from lect.io.columns.missing import GAP_SPELLINGS
 from lect.io.roles import row_titles
-from lect.messages import collect_notes, note, progress, working
-from lect.parallel import imap_threads, spans
+from lect.runtime.parallel import imap_threads, spans
 from lect.text.ngrams import count_and_learn
 from lect.text.units import FeatureOptions
 
@@ -159,7 +159,7 @@ def _checked(
     return present, np.where(authors >= 0, (np.cumsum(texts_by > 0) - 1)[authors], -1)
 
 
-def _too_short(lengths: Floats, authors: Ints) -> NDArray[np.bool_]:
+def _too_short(lengths: Floats, authors: Ints) -> Bools:
     """The texts whose sampling noise would hide any misfit, so that they'd fit every author."""
     least = int(np.clip(np.median(lengths[authors >= 0]) / 2, _FEWEST_WORDS, _SHORT_TEXT))
     too_short = lengths < least

@@ -1,13 +1,11 @@
 """Burrows's Delta and cosine Delta, from a text to each author, at several vocabulary sizes."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lect.compiled import kernel
-from lect.parallel import spans
+from lect.core.arrays import Floats, Ints, Singles
+from lect.runtime.kernels import kernel
+from lect.runtime.parallel import spans
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.int64]
 MEASURES = ("cosine", "burrows")
 RULES = ("centroid", "nearest")
 _TILE = 128
@@ -97,7 +95,7 @@ class Styles:
         return scores @ axes, variances[:-3:-1] / max(variances.sum(), 1e-12)
 
 
-def _tiles(rates: Floats) -> NDArray[np.float32]:
+def _tiles(rates: Floats) -> Singles:
     """Rows in groups that stay in the cache, as groups by words by rows."""
     tiles = np.zeros((-(-len(rates) // _TILE), rates.shape[1], _TILE), np.float32)
     for tile, (start, stop) in zip(tiles, spans(len(rates), _TILE), strict=True):
@@ -106,7 +104,7 @@ def _tiles(rates: Floats) -> NDArray[np.float32]:
 
 
 @kernel
-def _deltas(views: NDArray[np.float32], tiles: NDArray[np.float32], sizes: Ints) -> Floats:
+def _deltas(views: Singles, tiles: Singles, sizes: Ints) -> Floats:
     """Texts by measures by sizes by the tiles' rows. Larger sizes add to the same sums.
 
     Args:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from lect.authors.delta import Floats, Ints, Styles
+from lect.authors.delta import Styles
+from lect.core.arrays import Floats, Ints
 
 # Function words lead the list, and depend least on the topic.
 WORDS = 100

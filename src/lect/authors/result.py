@@ -7,15 +7,15 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from lect.authors.delta import MEASURES, RULES, Floats, Ints, Styles
+from lect.authors.delta import MEASURES, RULES, Styles
 from lect.authors.fit import FitTest
-from lect.errors import LectError
-from lect.evaluate.intervals import wilson
+from lect.core.arrays import Bools, Floats, Ints
+from lect.core.errors import LectError
+from lect.core.results import Estimate, Result, with_intervals
 from lect.io import Table
-from lect.parallel import map_threads, spans
-from lect.results import Estimate, Result, with_intervals
+from lect.runtime.parallel import map_threads, spans
+from lect.stats.intervals import wilson
 
 NONE_OF_THESE = "none of these"
 TOO_SHORT = "too short"
@@ -39,7 +39,7 @@ class Attribution(Result):
     authors: list[str]
     words: list[str]
     lengths: Floats
-    too_short: NDArray[np.bool_]
+    too_short: Bools
     styles: Styles
     sizes: Ints
     method: tuple[str, str]
@@ -57,7 +57,7 @@ class Attribution(Result):
         return np.argsort(self.distances, axis=1, kind="stable")[:, :2]
 
     @cached_property
-    def testable(self) -> NDArray[np.bool_]:
+    def testable(self) -> Bools:
         """The known texts whose author has another."""
         return np.asarray(np.append(self.styles.texts_by, 0)[self.styles.authors] > 1)
 
@@ -199,7 +199,7 @@ class Attribution(Result):
             sentences.append("No text has a blank label, so there is none to attribute.")
         return sentences
 
-    def _right(self) -> NDArray[np.bool_]:
+    def _right(self) -> Bools:
         return np.asarray(self.ranking[:, 0] == self.styles.authors)
 
     def _deciding_words(self, span: tuple[int, int]) -> list[str]:

@@ -10,27 +10,29 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from lect.classify.candidates import Flags, Floats, Scorer
-from lect.classify.corpus import Corpus, make_corpus
 from lect.classify.examples import Examples
-from lect.classify.explanation import Explanation, nearest_examples, weighted_pieces
-from lect.classify.features import Featurizer, Settings
-from lect.classify.linear_scorer import LinearScorer
-from lect.classify.nearest import VoteScorer
-from lect.classify.tree_scorer import TreeScorer
-from lect.errors import LectError, check_choice
-from lect.evaluate.plans import VALIDATIONS
+from lect.classify.explanation import TextExplanation, nearest_examples, weighted_pieces
+from lect.classify.features.ngrams import Featurizer, MethodSettings
+from lect.classify.methods.candidates import Scorer
+from lect.classify.methods.knn import VoteScorer
+from lect.classify.methods.linear_scorer import LinearScorer
+from lect.classify.methods.tree_scorer import TreeScorer
+from lect.classify.training_set import TrainingSet, make_corpus
+from lect.core.arrays import Bools, Bytes, Floats
+from lect.core.errors import LectError, check_choice
+from lect.core.estimator import DEFAULT_SEED
+from lect.core.messages import progress
+from lect.core.results import Facts, jsonable
 from lect.io import PathLike, ReadOptions, Table, as_table, read_tables
-from lect.io.cells import as_texts
-from lect.io.missing import check_missing_codes, without_missing
-from lect.io.modelfile import ModelFile
-from lect.io.numbers import numbers as read_numbers
+from lect.io.columns.cells import as_texts
+from lect.io.columns.missing import check_missing_codes, without_missing
+from lect.io.columns.numbers import numbers as read_numbers
+from lect.io.storage.model import Model
+from lect.io.storage.modelfile import ModelFile
 from lect.io.stream import extend_files
 from lect.io.table import DefaultName
-from lect.messages import progress
-from lect.model import DEFAULT_SEED, Model
-from lect.parallel import is_distributed, map_shards
-from lect.results import Facts, jsonable
+from lect.runtime.parallel import is_distributed, map_shards
+from lect.stats.splits import VALIDATIONS
 from lect.text.ngrams import text_shards
 from lect.text.vectorizer import TextEstimator
 from lect.text.weighting import WEIGHTINGS
@@ -105,7 +107,7 @@ class TextModel(TextEstimator, Model):
         """The columns that `lect classify predict` adds."""
 
     @abstractmethod
-    def _known_targets(self, labels: Any) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+    def _known_targets(self, labels: Any) -> tuple[NDArray[Any], Bools]:
         """Labels as this model's targets, and which of them it knows."""
 
     def fit_table(
@@ -172,7 +174,9 @@ class TextModel(TextEstimator, Model):
             state["evaluation_"] = replace(state["evaluation_"], predictions=None, study=None)
         return state
 
-    def _prepare(self, X: Any, y: Any, groups: Any, times: Any) -> tuple[Corpus, Settings]:
+    def _prepare(
+        self, X: Any, y: Any, groups: Any, times: Any
+    ) -> tuple[TrainingSet, MethodSettings]:
         check_choice("weighting", self.weighting, WEIGHTINGS)
         check_choice("validation", self.validation, VALIDATIONS)
         check_choice("penalty rule", self.penalty_rule or "min", ("min", "1se"))
@@ -184,10 +188,10 @@ class TextModel(TextEstimator, Model):
             X, without_missing(y, self.missing), groups, times, numeric=self.role == "regressor",
             group_duplicates=self.group_duplicates, min_df=self.min_df, seed=self.seed,
         )  # fmt: skip
-        return corpus, Settings(options, auto, self.weighting, penalty_rule=self.penalty_rule)
+        return corpus, MethodSettings(options, auto, self.weighting, penalty_rule=self.penalty_rule)
 
     def _adopt(
-        self, corpus: Corpus, featurizer: Featurizer, scorer: Scorer, summary: dict[str, Any]
+        self, corpus: TrainingSet, featurizer: Featurizer, scorer: Scorer, summary: dict[str, Any]
     ) -> None:
         self.featurizer_, self.scorer_, self.summary_ = featurizer, scorer, jsonable(summary)
         self.labels_, self.min_df_ = corpus.labels, corpus.min_df
@@ -196,7 +200,7 @@ class TextModel(TextEstimator, Model):
         if self.keep_examples and self.examples_ is None:
             self.examples_ = Examples(corpus.texts, corpus.targets, featurizer)
 
-    def _scores(self, texts: Any) -> tuple[Floats, Flags]:
+    def _scores(self, texts: Any) -> tuple[Floats, Bytes]:
         self._check_fitted()
         texts = as_texts(texts)
         # The first shard goes alone, so that indexes built on first use are built once.
@@ -229,7 +233,7 @@ class TextModel(TextEstimator, Model):
     def _explanation(
         self, text: str, versus: tuple[int, int], headline: str, facts: dict[str, Any],
         data: Any, examples: int, options: ReadOptions | None,
-    ) -> Explanation:  # fmt: skip
+    ) -> TextExplanation:  # fmt: skip
         row, kept = self.featurizer_.transform([text]), self.examples_
         if data is not None:
             texts, labels = self._test_rows(data, None, None, options)
@@ -241,7 +245,7 @@ class TextModel(TextEstimator, Model):
         query = self.scorer_.query(row) if kept is self.examples_ else row
         contributions = self.scorer_.contributions(row, *versus)
         pieces = weighted_pieces(text, self.featurizer_, row, contributions)
-        return Explanation(
+        return TextExplanation(
             headline, facts, pieces, nearest_examples(kept, query, self.labels_, examples)
         )
 
@@ -280,7 +284,7 @@ class TextModel(TextEstimator, Model):
         return model
 
 
-def _score(model: tuple[Featurizer, Scorer], texts: Sequence[str]) -> tuple[Floats, Flags]:
+def _score(model: tuple[Featurizer, Scorer], texts: Sequence[str]) -> tuple[Floats, Bytes]:
     featurizer, scorer = model
     return scorer.score(featurizer.transform(texts))
 

@@ -9,20 +9,21 @@ import polars as pl
 from numpy.typing import NDArray
 
 from lect.classify.base import TextModel, labelled_columns
-from lect.classify.candidates import FLAG_NOTES, NO_EVIDENCE, Flags, Floats
-from lect.classify.corpus import Corpus
-from lect.classify.decision import Codes, Decision, Goal
 from lect.classify.evaluation import Evaluation, Predictions, evaluate, evaluate_study
-from lect.classify.explanation import Explanation
-from lect.classify.methods import AUTO, METHODS
-from lect.classify.study import Study, plan_for
-from lect.errors import LectError, check_choice, listed, quoted, unknown
-from lect.evaluate.folds import text_keys
-from lect.evaluate.metrics import CLASS_METRICS, Resampler
+from lect.classify.explanation import TextExplanation
+from lect.classify.methods.candidates import FLAG_NOTES, NO_EVIDENCE
+from lect.classify.methods.registry import AUTO, METHODS
+from lect.classify.selection.cross_validation import ModelSelection, plan_for
+from lect.classify.selection.decision import Decision, Goal
+from lect.classify.training_set import TrainingSet
+from lect.core.arrays import Bools, Bytes, Floats, Ints
+from lect.core.errors import LectError, check_choice, listed, quoted, unknown
+from lect.core.hashing import text_keys
+from lect.core.messages import muted, note, working
 from lect.io import ReadOptions
-from lect.io.cells import as_series, as_texts, categories, codes_among
-from lect.io.modelfile import ModelFile
-from lect.messages import muted, note, working
+from lect.io.columns.cells import as_series, as_texts, categories, codes_among
+from lect.io.storage.modelfile import ModelFile
+from lect.stats.metrics import CLASS_METRICS, ClusterBootstrap
 
 COMPARED = ("ensemble", "svm", "nbsvm", "ridge", "bayes", "knn", "lasso", "forest", "boosting")
 _MOST_CELLS_FOR_SLOW_METHODS = 60_000  # rows times classes
@@ -139,11 +140,11 @@ class TextClassifier(TextModel):
         probabilities = np.pad(probabilities, ((0, len(unseen)), (0, 0)))
         found = Predictions(labels, texts, truth, predicted, probabilities, flags, 0 * truth)
         opening = f"On {len(texts):,} labelled texts, with 95% intervals:"
-        return evaluate(found, Resampler(text_keys(texts), self.seed), opening, self.metric)
+        return evaluate(found, ClusterBootstrap(text_keys(texts), self.seed), opening, self.metric)
 
     def explain(
         self, text: str, data: Any = None, examples: int = 5, options: ReadOptions | None = None
-    ) -> Explanation:
+    ) -> TextExplanation:
         """A text's label, the words behind it, and its nearest labelled texts.
 
         The nearest texts come from the model if it keeps them, or else from `data`.
@@ -170,12 +171,12 @@ class TextClassifier(TextModel):
         }
         return self._explanation(text, (label, rival), headline, facts, data, examples, options)
 
-    def _predict(self, texts: Any) -> tuple[Floats, Codes, Flags]:
+    def _predict(self, texts: Any) -> tuple[Floats, Ints, Bytes]:
         scores, flags = self._scores(texts)
         probabilities = self.decision_.probabilities(scores, flags)
         return probabilities, self.decision_.labels(probabilities, flags), flags
 
-    def _known_targets(self, labels: Any) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+    def _known_targets(self, labels: Any) -> tuple[NDArray[Any], Bools]:
         codes = codes_among(labels, self.labels_).astype(np.int64)
         return codes, codes >= 0
 
@@ -187,13 +188,13 @@ class TextClassifier(TextModel):
     def _study(
         self, X: Any, y: Any, groups: Any, times: Any, methods: Sequence[str] | None,
         dictionary: Any = None, mapping: Mapping[str, object] | None = None,
-    ) -> Study:  # fmt: skip
+    ) -> ModelSelection:  # fmt: skip
         check_choice("metric", self.metric, CLASS_METRICS)
         corpus, settings = self._prepare(X, y, groups, times)
         votes = {name: getattr(self, name) for name in ("k", "radius", "distance", "vote")}
         counted = None
         if dictionary is not None:
-            from lect.classify.lexicon import DictionaryScores
+            from lect.classify.methods.dictionary import DictionaryScores
 
             counted = DictionaryScores.count(corpus, dictionary, mapping)
         if methods is None:
@@ -202,9 +203,9 @@ class TextClassifier(TextModel):
                 methods = COMPARED[:5]
                 note(f"Left out {listed(COMPARED[5:])}, slow at this size; --methods adds them.")
         goal, plan = self._goal(corpus), plan_for(corpus, self.validation, self.folds, self.repeats)
-        return Study(corpus, replace(settings, **votes), plan, goal, methods, counted)
+        return ModelSelection(corpus, replace(settings, **votes), plan, goal, methods, counted)
 
-    def _goal(self, corpus: Corpus) -> Goal:
+    def _goal(self, corpus: TrainingSet) -> Goal:
         wanted = [value for value in (self.precision, self.recall) if value is not None]
         if not wanted and self.positive is None:
             return Goal(self.metric)
@@ -235,7 +236,7 @@ class TextClassifier(TextModel):
         return model
 
 
-def _as_given(labels: Any, corpus: Corpus) -> list[Any]:
+def _as_given(labels: Any, corpus: TrainingSet) -> list[Any]:
     """Each class as the caller wrote it: numbers and booleans stay what they were."""
     series = as_series(labels)
     if not (series.dtype.is_numeric() or series.dtype == pl.Boolean):

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from lect.classify.candidates import NO_EVIDENCE, OUT_OF_REACH, Flags, Floats
-from lect.classify.decision import Codes, Decision
-from lect.classify.study import Study
-from lect.errors import quoted
-from lect.evaluate.metrics import ClassScores, Resampler, class_metric, estimate, score_classes
-from lect.results import Result, format_cell
+from lect.classify.methods.candidates import NO_EVIDENCE, OUT_OF_REACH
+from lect.classify.selection.cross_validation import ModelSelection
+from lect.classify.selection.decision import Decision
+from lect.core.arrays import Bytes, Floats, Ints
+from lect.core.errors import quoted
+from lect.core.results import Result, format_cell
+from lect.stats.metrics import ClassScores, ClusterBootstrap, class_metric, estimate, score_classes
 
 METRIC_NAMES = {
     "macro_f1": "macro-F1",
@@ -29,11 +30,11 @@ class Predictions:
 
     labels: list[str]
     texts: list[str]
-    truth: Codes
-    predicted: Codes
+    truth: Ints
+    predicted: Ints
     probabilities: Floats
-    flags: Flags
-    majority: Codes
+    flags: Bytes
+    majority: Ints
     """What always answering the training rows' commonest label predicts."""
 
 
@@ -51,7 +52,7 @@ class Evaluation(Result):
     leaderboard: pl.DataFrame = field(default_factory=pl.DataFrame)
     periods: pl.DataFrame = field(default_factory=pl.DataFrame)
     predictions: Predictions | None = None
-    study: Study | None = None
+    study: ModelSelection | None = None
     is_comparison: bool = False
 
     def to_frame(self) -> pl.DataFrame:
@@ -91,7 +92,7 @@ class Evaluation(Result):
 
 
 def evaluate(
-    found: Predictions, resampler: Resampler, opening: str, metric: str, **more: Any
+    found: Predictions, resampler: ClusterBootstrap, opening: str, metric: str, **more: Any
 ) -> Evaluation:
     scores, baseline = (
         score_classes(found.truth, labels, found.labels, resampler)
@@ -102,7 +103,7 @@ def evaluate(
     return Evaluation(opening, metric, scores, baseline, warnings, facts, predictions=found, **more)
 
 
-def evaluate_study(study: Study, is_comparison: bool = False) -> Evaluation:
+def evaluate_study(study: ModelSelection, is_comparison: bool = False) -> Evaluation:
     corpus, held, final = study.corpus, study.held_out(), study.chosen()[-1]
     majority = np.array([corpus.priors(trial.train).argmax() for trial in study.plan.trials])
     found = Predictions(
@@ -143,7 +144,7 @@ def evaluate_study(study: Study, is_comparison: bool = False) -> Evaluation:
     )
 
 
-def _leaderboard(study: Study, found: Predictions, with_training: bool) -> pl.DataFrame:
+def _leaderboard(study: ModelSelection, found: Predictions, with_training: bool) -> pl.DataFrame:
     """Methods by their held-out score, with a paired comparison against the best."""
     metric, methods = study.goal.metric, [*study.methods, *["dictionary"] * bool(study.dictionary)]
     labels = {method: study.held_out(method).labels for method in methods}
@@ -168,7 +169,7 @@ def _leaderboard(study: Study, found: Predictions, with_training: bool) -> pl.Da
     return pl.DataFrame(rows)
 
 
-def _periods(study: Study, found: Predictions) -> pl.DataFrame:
+def _periods(study: ModelSelection, found: Predictions) -> pl.DataFrame:
     trial, metric, rows = study.held_out().trial, study.goal.metric, []
     for at, split in enumerate(study.plan.trials):
         truth, predicted = found.truth[trial == at], found.predicted[trial == at]
@@ -193,7 +194,7 @@ def _decision_remarks(decision: Decision, labels: list[str], metric: str) -> lis
     ]
 
 
-def _warnings(found: Predictions, scores: ClassScores, resampler: Resampler) -> list[str]:
+def _warnings(found: Predictions, scores: ClassScores, resampler: ClusterBootstrap) -> list[str]:
     warnings, rows = [], len(found.truth)
     # Any guess that ignores the text has the baseline's balanced accuracy, if not its macro-F1.
     ours, theirs = (

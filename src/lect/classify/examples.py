@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lect.classify.features import Featurizer
-from lect.io.modelfile import ModelFile, pack_strings
+from lect.classify.features.ngrams import Featurizer
+from lect.io.storage.modelfile import ModelFile, pack_strings
 from lect.neighbors.sparse import SparseIndex
 from lect.neighbors.votes import Neighbors
 from lect.text.ngrams import Counts

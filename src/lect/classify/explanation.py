@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from lect.classify.candidates import Floats
 from lect.classify.examples import Examples
-from lect.classify.features import Featurizer
-from lect.results import Result
+from lect.classify.features.ngrams import Featurizer
+from lect.core.arrays import Floats
+from lect.core.results import Result
 from lect.text.keys import KeyIndex
 from lect.text.ngrams import Counts, occurrences
 from lect.text.units import make_units
@@ -18,7 +18,7 @@ _WORDS_SHOWN = 10
 
 
 @dataclass(frozen=True, repr=False)
-class Explanation(Result):
+class TextExplanation(Result):
     """A weight is how far a word moves the prediction away from its closest rival, in logits."""
 
     headline: str

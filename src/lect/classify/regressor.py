@@ -9,18 +9,19 @@ import polars as pl
 from numpy.typing import NDArray
 
 from lect.classify.base import TextModel
-from lect.classify.candidates import FLAG_NOTES, Floats
-from lect.classify.explanation import Explanation
-from lect.classify.study import plan_for
-from lect.errors import LectError, check_choice, listed, quoted
-from lect.evaluate.folds import Keys, text_keys
-from lect.evaluate.metrics import Resampler, estimate, regression_draws
+from lect.classify.explanation import TextExplanation
+from lect.classify.methods.candidates import FLAG_NOTES
+from lect.classify.selection.cross_validation import plan_for
+from lect.core.arrays import Bools, Floats, Keys
+from lect.core.errors import LectError, check_choice, listed, quoted
+from lect.core.hashing import text_keys
+from lect.core.messages import muted, note, progress, working
+from lect.core.results import Estimate, Result, estimate_frame, format_cell, with_intervals
 from lect.io import ReadOptions, Table
-from lect.io.cells import as_text, as_texts
-from lect.io.modelfile import ModelFile
-from lect.io.numbers import LARGEST_WEIGHT, holds_codes, looks_numeric, numbers
-from lect.messages import muted, note, progress, working
-from lect.results import Estimate, Result, estimate_frame, format_cell, with_intervals
+from lect.io.columns.cells import as_text, as_texts
+from lect.io.columns.numbers import LARGEST_WEIGHT, holds_codes, looks_numeric, numbers
+from lect.io.storage.modelfile import ModelFile
+from lect.stats.metrics import ClusterBootstrap, estimate, regression_draws
 
 METHODS = ("ridge", "lasso", "elastic-net")
 
@@ -87,7 +88,7 @@ def _evaluate(
     truth: Floats, predicted: Floats, means: Floats, groups: Keys, seed: int, opening: str,
     facts: dict[str, Any], study: Any = None,
 ) -> NumberEvaluation:  # fmt: skip
-    resampler = Resampler(groups, seed)
+    resampler = ClusterBootstrap(groups, seed)
     ours, theirs = (regression_draws(truth, guess, resampler) for guess in (predicted, means))
     useless = estimate(theirs["rmse"] - ours["rmse"]).low <= 0
     warnings = ["This model does no better than the baseline, within noise."] * useless
@@ -112,7 +113,7 @@ class TextRegressor(TextModel):
 
     @working("Training")
     def fit(self, X: Any, y: Any, groups: Any = None, times: Any = None) -> Self:
-        from lect.classify.penalized import fit_trials
+        from lect.classify.methods.penalized import fit_trials
 
         check_choice("method for numeric labels", self.method, ("auto", *METHODS))
         corpus, settings = self._prepare(X, y, groups, times)
@@ -185,7 +186,7 @@ class TextRegressor(TextModel):
 
     def explain(
         self, text: str, data: Any = None, examples: int = 5, options: ReadOptions | None = None
-    ) -> Explanation:
+    ) -> TextExplanation:
         """A text's number, the words that raise and lower it, and its nearest labelled texts."""
         [text] = as_texts([text])
         value, remark = self.predict_frame([text]).row(0)
@@ -193,7 +194,7 @@ class TextRegressor(TextModel):
         facts = {"predicted": value, "note": remark}
         return self._explanation(text, (0, 0), headline, facts, data, examples, options)
 
-    def _known_targets(self, labels: Any) -> tuple[NDArray[Any], NDArray[np.bool_]]:
+    def _known_targets(self, labels: Any) -> tuple[NDArray[Any], Bools]:
         values = numbers(labels, largest=LARGEST_WEIGHT)
         return values, ~np.isnan(values)
 

@@ -10,21 +10,36 @@ from io import TextIOWrapper
 from cyclopts import App, CycloptsError, MissingArgumentError, Parameter
 
 from lect import __version__
-from lect.errors import LectError
-from lect.messages import logger, printable
+from lect.core.errors import LectError
+from lect.core.messages import logger, printable
 
 COMMANDS = {
-    "demo": ("demo:demo", "Run every task on built-in data."),
-    "serve": ("serve:serve", "Show models as web pages and a JSON API."),
-    "inspect": ("inspect:inspect", "Show how a table is read, or what a model holds."),
-    "classify": ("classify:app", "Train, compare and use text classifiers."),
-    "authors": ("authors:authors", "Attribute texts to their authors by style."),
-    "dictionary": ("dictionary:dictionary", "Count a dictionary's categories in texts."),
-    "scale": ("scale:scale", "Place texts on a scale with Wordfish or Wordscores."),
-    "coders": ("coders:app", "Collect coders' labels, measure their agreement and merge them."),
-    "table": ("table:app", "Fill gaps in tables and predict columns from nearest neighbours."),
-    "dialect": ("dialect:app", "Map dialects and locate speakers."),
-    "nextword": ("nextword:app", "Predict the next word."),
+    "demo": ("lect.cli.demo:demo", "Run every task on built-in data."),
+    "serve": ("lect.cli.commands.serve:serve", "Show models as web pages and a JSON API."),
+    "inspect": (
+        "lect.cli.commands.inspect:inspect",
+        "Show how a table is read, or what a model holds.",
+    ),
+    "classify": ("lect.cli.commands.classify:app", "Train, compare and use text classifiers."),
+    "authors": ("lect.cli.commands.authors:authors", "Attribute texts to their authors by style."),
+    "dictionary": (
+        "lect.cli.commands.dictionary:dictionary",
+        "Count a dictionary's categories in texts.",
+    ),
+    "scale": (
+        "lect.cli.commands.scale:scale",
+        "Place texts on a scale with Wordfish or Wordscores.",
+    ),
+    "coders": (
+        "lect.cli.commands.coders:app",
+        "Collect coders' labels, measure their agreement and merge them.",
+    ),
+    "table": (
+        "lect.cli.commands.table:app",
+        "Fill gaps in tables and predict columns from nearest neighbours.",
+    ),
+    "dialect": ("lect.cli.commands.dialect:app", "Map dialects and locate speakers."),
+    "nextword": ("lect.cli.commands.nextword:app", "Predict the next word."),
 }
 
 app = App(
@@ -36,7 +51,7 @@ app = App(
     result_action="return_value",
 )
 for position, (name, (target, summary)) in enumerate(COMMANDS.items()):
-    app.command(f"lect.cli.{target}", name=name, help=summary, sort_key=position)
+    app.command(target, name=name, help=summary, sort_key=position)
 
 
 class _ToStderr(logging.Handler):

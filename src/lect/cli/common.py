@@ -12,26 +12,26 @@ import polars as pl
 from cyclopts import Parameter
 
 from lect.cli.interrupts import stopping_promptly
-from lect.cluster import connect
-from lect.errors import LectError, quoted
+from lect.core.errors import LectError, quoted
+from lect.core.estimator import DEFAULT_SEED
+from lect.core.messages import collect_notes, logger, muted, printable, working
+from lect.core.results import Result, jsonable
 from lect.io import ReadOptions, Table, read_batches, write_table
-from lect.io.cells import comma_list
+from lect.io.columns.cells import comma_list
 from lect.io.paths import check_output, check_page_output, extension, read_text
 from lect.io.tables.read import DELIMITED_EXTENSIONS
 from lect.io.writing.write import check_table_output
-from lect.messages import collect_notes, logger, muted, printable, working
-from lect.model import DEFAULT_SEED
-from lect.parallel import using
-from lect.results import Result, jsonable
+from lect.runtime.cluster import connect
+from lect.runtime.parallel import using
 
-Output = Annotated[Path, Parameter(name=["--output", "-o"])]
+OutputPath = Annotated[Path, Parameter(name=["--output", "-o"])]
 Repeated = Annotated[list[str], Parameter(allow_leading_hyphen=True)]
-OptionalOutput = Annotated[Path | None, Parameter(name=["--output", "-o"])]
+OptionalOutputPath = Annotated[Path | None, Parameter(name=["--output", "-o"])]
 
 
 @Parameter(name="*", group="Common options")
 @dataclass(frozen=True, kw_only=True)
-class Common:
+class CommonOptions:
     json: bool = False
     """Print one JSON object."""
     seed: int = DEFAULT_SEED
@@ -98,7 +98,7 @@ class Common:
             logger.info("Wrote %s", printable(str(target)))
 
 
-COMMON = Common()
+COMMON = CommonOptions()
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from lect.cleanup import clean_up_now
+from lect.core.cleanup import clean_up_now
 
 _GRACE_SECONDS = 0.3
 

@@ -6,12 +6,12 @@ from typing import Annotated, Any, Literal
 from cyclopts import Parameter
 
 from lect.cli.common import stop_word_list
-from lect.errors import LectError, quoted
+from lect.core.errors import LectError, quoted
 
 
 @Parameter(name="*", group="Features")
 @dataclass(frozen=True, kw_only=True)
-class Features:
+class FeatureFlags:
     words: str = "1-2"
     """The lengths of word n-grams, or none."""
     chars: str = "auto"
@@ -45,7 +45,7 @@ class Features:
 
 @Parameter(name="*", group="Validation")
 @dataclass(frozen=True, kw_only=True)
-class Validation:
+class ValidationOptions:
     validation: Literal["auto", "nested", "holdout", "loo"] = "auto"
     """Nested folds, one 80/20 holdout, or leave-one-out. auto is a holdout only on large data."""
     folds: int = 5
@@ -62,7 +62,7 @@ class Validation:
 
 @Parameter(name="*", group="Choosing labels")
 @dataclass(frozen=True, kw_only=True)
-class Choosing:
+class DecisionOptions:
     metric: str = "macro_f1"
     """What to optimise: macro_f1, accuracy, balanced_accuracy, weighted_f1 or macro_precision."""
     positive: str | None = None
@@ -81,7 +81,7 @@ class Choosing:
     """For knn and radius: how voters are weighted."""
 
 
-FEATURES, VALIDATION, CHOOSING = Features(), Validation(), Choosing()
+FEATURES, VALIDATION, DECISION = FeatureFlags(), ValidationOptions(), DecisionOptions()
 
 
 def _lengths(text: str) -> tuple[int, int] | None:

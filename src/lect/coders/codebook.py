@@ -7,9 +7,9 @@ from pathlib import Path
 
 import polars as pl
 
-from lect.errors import LectError, listed
+from lect.core.errors import LectError, listed
 from lect.io import PathLike, read_table
-from lect.io.cells import as_text, comma_list, fold
+from lect.io.columns.cells import as_text, comma_list, fold
 from lect.io.paths import extension, read_text
 
 _KEYS = "123456789" + "abcdefghijklmnopqrtvwxyz"  # S skips and U undoes

@@ -8,20 +8,20 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from lect.coders.layouts import LongTable, long_table
-from lect.coders.levels import Floats, Ints, Scale, read_labels, with_assumed_level
-from lect.errors import LectError, check_choice, listed, quoted
-from lect.evaluate.folds import Keys, distinct_keys, mix
+from lect.coders.levels import LabelScale, read_labels, with_assumed_level
+from lect.core.arrays import Bools, Floats, Integers, Keys
+from lect.core.errors import LectError, check_choice, listed, quoted
+from lect.core.estimator import DEFAULT_SEED
+from lect.core.hashing import distinct_keys, mix
+from lect.core.messages import muted, note, progress
 from lect.io import ReadOptions, as_table
-from lect.io.cells import Categories, as_text, categories, codes_among, comma_list, fold
-from lect.io.missing import without_gaps
-from lect.io.numbers import numbers
+from lect.io.columns.cells import Categories, as_text, categories, codes_among, comma_list, fold
+from lect.io.columns.missing import without_gaps
+from lect.io.columns.numbers import numbers
 from lect.io.roles import check_ids
-from lect.messages import muted, note, progress
-from lect.model import DEFAULT_SEED
 
 REPEAT_RULES = {
     "commonest": "the coder's commonest code counts, drawn by lot if there is none",
@@ -31,7 +31,7 @@ REPEAT_RULES = {
 _NO = ("", "0", "false", "no", "n", "f", "na")
 
 
-def tabulate(rows: Ints, columns: Ints, shape: tuple[int, int], weights: Any = None) -> Any:
+def tabulate(rows: Integers, columns: Integers, shape: tuple[int, int], weights: Any = None) -> Any:
     """A sparse table of counts, or of summed weights."""
     if 4 * shape[0] * shape[1] <= len(rows):  # quicker than sorting so many repeats
         cells = np.bincount(rows * np.int64(shape[1]) + columns, weights, shape[0] * shape[1])
@@ -43,14 +43,14 @@ def tabulate(rows: Ints, columns: Ints, shape: tuple[int, int], weights: Any = N
 class Codes:
     """At most one code per item and coder, sorted by item and then coder."""
 
-    item: Ints
-    coder: Ints
-    label: Ints
+    item: Integers
+    coder: Integers
+    label: Integers
     items: list[str]
     coders: list[str]
-    scale: Scale
+    scale: LabelScale
     table: LongTable
-    row_item: Ints
+    row_item: Integers
     """The item of each row of `table`, -1 if it has none."""
     gold: Floats | None = None
     """Per item, the right label's position (its value, for quantities), or NaN."""
@@ -60,11 +60,11 @@ class Codes:
     seed: int = DEFAULT_SEED
 
     @cached_property
-    def per_item(self) -> Ints:
+    def per_item(self) -> Integers:
         return np.bincount(self.item, minlength=len(self.items))
 
     @cached_property
-    def paired(self) -> NDArray[np.bool_]:
+    def paired(self) -> Bools:
         """Which codes have another coder's beside them."""
         return np.asarray(self.per_item > 1)[self.item]
 
@@ -98,7 +98,7 @@ class Codes:
     def by_coder(self, values: Any) -> Floats:
         return np.bincount(self.coder, values, len(self.coders)).astype(float)
 
-    def only(self, keep: NDArray[np.bool_]) -> "Codes":
+    def only(self, keep: Bools) -> "Codes":
         """Some of the codes. Items and coders keep their numbers."""
         if keep.all():
             return self
@@ -231,7 +231,7 @@ def _without_heavily_coded(codes: Codes, most: int) -> Codes:
     )
 
 
-def _one_per_pair(pair: Ints, label: Ints, rule: str, seed: int) -> tuple[Ints, int]:
+def _one_per_pair(pair: Integers, label: Integers, rule: str, seed: int) -> tuple[Integers, int]:
     """The rows that count, sorted by pair, and how many pairs have codes that differ."""
     rows = np.argsort(pair)
     again = np.flatnonzero(np.diff(pair[rows]) == 0)

@@ -8,13 +8,13 @@ from typing import Any
 
 import polars as pl
 
-from lect.errors import LectError, listed, quoted
+from lect.core.errors import LectError, listed, quoted
+from lect.core.messages import note
 from lect.io import ReadOptions, Table, as_table
-from lect.io.cells import as_text, fold
+from lect.io.columns.cells import as_text, fold
 from lect.io.roles import PARADATA, REMARKS, check_ids, column_role, usual_column
 from lect.io.table import Variable
 from lect.io.tables.read import split_source
-from lect.messages import note
 
 _ROLES = ("item", "coder", "label")
 _SHARED_VOCABULARY = 0.8

@@ -5,17 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from lect.coders.layouts import LongTable
-from lect.errors import LectError, check_choice, listed
-from lect.io.cells import categories, codes_among, fold
-from lect.io.missing import GAP_SPELLINGS, check_missing_codes, real_values
-from lect.io.numbers import holds_codes, looks_numeric, numbers
-from lect.messages import note
-
-Floats = NDArray[np.float64]
-Ints = NDArray[np.integer]
+from lect.core.arrays import Floats, Integers
+from lect.core.errors import LectError, check_choice, listed
+from lect.core.messages import note
+from lect.io.columns.cells import categories, codes_among, fold
+from lect.io.columns.missing import GAP_SPELLINGS, check_missing_codes, real_values
+from lect.io.columns.numbers import holds_codes, looks_numeric, numbers
 
 LEVELS = ("nominal", "ordinal", "interval", "ratio")
 ASKED_FOR = "that level was asked for"
@@ -24,7 +21,7 @@ _EXACT_AGREEMENT_OF_CATEGORIES = 1 / 3
 
 
 @dataclass(frozen=True)
-class Scale:
+class LabelScale:
     """The labels in order, with a number for each if they have an order."""
 
     names: list[str]
@@ -47,7 +44,7 @@ class Scale:
 
 def read_labels(
     table: LongTable, level: str | None, order: Sequence[str] | None, missing: Sequence[str] | None
-) -> tuple[Ints, Scale]:
+) -> tuple[Integers, LabelScale]:
     """Each row's position among the labels, -1 if it has none, and the labels."""
     if level is not None:
         check_choice("level", level, LEVELS)
@@ -79,7 +76,7 @@ def read_labels(
         if level is None and not is_number.all():
             _check_for_stray_words(kept.filter(is_number), kept.filter(~is_number))
         place = np.arange(len(kept))
-        scale = Scale(kept.to_list(), None, False, reason="the labels are words with no order")
+        scale = LabelScale(kept.to_list(), None, False, reason="the labels are words with no order")
     lookup = np.full(len(names) + 1, -1, np.int32)
     lookup[:-1][~gaps.to_numpy()] = place
     return lookup[found.codes], scale if level is None else _at_level(scale, level)
@@ -88,7 +85,7 @@ def read_labels(
 def _gaps(
     table: LongTable,
     names: pl.Series,
-    codes: Ints,
+    codes: Integers,
     order: Sequence[str] | None,
     missing: Sequence[str] | None,
 ) -> pl.Series:
@@ -118,7 +115,7 @@ def _check_for_stray_words(figures: pl.Series, words: pl.Series) -> None:
 
 def _in_stated_order(
     names: pl.Series, order: Sequence[str], missing: Sequence[str], reason: str
-) -> tuple[Ints, Scale]:
+) -> tuple[Integers, LabelScale]:
     ordered = pl.Series(list(order), dtype=pl.String)
     ordered = ordered.filter(codes_among(ordered, list(missing)) < 0)
     if fold(ordered).is_duplicated().any():
@@ -133,19 +130,21 @@ def _in_stated_order(
     values = numbers(spelled) if looks_numeric(spelled).all() else None
     numeric = values is not None and bool((np.diff(values) > 0).all())
     values = values if numeric else np.arange(len(spelled), dtype=float)
-    return place, Scale(spelled.to_list(), values, numeric, "ordinal", reason)
+    return place, LabelScale(spelled.to_list(), values, numeric, "ordinal", reason)
 
 
-def _in_numeric_order(names: pl.Series, values: Floats, level: str | None) -> tuple[Ints, Scale]:
+def _in_numeric_order(
+    names: pl.Series, values: Floats, level: str | None
+) -> tuple[Integers, LabelScale]:
     """1.5 and 1.50 are one value, except as the names of categories."""
     if level == "nominal":
         first = np.argsort(values, kind="stable")
-        return np.argsort(first), Scale(names.gather(first).to_list(), values[first], True)
+        return np.argsort(first), LabelScale(names.gather(first).to_list(), values[first], True)
     distinct, first, place = np.unique(values, return_index=True, return_inverse=True)
-    return place, Scale(names.gather(first).to_list(), distinct, True)
+    return place, LabelScale(names.gather(first).to_list(), distinct, True)
 
 
-def _at_level(scale: Scale, level: str) -> Scale:
+def _at_level(scale: LabelScale, level: str) -> LabelScale:
     if level not in scale.levels():
         names = pl.Series(scale.names)
         words = listed(names.filter(~looks_numeric(names)).to_list() or scale.names)
@@ -166,7 +165,7 @@ def _at_level(scale: Scale, level: str) -> Scale:
     return replace(scale, level=level, reason=ASKED_FOR)
 
 
-def with_assumed_level(scale: Scale, exact_agreement: float) -> Scale:
+def with_assumed_level(scale: LabelScale, exact_agreement: float) -> LabelScale:
     """Decide whether numbers are quantities or only name categories, as they often do."""
     assert scale.values is not None
     count = len(scale.names)

@@ -1,15 +1,5 @@
-"""Demo and downloadable data. The module `x` offers `load_x`, which is imported on first use."""
+"""Demo and downloadable data. `__init__.pyi` lists the loaders, which are imported on first use."""
 
-from importlib import import_module
-from pkgutil import iter_modules
-from typing import Any
+import lazy_loader
 
-
-def __getattr__(name: str) -> Any:
-    if name.startswith("load_") and name in __dir__():
-        return getattr(import_module(f"{__name__}.{name.removeprefix('load_')}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-
-
-def __dir__() -> list[str]:
-    return [f"load_{module.name}" for module in iter_modules(__path__)]
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import polars as pl
 
+from lect.core.errors import LectError, import_extra
+from lect.core.messages import note, progress
 from lect.datasets.simulated_dialect_survey import SurveyData
-from lect.errors import LectError, import_extra
 from lect.io.paths import PathLike
 from lect.io.tables.frames import from_memory
 from lect.io.tables.r_data import read_r_objects
-from lect.messages import note, progress
 
 SOURCE = "Harvard Dialect Survey (Vaux and Golder 2003)"
 ADDRESS = (

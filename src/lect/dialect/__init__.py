@@ -1,20 +1,20 @@
 """Answer surfaces, locating a speaker, and choosing questions."""
 
-from lect.dialect.location import City, Location
+from lect.dialect.evaluation import LocationScore
+from lect.dialect.locate.location import City, Location
 from lect.dialect.model import DialectModel
-from lect.dialect.questions import Question, Questionnaire, read_questions
 from lect.dialect.ranking import Ranking
-from lect.dialect.scores import Score
-from lect.dialect.surfaces import Clue
+from lect.dialect.surfaces.shares import Clue
+from lect.dialect.survey.questions import Question, Questionnaire, read_questions
 
 __all__ = [
     "City",
     "Clue",
     "DialectModel",
     "Location",
+    "LocationScore",
     "Question",
     "Questionnaire",
     "Ranking",
-    "Score",
     "read_questions",
 ]

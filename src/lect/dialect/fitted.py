@@ -6,33 +6,33 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lect.dialect.locator import PRIORS, Calibration, Locator
-from lect.dialect.network import Network
-from lect.dialect.questions import Question, Questionnaire
+from lect.core.arrays import Bytes, Floats
+from lect.dialect.evaluation import LocationScore
+from lect.dialect.locate.locator import PRIORS, Calibration, Locator
+from lect.dialect.locate.network import Network
 from lect.dialect.ranking import Ranking
-from lect.dialect.regions import Regions
-from lect.dialect.scores import Score
-from lect.dialect.settings import Search
-from lect.dialect.surfaces import Surfaces
-from lect.dialect.traits import Effect, Trait
-from lect.dialect.zones import Zones
+from lect.dialect.surfaces.regions import DialectRegions
+from lect.dialect.surfaces.settings import SmoothingSearch
+from lect.dialect.surfaces.shares import Surfaces
+from lect.dialect.surfaces.zones import Zones
+from lect.dialect.survey.questions import Question, Questionnaire
+from lect.dialect.survey.traits import Effect, Trait
 from lect.geo.grid import Grid
-from lect.geo.sphere import Floats
-from lect.io.modelfile import ModelFile
+from lect.io.storage.modelfile import ModelFile
 
 
 @dataclass(frozen=True)
-class Fitted:
+class FittedDialect:
     locator: Locator
     counts: Floats
     """How many respondents gave each answer."""
-    support: NDArray[np.uint8]
+    support: Bytes
     """By question and cell, how much of the estimate rests on respondents nearby, from 0 to 255."""
-    search: Search
+    search: SmoothingSearch
     effects: list[Effect]
-    regions: Regions
+    regions: DialectRegions
     ranking: Ranking
-    scores: list[Score]
+    scores: list[LocationScore]
     error_km: Floats
     """The typical error for held-out respondents around each cell."""
 
@@ -70,7 +70,7 @@ class Fitted:
         return metadata, arrays
 
     @classmethod
-    def restore(cls, stored: ModelFile) -> "Fitted":
+    def restore(cls, stored: ModelFile) -> "FittedDialect":
         metadata = stored.metadata
         grid = Grid.restore(metadata["panels"], stored)
         questionnaire = Questionnaire([_question(entry, stored) for entry in metadata["questions"]])
@@ -116,11 +116,11 @@ class Fitted:
             Locator(grid, surfaces, information, metadata["prior"], network, settings, tilts),
             floats("counts", answers),
             stored.array("support", np.uint8, (questions, cells)),
-            Search(ks, sigmas, alphas, losses, **metadata["search"]),
+            SmoothingSearch(ks, sigmas, alphas, losses, **metadata["search"]),
             effects,
-            Regions(stored.array("regions", np.int32, (cells,), below=len(names)), names),
+            DialectRegions(stored.array("regions", np.int32, (cells,), below=len(names)), names),
             Ranking(questionnaire, order, *curve, questions),
-            [Score.restore(entry) for entry in metadata["scores"]],
+            [LocationScore.restore(entry) for entry in metadata["scores"]],
             floats("error_km", cells),
         )
 

@@ -11,25 +11,26 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from lect.dialect.account import Account
-from lect.dialect.answers import Answers, read_answers
-from lect.dialect.applying import Application
-from lect.dialect.fitted import Fitted
-from lect.dialect.location import Location
-from lect.dialect.locator import PRIORS, Locator
-from lect.dialect.questions import Question, Questionnaire, read_questions
-from lect.dialect.quiz import choose_question
+from lect.core.arrays import Bools, Floats
+from lect.core.errors import LectError, check_choice, listed, quoted, unknown
+from lect.core.estimator import DEFAULT_SEED
+from lect.core.messages import muted, working
+from lect.core.results import Facts
+from lect.dialect.evaluation import LocationScore
+from lect.dialect.fitted import FittedDialect
+from lect.dialect.locate.location import Location
+from lect.dialect.locate.locator import PRIORS, Locator
+from lect.dialect.locate.quiz import choose_question
+from lect.dialect.prediction import TablePredictor
 from lect.dialect.ranking import Ranking
-from lect.dialect.scores import Score
-from lect.errors import LectError, check_choice, listed, quoted, unknown
+from lect.dialect.survey.answers import Answers, read_answers
+from lect.dialect.survey.questions import Question, Questionnaire, read_questions
+from lect.dialect.training_summary import TrainingSummary
 from lect.geo.grid import Grid
-from lect.geo.sphere import Floats
 from lect.io import PathLike, ReadOptions, Table, as_table
-from lect.io.modelfile import ModelFile
+from lect.io.storage.model import Model
+from lect.io.storage.modelfile import ModelFile
 from lect.io.stream import extend_files
-from lect.messages import muted, working
-from lect.model import DEFAULT_SEED, Model
-from lect.results import Facts
 
 
 class DialectModel(Model):
@@ -100,26 +101,30 @@ class DialectModel(Model):
             source: The credit for maps and pages; by default, a constant column named source.
             options: How to read the survey's file.
         """
-        from lect.dialect import survey as reading
-        from lect.dialect.screening import screen
-        from lect.dialect.training import Plan, train
+        from lect.dialect.survey import respondents
+        from lect.dialect.survey.screening import screen
+        from lect.dialect.training import DialectSettings, train
 
         self._check_settings()
         ignore = [ignore] if isinstance(ignore, str) else list(ignore)
         listing = None if questions is None else read_questions(questions)
         named = {"lat": lat, "lon": lon, "zip": zip, "place": place}
         hints = [*named.values(), age, gender, *ignore, *(q.id for q in listing or [])]
-        table, named = reading.with_coordinates(as_table(survey, hints, options), named, y)
-        columns = reading.place_columns(table, named)
+        table, named = respondents.with_coordinates(as_table(survey, hints, options), named, y)
+        columns = respondents.place_columns(table, named)
         columns |= {role: table.find(n) for role, n in (("age", age), ("gender", gender)) if n}
         with working("Reading the survey"):
-            found = reading.read_survey(table, columns, listing, ignore, country, self.keep_repeats)
-        source = reading.stated_source(table) if source is None else source
+            found = respondents.read_survey(
+                table, columns, listing, ignore, country, self.keep_repeats
+            )
+        source = respondents.stated_source(table) if source is None else source
         del table  # a large survey's cells take more memory than all that follows
 
         with working("Laying out the map"):
             grid, reason = screen(found)
-        plan = Plan((self.k, self.sigma_km, self.alpha), self.network, self.prior, self.seed)
+        plan = DialectSettings(
+            (self.k, self.sigma_km, self.alpha), self.network, self.prior, self.seed
+        )
         used, unused = np.flatnonzero(reason == ""), np.flatnonzero(reason != "")
         with working("Training"):
             fitted = train(found, used, grid, plan)
@@ -127,7 +132,7 @@ class DialectModel(Model):
         self.set_aside_ = pl.DataFrame({"row": unused + 1, "reason": reason[unused]})
         self.columns_, self.country_ = columns, country
         self.pool_ = [question.id for question in found.questionnaire]
-        self.account_ = Account(
+        self.account_ = TrainingSummary(
             fitted,
             len(used),
             dict(sorted(Counter(reason[unused].tolist()).items())),
@@ -147,7 +152,7 @@ class DialectModel(Model):
                 raise LectError(f"{name} must be a number above 0, not {quoted(value)}.")
 
     @property
-    def fitted(self) -> Fitted:
+    def fitted(self) -> FittedDialect:
         self._check_fitted()
         return self.account_.fitted
 
@@ -217,7 +222,7 @@ class DialectModel(Model):
         return None if position is None else self.questions[position]
 
     @property
-    def _pool(self) -> NDArray[np.bool_]:
+    def _pool(self) -> Bools:
         pool = set(self.pool_)
         return np.array([question.id in pool for question in self.questions])
 
@@ -295,7 +300,7 @@ class DialectModel(Model):
         prior: str | None = None,
         options: ReadOptions | None = None,
         **columns: str | None,
-    ) -> Score:
+    ) -> LocationScore:
         """Errors and coverage for respondents whose places are known.
 
         `lat=`, `lon=`, `zip=`, `place=`, `age=` and `gender=` name columns that differ from the
@@ -310,7 +315,7 @@ class DialectModel(Model):
 
     def _applied(
         self, ask: int | None, prior: str | None, options: ReadOptions | None, named: dict[str, Any]
-    ) -> Application:
+    ) -> TablePredictor:
         if ask is not None:
             _check_count("--ask", ask)
         for role in named:
@@ -322,7 +327,7 @@ class DialectModel(Model):
             else replace(self.fitted, locator=locator.with_prior(prior))
         )
         given = {role: name for role, name in named.items() if name is not None}
-        return Application(fitted, self.columns_, given, self.country_, self._pool, ask, options)
+        return TablePredictor(fitted, self.columns_, given, self.country_, self._pool, ask, options)
 
     def rank_questions(
         self, keep: int | None = None, data: Any = None, options: ReadOptions | None = None
@@ -384,7 +389,7 @@ class DialectModel(Model):
     def _restore(cls, stored: ModelFile) -> Self:
         metadata = stored.metadata
         model = cls(**metadata["settings"])
-        model.account_ = Account(Fitted.restore(stored), **metadata["account"])
+        model.account_ = TrainingSummary(FittedDialect.restore(stored), **metadata["account"])
         model.columns_, model.country_ = dict(metadata["columns"]), metadata["country"]
         model.pool_ = list(metadata["pool"])
         ids = {question.id for question in model.questions}

@@ -5,16 +5,15 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from lect.blas import single_blas
-from lect.dialect.locator import softmax
-from lect.dialect.questions import Questionnaire
-from lect.dialect.trials import Trial, outcomes
-from lect.geo.sphere import Floats
-from lect.messages import progress
-from lect.parallel import map_threads
-from lect.results import Result
+from lect.core.arrays import Floats, Ints
+from lect.core.messages import progress
+from lect.core.results import Result
+from lect.dialect.held_out import HeldOutSheets, outcomes
+from lect.dialect.locate.locator import softmax
+from lect.dialect.survey.questions import Questionnaire
+from lect.runtime.blas import single_blas
+from lect.runtime.parallel import map_threads
 
 CURVE_LENGTHS = (1, 2, 3, 5, 8, 12, 18, 25, 35, 50, 80, 150)
 _GREEDY_STEPS = 70
@@ -27,7 +26,7 @@ class Ranking(Result):
     """The questions from most to least revealing."""
 
     questionnaire: Questionnaire
-    order: NDArray[np.int64]
+    order: Ints
     gains: Floats
     """The nats that each adds to those before it."""
     errors: Floats
@@ -69,7 +68,7 @@ class Ranking(Result):
         return sentences + [f"Data: {self.source}"] * bool(self.source)
 
 
-def rank_questions(trials: list[Trial]) -> tuple[NDArray[np.int64], Floats]:
+def rank_questions(trials: list[HeldOutSheets]) -> tuple[Ints, Floats]:
     """Take, again and again, the question that most raises the chance of people's true zones."""
     locator = trials[0].locator
     questionnaire, settings = locator.surfaces.questionnaire, locator.calibration
@@ -95,7 +94,7 @@ def rank_questions(trials: list[Trial]) -> tuple[NDArray[np.int64], Floats]:
 class _Greedy:
     """One trial's log likelihood by zone, as questions are added."""
 
-    def __init__(self, trial: Trial) -> None:
+    def __init__(self, trial: HeldOutSheets) -> None:
         surfaces = trial.locator.surfaces
         self.questionnaire = surfaces.questionnaire
         self.logs = surfaces.zone_log_shares.astype(np.float32)
@@ -119,7 +118,7 @@ class _Greedy:
         self.total += self.by_answer[:, span] @ self.logs[span]
 
 
-def error_curve(trials: list[Trial], order: NDArray[np.int64], lengths: list[int]) -> Floats:
+def error_curve(trials: list[HeldOutSheets], order: Ints, lengths: list[int]) -> Floats:
     """The median error with the first questions of `order`, at these lengths and with all."""
     errors, rank = np.full(len(order), np.nan), np.argsort(order)
     measured = [length for length in lengths if length < len(order)] + [len(order)]

@@ -4,29 +4,31 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lect.blas import single_blas
-from lect.dialect import calibration, ranking, smoothing
-from lect.dialect.fitted import Fitted
-from lect.dialect.guesses import replay
-from lect.dialect.locator import Calibration, Locator
-from lect.dialect.network_training import Examples, train_networks
-from lect.dialect.questions import Questionnaire
-from lect.dialect.regions import Regions, find_regions
-from lect.dialect.scores import Score, score
-from lect.dialect.settings import Search, Smoothing
-from lect.dialect.surfaces import Surfaces
-from lect.dialect.survey import Respondents, Survey
-from lect.dialect.traits import Effect, Trait, answer_log_likelihood, fit_tilt
-from lect.dialect.trials import Trial, outcomes, sample
-from lect.dialect.zones import make_zones, respondent_density
-from lect.evaluate.folds import assign_folds, mix
+from lect.core.arrays import Bools, Bytes, Floats, Ints, Keys, Singles
+from lect.core.hashing import mix
+from lect.core.messages import progress
+from lect.dialect import ranking
+from lect.dialect.evaluation import LocationScore, score
+from lect.dialect.fitted import FittedDialect
+from lect.dialect.held_out import HeldOutSheets, outcomes, sample
+from lect.dialect.locate import calibration
+from lect.dialect.locate.batches import replay
+from lect.dialect.locate.locator import Calibration, Locator
+from lect.dialect.locate.network_training import TrainingSheets, train_networks
+from lect.dialect.surfaces import smoothing
+from lect.dialect.surfaces.regions import DialectRegions, find_regions
+from lect.dialect.surfaces.settings import Smoothing, SmoothingSearch
+from lect.dialect.surfaces.shares import Surfaces
+from lect.dialect.surfaces.zones import make_zones, respondent_density
+from lect.dialect.survey.questions import Questionnaire
+from lect.dialect.survey.respondents import Respondents, Survey
+from lect.dialect.survey.traits import Effect, Trait, answer_log_likelihood, fit_tilt
 from lect.geo.grid import Grid
-from lect.geo.sphere import Floats
-from lect.messages import progress
 from lect.neighbors.spherical import SphereIndex
-from lect.parallel import thread_count
+from lect.runtime.blas import single_blas
+from lect.runtime.parallel import thread_count
+from lect.stats.folds import assign_folds
 
 _LEAST_FOR_NETWORK = 2000
 _OPINION = 0.55
@@ -41,7 +43,7 @@ _LEAST_FIRM_WEIGHT = 0.3
 
 
 @dataclass(frozen=True)
-class Plan:
+class DialectSettings:
     fixed: tuple[float | None, float | None, float | None]
     """k, sigma and alpha, where they are not to be searched for."""
     network: bool | None
@@ -49,7 +51,7 @@ class Plan:
     seed: int
 
 
-def train(survey: Survey, rows: NDArray[np.int64], grid: Grid, plan: Plan) -> Fitted:
+def train(survey: Survey, rows: Ints, grid: Grid, plan: DialectSettings) -> FittedDialect:
     """Learn from these rows, which must be on the grid."""
     everyone = survey.everyone
     keys = everyone.keys(rows)
@@ -68,10 +70,10 @@ class _Trainer:
         self,
         questionnaire: Questionnaire,
         people: Respondents,
-        keys: NDArray[np.uint64],
+        keys: Keys,
         grid: Grid,
         traits: list[Trait],
-        plan: Plan,
+        plan: DialectSettings,
     ) -> None:
         self.questionnaire, self.people, self.grid = questionnaire, people, grid
         self.traits, self.plan = traits, plan
@@ -87,7 +89,7 @@ class _Trainer:
         self.density = respondent_density(grid, self.cell)
         self.zones = make_zones(grid, self.density, plan.seed)
 
-    def run(self) -> Fitted:
+    def run(self) -> FittedDialect:
         search, surfaces, support = self._smooth()
         final = Locator(self.grid, surfaces, surfaces.information, tilts=(None,) * len(self.traits))
         with progress("Smoothing without the held-out respondents"):
@@ -109,7 +111,7 @@ class _Trainer:
             count = int(np.clip(len(self.people) // 50, 2, _REGIONS))
             regions = find_regions(self.grid, surfaces, count, self.plan.seed)
             scores, error_km = self._measure(measuring, regions)
-        return Fitted(
+        return FittedDialect(
             locators[-1].with_prior(self.plan.prior),
             smoothing.answer_counts(self.people.sheets),
             support,
@@ -121,7 +123,7 @@ class _Trainer:
             error_km,
         )
 
-    def _smooth(self) -> tuple[Search, Surfaces, NDArray[np.uint8]]:
+    def _smooth(self) -> tuple[SmoothingSearch, Surfaces, Bytes]:
         """Choose k, sigma and alpha, and map everyone's answers with them."""
         smoother = smoothing.Smoother.of(self.questionnaire, self.people.sheets, self.vectors)
         searched = np.flatnonzero(~self.measuring)
@@ -149,27 +151,27 @@ class _Trainer:
             replace(locators[-1], calibration=final),
         ]
 
-    def _shares(self, rows: NDArray[np.bool_], places: Floats) -> NDArray[np.float32]:
+    def _shares(self, rows: Bools, places: Floats) -> Singles:
         sheets, vectors = self.people.sheets[rows], self.vectors[rows]
         smoother = smoothing.Smoother.of(self.questionnaire, sheets, vectors)
         return smoother.shares(places, self.smoothing)[0]
 
-    def _without(self, held_out: NDArray[np.bool_], final: Locator) -> Locator:
+    def _without(self, held_out: Bools, final: Locator) -> Locator:
         density = respondent_density(self.grid, self.cell[~held_out])
         logs = np.log(self._shares(~held_out, self.grid.vectors))
         return replace(final, surfaces=replace(final.surfaces, density=density, log_shares=logs))
 
-    def _trials(self, locators: list[Locator], rows: NDArray[np.bool_]) -> list[Trial]:
+    def _trials(self, locators: list[Locator], rows: Bools) -> list[HeldOutSheets]:
         """These rows of each held-out fold, with the locator that hasn't seen them."""
         columns = (self.people.sheets, self.people.groups, self.cell, self.vectors, self.keys)
         trials = [
-            Trial(locator, *(column[rows & (self.fold == fold)] for column in columns))
+            HeldOutSheets(locator, *(column[rows & (self.fold == fold)] for column in columns))
             for fold, locator in zip(self.tried, locators, strict=False)
         ]
         return [trial for trial in trials if len(trial)]
 
     def _with_traits(
-        self, locators: list[Locator], kept: list[NDArray[np.bool_]]
+        self, locators: list[Locator], kept: list[Bools]
     ) -> tuple[list[Locator], list[Effect]]:
         """Use each trait that clearly helps to predict held-out answers."""
 
@@ -196,9 +198,7 @@ class _Trainer:
             locators = tilted if findings[-1].used else locators
         return locators, findings
 
-    def _with_network(
-        self, locators: list[Locator], kept: list[NDArray[np.bool_]]
-    ) -> list[Locator]:
+    def _with_network(self, locators: list[Locator], kept: list[Bools]) -> list[Locator]:
         """Add the network if the survey is large enough and it clearly helps in the first fold."""
         wanted = self.plan.network
         if wanted is False or (wanted is None and len(self.people) < _LEAST_FOR_NETWORK):
@@ -218,15 +218,17 @@ class _Trainer:
             return locators
         return first + trained(list(range(len(first), len(locators))))
 
-    def _examples(self, kept: NDArray[np.bool_], weight: float) -> Examples:
+    def _examples(self, kept: Bools, weight: float) -> TrainingSheets:
         """Surfaces flatter the rows that made them, so each row gets surfaces made without it."""
         fold = np.unique(self.keys, return_inverse=True)[1] % _FOLDS
         shares = [self._shares(kept & (fold != f), self.zones.centres) for f in np.unique(fold)]
         opinions = np.log(shares) * np.float32(weight)
         zone = self.zones.of_cell[self.cell]
-        return Examples(self.people.sheets, np.flatnonzero(kept), zone, fold, opinions)
+        return TrainingSheets(self.people.sheets, np.flatnonzero(kept), zone, fold, opinions)
 
-    def _measure(self, trials: list[Trial], regions: Regions) -> tuple[list[Score], Floats]:
+    def _measure(
+        self, trials: list[HeldOutSheets], regions: DialectRegions
+    ) -> tuple[list[LocationScore], Floats]:
         """Scores for short quizzes and whole sheets, and the typical error around each cell."""
         vectors, cell = (
             np.concatenate([getattr(t, n) for t in trials]) for n in ("vectors", "cell")

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial import cKDTree
 
+from lect.core.arrays import Bools, Floats, Ints
 from lect.geo.outlines import land
 from lect.geo.projection import Box, Projection
-from lect.geo.sphere import EARTH_RADIUS_KM, Floats, degrees, unit_vectors
+from lect.geo.sphere import EARTH_RADIUS_KM, degrees, unit_vectors
 
-Mask = NDArray[np.bool_]
 _HOME_SHARE = 0.9
 """The countries with the most respondents, until they hold this share, are the survey's own."""
 _FENCE = 0.6
@@ -32,14 +32,14 @@ class Area:
 
     projection: Projection
     box: Box
-    sites: Mask
+    sites: Bools
     """The sites that shape it."""
-    whole: NDArray[np.int64]
+    whole: Ints
     """The landmasses that are mapped whole, not only near respondents."""
     countries: list[str]
 
 
-def find_areas(lat: Floats, lon: Floats, counts: NDArray[np.int64]) -> list[Area]:
+def find_areas(lat: Floats, lon: Floats, counts: Ints) -> list[Area]:
     """The main area, then the insets, for distinct sites with `counts` respondents each."""
     mass = land().under(lat, lon)
     country = land().countries[mass]
@@ -61,7 +61,7 @@ def find_areas(lat: Floats, lon: Floats, counts: NDArray[np.int64]) -> list[Area
     core = (core & ~nationwide) | np.isin(mass, whole)
     core |= nationwide & _within(points, _box(points[core], 0.06))
 
-    insets: list[Mask] = []
+    insets: list[Bools] = []
     span = np.ptp(points[core], axis=0) + _LEAST_SPAN_KM
     outside = ~_within(points, _box(points[core], 0.03))
     for group in _clusters(points, outside, counts, 0.3 * float(np.hypot(*span))):
@@ -94,7 +94,7 @@ def find_areas(lat: Floats, lon: Floats, counts: NDArray[np.int64]) -> list[Area
     return areas
 
 
-def _quantiles(points: Floats, counts: NDArray[np.int64], shares: float | list[float]) -> Floats:
+def _quantiles(points: Floats, counts: Ints, shares: float | list[float]) -> Floats:
     return np.asarray(np.quantile(points, shares, axis=0, weights=counts, method="inverted_cdf"))
 
 
@@ -106,13 +106,11 @@ def _box(points: Floats, margin: float, least_km: float = _LEAST_SPAN_KM) -> Box
     return float(west), float(south), float(east), float(north)
 
 
-def _within(points: Floats, box: Box) -> Mask:
+def _within(points: Floats, box: Box) -> Bools:
     return np.asarray(((points >= box[:2]) & (points <= box[2:])).all(axis=1))
 
 
-def _covered(
-    mass: NDArray[np.int64], lat: Floats, lon: Floats, counts: NDArray[np.int64]
-) -> NDArray[np.int64]:
+def _covered(mass: Ints, lat: Floats, lon: Floats, counts: Ints) -> Ints:
     """The landmasses that hold a good part of the respondents, who spread over much of them."""
     covered = []
     for index in np.flatnonzero(np.bincount(mass, counts) >= 0.05 * counts.sum()):
@@ -124,13 +122,13 @@ def _covered(
     return np.array(covered, np.int64)
 
 
-def _is_island(mass: NDArray[np.int64], whole: NDArray[np.int64]) -> Mask:
+def _is_island(mass: Ints, whole: Ints) -> Bools:
     """Whether each landmass is smaller than the largest that is mapped whole."""
     areas = shapely.area(land().polygons)
     return np.asarray(areas[mass] < areas[whole].max(initial=0))
 
 
-def _clusters(points: Floats, chosen: Mask, counts: NDArray[np.int64], km: float) -> list[Mask]:
+def _clusters(points: Floats, chosen: Bools, counts: Ints, km: float) -> list[Bools]:
     """The chosen sites, in groups that are `km` apart, from the largest group down."""
     if not chosen.any():
         return []
@@ -145,8 +143,8 @@ def _clusters(points: Floats, chosen: Mask, counts: NDArray[np.int64], km: float
 def _area(
     lat: Floats,
     lon: Floats,
-    sites: Mask,
-    whole: NDArray[np.int64],
+    sites: Bools,
+    whole: Ints,
     country: NDArray[np.str_],
     least_km: float = _LEAST_SPAN_KM,
 ) -> Area:

@@ -12,10 +12,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from lect.geo.sphere import Floats, chord_to_km, unit_vectors
-from lect.io.modelfile import ModelFile, pack_strings
+from lect.core.arrays import Bools, Floats, Integers, Ints, Ints32, Singles
+from lect.geo.sphere import chord_to_km, unit_vectors
+from lect.io.storage.modelfile import ModelFile, pack_strings
 
-Ints = NDArray[np.int32]
 LAYERS = ("land", "area", "borders", "states", "frames")
 """Rings, to fill by the even-odd rule: all `land` in view, and the `area` that the cells cover.
 Lines: national `borders` with coasts, `states`, and the `frames` of insets."""
@@ -49,22 +49,22 @@ class Panel:
 class Grid:
     """Arrays named for one thing have an entry for each cell."""
 
-    nearest: Ints
+    nearest: Ints32
     """For every position of the raster, the nearest cell."""
-    row: Ints
-    column: Ints
-    panel: Ints
+    row: Ints32
+    column: Ints32
+    panel: Ints32
     lat: Floats
     lon: Floats
     population: Floats
     places: list[str]
     """The largest town in each cell, or else the nearest."""
     panels: list[Panel]
-    outlines: dict[str, list[NDArray[np.float32]]]
+    outlines: dict[str, list[Singles]]
     """For each of `LAYERS`, its paths as rows of x and y."""
     cities: list[str]
     """Well-known places spread over the map, from the largest down."""
-    city_cell: Ints
+    city_cell: Ints32
     city_xy: Floats
 
     def __len__(self) -> int:
@@ -101,17 +101,17 @@ class Grid:
         return np.asarray(np.array([panel.cell_km**2 for panel in self.panels])[self.panel])
 
     @cached_property
-    def nearest_city(self) -> NDArray[np.int64]:
+    def nearest_city(self) -> Ints:
         return np.asarray((self.vectors @ self.vectors[self.city_cell].T).argmax(axis=1))
 
     @cached_property
-    def index(self) -> Ints:
+    def index(self) -> Ints32:
         """For every position of the raster, its cell or -1."""
         image = np.full(self.nearest.shape, -1, np.int32)
         image[self.row, self.column] = np.arange(len(self))
         return image
 
-    def around(self, cells: NDArray[np.integer], reach: int) -> Ints:
+    def around(self, cells: Integers, reach: int) -> Ints32:
         """For each cell, the square of cells up to `reach` away in its panel; -1 where none is."""
         down, across = np.indices((2 * reach + 1, 2 * reach + 1)).reshape(2, -1) - reach
         row, column = self.row[cells, None] + down, self.column[cells, None] + across
@@ -131,7 +131,7 @@ class Grid:
         """Values by cell as an image, continued past the edges so that it can be smoothed."""
         return np.asarray(values[self.nearest])
 
-    def cells_at(self, lat: Floats, lon: Floats) -> tuple[Ints, NDArray[np.bool_]]:
+    def cells_at(self, lat: Floats, lon: Floats) -> tuple[Ints32, Bools]:
         """The nearest cell to each point, and whether the point is on the map."""
         from scipy.spatial import cKDTree
 

@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 import polars as pl
 import shapely
-from numpy.typing import NDArray
 from scipy.ndimage import binary_dilation, distance_transform_edt
 from scipy.spatial import cKDTree
 
+from lect.core.arrays import Bools, Floats, Ints, Ints32, Singles
 from lect.geo.extent import Area, find_areas
 from lect.geo.grid import LAYERS, Grid, Panel
 from lect.geo.outlines import land, state_lines
 from lect.geo.projection import Box
-from lect.geo.sphere import EARTH_RADIUS_KM, Floats, unit_vectors
+from lect.geo.sphere import EARTH_RADIUS_KM, unit_vectors
 from lect.geo.towns import towns
 
 _MOST_POSITIONS = 30_000
@@ -26,7 +26,7 @@ _DETAIL = 0.04
 
 
 @dataclass(frozen=True)
-class _Part:
+class _ProjectedArea:
     """An area with its shapes in kilometres."""
 
     area: Area
@@ -35,7 +35,7 @@ class _Part:
     countries: list[Any]
 
 
-def lay_grid(lat: Floats, lon: Floats, counts: NDArray[np.int64], cells: int) -> Grid:
+def lay_grid(lat: Floats, lon: Floats, counts: Ints, cells: int) -> Grid:
     """About `cells` square cells of equal area over the land where these sites are."""
     parts = [_shapes(area, lat, lon) for area in find_areas(lat, lon, counts)]
     width, height = _size(parts[0].area.box)
@@ -83,7 +83,7 @@ def _size(box: Box) -> tuple[float, float]:
     return box[2] - box[0], box[3] - box[1]
 
 
-def _shapes(area: Area, lat: Floats, lon: Floats) -> _Part:
+def _shapes(area: Area, lat: Floats, lon: Floats) -> _ProjectedArea:
     world, span = land(), max(_size(area.box))
     points = area.projection.forward(lat[area.sites], lon[area.sites])
     shapes = area.projection.view(world.polygons, area.box)
@@ -106,7 +106,7 @@ def _shapes(area: Area, lat: Floats, lon: Floats) -> _Part:
         )
         near = (near & home) | near.buffer(-1.25 * reach).buffer(1.25 * reach)
     covered = shapely.union_all([near & own if ashore else near, *shapes[area.whole]])
-    return _Part(area, points, covered, list(countries.values()))
+    return _ProjectedArea(area, points, covered, list(countries.values()))
 
 
 def _prepared(shape: Any) -> Any:
@@ -122,7 +122,7 @@ def _panel(area: Area, cell_km: float) -> Panel:
     return Panel(view.lat, view.lon, view.world, cell_km, west, north, 0, 0, width, height)
 
 
-def _cells(part: _Part, panel: Panel) -> NDArray[np.bool_]:
+def _cells(part: _ProjectedArea, panel: Panel) -> Bools:
     """The panel's cells that lie on the covered land or hold a respondent."""
     row, column = np.indices((panel.height, panel.width)).reshape(2, -1)
     centres = shapely.points(panel.to_km(np.c_[column, row] + 0.5))
@@ -133,9 +133,7 @@ def _cells(part: _Part, panel: Panel) -> NDArray[np.bool_]:
     return mask
 
 
-def _make_room(
-    taken: NDArray[np.bool_], height: int, width: int
-) -> tuple[NDArray[np.bool_], int, int]:
+def _make_room(taken: Bools, height: int, width: int) -> tuple[Bools, int, int]:
     """Claim the lowest, leftmost free spot for an inset, adding rows below until there is one."""
     while True:
         if height <= len(taken):
@@ -150,8 +148,8 @@ def _make_room(
         taken = np.pad(taken, ((0, 1), (0, 0)))
 
 
-def _nearest_cells(index_image: NDArray[np.int32], panels: list[Panel]) -> NDArray[np.int32]:
-    def filled(image: NDArray[np.int32]) -> NDArray[np.int32]:
+def _nearest_cells(index_image: Ints32, panels: list[Panel]) -> Ints32:
+    def filled(image: Ints32) -> Ints32:
         where = distance_transform_edt(image < 0, return_distances=False, return_indices=True)
         return np.asarray(image[tuple(where)])
 
@@ -162,9 +160,9 @@ def _nearest_cells(index_image: NDArray[np.int32], panels: list[Panel]) -> NDArr
     return nearest
 
 
-def _outlines(parts: list[_Part], panels: list[Panel]) -> dict[str, list[NDArray[np.float32]]]:
+def _outlines(parts: list[_ProjectedArea], panels: list[Panel]) -> dict[str, list[Singles]]:
     frames = [shapely.box(p.left, p.top, p.left + p.width, p.top + p.height) for p in panels]
-    layers: dict[str, list[NDArray[np.float32]]] = {layer: [] for layer in LAYERS}
+    layers: dict[str, list[Singles]] = {layer: [] for layer in LAYERS}
     for index, (part, panel) in enumerate(zip(parts, panels, strict=True)):
         window = (
             frames[index]
@@ -190,7 +188,7 @@ def _outlines(parts: list[_Part], panels: list[Panel]) -> dict[str, list[NDArray
     return layers
 
 
-def _paths(shape: Any, rings: bool) -> list[NDArray[np.float32]]:
+def _paths(shape: Any, rings: bool) -> list[Singles]:
     parts = shapely.get_parts(shapely.get_parts(shape))
     if rings:
         # Shells and holes wind opposite ways, so that any fill rule gives the same picture.
@@ -200,7 +198,7 @@ def _paths(shape: Any, rings: bool) -> list[NDArray[np.float32]]:
 
 
 def _towns(
-    parts: list[_Part], panels: list[Panel], index_image: NDArray[np.int32], vectors: Floats
+    parts: list[_ProjectedArea], panels: list[Panel], index_image: Ints32, vectors: Floats
 ) -> tuple[Floats, list[str], pl.DataFrame]:
     """Each cell's population and name, and the cities."""
     codes = {code for part in parts for code in part.area.countries}

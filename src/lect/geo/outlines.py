@@ -10,7 +10,7 @@ import polars as pl
 import shapely
 from numpy.typing import NDArray
 
-from lect.geo.sphere import Floats
+from lect.core.arrays import Floats, Ints
 
 STEPS_A_DEGREE = 250
 _DATA = Path(__file__).parent / "data"
@@ -24,7 +24,7 @@ class Land:
     countries: NDArray[np.str_]
     tree: Any
 
-    def under(self, lat: Floats, lon: Floats) -> NDArray[np.int64]:
+    def under(self, lat: Floats, lon: Floats) -> Ints:
         """The landmass under each point, or else the nearest."""
         points = shapely.points(lon, lat)
         found = np.full(len(points), -1)
@@ -40,7 +40,7 @@ class Land:
         return found
 
 
-def _paths(frame: pl.DataFrame) -> tuple[Floats, NDArray[np.int64]]:
+def _paths(frame: pl.DataFrame) -> tuple[Floats, Ints]:
     """All points of the paths, which are stored as steps, and the path of each."""
     steps = frame.select("east", "north").with_row_index("path").explode("east", "north")
     points = steps.select(pl.col("east", "north").cum_sum().over("path")).to_numpy()

@@ -9,12 +9,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from lect.errors import LectError, quoted, unknown
-from lect.geo.sphere import Floats, distance_km, unit_vectors
+from lect.core.arrays import Floats
+from lect.core.errors import LectError, quoted, unknown
+from lect.geo.sphere import distance_km, unit_vectors
 from lect.geo.towns import divisions, divisions_by_key, key_span, name_keys, towns_by_key
-from lect.io.cells import as_text
-from lect.io.missing import GAP_SPELLINGS, without_gaps
-from lect.io.numbers import numbers
+from lect.io.columns.cells import as_text
+from lect.io.columns.missing import GAP_SPELLINGS, without_gaps
+from lect.io.columns.numbers import numbers
 from lect.io.options import PLAIN, Conventions
 
 _DOMINANCE = 10

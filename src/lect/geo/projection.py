@@ -8,8 +8,9 @@ import numpy as np
 import pyproj
 import shapely
 
+from lect.core.arrays import Floats
 from lect.geo.grid import Grid
-from lect.geo.sphere import EARTH_RADIUS_KM, Floats, distance_km, mean_position, unit_vectors
+from lect.geo.sphere import EARTH_RADIUS_KM, distance_km, mean_position, unit_vectors
 
 Box = tuple[float, float, float, float]
 _WORLD_FROM_KM = 7000

@@ -1,9 +1,10 @@
 """Points on the globe, as degrees and as unit vectors."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-Floats = NDArray[np.float64]
+from lect.core.arrays import Floats
+
 EARTH_RADIUS_KM = 6371.0088
 
 

@@ -7,7 +7,8 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from lect.geo.sphere import Floats, distance_km, unit_vectors
+from lect.core.arrays import Floats
+from lect.geo.sphere import distance_km, unit_vectors
 
 _DATA = Path(__file__).parent / "data"
 _SIZEABLE_TOWNS, _SAMPLED_POINTS = 20_000, 100

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from lect.errors import LectError, quoted
+from lect.core.errors import LectError, quoted
 
 
 @dataclass(frozen=True)

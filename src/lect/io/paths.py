@@ -12,9 +12,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TextIO, TypeAlias, cast
 
-from lect.cleanup import cleaning_up
-from lect.errors import LectError, quoted
-from lect.messages import note
+from lect.core.cleanup import cleaning_up
+from lect.core.errors import LectError, quoted
+from lect.core.messages import note
 
 PathLike: TypeAlias = str | os.PathLike[str]
 _DETECTION_BYTES = 64 << 20

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 import polars as pl
 
-from lect.errors import LectError, counted, quoted
-from lect.io.cells import as_text, as_texts, fold
-from lect.io.dates import looks_like_dates
+from lect.core.errors import LectError, counted, quoted
+from lect.io.columns.cells import as_text, as_texts, fold
+from lect.io.columns.dates import looks_like_dates
 from lect.io.table import Table, Variable, is_unnamed
 
 ID, DATE, TEXT, WEIGHT, PLACE = "id", "date", "text", "weight", "place"

@@ -9,15 +9,15 @@ from typing import Any, Generic, TypeVar
 
 import polars as pl
 
-from lect.errors import LectError, listed
+from lect.core.errors import LectError, listed
+from lect.core.messages import collect_notes, progress
 from lect.io.options import ReadOptions
 from lect.io.paths import PathLike, existing
 from lect.io.table import Table
 from lect.io.tables.read import read_batches
 from lect.io.writing.output import Output
 from lect.io.writing.write import check_table_output, write_outputs
-from lect.messages import collect_notes, progress
-from lect.parallel import is_distributed, map_shards
+from lect.runtime.parallel import is_distributed, map_shards
 
 Shared = TypeVar("Shared")
 _Extended = tuple[Table, pl.DataFrame, list[Any]]

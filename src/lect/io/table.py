@@ -8,14 +8,14 @@ from typing import Any, Self
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from lect.errors import LectError, listed, quoted, unknown
-from lect.io.cells import as_text, as_texts, stacked
-from lect.io.missing import labels_without_gaps
-from lect.io.numbers import LARGEST_WEIGHT, numbers
+from lect.core.arrays import Floats, Ints
+from lect.core.errors import LectError, listed, quoted, unknown
+from lect.core.messages import note
+from lect.io.columns.cells import as_text, as_texts, stacked
+from lect.io.columns.missing import labels_without_gaps
+from lect.io.columns.numbers import LARGEST_WEIGHT, numbers
 from lect.io.options import PLAIN, Conventions
-from lect.messages import note
 
 
 class DefaultName(str):
@@ -75,7 +75,7 @@ class SheetRange:
 
     name: str
     header_row: int
-    rows: NDArray[np.int64]
+    rows: Ints
     columns: Mapping[str, int]
     width: int
 
@@ -84,10 +84,10 @@ class SheetRange:
 class Origin:
     """What an output needs to give the source back whole, row for row."""
 
-    lines: NDArray[np.int64] | None = None
+    lines: Ints | None = None
     """Each observation's line in a text file, or row in a sheet."""
     aside: pl.DataFrame | None = None
-    aside_lines: NDArray[np.int64] | None = None
+    aside_lines: Ints | None = None
     """The rows that are no observations, such as totals, and their lines."""
     json: pl.DataFrame | None = None
     """The JSON of the columns that are nested or of mixed types."""
@@ -169,7 +169,7 @@ class Table:
         """A column of texts; a blank cell is an empty text."""
         return as_texts(self.column(self.find_text(name)))
 
-    def numbers(self, name: str) -> NDArray[np.float64]:
+    def numbers(self, name: str) -> Floats:
         """A column of weights or scores, NaN where a value is missing."""
         return numbers(self.column(name), self.conventions, largest=LARGEST_WEIGHT)
 
@@ -213,7 +213,7 @@ class Table:
         return self.frame.hstack(added.rename(renamed))
 
     @property
-    def lines(self) -> NDArray[np.int64]:
+    def lines(self) -> Ints:
         """Each observation's line in a text file or sheet; else its position, from 1."""
         known = None if self.origin is None else self.origin.lines
         return np.arange(1, len(self) + 1) if known is None else known

@@ -3,28 +3,26 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lect.compiled import kernel
+from lect.core.arrays import Floats, Keys, Singles, UInts32
+from lect.runtime.kernels import kernel
 
-Floats = NDArray[np.float64]
-Members = NDArray[np.uint32]
 _ONE, _TWO = np.uint64(1), np.uint64(2)
 _BLOCK_PASSES = 10
 _MOST_BLOCKS = 100
 
 
-class Columns(NamedTuple):
+class SparseColumns(NamedTuple):
     """A sparse matrix by columns. Unsigned indices spare the kernels a test for negative ones."""
 
-    bounds: NDArray[np.uint64]
-    rows: NDArray[np.uint32]
-    values: NDArray[np.float32]
+    bounds: Keys
+    rows: UInts32
+    values: Singles
 
 
 def descend(
-    columns: Columns,
-    members: Members,
+    columns: SparseColumns,
+    members: UInts32,
     coefficients: Floats,
     weights: Floats,
     residuals: Floats,
@@ -56,9 +54,9 @@ def penalty(coefficients: Floats, l1: float, l2: float) -> float:
 
 @kernel
 def slopes(
-    bounds: NDArray[np.uint64],
-    rows: NDArray[np.uint32],
-    values: NDArray[np.float32],
+    bounds: Keys,
+    rows: UInts32,
+    values: Singles,
     masses: Floats,
     floor: float,
     vector: Floats,
@@ -84,10 +82,10 @@ def slopes(
 
 @kernel
 def combine(
-    bounds: NDArray[np.uint64],
-    rows: NDArray[np.uint32],
-    values: NDArray[np.float32],
-    members: Members,
+    bounds: Keys,
+    rows: UInts32,
+    values: Singles,
+    members: UInts32,
     amounts: Floats,
     intercept: float,
     vector: Floats,
@@ -103,10 +101,10 @@ def combine(
 
 @kernel
 def _passes(
-    bounds: NDArray[np.uint64],
-    rows: NDArray[np.uint32],
-    values: NDArray[np.float32],
-    members: Members,
+    bounds: Keys,
+    rows: UInts32,
+    values: Singles,
+    members: UInts32,
     coefficients: Floats,
     weights: Floats,
     residuals: Floats,

@@ -10,35 +10,34 @@ the logistic loss, Yu, Huang and Lin 2011), with a penalised intercept as in LIB
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lect.compiled import kernel
-from lect.lanes import LANES, aligned_zeros, line, set_line, zeros
-from lect.parallel import check_wanted
-from lect.text.ngrams import Counts, Ints, Values
-from lect.text.tokens import Positions
+from lect.core.arrays import Bools, Floats, Ints, Ints32, Singles
+from lect.runtime.kernels import kernel
+from lect.runtime.parallel import check_wanted
+from lect.runtime.simd import LANES, aligned_zeros, line, set_line, zeros
+from lect.text.ngrams import Counts
 
-Sparse = tuple[Positions, Positions, Ints, Values]
+Sparse = tuple[Ints, Ints, Ints32, Singles]
 
 
-def new_table(features: int) -> Values:
+def new_table(features: int) -> Singles:
     """Shape (features, 2, lanes): each feature's weights, then its squared scales."""
     return aligned_zeros(features, 2)
 
 
-def lane_counts(rows: Counts, marks: Values) -> Values:
+def lane_counts(rows: Counts, marks: Singles) -> Singles:
     """For each feature, the sum of `marks`, of shape (rows, 2, lanes), over the rows with it."""
     table = new_table(rows.width)
     _tally(rows.bounds, rows.columns, marks, table)
     return table
 
 
-def lane_squares(rows: Counts, table: Values) -> Values:
+def lane_squares(rows: Counts, table: Singles) -> Singles:
     """Shape (rows, 2, lanes): Σ value² · squared scale, over words and over characters."""
     return _lane_sums(rows, table, 1)
 
 
-def lane_scores(rows: Counts, table: Values, row_scales: Values) -> Values:
+def lane_scores(rows: Counts, table: Singles, row_scales: Singles) -> Singles:
     """Shape (rows, lanes): Σ row scale · value · weight, without an intercept."""
     sums = _lane_sums(rows, table, 0) * row_scales
     return np.asarray(sums[:, 0] + sums[:, 1])
@@ -46,15 +45,15 @@ def lane_scores(rows: Counts, table: Values, row_scales: Values) -> Values:
 
 def solve_path(
     rows: Counts,
-    table: Values,
-    row_scales: Values,
-    signs: Values,
+    table: Singles,
+    row_scales: Singles,
+    signs: Singles,
     costs: Sequence[float],
     logistic: bool,
     seed: int,
     tolerance: float = 0.05,
     most_passes: int = 5,
-) -> Iterator[Values]:
+) -> Iterator[Singles]:
     """Minimise ½‖w‖² + cost · Σ loss in each lane, with the squared hinge or logistic loss.
 
     For each of the rising `costs`, it leaves the weights in `table` and yields the intercepts.
@@ -87,14 +86,14 @@ def solve_path(
         yield state[1].copy()
 
 
-def _lane_sums(rows: Counts, table: Values, part: int) -> Values:
+def _lane_sums(rows: Counts, table: Singles, part: int) -> Singles:
     sums = aligned_zeros(len(rows), 2)
     _sums((rows.bounds, rows.splits, rows.columns, rows.values), table, part, sums)
     return sums
 
 
 @kernel
-def _tally(bounds: Positions, columns: Ints, marks: Values, table: Values) -> None:
+def _tally(bounds: Ints, columns: Ints32, marks: Singles, table: Singles) -> None:
     for row in range(len(marks)):
         first, second = line(marks, 2 * row), line(marks, 2 * row + 1)
         for entry in range(np.uint64(bounds[row]), np.uint64(bounds[row + 1])):
@@ -104,7 +103,7 @@ def _tally(bounds: Positions, columns: Ints, marks: Values, table: Values) -> No
 
 
 @kernel
-def _dot(sparse: Sparse, row: int, table: Values, part: int, sums: Values, at: int) -> None:
+def _dot(sparse: Sparse, row: int, table: Singles, part: int, sums: Singles, at: int) -> None:
     bounds, splits, columns, values = sparse
     edges = np.uint64(bounds[row]), np.uint64(splits[row]), np.uint64(bounds[row + 1])
     for kind in range(2):
@@ -116,7 +115,7 @@ def _dot(sparse: Sparse, row: int, table: Values, part: int, sums: Values, at: i
 
 
 @kernel
-def _sums(sparse: Sparse, table: Values, part: int, sums: Values) -> None:
+def _sums(sparse: Sparse, table: Singles, part: int, sums: Singles) -> None:
     for row in range(len(sums)):
         _dot(sparse, row, table, part, sums, row)
 
@@ -140,14 +139,14 @@ def _logistic_dual(dual: float, margin: float, curvature: float, cost: float) ->
 @kernel
 def _descend(
     sparse: Sparse,
-    order: Positions,
-    row_scales: Values,
-    costs: Values,
-    curvatures: Values,
-    running: NDArray[np.bool_],
+    order: Ints,
+    row_scales: Singles,
+    costs: Singles,
+    curvatures: Singles,
+    running: Bools,
     logistic: bool,
-    state: tuple[Values, Values, Values],
-) -> NDArray[np.float64]:
+    state: tuple[Singles, Singles, Singles],
+) -> Floats:
     """One pass over the rows. Gives each lane's sum of squared projected gradients."""
     bounds, splits, columns, values = sparse
     duals, intercepts, table = state

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lect.errors import LectError, check_choice
-from lect.linear.descent import Floats, Members
+from lect.core.arrays import Bools, Floats, Integers, Ints, Singles, UInts32
+from lect.core.errors import LectError, check_choice
+from lect.core.messages import progress
 from lect.linear.rows import row_losses
 from lect.linear.solver import Design, Solver
-from lect.messages import progress
-from lect.parallel import map_threads, spans
+from lect.runtime.parallel import map_threads, spans
 
 FAMILIES = ("logistic", "least-squares")
 L1_RATIOS = {"ridge": 0.0, "lasso": 1.0, "elastic-net": 0.5}
@@ -21,7 +21,7 @@ _BLOCK_PENALTIES = 5
 _LARGEST_DEVIANCE = -2 * np.log(1e-5)
 
 # For each output, its columns in the design's order and their coefficients.
-_Solution = list[tuple[Members, NDArray[np.float32]]]
+_Solution = list[tuple[UInts32, Singles]]
 
 
 @dataclass(frozen=True)
@@ -35,10 +35,10 @@ class Path:
     penalties: Floats
     intercepts: Floats
     """Penalties by outputs."""
-    kept: NDArray[np.int64]
+    kept: Ints
     """At each penalty, how many features have a coefficient."""
     _solutions: list[_Solution]
-    _order: NDArray[np.int64]
+    _order: Ints
 
     def coefficients(self, position: int) -> Floats:
         """Outputs by features, at `penalties[position]`."""
@@ -47,9 +47,7 @@ class Path:
             row[self._order[members]] = values
         return dense
 
-    def traces(
-        self, position: int, most: int = 40
-    ) -> tuple[NDArray[np.int64], NDArray[np.int64], Floats]:
+    def traces(self, position: int, most: int = 40) -> tuple[Ints, Ints, Floats]:
         """The largest coefficients at one penalty: their outputs, their features, and their
         values along the path, as penalties by coefficients."""
         chosen = np.abs(self.coefficients(position))
@@ -127,7 +125,7 @@ def fit_path(
 def cross_validate_path(
     matrix: Any,
     targets: NDArray[Any],
-    folds: NDArray[np.integer],
+    folds: Integers,
     family: str = "logistic",
     l1_ratio: float = 1.0,
     *,
@@ -277,9 +275,7 @@ class _Recorder:
 class _Fold:
     """The model without some rows, which keeps their scores and errors."""
 
-    def __init__(
-        self, problem: _Problem, rows: NDArray[np.int64], training: NDArray[np.bool_]
-    ) -> None:
+    def __init__(self, problem: _Problem, rows: Ints, training: Bools) -> None:
         self.solver = problem.solver(problem.weights * training)
         self.rows, self.weights, self.targets = (
             rows,

@@ -5,8 +5,8 @@ The exponentials stay with NumPy, whose vector instructions are several times fa
 
 import numpy as np
 
-from lect.compiled import kernel
-from lect.linear.descent import Floats
+from lect.core.arrays import Floats
+from lect.runtime.kernels import kernel
 
 _LEAST_CURVATURE = 1e-7
 _LARGEST_SCORE = 200.0

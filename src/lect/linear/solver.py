@@ -6,22 +6,14 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lect.compiled import kernel
-from lect.errors import LectError
-from lect.linear.descent import (
-    Columns,
-    Floats,
-    Members,
-    combine,
-    descend,
-    penalty,
-    slopes,
-)
+from lect.core.arrays import Floats, Ints, UInts32
+from lect.core.errors import LectError
+from lect.core.messages import note
+from lect.linear.descent import SparseColumns, combine, descend, penalty, slopes
 from lect.linear.rows import linearise, losses_against, moved, odds_of, pulls, row_losses
-from lect.messages import note
-from lect.parallel import check_wanted
+from lect.runtime.kernels import kernel
+from lect.runtime.parallel import check_wanted
 
 _MOST_STEPS = 500
 _MOVING = ("coefficients", "scores", "intercept")
@@ -31,8 +23,8 @@ _MOVING = ("coefficients", "scores", "intercept")
 class Design:
     """The features, with the heaviest column first, shared by the solvers of all folds."""
 
-    columns: Columns
-    order: NDArray[np.int64]
+    columns: SparseColumns
+    order: Ints
     """Each column's place in the matrix that was given."""
     masses: Floats
     """The sum of each column's sizes."""
@@ -49,16 +41,16 @@ class Design:
         by_column = by_column[:, order]
         by_column.sum_duplicates()
         bounds, rows = by_column.indptr.astype(np.uint64), by_column.indices.astype(np.uint32)
-        return cls(Columns(bounds, rows, by_column.data), order, masses[order])
+        return cls(SparseColumns(bounds, rows, by_column.data), order, masses[order])
 
 
 @dataclass
-class Output:
+class LinearScore:
     """One linear score: the only one, or one class's."""
 
     intercept: float
     scores: Floats
-    members: Members
+    members: UInts32
     """The columns that are being worked on. All others have no coefficient."""
     coefficients: Floats
     earlier: Floats
@@ -95,7 +87,7 @@ class Solver:
         self.outputs = []
         for start in starts.tolist():
             scores, zeros = np.full(len(weights), start), np.zeros(len(members))
-            self.outputs.append(Output(start, scores, members, zeros, zeros, start, zeros[:0]))
+            self.outputs.append(LinearScore(start, scores, members, zeros, zeros, start, zeros[:0]))
         self._penalties: list[float] = []
         self._last_start, self._ones = np.inf, np.ones(len(weights))
         self._measure_slopes(0.0 if l1_ratio else np.inf)
@@ -167,7 +159,7 @@ class Solver:
         )
         return loss + sum(penalty(point, l1, l2) for point in coefficients)
 
-    def _against(self) -> Iterator[tuple[Output, Floats, Floats, Floats]]:
+    def _against(self) -> Iterator[tuple[LinearScore, Floats, Floats, Floats]]:
         """Each output with its targets, its odds, and its rivals' odds as they then stand.
 
         With the other classes fixed, each class is a logistic regression against their odds.
@@ -212,7 +204,7 @@ class Solver:
         return settled
 
     def _step(
-        self, output: Output, squares: Floats, l1: float, l2: float, enough: float
+        self, output: LinearScore, squares: Floats, l1: float, l2: float, enough: float
     ) -> tuple[bool, int]:
         """Solve a least-squares problem. Says if it was solved before, and how many went far."""
         weights, wanted, residuals = squares
@@ -232,11 +224,17 @@ class Solver:
         return settled, far
 
     def _retreat(
-        self, output: Output, before: Output, target: Floats, rivals: Floats, l1: float, l2: float
+        self,
+        output: LinearScore,
+        before: LinearScore,
+        target: Floats,
+        rivals: Floats,
+        l1: float,
+        l2: float,
     ) -> None:
         """Halve a long step until the objective has fallen."""
 
-        def objective(point: Output) -> float:
+        def objective(point: LinearScore) -> float:
             losses = losses_against(point.scores, rivals, target)
             return float((self.weights * losses).sum()) + penalty(point.coefficients, l1, l2)
 
@@ -266,13 +264,13 @@ def _extrapolated(now: Floats, earlier: Floats, reach: float, stop_at_zero: bool
 
 @kernel
 def _regroup(
-    members: Members,
+    members: UInts32,
     coefficients: Floats,
     earlier: Floats,
     sizes: Floats,
     threshold: float,
     keep_idle: bool,
-) -> tuple[Members, Floats, Floats]:
+) -> tuple[UInts32, Floats, Floats]:
     """The members that stay, merged in order with the columns whose slope passes the threshold."""
     width = max(len(sizes), int(members[-1]) + 1 if len(members) else 0)
     merged, now, before = np.empty(width, np.uint32), np.empty(width), np.empty(width)

@@ -6,23 +6,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lect.compiled import kernel
-from lect.lanes import load, store
+from lect.core.arrays import Floats, Ints, Singles
 from lect.neighbors.mixed import (
     LANES,
     NUMBER,
     ROUNDING,
     Found,
-    Ints,
     MixedIndex,
     Queries,
-    Singles,
     aligned,
     select,
     tiled,
     with_room,
 )
-from lect.neighbors.votes import TIE_TOLERANCE, Floats, Neighbors
+from lect.neighbors.votes import TIE_TOLERANCE, Neighbors
+from lect.runtime.kernels import kernel
+from lect.runtime.simd import load, store
 
 _TREE_MOST_FEATURES = 6
 _FEWEST_QUERIES = 64

@@ -9,25 +9,13 @@ from functools import cached_property
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
-from numpy.typing import NDArray
 
-from lect.compiled import kernel
-from lect.lanes import (
-    count_true,
-    flags,
-    load,
-    magnitude,
-    root,
-    store,
-    total,
-    where,
-    zeros,
-)
-from lect.neighbors.votes import TIE_TOLERANCE, Floats, Neighbors
+from lect.core.arrays import Bools, Floats, Ints, Ints32, Singles
+from lect.neighbors.votes import TIE_TOLERANCE, Neighbors
+from lect.runtime.kernels import kernel
+from lect.runtime.simd import count_true, flags, load, magnitude, root, store, total, where, zeros
 
-Singles = NDArray[np.float32]
-Ints = NDArray[np.int64]
-Found = tuple[Ints, NDArray[np.int32], Floats]
+Found = tuple[Ints, Ints32, Floats]
 
 NUMBER, CATEGORY, PLACE, PLACE_REST = range(4)
 """Kinds of feature. A place is a unit vector: one PLACE, with its weight, and two PLACE_REST."""
@@ -194,8 +182,8 @@ def _scaled(
 
 @kernel
 def _measure(
-    donors: Floats, rows: NDArray[np.int32], kinds: Ints, power: int, query: Floats,
-    weights: Floats, gaps: Floats, costs: Floats, shared: NDArray[np.bool_],
+    donors: Floats, rows: Ints32, kinds: Ints, power: int, query: Floats,
+    weights: Floats, gaps: Floats, costs: Floats, shared: Bools,
 ) -> None:  # fmt: skip
     """Put each feature's cost between a query and some donors into `costs`, which is all 0.
 
@@ -237,7 +225,7 @@ def _measure(
 @kernel
 def _costs(
     donors: Floats, kinds: Ints, power: int, queries: Floats, weights: Floats, gaps: Floats,
-    bounds: Ints, rows: NDArray[np.int32], width: int,
+    bounds: Ints, rows: Ints32, width: int,
 ) -> Floats:  # fmt: skip
     costs, shared = np.zeros((len(rows), width)), np.zeros(len(rows), np.bool_)
     for query in range(len(queries)):
@@ -305,9 +293,7 @@ def _search(
 
 
 @kernel
-def with_room(
-    rows: NDArray[np.int32], distances: Floats, used: int, more: int
-) -> tuple[NDArray[np.int32], Floats]:
+def with_room(rows: Ints32, distances: Floats, used: int, more: int) -> tuple[Ints32, Floats]:
     if used + more <= len(rows):
         return rows, distances
     new_rows, new_distances = np.empty(2 * used + more, np.int32), np.empty(2 * used + more)
@@ -317,7 +303,7 @@ def with_room(
 
 
 @kernel
-def _first_limit(bits: NDArray[np.int32], k: int) -> int:
+def _first_limit(bits: Ints32, k: int) -> int:
     """A limit that more than `k` values are within, from the least of every so-manieth value.
 
     Floats that aren't negative order as their bits do.
@@ -344,7 +330,7 @@ def _first_limit(bits: NDArray[np.int32], k: int) -> int:
 def select(
     rough: Singles, whole: float, slack: float, margin: float, donors: Floats, kinds: Ints,
     power: int, queries: Floats, weights: Floats, gaps: Floats, query: int, own: int, k: int,
-    radius: float, rows: NDArray[np.int32], distances: Floats,
+    radius: float, rows: Ints32, distances: Floats,
 ) -> int:  # fmt: skip
     """Write one query's neighbours to `rows` and `distances`, and give their number.
 
@@ -390,7 +376,7 @@ def select(
 
 
 @kernel
-def _sort_entries(rows: NDArray[np.int32], distances: Floats, count: int) -> None:
+def _sort_entries(rows: Ints32, distances: Floats, count: int) -> None:
     """Shell's sort by distance, then row. It needs no memory, and compiles quickly."""
     if 8 < count <= _MOST_RANKED:
         _place_by_rank(rows, distances, count)
@@ -411,7 +397,7 @@ def _sort_entries(rows: NDArray[np.int32], distances: Floats, count: int) -> Non
 
 
 @kernel
-def _place_by_rank(rows: NDArray[np.int32], distances: Floats, count: int) -> None:
+def _place_by_rank(rows: Ints32, distances: Floats, count: int) -> None:
     """Sort by counting the nearer entries: more steps than comparing takes, but no branches."""
     given, names, taken = np.empty(count + 32), np.empty(count, np.int32), np.zeros(count, np.int32)
     given[count:] = np.inf

@@ -8,20 +8,17 @@ allowing for rounding, are then measured exactly.
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lect.compiled import kernel
-from lect.errors import LectError, check_choice
-from lect.lanes import LANES, aligned_zeros, load, store, zeros
-from lect.neighbors.votes import TIE_TOLERANCE, Floats, Neighbors
-from lect.parallel import map_threads, spans, thread_count
+from lect.core.arrays import Floats, Integers, Ints, Ints32, Singles
+from lect.core.errors import LectError, check_choice
+from lect.neighbors.votes import TIE_TOLERANCE, Neighbors
+from lect.runtime.kernels import kernel
+from lect.runtime.parallel import map_threads, spans, thread_count
+from lect.runtime.simd import LANES, aligned_zeros, load, store, zeros
 from lect.text.weighting import column_frequencies
 
-Positions = NDArray[np.int64]
-Ints = NDArray[np.int32]
-Values = NDArray[np.float32]
-Sparse = tuple[Positions, Ints, Values]
-Inverted = tuple[Sparse, Ints, Values]
+Sparse = tuple[Ints, Ints32, Singles]
+Inverted = tuple[Sparse, Ints32, Singles]
 DISTANCES = ("cosine", "euclidean", "manhattan", "jaccard")
 _COSINE, _EUCLIDEAN, _MANHATTAN, _JACCARD = range(4)
 _DENSE_SHARE = 12  # a feature in one row in 12 is quicker to add densely
@@ -64,7 +61,7 @@ class SparseIndex:
         queries: Any,
         k: int | None = None,
         radius: float | None = None,
-        exclude: tuple[NDArray[np.integer], NDArray[np.integer]] | None = None,
+        exclude: tuple[Integers, Integers] | None = None,
     ) -> Neighbors:
         """The `k` nearest rows and any tied with the last, or all within `radius`, or both.
 
@@ -109,7 +106,7 @@ class SparseIndex:
 
 
 def _nearest_first(
-    counts: Positions, rows: Ints, distances: Floats, k: int, radius: float
+    counts: Ints, rows: Ints32, distances: Floats, k: int, radius: float
 ) -> Neighbors:
     query = np.repeat(np.arange(len(counts)), counts)
     order = np.lexsort((distances, query))
@@ -164,7 +161,7 @@ def _invert(
 
 
 @kernel
-def _dense_overlaps(queries: Sparse, dense_row: Ints, tiles: Values, sums: Values) -> None:
+def _dense_overlaps(queries: Sparse, dense_row: Ints32, tiles: Singles, sums: Singles) -> None:
     """Set each query's dot products over the dense features. A tile stays in the cache for all."""
     bounds, columns, values = queries
     count = len(bounds) - 1
@@ -187,7 +184,7 @@ def _dense_overlaps(queries: Sparse, dense_row: Ints, tiles: Values, sums: Value
 
 @kernel
 def _sparse_overlaps(
-    columns: Ints, values: Values, postings: Sparse, metric: int, sums: Values
+    columns: Ints32, values: Singles, postings: Sparse, metric: int, sums: Singles
 ) -> None:
     """Add to `sums` each row's dot product with a query; under Manhattan, its sum of minima."""
     starts, posted_rows, posted_values = postings
@@ -207,7 +204,7 @@ def _sparse_overlaps(
 
 @kernel
 def _shortlist(
-    closeness: Values, floor: float, slack: float, k: int, own: int, groups: Positions, listed: Ints
+    closeness: Singles, floor: float, slack: float, k: int, own: int, groups: Ints, listed: Ints32
 ) -> int:
     """List the rows at or above `floor` that are within `slack` of the k-th closest."""
     best = np.full(max(k, 1), -np.inf, np.float32)
@@ -239,7 +236,7 @@ def _shortlist(
 
 @kernel
 def _distance(
-    query: Values, size: float, rows: Sparse, row: int, row_size: float, metric: int
+    query: Singles, size: float, rows: Sparse, row: int, row_size: float, metric: int
 ) -> float:
     bounds, columns, values = rows
     # Taking turns among four sums spares each addition the wait for the last.
@@ -268,8 +265,8 @@ def _search(
     inverted: Inverted,
     metric: int,
     limits: tuple[int, float],
-    skipped: tuple[Positions, Positions],
-) -> tuple[Positions, Ints, Floats]:
+    skipped: tuple[Ints, Ints],
+) -> tuple[Ints, Ints32, Floats]:
     (bounds, columns, values), (k, radius), (own, groups) = queries, limits, skipped
     sizes, short_sizes = _sizes(queries, metric), row_sizes.astype(np.float32)
     largest = 0.0

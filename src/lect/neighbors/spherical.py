@@ -1,17 +1,17 @@
 """Exact nearest neighbours on the globe, with distances in kilometres."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.spatial import cKDTree
 
-from lect.geo.sphere import Floats, chord_to_km
+from lect.core.arrays import Floats, Ints
+from lect.geo.sphere import chord_to_km
 from lect.neighbors.votes import TIE_TOLERANCE, Neighbors
 
 
 class SphereIndex:
     """Sites as unit vectors. A site may stand for several rows, as a ZIP code does."""
 
-    def __init__(self, vectors: Floats, sizes: NDArray[np.int64] | None = None) -> None:
+    def __init__(self, vectors: Floats, sizes: Ints | None = None) -> None:
         self._tree = cKDTree(vectors)
         self._sizes = np.ones(len(vectors), np.int64) if sizes is None else sizes
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from lect.compiled import kernel
-from lect.errors import check_choice
+from lect.core.arrays import Bools, Floats, Integers, Ints, Ints32
+from lect.core.errors import check_choice
+from lect.runtime.kernels import kernel
 
-Floats = NDArray[np.float64]
 WEIGHTINGS = ("uniform", "distance", "kernel")
 TIE_TOLERANCE = 1e-9
 """Distances or votes this close, relative to their size, are equal but for rounding."""
@@ -18,16 +18,16 @@ TIE_TOLERANCE = 1e-9
 class Neighbors:
     """For each query, its neighbours from nearest to farthest, with all that tie with the last."""
 
-    bounds: NDArray[np.int64]
+    bounds: Ints
     """Query i has the entries from bounds[i] up to bounds[i + 1]."""
-    rows: NDArray[np.int32]
+    rows: Ints32
     distances: Floats
 
     def __len__(self) -> int:
         return len(self.bounds) - 1
 
     @property
-    def queries(self) -> NDArray[np.int64]:
+    def queries(self) -> Ints:
         """The query of each entry."""
         return np.repeat(np.arange(len(self)), np.diff(self.bounds))
 
@@ -51,14 +51,14 @@ class Neighbors:
         most = len(self.rows) if k is None else k
         return _weights(self.bounds, self.distances, most, WEIGHTINGS.index(weighting))
 
-    def votes(self, weights: Floats, labels: NDArray[np.integer], classes: int) -> Floats:
+    def votes(self, weights: Floats, labels: Integers, classes: int) -> Floats:
         """The weight that each class gets, one row per query."""
         cells = self.queries * classes + labels[self.rows]
         return np.bincount(cells, weights, len(self) * classes).reshape(-1, classes).astype(float)
 
     def winners(
-        self, weights: Floats, labels: NDArray[np.integer], frequencies: NDArray[np.number]
-    ) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+        self, weights: Floats, labels: Integers, frequencies: NDArray[np.number]
+    ) -> tuple[Ints, Bools]:
         """Each query's class, and whether the vote was tied.
 
         A tie goes to the class whose voters are nearer, then to the more frequent class.
@@ -74,7 +74,7 @@ class Neighbors:
 
 
 @kernel
-def _weights(bounds: NDArray[np.int64], distances: Floats, k: int, weighting: int) -> Floats:
+def _weights(bounds: Ints, distances: Floats, k: int, weighting: int) -> Floats:
     weights = np.zeros(len(distances))
     for query in range(len(bounds) - 1):
         start, stop = bounds[query], bounds[query + 1]

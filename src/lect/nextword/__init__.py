@@ -2,6 +2,6 @@
 
 from lect.nextword.comparison import compare_next_word_models
 from lect.nextword.model import NextWordModel
-from lect.nextword.profile import Profile
+from lect.nextword.profile.profile import Profile
 
 __all__ = ["NextWordModel", "Profile", "compare_next_word_models"]

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lect.nextword.vocabulary import Vocabulary, fold
+from lect.core.arrays import Bools
+from lect.nextword.ngrams.vocabulary import WordList, fold
 from lect.text.tokens import normalize
 
 # These lists are model-written, and in ROT13 so that nobody has to read them in passing.
@@ -40,7 +40,7 @@ class Blocklist:
     def __contains__(self, folded: str) -> bool:
         return folded in self._set or (self._slurs and bool(_slurs().search(f"\n{folded}\n")))
 
-    def among(self, vocabulary: Vocabulary) -> NDArray[np.bool_]:
+    def among(self, vocabulary: WordList) -> Bools:
         """Which of a vocabulary's words are blocked."""
         words = list(self.words)
         if self._slurs:

@@ -9,14 +9,14 @@ from typing import Any
 import polars as pl
 from xxhash import xxh3_64_intdigest
 
-from lect.errors import LectError
+from lect.core.errors import LectError
+from lect.core.estimator import DEFAULT_SEED
+from lect.core.messages import progress
+from lect.core.results import Result
 from lect.io import ReadOptions
-from lect.messages import progress
-from lect.model import DEFAULT_SEED
-from lect.nextword import scoring
+from lect.nextword import evaluation
 from lect.nextword.model import METHODS, SMALLEST_MB, NextWordModel
-from lect.nextword.sources import check_not_names, read_lines
-from lect.results import Result
+from lect.nextword.ngrams.sources import check_not_names, read_lines
 
 ORDERS = (2, 3, 4, 5)
 SAMPLES = (0.03, 0.1, 0.3, 1.0)
@@ -91,7 +91,7 @@ def compare_next_word_models(
         model = NextWordModel(method, seed=seed).set_params(**setting)
         if (key := tuple(model.get_params().values())) not in measured:
             facts = model.fit(line for line in lines(texts) if line not in excluded).describe()
-            scores = scoring.type_lines(held, model.suggest, (), keystrokes=False)
+            scores = evaluation.type_lines(held, model.suggest, (), keystrokes=False)
             measured[key] = {
                 **{name: getattr(model, name) for name in ("method", "order", "sample")},
                 "tokens": facts.tokens,

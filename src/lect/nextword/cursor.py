@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lect.compiled import kernel
-from lect.nextword.vocabulary import BREAK, UNKNOWN, Ids, Vocabulary, fold
+from lect.core.arrays import Bytes, Ints, Ints32
+from lect.nextword.ngrams.vocabulary import BREAK, UNKNOWN, WordList, fold
+from lect.runtime.kernels import kernel
 from lect.text.characters import CLASSES, UNSPACED
 from lect.text.tokens import EMOJI, Tokens, normalize, scan
 
@@ -21,7 +21,7 @@ class Cursor(NamedTuple):
     finished: int
     """How many of the tokens are finished."""
     typed: str
-    history: Ids
+    history: Ints32
     """The finished tokens' numbers, with a BREAK before each line."""
 
     def line(self, most: int) -> list[str]:
@@ -45,9 +45,7 @@ class Cursor(NamedTuple):
 
 
 @kernel
-def _history(
-    ids: Ids, kinds: NDArray[np.uint8], bounds: NDArray[np.int64], finished: int, punctuation: bool
-) -> Ids:
+def _history(ids: Ints32, kinds: Bytes, bounds: Ints, finished: int, punctuation: bool) -> Ints32:
     history, count = np.empty(finished + len(bounds), np.int32), 0
     for line in range(len(bounds) - 1):
         if count == 0 or history[count - 1] != BREAK:
@@ -60,13 +58,13 @@ def _history(
     return history[:count]
 
 
-def number_tokens(tokens: Tokens, finished: int, vocabulary: Vocabulary, punctuation: bool) -> Ids:
+def number_tokens(tokens: Tokens, finished: int, vocabulary: WordList, punctuation: bool) -> Ints32:
     """The numbers of the first tokens of some lines, with a BREAK before each line."""
     ids = vocabulary.find(tokens.keys())
     return _history(ids, tokens.kinds, tokens.bounds, finished, punctuation)
 
 
-def read_cursor(text: str, vocabulary: Vocabulary, punctuation: bool) -> Cursor:
+def read_cursor(text: str, vocabulary: WordList, punctuation: bool) -> Cursor:
     tokens = scan(text[-REACH:].split("\n"))
     finished, typed = len(tokens.kinds), ""
     if not text[-1:].isspace() and finished and tokens.ends[-1] == len(tokens.text):
@@ -75,7 +73,7 @@ def read_cursor(text: str, vocabulary: Vocabulary, punctuation: bool) -> Cursor:
     return Cursor(tokens, finished, typed, number_tokens(tokens, finished, vocabulary, punctuation))
 
 
-def _unfinished(tokens: Tokens, vocabulary: Vocabulary) -> int:
+def _unfinished(tokens: Tokens, vocabulary: WordList) -> int:
     """How many tokens at the end of the text are the start of a word."""
     start = tokens.starts[-1]
     if tokens.kinds[-1] < EMOJI:

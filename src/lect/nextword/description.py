@@ -5,7 +5,7 @@ from typing import Any
 
 import polars as pl
 
-from lect.results import Estimate, Result
+from lect.core.results import Estimate, Result
 
 
 @dataclass(frozen=True, repr=False)

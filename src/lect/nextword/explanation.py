@@ -6,20 +6,21 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from lect.errors import quoted
-from lect.nextword import mixture, personal
-from lect.nextword.predictor import Predictor
+from lect.core.errors import quoted
+from lect.core.results import Result
+from lect.nextword.components import mixture
+from lect.nextword.ngrams.vocabulary import BREAK, UNKNOWN
+from lect.nextword.predictor import MixturePredictor
+from lect.nextword.profile import personal
 from lect.nextword.search import first_from
-from lect.nextword.suggesting import Suggestions
-from lect.nextword.vocabulary import BREAK, UNKNOWN
-from lect.results import Result
+from lect.nextword.suggestions import Suggestions
 
 _CONTEXT_NAMES = {BREAK: "(line start)", UNKNOWN: "(rare word)"}
 _COUNTS = {"word": pl.String, "context": pl.String, "count": pl.Int64, "context_count": pl.Int64}
 
 
 @dataclass(frozen=True, repr=False)
-class Explanation(Result):
+class SuggestionExplanation(Result):
     typed: str
     corrected: bool
     suggestions: pl.DataFrame
@@ -52,7 +53,7 @@ class Explanation(Result):
         }
 
 
-def explain(predictor: Predictor, found: Suggestions) -> Explanation:
+def explain(predictor: MixturePredictor, found: Suggestions) -> SuggestionExplanation:
     situation, evidence = found.situation, found.evidence
     names = [*mixture.PART_NAMES, *personal.PART_NAMES]
     amounts = np.zeros((len(found.words), len(names)))
@@ -69,10 +70,12 @@ def explain(predictor: Predictor, found: Suggestions) -> Explanation:
     }
     words = pl.Series(found.words, dtype=pl.String)
     suggestions = pl.DataFrame({"word": words, "score": found.scores, **shares})
-    return Explanation(found.cursor.typed, found.corrected, suggestions, _counts(predictor, found))
+    return SuggestionExplanation(
+        found.cursor.typed, found.corrected, suggestions, _counts(predictor, found)
+    )
 
 
-def _counts(predictor: Predictor, found: Suggestions) -> pl.DataFrame:
+def _counts(predictor: MixturePredictor, found: Suggestions) -> pl.DataFrame:
     index, history, rows = predictor.index, found.cursor.history.tolist(), []
     tokens = int(index.counts(np.arange(len(predictor.vocabulary))).sum())
     for word, number in zip(found.words, found.numbers, strict=True):

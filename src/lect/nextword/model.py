@@ -10,25 +10,28 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from lect.errors import LectError, check_choice
+from lect.core.errors import LectError, check_choice
+from lect.core.estimator import DEFAULT_SEED
+from lect.core.messages import progress, working
 from lect.io import PathLike, ReadOptions
-from lect.io.modelfile import ModelFile
-from lect.messages import progress, working
-from lect.model import DEFAULT_SEED, Model
-from lect.nextword import exchange, mixture, scoring
+from lect.io.storage.model import Model
+from lect.io.storage.modelfile import ModelFile
+from lect.nextword import evaluation
 from lect.nextword.blocklist import Blocklist
-from lect.nextword.corpus import Reading
+from lect.nextword.components import mixture
+from lect.nextword.components.network import ClassNetwork
 from lect.nextword.cursor import as_typed, read_cursor
 from lect.nextword.description import Description
-from lect.nextword.explanation import Explanation, explain
-from lect.nextword.index import MAX_ORDER, MIN_ORDER, NgramIndex
-from lect.nextword.network import ClassNetwork
-from lect.nextword.predictor import Predictor
-from lect.nextword.profile import Profile
-from lect.nextword.sources import Source, check_not_names, read_lines
-from lect.nextword.suggesting import Suggestions, suggest
-from lect.nextword.training import Plan, train
-from lect.nextword.vocabulary import Vocabulary
+from lect.nextword.explanation import SuggestionExplanation, explain
+from lect.nextword.ngrams import arpa
+from lect.nextword.ngrams.corpus import TokenSettings
+from lect.nextword.ngrams.index import MAX_ORDER, MIN_ORDER, NgramIndex
+from lect.nextword.ngrams.sources import Source, check_not_names, read_lines
+from lect.nextword.ngrams.vocabulary import WordList
+from lect.nextword.predictor import MixturePredictor
+from lect.nextword.profile.profile import Profile
+from lect.nextword.suggestions import Suggestions, suggest
+from lect.nextword.training import NextWordSettings, train
 
 KNESER_NEY, STUPID_BACKOFF = METHODS = ("kneser-ney", "stupid-backoff")
 MOST_SUGGESTIONS = 1000
@@ -86,7 +89,7 @@ class NextWordModel(Model):
         self.memory = memory
         self.seed = seed
 
-    def plan(self) -> Plan:
+    def plan(self) -> NextWordSettings:
         """The settings as training takes them. A setting out of range is an error."""
         check_choice("method", self.method, METHODS)
         _check_range("order", self.order, Integral, MIN_ORDER, MAX_ORDER)
@@ -96,8 +99,8 @@ class NextWordModel(Model):
         _check_range("memory in MB", self.memory, Real, 1, 10**9)
         _check_range("seed", self.seed, Integral, 0, 2**64 - 1)
         kneser_ney = self.method == KNESER_NEY
-        return Plan(
-            Reading(int(self.seed), float(self.sample), bool(self.punctuation)),
+        return NextWordSettings(
+            TokenSettings(int(self.seed), float(self.sample), bool(self.punctuation)),
             int(self.order),
             kneser_ney,
             kneser_ney and self.mix,
@@ -133,7 +136,7 @@ class NextWordModel(Model):
         return self
 
     @property
-    def _predictor(self) -> Predictor:
+    def _predictor(self) -> MixturePredictor:
         if "predictor_" not in self.__dict__:
             self._check_fitted()
         return self.predictor_
@@ -176,7 +179,9 @@ class NextWordModel(Model):
         predictor = self._predictor
         return as_typed(text, read_cursor(text, predictor.vocabulary, predictor.punctuation).typed)
 
-    def explain(self, text: str, n: int = 3, profile: Profile | None = None) -> Explanation:
+    def explain(
+        self, text: str, n: int = 3, profile: Profile | None = None
+    ) -> SuggestionExplanation:
         """What `suggest` gives, with the scores, contexts and counts behind it."""
         return explain(self._predictor, self._suggestions(text, n, profile))
 
@@ -188,7 +193,7 @@ class NextWordModel(Model):
         profile: Profile | None = None,
         text: str | None = None,
         options: ReadOptions | None = None,
-    ) -> scoring.Scores:
+    ) -> evaluation.TypingScores:
         """Type some text with three suggestions, and measure how well they serve.
 
         Args:
@@ -203,26 +208,28 @@ class NextWordModel(Model):
         lines = [line for batch in read_lines(texts, text, options) for line in batch]
         with Profile() if profile is None else profile.copy() as own:
             personal = own if learn or profile is not None else None
-            scores = scoring.type_lines(
+            scores = evaluation.type_lines(
                 lines,
-                partial(self.suggest, n=scoring.OFFERED, profile=personal),
-                scoring.commonest_words(predictor),
+                partial(self.suggest, n=evaluation.OFFERED, profile=personal),
+                evaluation.commonest_words(predictor),
                 (lambda piece, new_line: own.learn(piece, new_line=new_line)) if learn else None,
             )
         if self.method == KNESER_NEY and personal is None:
-            perplexity, unknown = scoring.perplexity(predictor, lines)
+            perplexity, unknown = evaluation.perplexity(predictor, lines)
             scores = replace(scores, perplexity=perplexity, unknown_share=unknown)
-        return replace(scores, model_mb=self._megabytes(), peak_memory_mb=scoring.peak_memory_mb())
+        return replace(
+            scores, model_mb=self._megabytes(), peak_memory_mb=evaluation.peak_memory_mb()
+        )
 
     def score(self, texts: Any, y: None = None) -> float:
         """The share of words that are among the three suggested."""
         check_not_names(texts)
         lines = [line for batch in read_lines(texts) for line in batch]
-        return scoring.type_lines(lines, self.suggest, (), keystrokes=False).top3.value
+        return evaluation.type_lines(lines, self.suggest, (), keystrokes=False).top3.value
 
     def to_arpa(self, path: PathLike) -> None:
         """Write the n-grams as an ARPA file, without the word classes or the mixture's weights."""
-        exchange.export_arpa(self._predictor.vocabulary, self._predictor.index, path)
+        arpa.export_arpa(self._predictor.vocabulary, self._predictor.index, path)
 
     @classmethod
     def from_arpa(
@@ -235,7 +242,7 @@ class NextWordModel(Model):
     ) -> Self:
         """A model from an ARPA file, gzipped or not, of order 6 at most."""
         with working("Importing n-grams"):
-            vocabulary, index = exchange.import_arpa(path, encoding)
+            vocabulary, index = arpa.import_arpa(path, encoding)
         punctuation = vocabulary.number(".") >= 0 or vocabulary.number(",") >= 0
         model = cls(
             order=index.order,
@@ -245,7 +252,7 @@ class NextWordModel(Model):
             allow_slurs=allow_slurs,
         )
         network, gate = ClassNetwork.blank(len(vocabulary)), mixture.even_gate(1)
-        model.predictor_ = Predictor(
+        model.predictor_ = MixturePredictor(
             vocabulary, index, network, gate, punctuation, True, model._blocked()
         )
         model.training_ = {}
@@ -276,11 +283,11 @@ class NextWordModel(Model):
     def _restore(cls, stored: ModelFile) -> Self:
         settings = stored.metadata["settings"]
         model = cls(**{**settings, "block": tuple(settings["block"])})
-        vocabulary = Vocabulary.restore(stored)
+        vocabulary = WordList.restore(stored)
         gate = stored.array("gate", np.float64, (mixture.FEATURES, None))
         sound = 1 <= gate.shape[1] <= len(mixture.PART_NAMES) and np.isfinite(gate).all()
         stored.require(sound, "its mixture is garbled")
-        model.predictor_ = Predictor(
+        model.predictor_ = MixturePredictor(
             vocabulary,
             NgramIndex.restore(stored, len(vocabulary)),
             ClassNetwork.restore(stored, len(vocabulary)),

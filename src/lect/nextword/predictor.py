@@ -5,14 +5,15 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lect.nextword import mixture, search
+from lect.core.arrays import Floats, Ints, Ints32, Singles
+from lect.nextword import search
 from lect.nextword.blocklist import Blocklist
-from lect.nextword.index import NgramIndex
-from lect.nextword.network import ClassNetwork, class_probabilities
-from lect.nextword.search import Floats, Integers, Tables
-from lect.nextword.vocabulary import Ids, Vocabulary
+from lect.nextword.components import mixture
+from lect.nextword.components.network import ClassNetwork, class_probabilities
+from lect.nextword.ngrams.index import NgramIndex
+from lect.nextword.ngrams.vocabulary import WordList
+from lect.nextword.search import Tables
 
 RECENT_TOKENS = 128
 NO_WORDS = np.empty(0, np.int32)
@@ -21,16 +22,16 @@ NO_WORDS = np.empty(0, np.int32)
 class Recalled(NamedTuple):
     """What `mixture.recall` found."""
 
-    words: Ids
+    words: Ints32
     shares: Floats
-    bounds: Integers
+    bounds: Ints
 
 
-class Situation(NamedTuple):
+class Context(NamedTuple):
     """All that a history says about the next token."""
 
-    runs: Integers
-    odds: NDArray[np.float32]
+    runs: Ints
+    odds: Singles
     """Each class's probability."""
     lifts: Floats
     """The same, over its probability in the corpus."""
@@ -40,10 +41,10 @@ class Situation(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Predictor:
+class MixturePredictor:
     """It never changes, so any number of threads can share one."""
 
-    vocabulary: Vocabulary
+    vocabulary: WordList
     index: NgramIndex
     network: ClassNetwork
     gate: Floats
@@ -78,7 +79,7 @@ class Predictor:
             index.words, index.values, index.peaks, offered, classes, shares, members, bounds
         )
 
-    def situate(self, history: Ids) -> Situation:
+    def situate(self, history: Ints32) -> Context:
         index, network = self.index, self.network
         history = history[-RECENT_TOKENS:]
         runs = search.find_contexts(
@@ -89,12 +90,12 @@ class Predictor:
             odds, self._priors, network.classes, history
         )
         features, weights = mixture.gate_weights(self.gate, runs, odds, bounds)
-        return Situation(runs, odds, lifts, Recalled(words, shares, bounds), features, weights)
+        return Context(runs, odds, lifts, Recalled(words, shares, bounds), features, weights)
 
-    def probability(self, situation: Situation, word: int) -> float:
+    def probability(self, situation: Context, word: int) -> float:
         return float(situation.weights @ self.parts(situation, word))
 
-    def parts(self, situation: Situation, word: int) -> Floats:
+    def parts(self, situation: Context, word: int) -> Floats:
         """A word's probability under each part of the mixture."""
         tables, found = self.tables, np.zeros(len(mixture.PART_NAMES))
         if word < len(tables.shares):

@@ -3,14 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lect.compiled import kernel
-from lect.nextword.index import BLOCK, STEPS, Codes
-from lect.nextword.vocabulary import BREAK, Ids
-
-Floats = NDArray[np.float64]
-Integers = NDArray[np.int64]
+from lect.core.arrays import Bools, Bytes, Floats, Ints, Ints16, Ints32, Singles
+from lect.nextword.ngrams.index import BLOCK, STEPS
+from lect.nextword.ngrams.vocabulary import BREAK
+from lect.runtime.kernels import kernel
 
 _NATURAL = np.log(10.0) / STEPS
 _SCORE_ALL_BELOW = 24
@@ -21,20 +18,20 @@ _FRESH, _RECALLED, _DONE = 0, 1, 2
 class Tables(NamedTuple):
     """What the search reads of a model."""
 
-    words: Ids
-    values: Codes
-    peaks: Codes
-    offered: NDArray[np.bool_]
-    classes: NDArray[np.int16]
+    words: Ints32
+    values: Ints16
+    peaks: Ints16
+    offered: Bools
+    classes: Ints16
     shares: Floats
     """Each word's share of its class."""
-    members: Ids
+    members: Ints32
     """Words by class, and within it by falling share."""
-    member_bounds: Integers
+    member_bounds: Ints
 
 
 @kernel
-def first_from(words: Ids, start: int, stop: int, word: int) -> int:
+def first_from(words: Ints32, start: int, stop: int, word: int) -> int:
     """The first entry of a run whose word is `word` or later."""
     while start < stop:
         middle = (start + stop) >> 1
@@ -46,7 +43,9 @@ def first_from(words: Ids, start: int, stop: int, word: int) -> int:
 
 
 @kernel
-def find_contexts(words: Ids, children: Ids, backoffs: Codes, order: int, history: Ids) -> Integers:
+def find_contexts(
+    words: Ints32, children: Ints32, backoffs: Ints16, order: int, history: Ints32
+) -> Ints:
     """The known contexts that end the history, from the longest down to the empty one.
 
     A row holds the start and stop of the run of continuations, the logarithm of the run's weight,
@@ -77,7 +76,7 @@ def find_contexts(words: Ids, children: Ids, backoffs: Codes, order: int, histor
 
 
 @kernel
-def ngram_score(words: Ids, values: Codes, runs: Integers, word: int) -> float:
+def ngram_score(words: Ints32, values: Ints16, runs: Ints, word: int) -> float:
     """A word's score after the longest context that it has followed."""
     last = len(runs) - 1
     for run in range(last):
@@ -89,7 +88,7 @@ def ngram_score(words: Ids, values: Codes, runs: Integers, word: int) -> float:
 
 @kernel
 def _gather_ngrams(
-    tables: Tables, runs: Integers, cut: float, state: NDArray[np.uint8], found: Ids, count: int
+    tables: Tables, runs: Ints, cut: float, state: Bytes, found: Ints32, count: int
 ) -> int:
     """List the unlisted words whose n-gram score may reach `cut`."""
     words, values, peaks = tables.words, tables.values, tables.peaks
@@ -112,12 +111,12 @@ def _gather_ngrams(
 @kernel
 def _gather_classes(
     tables: Tables,
-    odds: NDArray[np.float32],
+    odds: Singles,
     low: int,
     high: int,
     cut: float,
-    state: NDArray[np.uint8],
-    found: Ids,
+    state: Bytes,
+    found: Ints32,
     count: int,
 ) -> int:
     """List the unlisted words of a span whose class score reaches `cut`."""
@@ -144,7 +143,7 @@ def _gather_classes(
 
 
 @kernel
-def _rank(best: Ids, scores: Floats, shares: Floats, word: int, score: float) -> None:
+def _rank(best: Ints32, scores: Floats, shares: Floats, word: int, score: float) -> None:
     """Put a word among the best if it belongs there. Ties go to the commoner, then the earlier."""
     at = len(best)
     while at and score >= scores[at - 1]:
@@ -163,15 +162,15 @@ def _rank(best: Ids, scores: Floats, shares: Floats, word: int, score: float) ->
 @kernel
 def best_words(
     tables: Tables,
-    runs: Integers,
-    odds: NDArray[np.float32],
+    runs: Ints,
+    odds: Singles,
     weights: Floats,
-    recalled: Ids,
+    recalled: Ints32,
     amounts: Floats,
-    spans: Integers,
-    banned: Ids,
+    spans: Ints,
+    banned: Ints32,
     wanted: int,
-) -> tuple[Ids, Floats]:
+) -> tuple[Ints32, Floats]:
     """The best words of some spans, by weights[0] * n-gram + weights[1] * class + recalled amounts.
 
     Every word that reaches a cut in either of the first two terms is scored, and the cut falls

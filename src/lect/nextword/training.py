@@ -10,23 +10,25 @@ from typing import Any
 
 import numpy as np
 
-from lect.blas import single_blas
-from lect.errors import LectError
+from lect.core.arrays import Ints32
+from lect.core.errors import LectError
+from lect.core.messages import progress
 from lect.io.paths import scratch_folder
-from lect.messages import progress
-from lect.nextword import mixture, scoring
+from lect.nextword import evaluation
 from lect.nextword.blocklist import Blocklist
-from lect.nextword.corpus import Corpus, Reading
-from lect.nextword.counting import Tally, count_ngrams, least_count, level_of
-from lect.nextword.index import MAX_ORDER
-from lect.nextword.network import TRAINING_TOKENS, ClassNetwork, Shape
-from lect.nextword.partitions import Layout, partition
-from lect.nextword.predictor import Predictor
-from lect.nextword.smoothing import smooth
-from lect.nextword.sources import Source
-from lect.nextword.suggesting import suggest
-from lect.nextword.vocabulary import Ids, Vocabulary
-from lect.parallel import thread_count
+from lect.nextword.components import mixture
+from lect.nextword.components.network import TRAINING_TOKENS, ClassNetwork, Shape
+from lect.nextword.ngrams.corpus import TokenizedCorpus, TokenSettings
+from lect.nextword.ngrams.counting import NgramCounts, count_ngrams, least_count, level_of
+from lect.nextword.ngrams.index import MAX_ORDER
+from lect.nextword.ngrams.partitions import Partitions, partition
+from lect.nextword.ngrams.smoothing import smooth
+from lect.nextword.ngrams.sources import Source
+from lect.nextword.ngrams.vocabulary import WordList
+from lect.nextword.predictor import MixturePredictor
+from lect.nextword.suggestions import suggest
+from lect.runtime.blas import single_blas
+from lect.runtime.parallel import thread_count
 from lect.text.tokens import normalize
 
 _LEAST_HELD_WORDS = 300
@@ -38,8 +40,8 @@ _HEADER_BYTES = 8000
 
 
 @dataclass(frozen=True)
-class Plan:
-    reading: Reading
+class NextWordSettings:
+    reading: TokenSettings
     order: int
     kneser_ney: bool
     mixed: bool
@@ -49,11 +51,11 @@ class Plan:
     blocked: Blocklist
 
 
-def train(source: Source, plan: Plan) -> tuple[Predictor, dict[str, Any]]:
+def train(source: Source, plan: NextWordSettings) -> tuple[MixturePredictor, dict[str, Any]]:
     """A predictor, and the facts of its training."""
     # One thread for BLAS keeps the cores for our own, and its sums in one order.
     with scratch_folder() as folder, single_blas():
-        corpus = Corpus(source, plan.reading, folder)
+        corpus = TokenizedCorpus(source, plan.reading, folder)
         if not corpus.lines:
             what = "The sample" if plan.reading.sample < 1 else "The text"
             raise LectError(f"{what} is empty. Give it some text to learn from.")
@@ -64,10 +66,12 @@ def train(source: Source, plan: Plan) -> tuple[Predictor, dict[str, Any]]:
 class _Training:
     """The mixture is fitted and scored without the held-out lines, which are then counted too."""
 
-    def __init__(self, corpus: Corpus, vocabulary: Vocabulary, plan: Plan) -> None:
+    def __init__(
+        self, corpus: TokenizedCorpus, vocabulary: WordList, plan: NextWordSettings
+    ) -> None:
         self.corpus, self.vocabulary, self.plan = corpus, vocabulary, plan
         held = [line for _, line in corpus.held]
-        words = (span for line in held for span in scoring.word_spans(normalize(line)))
+        words = (span for line in held for span in evaluation.word_spans(normalize(line)))
         self.held = held if any(islice(words, _LEAST_HELD_WORDS - 1, None)) else []
         self.cutoff = corpus.held[-1][0] if self.held else -1.0
         self.mixed = plan.mixed and len(self.held) >= _SCORING_SHARE
@@ -79,7 +83,7 @@ class _Training:
         self.room -= sum(array.nbytes for array in vocabulary.arrays().values())
         self.room -= 17 * len(vocabulary) + 12 * np.count_nonzero(corpus.frequencies >= 255)
 
-    def run(self) -> tuple[Predictor, dict[str, Any]]:
+    def run(self) -> tuple[MixturePredictor, dict[str, Any]]:
         plan, corpus = self.plan, self.corpus
         level, trial = int(level_of(plan.min_count, MAX_ORDER)), None
         passes = 1 + bool(self.held) + self.mixed
@@ -100,7 +104,7 @@ class _Training:
                 "least_counts": [least_count(tally.level, n) for n in range(2, plan.order + 1)],
             }
             del tally
-            predictor = Predictor(
+            predictor = MixturePredictor(
                 self.vocabulary,
                 index,
                 network(),
@@ -118,11 +122,11 @@ class _Training:
                 facts["held_out"] = self._score(tried)
         return predictor, facts
 
-    def _count(self, above: float, level: int, advance: Callable[[int], None]) -> Tally:
+    def _count(self, above: float, level: int, advance: Callable[[int], None]) -> NgramCounts:
         plan, corpus = self.plan, self.corpus
 
-        def partitions() -> Iterator[tuple[int, Ids]]:
-            layout = Layout.plan(corpus.frequencies, plan.order, plan.memory_bytes)
+        def partitions() -> Iterator[tuple[int, Ints32]]:
+            layout = Partitions.plan(corpus.frequencies, plan.order, plan.memory_bytes)
             for group, rows in partition(corpus.streams(above), layout, corpus.folder):
                 advance(len(rows))
                 yield group, rows
@@ -137,12 +141,14 @@ class _Training:
         seed = self.plan.reading.seed
         return ClassNetwork.train(stream, len(self.vocabulary), self.shape, seed, going)
 
-    def _fit_gate(self, predictor: Predictor) -> tuple[Predictor, dict[str, float] | None]:
+    def _fit_gate(
+        self, predictor: MixturePredictor
+    ) -> tuple[MixturePredictor, dict[str, float] | None]:
         even = replace(predictor, gate=mixture.even_gate())
         lines = [line for at, line in enumerate(self.held) if at % _SCORING_SHARE]
         rows = [
             (situation.features, situation.weights > 0, even.parts(situation, word))
-            for situation, word in scoring.situations(even, lines, even.tables.offered)
+            for situation, word in evaluation.situations(even, lines, even.tables.offered)
         ]
         if not rows:
             return predictor, None
@@ -152,12 +158,12 @@ class _Training:
             zip(mixture.PART_NAMES, means.tolist(), strict=True)
         )
 
-    def _score(self, predictor: Predictor) -> dict[str, Any] | None:
+    def _score(self, predictor: MixturePredictor) -> dict[str, Any] | None:
         try:
-            scores = scoring.type_lines(
+            scores = evaluation.type_lines(
                 self.held[::_SCORING_SHARE],
-                lambda text: suggest(predictor, text, scoring.OFFERED, None).words,
-                scoring.commonest_words(predictor),
+                lambda text: suggest(predictor, text, evaluation.OFFERED, None).words,
+                evaluation.commonest_words(predictor),
                 keystrokes=False,
             )
         except LectError:

@@ -7,30 +7,23 @@ import polars as pl
 
 from lect import __version__
 from lect.classify.base import TextModel
-from lect.classify.corpus import Corpus
 from lect.classify.evaluation import METRIC_NAMES, Evaluation, Predictions
-from lect.classify.features import Featurizer
-from lect.classify.methods import DESCRIPTIONS
+from lect.classify.features.ngrams import Featurizer
+from lect.classify.methods.registry import DESCRIPTIONS
 from lect.classify.regressor import NumberEvaluation
-from lect.classify.shares import Shares
-from lect.classify.study import Study
-from lect.classify.telling import telling_words
-from lect.errors import LectError
+from lect.classify.selection.cross_validation import ModelSelection
+from lect.classify.top_features import top_features
+from lect.classify.training_set import TrainingSet
+from lect.core.errors import LectError
+from lect.core.results import format_cell
 from lect.report import classify_figures as plots
-from lect.report import no_report
 from lect.report.page import Report
 from lect.report.paths import error_figure, path_figure
-from lect.report.shares import build as shares_report
-from lect.results import format_cell
 
 _MISTAKES_SHOWN, _WORDS_KEPT_SHOWN = 12, 60
 
 
 def build(subject: Any) -> Report:
-    if isinstance(subject, Shares):
-        return shares_report(subject)
-    if not isinstance(subject, TextModel | Evaluation | NumberEvaluation):
-        raise no_report(subject)
     result = getattr(subject, "evaluation_", None) if isinstance(subject, TextModel) else subject
     if getattr(result, "predictions", None) is None:
         raise LectError(
@@ -69,7 +62,7 @@ def _classes(result: Any) -> Report:
     if study is not None:
         _learning(report, study, name, baseline)
         featurizer, scorer = study.build()
-        words = telling_words(study.corpus, featurizer, scorer)
+        words = top_features(study.corpus, featurizer, scorer)
         by_label = {
             key[0]: part.rows() for key, part in words.group_by("label", maintain_order=True)
         }
@@ -101,7 +94,7 @@ def _ranking(report: Report, result: Any, name: str) -> None:
         )
 
 
-def _learning(report: Report, study: Study, name: str, baseline: float) -> None:
+def _learning(report: Report, study: ModelSelection, name: str, baseline: float) -> None:
     curve, metric = study.learning_curve(), study.goal.metric
     report.heading("Would more labels help?")
     if study.dictionary:
@@ -170,7 +163,7 @@ def _features(featurizer: Featurizer) -> str:
     return f"{weighting[featurizer.weighting]} of {' and '.join(kinds)}{''.join(steps)}"
 
 
-def _methods(result: Evaluation, corpus: Corpus, featurizer: Featurizer) -> str:
+def _methods(result: Evaluation, corpus: TrainingSet, featurizer: Featurizer) -> str:
     scores, baseline, facts = result.scores.overall, result.baseline.overall, result.facts
     groups = len(np.unique(corpus.groups))
     grouped = f" Related texts were kept together, in {groups:,} groups." * (groups < len(corpus))

@@ -7,12 +7,12 @@ import polars as pl
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
-from lect.classify.candidates import Floats
 from lect.classify.evaluation import BASELINE, Predictions
-from lect.evaluate.calibration import precision_recall, reliability
-from lect.evaluate.intervals import wilson
-from lect.evaluate.metrics import ClassScores
+from lect.core.arrays import Floats
 from lect.report.figures import INK, MUTED, PALETTE, drawing, shortened
+from lect.stats.calibration import precision_recall, reliability
+from lect.stats.intervals import wilson
+from lect.stats.metrics import ClassScores
 
 MOST_CLASSES_DRAWN = 30
 

@@ -8,23 +8,14 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from lect.coders import Agreement, MergedCodes
+from lect.coders.aggregation.reliability import crowd_curve, crowd_sentence
+from lect.coders.agreement.interpretation import RELIABLE, TENTATIVE, title
 from lect.coders.codes import Codes
-from lect.coders.crowd import crowd_curve, crowd_sentence
-from lect.coders.reading import RELIABLE, TENTATIVE, title
-from lect.errors import counted
-from lect.report import no_report
+from lect.core.errors import counted
 from lect.report.figures import MUTED, PALETTE, drawing, shortened
 from lect.report.page import Report
 
 _MOST_PLOTTED, _MOST_LISTED = 25, 20
-
-
-def build(subject: object) -> Report:
-    if isinstance(subject, Agreement):
-        return _agreement(subject)
-    if isinstance(subject, MergedCodes):
-        return _merged(subject)
-    raise no_report(subject)
 
 
 def _subtitle(codes: Codes) -> str:
@@ -34,7 +25,7 @@ def _subtitle(codes: Codes) -> str:
     )
 
 
-def _agreement(result: Agreement) -> Report:
+def agreement_report(result: Agreement) -> Report:
     codes = result.codes
     report = Report("How far the coders agree", _subtitle(codes))
     leading = list(result.coefficients.items())[:4]
@@ -74,7 +65,7 @@ def _agreement(result: Agreement) -> Report:
     return _with_crowd(report, crowd_curve(codes))
 
 
-def _merged(result: MergedCodes) -> Report:
+def merge_report(result: MergedCodes) -> Report:
     report = Report("Merged labels", _subtitle(result.codes))
     items = result.items
     figures = {"Items": items.height, "Mean confidence": items["confidence"].mean()}

@@ -12,7 +12,7 @@ from cycler import cycler
 from matplotlib.figure import Figure
 from matplotlib.font_manager import get_font_names
 
-from lect.errors import LectError
+from lect.core.errors import LectError
 from lect.io.paths import PathLike, atomic_path, extension
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.

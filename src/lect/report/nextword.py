@@ -6,8 +6,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, PercentF
 
 from lect.nextword import NextWordModel
 from lect.nextword.comparison import Comparison
-from lect.nextword.scoring import Scores
-from lect.report import no_report
+from lect.nextword.evaluation import TypingScores
 from lect.report.figures import drawing
 from lect.report.page import Report
 
@@ -25,17 +24,7 @@ _MEASURES = (
 )
 
 
-def build(subject: object) -> Report:
-    if isinstance(subject, NextWordModel):
-        return _model(subject)
-    if isinstance(subject, Scores):
-        return _scores(subject)
-    if isinstance(subject, Comparison):
-        return _comparison(subject)
-    raise no_report(subject)
-
-
-def _model(model: NextWordModel) -> Report:
+def model_report(model: NextWordModel) -> Report:
     facts = model.describe()
     opening, *details = facts.summary()
     report = Report("Next-word model", opening)
@@ -59,14 +48,14 @@ def _examples(model: NextWordModel) -> pl.DataFrame:
     return pl.DataFrame(rows, ["text", "suggestions"], orient="row")
 
 
-def _scores(scores: Scores) -> Report:
+def test_report(scores: TypingScores) -> Report:
     opening, *details = scores.summary()
     figures = {"Top-3": scores.top3, "Top-1": scores.top1, "Keys saved": scores.keystroke_savings}
     report = Report("Next-word test", opening).headline(figures).paragraphs(*details)
     return report.table(scores.to_frame(), "With 95% intervals.").paragraphs(_MEASURES)
 
 
-def _comparison(comparison: Comparison) -> Report:
+def comparison_report(comparison: Comparison) -> Report:
     report = Report("Next-word models compared", *comparison.summary())
     report.figure(
         _curves(comparison.frame),

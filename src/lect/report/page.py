@@ -9,10 +9,10 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from lect import __version__
+from lect.core.messages import printable
+from lect.core.results import Estimate, format_cell
 from lect.io.paths import PathLike, atomic_path, check_page_output
-from lect.messages import printable
 from lect.report.figures import render
-from lect.results import Estimate, format_cell
 
 templates = Environment(
     loader=PackageLoader("lect.report"),

@@ -6,16 +6,15 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, NullFormatter
-from numpy.typing import NDArray
 
+from lect.core.arrays import Floats, Integers
 from lect.report.figures import INK, MUTED, PALETTE, drawing, shortened
 
-Floats = NDArray[np.float64]
 _NAMED = 16
 
 
 def path_figure(
-    penalties: Floats, kept: NDArray[np.integer], traces: Floats, names: Sequence[str], chosen: int
+    penalties: Floats, kept: Integers, traces: Floats, names: Sequence[str], chosen: int
 ) -> Figure:
     """Coefficients along the path, from penalties by coefficients. The first few are named."""
     with drawing(7.0, 4.4) as figure:
@@ -48,7 +47,7 @@ def path_figure(
 
 def error_figure(
     penalties: Floats,
-    kept: NDArray[np.integer],
+    kept: Integers,
     errors: Floats,
     standard_errors: Floats,
     minimum: int,
@@ -69,7 +68,7 @@ def error_figure(
     return figure
 
 
-def _penalty_axes(figure: Figure, penalties: Floats, kept: NDArray[np.integer]) -> Any:
+def _penalty_axes(figure: Figure, penalties: Floats, kept: Integers) -> Any:
     axes = figure.subplots()
     axes.set_xscale("log")
     axes.set_xlim(penalties[0] * 1.05, penalties[-1])

@@ -50,7 +50,7 @@ def positions_figure(result: Scaling) -> Figure:
         series["Others"] = shown.filter(~pl.col("group").is_in(coloured).fill_null(False))
     elif result.method == "wordscores":
         series = {
-            "Scored text": shown.filter(pl.col("score").is_null()),
+            "HeldOutScores text": shown.filter(pl.col("score").is_null()),
             "Reference text": shown.drop_nulls("score"),
         }
     with drawing(7.0, 1.4 + 0.21 * ranked.height if named else 5.0) as figure:

@@ -8,10 +8,10 @@ import polars as pl
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
-from lect.classify.groups import BLANK
-from lect.classify.shares import FOLDS, Shares
+from lect.inference.groups import BLANK
 from lect.report.figures import MUTED, PALETTE, drawing, shortened
 from lect.report.page import Report
+from lect.workflows.shares import FOLDS, Shares
 
 _MOST_LABELS = 8
 _MOST_ROWS = 40

@@ -11,30 +11,19 @@ from matplotlib.figure import Figure, SubFigure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from lect.errors import LectError
+from lect.core.errors import LectError
+from lect.core.results import format_cell
 from lect.report.figures import INK, MUTED, PALETTE, drawing, shortened
 from lect.report.page import Report
-from lect.results import format_cell
 from lect.tabular import Column, Imputation
-from lect.tabular.regions import Regions, decision_regions
-from lect.tabular.results import Scores
-from lect.tabular.supervised import Predictor
+from lect.tabular.regions import DecisionRegions, decision_regions
+from lect.tabular.results import ColumnScores
+from lect.tabular.supervised import SupervisedTableModel
 
 _MOST_PANELS, _MOST_POINTS, _MOST_CLASSES = 36, 1000, 8
 
 
-def build(subject: Any) -> Report:
-    if isinstance(subject, Imputation):
-        return _imputation_report(subject)
-    if isinstance(subject, Predictor):
-        return _model_report(subject)
-    raise LectError(
-        f"A {type(subject).__name__} has no report. Pass a regressor, a classifier, or what "
-        "an imputer's `impute` gives."
-    )
-
-
-def _imputation_report(result: Imputation) -> Report:
+def imputation_report(result: Imputation) -> Report:
     table = result.given.table
     report = Report("Gaps filled from similar rows", table.source if table.details else "")
     report.headline(
@@ -64,7 +53,7 @@ def _imputation_report(result: Imputation) -> Report:
     )
 
 
-def _model_report(model: Predictor) -> Report:
+def model_report(model: SupervisedTableModel) -> Report:
     training, name = model.evaluate(), model.target_.name
     scores, labels = training.scores, {"rmse": "RMSE", "mae": "mean absolute error"}
     report = Report(f"Predicting {name} from similar rows")
@@ -86,7 +75,7 @@ def _model_report(model: Predictor) -> Report:
     )
 
 
-def _comparisons(scored: list[Scores], verb: str) -> Figure:
+def _comparisons(scored: list[ColumnScores], verb: str) -> Figure:
     across = min(3, len(scored))
     down, size = -(-len(scored) // across), 2.9 if across > 1 else 4.2
     with drawing(size * across, 0.95 * size * down) as figure:
@@ -98,7 +87,7 @@ def _comparisons(scored: list[Scores], verb: str) -> Figure:
     return figure
 
 
-def _scatter(axes: Axes, scores: Scores) -> None:
+def _scatter(axes: Axes, scores: ColumnScores) -> None:
     truth, predicted = scores.check.truth[:_MOST_POINTS], scores.check.predicted[:_MOST_POINTS]
     ends = [min(truth.min(), predicted.min()), max(truth.max(), predicted.max())]
     axes.plot(ends, ends, color=MUTED, linewidth=0.8)
@@ -107,7 +96,7 @@ def _scatter(axes: Axes, scores: Scores) -> None:
         _label_values(axis, scores.column)
 
 
-def _confusion(axes: Axes, scores: Scores) -> None:
+def _confusion(axes: Axes, scores: ColumnScores) -> None:
     counts = scores.classes.confusion
     shown = np.sort(np.argsort(-counts.sum(axis=1), kind="stable")[:_MOST_CLASSES])
     shares = (counts / counts.sum(axis=1, keepdims=True).clip(1))[np.ix_(shown, shown)]
@@ -141,7 +130,7 @@ def _label_values(axis: Any, column: Column) -> None:
 
 
 def k_figure(
-    model: Predictor, curve: pl.DataFrame, x: str | None = None, y: str | None = None
+    model: SupervisedTableModel, curve: pl.DataFrame, x: str | None = None, y: str | None = None
 ) -> Figure:
     """The error curve over k, above the decision regions if the model has columns for them."""
     try:
@@ -160,7 +149,7 @@ def k_figure(
     return figure
 
 
-def _curve(axes: Axes, model: Predictor, curve: pl.DataFrame) -> None:
+def _curve(axes: Axes, model: SupervisedTableModel, curve: pl.DataFrame) -> None:
     if (curve["error"] != curve["donors_alone"]).any():
         axes.plot(curve["k"], curve["donors_alone"], "o-", c=MUTED, ms=3, label="donors alone")
     axes.plot(curve["k"], curve["error"], "o-", c=PALETTE[0], ms=4, label="the model")
@@ -173,7 +162,7 @@ def _curve(axes: Axes, model: Predictor, curve: pl.DataFrame) -> None:
     axes.legend()
 
 
-def _regions(figure: SubFigure, regions: Regions, target: Column) -> None:
+def _regions(figure: SubFigure, regions: DecisionRegions, target: Column) -> None:
     colours: Colormap
     across, up, values = regions.points[:_MOST_POINTS].T
     if target.categorical:

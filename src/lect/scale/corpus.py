@@ -7,40 +7,43 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from lect.errors import LectError, quoted
-from lect.evaluate.folds import text_keys
+from lect.core.arrays import Ints
+from lect.core.errors import LectError, quoted
+from lect.core.hashing import text_keys
 from lect.io import Table
-from lect.io.cells import as_text, categories
-from lect.io.missing import without_gaps
-from lect.io.numbers import numbers
+from lect.io.columns.cells import as_text, categories
+from lect.io.columns.missing import without_gaps
+from lect.io.columns.numbers import numbers
 from lect.io.roles import row_titles
 from lect.text.ngrams import count_and_learn
 from lect.text.units import FeatureOptions
 
 
 @dataclass(frozen=True)
-class Corpus:
+class DocumentTermMatrix:
     table: Table
     """A row per text."""
     titles: list[str]
     counts: Any
     """Sparse: texts by words."""
     words: list[str]
-    order: NDArray[np.int64]
+    order: Ints
     """The texts in an order of their content."""
 
 
 def from_texts(
     table: Table, text: str, name: str | None, taken: list[str | None], options: FeatureOptions
-) -> Corpus:
+) -> DocumentTermMatrix:
     texts = table.texts(text)
     counts, vocabulary = count_and_learn(texts, options)
     matrix = counts.to_scipy().astype(np.float64)
     titles = row_titles(table, name, [text, *taken])
-    return Corpus(table, titles, matrix, vocabulary.names(), np.argsort(text_keys(texts)))
+    return DocumentTermMatrix(
+        table, titles, matrix, vocabulary.names(), np.argsort(text_keys(texts))
+    )
 
 
-def from_long_counts(table: Table, name: str, word: str, count: str) -> Corpus:
+def from_long_counts(table: Table, name: str, word: str, count: str) -> DocumentTermMatrix:
     """A row per text and word. Columns that never change within a text are kept."""
     texts, words = (
         categories(table.column(name), exact=True),
@@ -63,10 +66,12 @@ def from_long_counts(table: Table, name: str, word: str, count: str) -> Corpus:
     shape = (len(texts.names), len(words.names))
     matrix = _matrix(table, table.column(count), rows[texts.codes], words.codes, shape)
     described = table.with_frame(pl.DataFrame(steady)[firsts[by_appearance]])
-    return Corpus(described, [texts.names[at] for at in by_appearance], matrix, words.names, rows)
+    return DocumentTermMatrix(
+        described, [texts.names[at] for at in by_appearance], matrix, words.names, rows
+    )
 
 
-def from_wide_counts(table: Table, name: str, taken: list[str | None]) -> Corpus:
+def from_wide_counts(table: Table, name: str, taken: list[str | None]) -> DocumentTermMatrix:
     """A row per text and a column per word."""
     others = [table.find(column) for column in (name, *taken) if column]
     words = sorted(set(table.frame.columns) - set(others))
@@ -86,7 +91,9 @@ def from_wide_counts(table: Table, name: str, taken: list[str | None]) -> Corpus
             numbers(column, table.conventions)  # names the column and row at fault
         raise
     titles = as_text(table.column(name)).fill_null("").to_list()
-    return Corpus(table, titles, matrix, words, np.argsort(text_keys(titles), kind="stable"))
+    return DocumentTermMatrix(
+        table, titles, matrix, words, np.argsort(text_keys(titles), kind="stable")
+    )
 
 
 def _matrix(

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from lect.errors import LectError, check_choice, listed, quoted, unknown
+from lect.core.arrays import Floats
+from lect.core.errors import LectError, check_choice, listed, quoted, unknown
+from lect.core.messages import collect_notes, note, working
 from lect.io import ReadOptions, Table, as_table
-from lect.io.cells import categories, codes_among
-from lect.messages import collect_notes, note, working
-from lect.scale.corpus import Corpus, from_long_counts, from_texts, from_wide_counts
+from lect.io.columns.cells import categories, codes_among
+from lect.scale.corpus import DocumentTermMatrix, from_long_counts, from_texts, from_wide_counts
 from lect.scale.result import Scaling
-from lect.scale.wordfish import Floats, fit_wordfish
+from lect.scale.wordfish import fit_wordfish
 from lect.scale.wordscores import RESCALINGS, fit_wordscores
 from lect.text.units import FeatureOptions
 
@@ -131,13 +132,13 @@ def scale_texts(
     )  # fmt: skip
 
 
-def _check_steady(table: Table, corpus: Corpus, columns: list[str | None]) -> None:
+def _check_steady(table: Table, corpus: DocumentTermMatrix, columns: list[str | None]) -> None:
     for column in filter(None, columns):
         if table.find(column) not in corpus.table.frame.columns:
             raise LectError(f"Column {quoted(column)} changes within a text. Give each one value.")
 
 
-def _usable(corpus: Corpus, min_df: int, linked: bool) -> tuple[Any, Any]:
+def _usable(corpus: DocumentTermMatrix, min_df: int, linked: bool) -> tuple[Any, Any]:
     """The texts, in their content's order, and the words that have counts.
 
     Wordfish needs them `linked`: a text that shares no word with the rest would become the scale.

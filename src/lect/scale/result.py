@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from lect.evaluate.intervals import Z95
+from lect.core.arrays import Floats
+from lect.core.results import Estimate, Result
 from lect.io import Table
-from lect.io.cells import Categories
-from lect.results import Estimate, Result
-from lect.scale.wordfish import Floats
+from lect.io.columns.cells import Categories
+from lect.stats.intervals import Z95
 
 _WORDS_SHOWN = 10
 _LEAST_TO_CORRELATE = 8

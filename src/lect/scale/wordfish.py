@@ -3,12 +3,11 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lect.errors import LectError
-from lect.messages import note, progress
+from lect.core.arrays import Floats
+from lect.core.errors import LectError
+from lect.core.messages import note, progress
 
-Floats = NDArray[np.float64]
 _WEIGHT_PRECISION, _POSITION_PRECISION = 1 / 3**2, 1.0
 _TOLERANCE = 1e-5
 _MOST_ROUNDS = 1000

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lect.errors import LectError
-from lect.scale.wordfish import Floats
+from lect.core.arrays import Floats
+from lect.core.errors import LectError
 
 RESCALINGS = ("none", "lbg", "mv")
 

@@ -1,15 +1,15 @@
 """Nearest neighbours on mixed tables: filling gaps, regression and classification."""
 
-from lect.tabular.columns import Column
 from lect.tabular.imputation import Imputation
 from lect.tabular.imputer import NeighborsImputer
-from lect.tabular.results import Explanation
-from lect.tabular.rubin import pool_estimates
+from lect.tabular.multiple_imputation.rubin import pool_estimates
+from lect.tabular.results import CellExplanation
+from lect.tabular.schema.columns import Column
 from lect.tabular.supervised import NeighborsClassifier, NeighborsRegressor, train
 
 __all__ = [
+    "CellExplanation",
     "Column",
-    "Explanation",
     "Imputation",
     "NeighborsClassifier",
     "NeighborsImputer",

@@ -7,17 +7,18 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from lect.errors import LectError
+from lect.core.arrays import Floats
+from lect.core.errors import LectError
+from lect.core.estimator import DEFAULT_SEED
+from lect.core.results import Facts
 from lect.io import Table
-from lect.io.modelfile import ModelFile
-from lect.model import DEFAULT_SEED, Model
-from lect.neighbors.votes import Floats
-from lect.results import Facts
+from lect.io.storage.model import Model
+from lect.io.storage.modelfile import ModelFile
 from lect.tabular import storage
-from lect.tabular.columns import Column
-from lect.tabular.fitted import Fitted
-from lect.tabular.inputs import Given
-from lect.tabular.schema import Schema
+from lect.tabular.fitted import FittedTable
+from lect.tabular.schema.columns import Column
+from lect.tabular.schema.inputs import InputTable
+from lect.tabular.schema.schema import Schema
 
 
 class TableModel(Model):
@@ -45,7 +46,7 @@ class TableModel(Model):
         seed: The seed of every random choice.
     """
 
-    fitted_: Fitted
+    fitted_: FittedTable
 
     def __init__(
         self,
@@ -76,7 +77,7 @@ class TableModel(Model):
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
 
-    def _adopt(self, fitted: Fitted) -> None:
+    def _adopt(self, fitted: FittedTable) -> None:
         self.fitted_, self.n_features_in_ = fitted, len(fitted.schema.inputs)
         vars(self).pop("feature_names_in_", None)
         if fitted.schema.named:
@@ -93,9 +94,9 @@ class TableModel(Model):
         `range`, in the training table's order."""
         return [self._schema.columns[at] for at in self._schema.shown]
 
-    def _read(self, data: Any) -> tuple[Given, dict[int, str], Floats]:
+    def _read(self, data: Any) -> tuple[InputTable, dict[int, str], Floats]:
         """Another table, its name for each of the model's columns, and its values."""
-        given = Given.of(data, tuple(column.name for column in self.columns_))
+        given = InputTable.of(data, tuple(column.name for column in self.columns_))
         names = self._schema.match(given, type(self).__name__)
         return given, names, self._schema.encode(given.table, names)
 

@@ -5,18 +5,24 @@ from collections.abc import Mapping
 import numpy as np
 import polars as pl
 
-from lect.io.cells import as_text
+from lect.core.arrays import Floats, Ints, Ints32
+from lect.core.messages import progress
+from lect.io.columns.cells import as_text
 from lect.io.table import unique_names
-from lect.messages import progress
-from lect.neighbors.mixed import PLACE_REST, Ints
-from lect.neighbors.votes import Floats
-from lect.parallel import imap_threads, spans
-from lect.tabular.answers import FALLBACK, OUT_OF_REACH, Answers, answer, block_size, summarise
-from lect.tabular.fitted import Fitted
-from lect.tabular.hiding import Trials
-from lect.tabular.pool import Heard, Pool
-from lect.tabular.results import Explanation
-from lect.tabular.trend import Places
+from lect.neighbors.mixed import PLACE_REST
+from lect.runtime.parallel import imap_threads, spans
+from lect.tabular.fitted import FittedTable
+from lect.tabular.knn.donors import DonorPool, NearestDonors
+from lect.tabular.knn.masking import MaskedRows
+from lect.tabular.knn.predictions import (
+    FALLBACK,
+    OUT_OF_REACH,
+    KnnPredictions,
+    answer,
+    block_size,
+    summarise,
+)
+from lect.tabular.results import CellExplanation
 
 REMARKS = {
     FALLBACK: "no donor has any of the same columns, so the mean or mode stands in",
@@ -28,11 +34,11 @@ _DONOR_COLUMNS = {
 }  # fmt: skip
 
 
-def remarks(answers: Answers) -> pl.Series:
+def remarks(answers: KnnPredictions) -> pl.Series:
     return pl.Series(_REMARKS).gather(np.where(answers.tied, -1, answers.sources))
 
 
-def explain(fitted: Fitted, values: Floats, at: int, donors: int) -> Explanation:
+def explain(fitted: FittedTable, values: Floats, at: int, donors: int) -> CellExplanation:
     """`values` is one row, and `at` the column to predict."""
     fitted.tune([at])
     pool, rule = fitted.learner.base.pool(at), fitted.learner.rules[at]
@@ -55,7 +61,7 @@ def explain(fitted: Fitted, values: Floats, at: int, donors: int) -> Explanation
             amounts = rule.blend[0] * _trend_differences(pool, heard, weights)
             corrections = _by_name(fitted, amounts)
     shares = _shares(pool, heard.queries.weights)
-    return Explanation(
+    return CellExplanation(
         column.name,
         predicted,
         column.plain(average)[0] if len(weights) else None,
@@ -69,13 +75,13 @@ def explain(fitted: Fitted, values: Floats, at: int, donors: int) -> Explanation
     )
 
 
-def _by_name(fitted: Fitted, figures: Floats) -> dict[str, float]:
+def _by_name(fitted: FittedTable, figures: Floats) -> dict[str, float]:
     """A figure for each column that has one, the largest first."""
     order = sorted(fitted.schema.shown, key=lambda at: -abs(figures[at]))
     return {fitted.schema.columns[at].name: float(figures[at]) for at in order if figures[at]}
 
 
-def _shares(pool: Pool, weights: Floats) -> Floats:
+def _shares(pool: DonorPool, weights: Floats) -> Floats:
     """Each column's mean share of some queries' weights. A place's two columns get half each."""
     relative = pool.relative(weights) * (pool.index.kinds != PLACE_REST)
     shares = np.zeros(len(pool.space.kinds))
@@ -85,12 +91,12 @@ def _shares(pool: Pool, weights: Floats) -> Floats:
     return shares[: pool.table.width]
 
 
-def _trend_differences(pool: Pool, heard: Heard, weights: Floats) -> Floats:
+def _trend_differences(pool: DonorPool, heard: NearestDonors, weights: Floats) -> Floats:
     """By column, how far its effect on one query is above its effect on the donors."""
     assert pool.trend is not None and heard.asked.slopes is not None
     effects = np.append(heard.asked.slopes.effects[0, :, 0], 0)
 
-    def effect(levels: Places, parts: Floats) -> Floats:
+    def effect(levels: Ints32, parts: Floats) -> Floats:
         return np.where(levels < 0, 0, effects[levels] * (1 - parts) + effects[levels + 1] * parts)
 
     rows, (levels, parts) = heard.found.rows, pool.located
@@ -99,7 +105,7 @@ def _trend_differences(pool: Pool, heard: Heard, weights: Floats) -> Floats:
 
 
 def _donor_rows(
-    fitted: Fitted, at: int, heard: Heard, weights: Floats, shares: Floats, most: int
+    fitted: FittedTable, at: int, heard: NearestDonors, weights: Floats, shares: Floats, most: int
 ) -> pl.DataFrame:
     shown = [at, *sorted((c for c in fitted.schema.shown if c != at), key=lambda c: -shares[c])]
     rows, columns = heard.found.rows[:most], fitted.schema.columns
@@ -110,10 +116,10 @@ def _donor_rows(
     return pl.DataFrame(dict(listing), strict=False)
 
 
-def column_shares(fitted: Fitted, at: int) -> tuple[dict[str, float], dict[str, float]]:
+def column_shares(fitted: FittedTable, at: int) -> tuple[dict[str, float], dict[str, float]]:
     """Each column's usual share in the distance, and in the correction's trend."""
     pool, rule = fitted.learner.base.pool(at), fitted.learner.rules[at]
-    trials = Trials(pool, pool.having[:256])
+    trials = MaskedRows(pool, pool.having[:256])
     asked, _ = trials.ask(np.arange(len(trials)))
     trend = np.zeros(pool.table.width)
     if asked.slopes is not None and any(rule.blend):
@@ -123,7 +129,7 @@ def column_shares(fitted: Fitted, at: int) -> tuple[dict[str, float], dict[str, 
 
 
 def list_donors(
-    fitted: Fitted, values: Floats, gaps: Mapping[int, Ints], most: int | None
+    fitted: FittedTable, values: Floats, gaps: Mapping[int, Ints], most: int | None
 ) -> pl.DataFrame:
     """A row for each donor of each gap. `gaps` gives, by column, the rows of `values`."""
     base, rules = fitted.learner.base, fitted.learner.rules

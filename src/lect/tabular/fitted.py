@@ -7,37 +7,36 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from lect.errors import LectError, quoted
-from lect.evaluate.folds import shuffled
-from lect.messages import note
-from lect.neighbors.mixed import Ints
-from lect.neighbors.votes import Floats
-from lect.results import format_cell
-from lect.tabular.answers import Answers
-from lect.tabular.coded import Coded, row_keys
-from lect.tabular.inputs import Given
-from lect.tabular.learner import Learner
-from lect.tabular.method import Method
-from lect.tabular.results import Scores
-from lect.tabular.schema import Schema, in_content_order, learn_schema
+from lect.core.arrays import Floats, Ints
+from lect.core.errors import LectError, quoted
+from lect.core.hashing import shuffled
+from lect.core.messages import note
+from lect.core.results import format_cell
+from lect.tabular.knn.model import KnnModel
+from lect.tabular.knn.predictions import KnnPredictions
+from lect.tabular.knn.settings import KnnSettings
+from lect.tabular.results import ColumnScores
+from lect.tabular.schema.encoding import EncodedTable, row_keys
+from lect.tabular.schema.inputs import InputTable
+from lect.tabular.schema.schema import Schema, in_content_order, learn_schema
 
 
 @dataclass(frozen=True, eq=False)
-class Fitted:
+class FittedTable:
     schema: Schema
-    learner: Learner
+    learner: KnnModel
     source_rows: Ints
     """Where each row of the learner's table stood in the training table."""
 
     @classmethod
     def read(
         cls,
-        given: Given,
+        given: InputTable,
         settings: Mapping[str, Any],
         target: pl.Series | None = None,
         classes: bool = False,
     ) -> Self:
-        method, rows = Method.of(settings), np.arange(len(given.table))
+        method, rows = KnnSettings.of(settings), np.arange(len(given.table))
         schema, values = learn_schema(given, settings, target, classes)
         if target is not None and (blank := np.isnan(values[:, schema.target])).any():
             name = quoted(target.name)
@@ -49,14 +48,14 @@ class Fitted:
         schema, values = in_content_order(schema, values)
         order = shuffled(row_keys(values), method.seed)
         table = schema.coded(np.ascontiguousarray(values).take(order, axis=0))
-        return cls(schema, Learner(table, method, one_column=target is not None), rows[order])
+        return cls(schema, KnnModel(table, method, one_column=target is not None), rows[order])
 
     @property
-    def table(self) -> Coded:
+    def table(self) -> EncodedTable:
         return self.learner.base.table
 
     @property
-    def method(self) -> Method:
+    def method(self) -> KnnSettings:
         return self.learner.base.method
 
     def tune(self, columns: list[int]) -> None:
@@ -74,7 +73,7 @@ class Fitted:
         filling = self.schema.target is None
         return self.schema.columns[at].plausible(estimates) if filling else estimates
 
-    def interval(self, at: int, answers: Answers, level: float) -> tuple[Floats, Floats]:
+    def interval(self, at: int, answers: KnnPredictions, level: float) -> tuple[Floats, Floats]:
         if not 0 < level < 1:
             raise LectError(f"An interval's level lies between 0 and 1, such as 0.9, not {level}.")
         check = self.learner.check([at])[at]
@@ -82,10 +81,10 @@ class Fitted:
         point = self.points(at, answers.values)
         return np.minimum(low, point), np.maximum(high, point)
 
-    def scores(self, columns: list[int]) -> list[Scores]:
+    def scores(self, columns: list[int]) -> list[ColumnScores]:
         aside = self.learner.tuning_rows < len(self.table)
         return [
-            Scores(
+            ColumnScores(
                 self.schema.columns[at],
                 replace(check, predicted=self.points(at, check.predicted)),
                 self.method.seed,

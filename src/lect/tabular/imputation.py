@@ -8,20 +8,19 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from lect.errors import LectError, counted, listed
-from lect.evaluate.folds import distinct_keys
-from lect.io.dates import as_counts
+from lect.core.arrays import Floats, Ints
+from lect.core.errors import LectError, counted, listed
+from lect.core.hashing import distinct_keys
+from lect.core.messages import muted, note
+from lect.core.results import Result
+from lect.io.columns.dates import as_counts
 from lect.io.table import unique_names
-from lect.messages import muted, note
-from lect.neighbors.mixed import Ints
-from lect.neighbors.votes import Floats
-from lect.results import Result
-from lect.tabular.answers import Answers
-from lect.tabular.coded import row_keys
 from lect.tabular.evidence import REMARKS, list_donors
-from lect.tabular.fitted import Fitted
-from lect.tabular.inputs import Given, in_form_of
-from lect.tabular.results import Scores, readable
+from lect.tabular.fitted import FittedTable
+from lect.tabular.knn.predictions import KnnPredictions
+from lect.tabular.results import ColumnScores, readable
+from lect.tabular.schema.encoding import row_keys
+from lect.tabular.schema.inputs import InputTable, in_form_of
 
 MOST_DRAWS = 1000
 _MARKS = ("filled", "fallback", "no donor")
@@ -31,15 +30,17 @@ _MARKS = ("filled", "fallback", "no donor")
 class Imputation(Result):
     """A filled table, how good its fills are, and on request the evidence for each."""
 
-    fitted: Fitted
-    given: Given
+    fitted: FittedTable
+    given: InputTable
     names: dict[int, str]
     values: Floats
     gaps: dict[int, Ints]
-    answers: dict[int, Answers]
+    answers: dict[int, KnnPredictions]
 
     @classmethod
-    def of(cls, fitted: Fitted, given: Given, names: dict[int, str], values: Floats) -> Self:
+    def of(
+        cls, fitted: FittedTable, given: InputTable, names: dict[int, str], values: Floats
+    ) -> Self:
         gaps = {at: np.flatnonzero(np.isnan(values[:, at])) for at in fitted.schema.shown}
         gaps = {at: rows for at, rows in gaps.items() if len(rows)}
         fitted.tune(list(gaps))
@@ -141,7 +142,7 @@ class Imputation(Result):
         return pl.concat(stacked, how="vertical_relaxed")
 
     @cached_property
-    def scores(self) -> list[Scores]:
+    def scores(self) -> list[ColumnScores]:
         """For each column with gaps, the error on observed cells that were hidden like them."""
         return self.fitted.scores(list(self.gaps))
 

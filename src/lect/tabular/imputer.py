@@ -6,14 +6,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from lect.core.messages import collect_notes
 from lect.io import Table
-from lect.messages import collect_notes
 from lect.tabular.estimator import TableModel
 from lect.tabular.evidence import explain
-from lect.tabular.fitted import Fitted
+from lect.tabular.fitted import FittedTable
 from lect.tabular.imputation import Imputation
-from lect.tabular.inputs import Given
-from lect.tabular.results import Explanation
+from lect.tabular.results import CellExplanation
+from lect.tabular.schema.inputs import InputTable
 
 
 class NeighborsImputer(TableModel):
@@ -23,14 +23,14 @@ class NeighborsImputer(TableModel):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Take a table's rows as donors. A column with no gaps is tuned when it first has one."""
         with collect_notes():
-            fitted = Fitted.read(Given.of(X), self.get_params())
+            fitted = FittedTable.read(InputTable.of(X), self.get_params())
         fitted.tune(np.flatnonzero(np.isnan(fitted.table.values).any(axis=0)).tolist())
         self._adopt(fitted)
         return self
 
     def impute(self, X: Any) -> Imputation:
         """Fit on a table or file and fill its gaps. The result says how good the fills are."""
-        given = Given.of(X)
+        given = InputTable.of(X)
         fitted = self.fit(given).fitted_
         names = {at: column.name for at, column in enumerate(fitted.schema.columns)}
         return Imputation.of(
@@ -54,7 +54,7 @@ class NeighborsImputer(TableModel):
         self._check_fitted()
         return np.array(self._schema.inputs if input_features is None else input_features, object)
 
-    def explain(self, row: Any, column: str, donors: int = 10) -> Explanation:
+    def explain(self, row: Any, column: str, donors: int = 10) -> CellExplanation:
         """What one row's `column` would be filled with, and its nearest donors.
 
         `row` maps column names to values or typed text; a column left out is a gap.

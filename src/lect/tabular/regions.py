@@ -4,21 +4,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lect.errors import LectError, unknown
+from lect.core.arrays import Floats
+from lect.core.errors import LectError, unknown
 from lect.io.table import name_key
-from lect.neighbors.votes import Floats
-from lect.tabular.coded import Coded
-from lect.tabular.columns import Column
 from lect.tabular.evidence import column_shares
-from lect.tabular.learner import Learner
-from lect.tabular.method import Method
-from lect.tabular.supervised import Predictor
+from lect.tabular.knn.model import KnnModel
+from lect.tabular.knn.settings import KnnSettings
+from lect.tabular.schema.columns import Column
+from lect.tabular.schema.encoding import EncodedTable
+from lect.tabular.supervised import SupervisedTableModel
 
 _GRID, _MOST_ROWS = 110, 3000
 
 
 @dataclass(frozen=True)
-class Regions:
+class DecisionRegions:
     axes: tuple[Column, Column]
     across: Floats
     up: Floats
@@ -28,7 +28,7 @@ class Regions:
     """By k, the prediction at each (up, across)."""
 
 
-def default_axes(model: Predictor) -> list[int]:
+def default_axes(model: SupervisedTableModel) -> list[int]:
     """The place, or else the columns that count most, numbers first."""
     if (
         place := model.fitted_.table.place
@@ -45,7 +45,9 @@ def default_axes(model: Predictor) -> list[int]:
     return sorted(model.fitted_.schema.shown, key=rank)
 
 
-def decision_regions(model: Predictor, x: str | None = None, y: str | None = None) -> Regions:
+def decision_regions(
+    model: SupervisedTableModel, x: str | None = None, y: str | None = None
+) -> DecisionRegions:
     """Predictions from two columns alone, for one donor, some and many."""
     schema, table = model.fitted_.schema, model.fitted_.table
     by_key = {name_key(schema.columns[at].name): at for at in schema.shown}
@@ -64,15 +66,17 @@ def decision_regions(model: Predictor, x: str | None = None, y: str | None = Non
     grid = np.column_stack(
         [*(a.ravel() for a in np.meshgrid(across, up)), np.zeros(len(across) * len(up))]
     )
-    flat = Coded(np.ascontiguousarray(points), table.levels[used], table.ordered[used])
+    flat = EncodedTable(np.ascontiguousarray(points), table.levels[used], table.ordered[used])
     many = max(2, min(len(points) // 3, 150))
     some = model.k_ if model.k_ and 1 < model.k_ < many / 2 else round(many**0.5)
     grids = {}
     for k in sorted({1, some, many}):
-        method = Method("standard", k, None, "uniform", "mean", False, True, None, model.seed)
-        answers = Learner(flat, method, one_column=True).predict({2: grid})[2]
+        method = KnnSettings("standard", k, None, "uniform", "mean", False, True, None, model.seed)
+        answers = KnnModel(flat, method, one_column=True).predict({2: grid})[2]
         grids[k] = answers.values.reshape(len(up), len(across))
-    return Regions((schema.columns[axes[0]], schema.columns[axes[1]]), across, up, points, grids)
+    return DecisionRegions(
+        (schema.columns[axes[0]], schema.columns[axes[1]]), across, up, points, grids
+    )
 
 
 def _ticks(values: Floats, levels: int) -> Floats:

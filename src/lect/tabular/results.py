@@ -7,24 +7,24 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from lect.evaluate.folds import distinct_keys
-from lect.evaluate.intervals import wilson
-from lect.evaluate.metrics import ClassScores, Resampler, score_classes, score_numbers
-from lect.io.cells import as_text
-from lect.results import Estimate, Result, estimate_frame, format_cell, with_intervals
-from lect.tabular.coded import row_keys
-from lect.tabular.columns import Column
-from lect.tabular.learner import Check
+from lect.core.hashing import distinct_keys
+from lect.core.results import Estimate, Result, estimate_frame, format_cell, with_intervals
+from lect.io.columns.cells import as_text
+from lect.stats.intervals import wilson
+from lect.stats.metrics import ClassScores, ClusterBootstrap, score_classes, score_numbers
+from lect.tabular.knn.model import HeldOutCells
+from lect.tabular.schema.columns import Column
+from lect.tabular.schema.encoding import row_keys
 
 _PRINTED_COLUMNS = 8
 
 
 @dataclass(frozen=True, repr=False)
-class Scores(Result):
+class ColumnScores(Result):
     """How well one column was predicted in rows that played no part in tuning."""
 
     column: Column
-    check: Check
+    check: HeldOutCells
     seed: int
     how: str
     coverage: Estimate | None = None
@@ -35,9 +35,9 @@ class Scores(Result):
         return len(self.check.truth)
 
     @cached_property
-    def _resampler(self) -> Resampler:
+    def _resampler(self) -> ClusterBootstrap:
         pairs = np.column_stack([self.check.truth, self.check.predicted.astype(np.float32)])
-        return Resampler(distinct_keys(row_keys(pairs)), self.seed)
+        return ClusterBootstrap(distinct_keys(row_keys(pairs)), self.seed)
 
     @cached_property
     def classes(self) -> ClassScores:
@@ -123,7 +123,7 @@ def readable(estimate: Estimate) -> str:
 class Training(Result):
     """A model's score, its settings and how it read each column."""
 
-    scores: Scores
+    scores: ColumnScores
     method: str
     columns: pl.DataFrame
     facts: dict[str, Any]
@@ -142,7 +142,7 @@ class Training(Result):
 
 
 @dataclass(frozen=True, repr=False)
-class Explanation(Result):
+class CellExplanation(Result):
     """One cell's prediction and the donors behind it. Values are numbers or text."""
 
     column: str

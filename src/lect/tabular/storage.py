@@ -6,18 +6,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lect.io.modelfile import ModelFile
-from lect.tabular.coded import Coded
-from lect.tabular.columns import KINDS, NATIVE, Column
-from lect.tabular.fitted import Fitted
-from lect.tabular.learner import Check, Learner
-from lect.tabular.method import Method
-from lect.tabular.pool import Rule
-from lect.tabular.schema import MOST_COLUMNS, Schema
-from lect.tabular.trend import Basis, Trend
+from lect.io.storage.modelfile import ModelFile
+from lect.tabular.fitted import FittedTable
+from lect.tabular.knn.donors import ColumnModel
+from lect.tabular.knn.model import HeldOutCells, KnnModel
+from lect.tabular.knn.settings import KnnSettings
+from lect.tabular.knn.trend import Basis, Trend
+from lect.tabular.schema.columns import KINDS, NATIVE, Column
+from lect.tabular.schema.encoding import EncodedTable
+from lect.tabular.schema.schema import MOST_COLUMNS, Schema
 
 
-def pack(fitted: Fitted) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
+def pack(fitted: FittedTable) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     schema, learner, source_rows = fitted.schema, fitted.learner, fitted.source_rows
     base, trend = learner.base, learner.base.trend
     metadata = {"schema": asdict(schema), "method": asdict(base.method), "rules": {}}
@@ -35,7 +35,7 @@ def pack(fitted: Fitted) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     return metadata, arrays
 
 
-def unpack(stored: ModelFile, supervised: bool) -> Fitted:
+def unpack(stored: ModelFile, supervised: bool) -> FittedTable:
     schema = _schema(stored)
     stored.require((schema.target is not None) == supervised, "its target is wrong")
     table = schema.coded(stored.array("values", np.float64, (None, len(schema.columns))))
@@ -45,14 +45,16 @@ def unpack(stored: ModelFile, supervised: bool) -> Fitted:
         valid = np.isin(table.seen(column), np.arange(table.levels[column])).all()
         stored.require(valid, "a category's code is out of range")
     trend = _trend(stored, table) if "trend" in stored.metadata else None
-    learner = Learner(table, Method(**stored.metadata["method"]), supervised, trend)
+    learner = KnnModel(table, KnnSettings(**stored.metadata["method"]), supervised, trend)
     for key, fields in stored.metadata["rules"].items():
         stored.require(int(key) in range(table.width), "a rule has no column")
         learner.rules[int(key)] = _rule(stored, key, fields, learner)
     for column in range(table.width):
         if f"check.{column}" in stored.arrays:
-            learner.checks[column] = Check(*stored.array(f"check.{column}", np.float64, (4, None)))
-    return Fitted(schema, learner, stored.array("source_rows", np.int64, (len(table),)))
+            learner.checks[column] = HeldOutCells(
+                *stored.array(f"check.{column}", np.float64, (4, None))
+            )
+    return FittedTable(schema, learner, stored.array("source_rows", np.int64, (len(table),)))
 
 
 def _tuples(fields: dict[str, Any]) -> dict[str, Any]:
@@ -84,7 +86,7 @@ def _schema(stored: ModelFile) -> Schema:
     return schema
 
 
-def _trend(stored: ModelFile, table: Coded) -> Trend:
+def _trend(stored: ModelFile, table: EncodedTable) -> Trend:
     knots = stored.array("trend.knots", np.float64)
     starts = stored.offsets("trend.starts", len(knots), table.width)
     means = stored.array("trend.means", np.float64, knots.shape)
@@ -96,8 +98,8 @@ def _trend(stored: ModelFile, table: Coded) -> Trend:
     return Trend(Basis(starts, knots, table.nominal), means, covariance, rows)
 
 
-def _rule(stored: ModelFile, key: str, fields: dict[str, Any], learner: Learner) -> Rule:
-    rule = Rule(
+def _rule(stored: ModelFile, key: str, fields: dict[str, Any], learner: KnnModel) -> ColumnModel:
+    rule = ColumnModel(
         emphasis=stored.array(f"emphasis.{key}", np.float64, (None, None)), **_tuples(fields)
     )
     base = learner.base

@@ -9,43 +9,43 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from lect.blas import single_blas
-from lect.errors import LectError, quoted
-from lect.evaluate.intervals import wilson
+from lect.core.arrays import Floats
+from lect.core.errors import LectError, quoted
+from lect.core.messages import collect_notes, muted, note, progress
+from lect.core.results import format_cell
 from lect.io import PathLike, ReadOptions, Table
-from lect.io.cells import as_series
-from lect.io.modelfile import ModelFile
+from lect.io.columns.cells import as_series
+from lect.io.storage.modelfile import ModelFile
 from lect.io.stream import extend_files
 from lect.io.table import unique_names
 from lect.io.tables.read import read_batches
-from lect.messages import collect_notes, muted, note, progress
-from lect.neighbors.votes import Floats
-from lect.results import format_cell
-from lect.tabular.answers import FROM_DONORS, Answers
-from lect.tabular.columns import Column
+from lect.runtime.blas import single_blas
+from lect.stats.intervals import wilson
 from lect.tabular.estimator import TableModel
 from lect.tabular.evidence import REMARKS, column_shares, explain, remarks
-from lect.tabular.fitted import Fitted
-from lect.tabular.inference import MOST_CATEGORIES, guess_type
-from lect.tabular.inputs import Given
-from lect.tabular.learner import Check
-from lect.tabular.results import Explanation, Scores, Training
-from lect.tabular.schema import find_column, kept_values, missing_codes, training_cells
-from lect.tabular.tuning import error_curve
+from lect.tabular.fitted import FittedTable
+from lect.tabular.knn.model import HeldOutCells
+from lect.tabular.knn.predictions import FROM_DONORS, KnnPredictions
+from lect.tabular.knn.tuning import error_curve
+from lect.tabular.results import CellExplanation, ColumnScores, Training
+from lect.tabular.schema.columns import Column
+from lect.tabular.schema.inputs import InputTable
+from lect.tabular.schema.schema import find_column, kept_values, missing_codes, training_cells
+from lect.tabular.schema.type_inference import MOST_CATEGORIES, guess_type
 
 
-class Predictor(TableModel):
+class SupervisedTableModel(TableModel):
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from a table or a file. `y` is the values to predict, or their column's name."""
         with collect_notes():
-            given = Given.of(X, (y,) if isinstance(y, str) else ())
+            given = InputTable.of(X, (y,) if isinstance(y, str) else ())
             target = self._target(given, y)
-            fitted = Fitted.read(given, self.get_params(), target, self.role == "classifier")
+            fitted = FittedTable.read(given, self.get_params(), target, self.role == "classifier")
         fitted.tune([fitted.schema.position(target.name)])
         self._adopt(fitted)
         return self
 
-    def _target(self, given: Given, y: Any) -> pl.Series:
+    def _target(self, given: InputTable, y: Any) -> pl.Series:
         if y is None:
             raise LectError(
                 f"{type(self).__name__} requires y to be passed, but the target y is None. "
@@ -86,13 +86,13 @@ class Predictor(TableModel):
         """The number of donors in use."""
         return self.fitted_.learner.rules[self._at].k
 
-    def _answers(self, values: Floats, probabilities: bool = False) -> Answers:
+    def _answers(self, values: Floats, probabilities: bool = False) -> KnnPredictions:
         answers = self.fitted_.learner.predict({self._at: values}, probabilities)[self._at]
         for source in np.unique(answers.sources[answers.sources != FROM_DONORS]).tolist():
             note(f"For some rows, {REMARKS[source]}.")
         return answers
 
-    def explain(self, row: Any, donors: int = 10) -> Explanation:
+    def explain(self, row: Any, donors: int = 10) -> CellExplanation:
         """The prediction for one row, with its nearest donors.
 
         `row` maps column names to values or typed text; a column left out is a gap.
@@ -128,7 +128,7 @@ class Predictor(TableModel):
         rows = [(trial.k, trial.uncorrected, trial.wrong) for trial in trials]
         return pl.DataFrame(rows, ["k", "donors_alone", "error"], orient="row")
 
-    def test(self, data: Any, y: Any = None) -> Scores:
+    def test(self, data: Any, y: Any = None) -> ColumnScores:
         """Score on other rows. The true values are `y`, or else the target's column in `data`."""
         with collect_notes():
             given, _, values = self._read(data)
@@ -145,12 +145,14 @@ class Predictor(TableModel):
         if not scored.all():
             note(f"Left out {(~scored).sum():,} rows with no true value or no prediction.")
         baseline = np.full(len(truth), self.fitted_.table.baseline(self._at))
-        check = Check(*np.array([truth, answers.values, baseline, answers.spreads])[:, scored])
+        check = HeldOutCells(
+            *np.array([truth, answers.values, baseline, answers.spreads])[:, scored]
+        )
         coverage = None
         if not self.target_.categorical and scored.any():
             low, high = self.fitted_.interval(self._at, answers, 0.9)
             coverage = wilson(int(((low <= truth) & (truth <= high)).sum()), int(scored.sum()))
-        return Scores(self.target_, check, self.seed, "test rows", coverage)
+        return ColumnScores(self.target_, check, self.seed, "test rows", coverage)
 
     def predict_frame(self, X: Any, interval: float | None = None) -> pl.DataFrame:
         """The columns that `lect table predict` adds.
@@ -197,7 +199,7 @@ class Predictor(TableModel):
         rows, names = 0, [column.name for column in self.columns_]
         with muted():
             for batch in read_batches(source, names, options):
-                matched = self._schema.match(Given.of(batch), type(self).__name__)
+                matched = self._schema.match(InputTable.of(batch), type(self).__name__)
                 try:
                     self._schema.encode(batch, matched, rows)
                 except LectError as error:
@@ -216,7 +218,7 @@ class Predictor(TableModel):
         return model
 
 
-class NeighborsRegressor(Predictor):
+class NeighborsRegressor(SupervisedTableModel):
     __doc__ = f"Predict a number or date from similar rows. {TableModel.__doc__}"
     kind, role = "table-regressor", "regressor"
 
@@ -233,11 +235,11 @@ class NeighborsRegressor(Predictor):
         return float(1 - misses / total) if total else float(misses == 0)
 
 
-class NeighborsClassifier(Predictor):
+class NeighborsClassifier(SupervisedTableModel):
     __doc__ = f"Predict a category from similar rows. {TableModel.__doc__}"
     kind, role = "table-classifier", "classifier"
 
-    def _target(self, given: Given, y: Any) -> pl.Series:
+    def _target(self, given: InputTable, y: Any) -> pl.Series:
         target = super()._target(given, y)
         if _is_continuous(target):
             raise LectError(
@@ -279,7 +281,7 @@ class NeighborsClassifier(Predictor):
         return 1 - self.test(X, y).error.value
 
 
-def _predict_batch(job: tuple[Predictor, float | None], batch: Table) -> pl.DataFrame:
+def _predict_batch(job: tuple[SupervisedTableModel, float | None], batch: Table) -> pl.DataFrame:
     model, interval = job
     return model.predict_frame(batch, interval)
 
@@ -288,9 +290,9 @@ def _is_continuous(cells: pl.Series) -> bool:
     return cells.dtype.is_float() and not ((cells % 1) == 0).all()
 
 
-def train(data: Any, target: str, **settings: Any) -> Predictor:
+def train(data: Any, target: str, **settings: Any) -> SupervisedTableModel:
     """Fit a classifier if the target holds categories or just two values, else a regressor."""
-    given = Given.of(data, (target,))
+    given = InputTable.of(data, (target,))
     table, name = given.table, given.table.find(target)
     types = {find_column(table, key): kind for key, kind in (settings.get("types") or {}).items()}
     kind = types.get(name)

@@ -4,9 +4,9 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lect.compiled import kernel
+from lect.core.arrays import Bytes, UInts32
+from lect.runtime.kernels import kernel
 
 UNSEEN, SPACE, LETTER, DIGIT, MARK, UNSPACED, PICTURE, FLAG, JOINER, SYMBOL = range(10)
 
@@ -38,7 +38,7 @@ def _matchers() -> tuple[Any, Any]:
 
 
 @kernel
-def _unseen(points: NDArray[np.uint32], classes: NDArray[np.uint8]) -> NDArray[np.uint32]:
+def _unseen(points: UInts32, classes: Bytes) -> UInts32:
     """The points that have no class yet, with few repeats."""
     least = np.uint8(SYMBOL)
     for position in range(len(points)):
@@ -53,7 +53,7 @@ def _unseen(points: NDArray[np.uint32], classes: NDArray[np.uint8]) -> NDArray[n
     return found[:count]
 
 
-def code_points(text: str) -> NDArray[np.uint32]:
+def code_points(text: str) -> UInts32:
     """A text's code points, each of which then has an entry in the tables."""
     points = np.array([text]).view(np.uint32)[: len(text)]
     if len(unseen := _unseen(points, CLASSES)):

@@ -7,53 +7,51 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from lect.compiled import kernel
-from lect.errors import LectError, counted, listed, quoted
+from lect.core.arrays import Bools, Bytes, Floats, Ints, Keys
+from lect.core.errors import LectError, counted, listed, quoted
+from lect.core.messages import progress
+from lect.core.results import Result
 from lect.io import PathLike, ReadOptions, Table, as_table
-from lect.io.cells import as_texts
+from lect.io.columns.cells import as_texts
 from lect.io.dictionaries import read_dictionary
 from lect.io.dictionaries.entries import Category, Condition, Entry, Lexicon
 from lect.io.dictionaries.nested import read_nested
 from lect.io.stream import extend_files
-from lect.messages import progress
-from lect.parallel import map_shards
-from lect.results import Result
-from lect.text.keys import Keys
+from lect.runtime.kernels import kernel
+from lect.runtime.parallel import map_shards
 from lect.text.ngrams import text_shards
 from lect.text.patterns import Patterns
 from lect.text.spellings import scan_for_matching
-from lect.text.tokens import EMOJI, Positions, word_keys
+from lect.text.tokens import EMOJI, word_keys
 
-Floats = NDArray[np.float64]
 _COMMONEST = 5
 _SHARD_CHARS = 600_000
 
 
-class Tally(NamedTuple):
+class MatchCounts(NamedTuple):
     counts: Floats
     """Texts by categories."""
-    words: Positions
+    words: Ints
     """How many words each text has."""
-    hits: Positions
+    hits: Ints
     """How often each entry matched."""
 
 
 class _Rules(NamedTuple):
     """The entries by phrase: phrase i has those in `entries` from bounds[i] up to bounds[i + 1]."""
 
-    bounds: Positions
-    entries: Positions
-    categories: Positions
+    bounds: Ints
+    entries: Ints
+    categories: Ints
     weights: Floats
-    conditions: Positions
+    conditions: Ints
     """Each entry's condition, or -1."""
-    parents: Positions
+    parents: Ints
     next_words: Keys
-    after: NDArray[np.bool_]
+    after: Bools
     """Conditions by categories."""
-    wanted: NDArray[np.bool_]
+    wanted: Bools
 
 
 class Dictionary:
@@ -143,7 +141,7 @@ class Dictionary:
         """The entries that match a text: entry, category, weight and matches, commonest first."""
         return self.matched(self.tally([text]).hits)
 
-    def tally(self, texts: Sequence[str]) -> Tally:
+    def tally(self, texts: Sequence[str]) -> MatchCounts:
         """The counts, with the texts' lengths and each entry's matches."""
         counts, words = np.empty((len(texts), len(self.categories))), np.empty(len(texts), np.int64)
         hits, done = np.zeros(len(self), np.int64), 0
@@ -153,9 +151,9 @@ class Dictionary:
                 counts[rows], words[rows], done = part.counts, part.words, rows.stop
                 hits += part.hits
                 advance(len(part.words))
-        return Tally(counts, words, hits)
+        return MatchCounts(counts, words, hits)
 
-    def columns(self, tally: Tally, rates: bool = False) -> pl.DataFrame:
+    def columns(self, tally: MatchCounts, rates: bool = False) -> pl.DataFrame:
         """Counts as columns: whole numbers unless there are fractional weights."""
         if rates:
             values = tally.counts / np.maximum(tally.words, 1)[:, None]
@@ -165,7 +163,7 @@ class Dictionary:
             values = tally.counts.astype(np.int64)
         return pl.DataFrame(values, self.categories, orient="row")
 
-    def matched(self, hits: Positions) -> pl.DataFrame:
+    def matched(self, hits: Ints) -> pl.DataFrame:
         """The entries that have hits, commonest first."""
         rows = [
             (entry.pattern, ".".join(entry.category), entry.weight, count)
@@ -176,11 +174,11 @@ class Dictionary:
         frame = pl.DataFrame(rows, schema, orient="row")
         return frame.sort(["matches", "entry", "category"], descending=[True, False, False])
 
-    def _tally_shard(self, texts: Sequence[str]) -> Tally:
+    def _tally_shard(self, texts: Sequence[str]) -> MatchCounts:
         tokens = scan_for_matching(texts)
         keys = tokens.keys()
         found = self._patterns.find(tokens, keys)
-        return Tally(*_add_up(*found, tokens.bounds, tokens.kinds, keys, self._rules))
+        return MatchCounts(*_add_up(*found, tokens.bounds, tokens.kinds, keys, self._rules))
 
 
 @dataclass(repr=False)
@@ -189,8 +187,8 @@ class DictionaryCounts(Result):
 
     dictionary: Dictionary
     totals: Floats
-    texts_with: Positions
-    hits: Positions
+    texts_with: Ints
+    hits: Ints
     texts: int = 0
     unmatched: int = 0
     words: int = 0
@@ -202,7 +200,7 @@ class DictionaryCounts(Result):
         size, hits = len(dictionary.categories), np.zeros(len(dictionary), np.int64)
         return cls(dictionary, np.zeros(size), np.zeros(size, np.int64), hits)
 
-    def add(self, tally: Tally) -> None:
+    def add(self, tally: MatchCounts) -> None:
         self.totals += tally.counts.sum(axis=0)
         self.texts_with += np.count_nonzero(tally.counts, axis=0)
         self.hits += tally.hits
@@ -253,7 +251,9 @@ class DictionaryCounts(Result):
         ]
 
 
-def _count_batch(job: tuple[Dictionary, str, bool], batch: Table) -> tuple[pl.DataFrame, Tally]:
+def _count_batch(
+    job: tuple[Dictionary, str, bool], batch: Table
+) -> tuple[pl.DataFrame, MatchCounts]:
     dictionary, text, rates = job
     tally = dictionary.tally(batch.texts(text))
     return dictionary.columns(tally, rates), tally
@@ -288,14 +288,14 @@ def _compile_rules(entries: list[Entry], categories: list[Category], patterns: P
 
 @kernel
 def _add_up(
-    starts: Positions,
-    ends: Positions,
-    phrases: Positions,
-    texts: Positions,
-    kinds: NDArray[np.uint8],
+    starts: Ints,
+    ends: Ints,
+    phrases: Ints,
+    texts: Ints,
+    kinds: Bytes,
     keys: Keys,
     rules: _Rules,
-) -> tuple[Floats, Positions, Positions]:
+) -> tuple[Floats, Ints, Ints]:
     """Add each match to each of its categories, and to those around them, once."""
     bounds, entries, categories, weights, conditions, parents, next_words, after, wanted = rules
     counts, words = np.zeros((len(texts) - 1, len(parents))), np.zeros(len(texts) - 1, np.int64)

@@ -3,21 +3,19 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lect.compiled import kernel
-from lect.parallel import map_threads
-from lect.text.keys import Keys
+from lect.core.arrays import Integers, Ints, Keys, UInts32
+from lect.runtime.kernels import kernel
+from lect.runtime.parallel import map_threads
 from lect.text.ngrams import text_shards
-from lect.text.tokens import EMOJI, HASHTAG, Positions, extend_key, scan, word_keys
+from lect.text.tokens import EMOJI, HASHTAG, extend_key, scan, word_keys
 
-Signatures = NDArray[np.uint32]
 _HASHES, _BAND = 32, 4
 _LEAST_AGREEMENT = 0.75
 _LEAST_WORDS = 6  # shorter texts are alike by chance
 
 
-def duplicate_links(texts: Sequence[str]) -> tuple[Positions, Positions]:
+def duplicate_links(texts: Sequence[str]) -> tuple[Ints, Ints]:
     """Pairs of rows that are the same text, and pairs that are nearly the same.
 
     Case, punctuation, mentions, URLs and a leading "RT" don't count. Near-duplicates share
@@ -35,7 +33,7 @@ def duplicate_links(texts: Sequence[str]) -> tuple[Positions, Positions]:
     return same, candidates[agreement >= _LEAST_AGREEMENT]
 
 
-def equal_links(keys: NDArray[np.integer], rows: Positions) -> Positions:
+def equal_links(keys: Integers, rows: Ints) -> Ints:
     """Pairs that join each of these rows to the first one with its key."""
     ordered = rows[np.argsort(keys[rows])]
     if not len(ordered):
@@ -45,7 +43,7 @@ def equal_links(keys: NDArray[np.integer], rows: Positions) -> Positions:
     return np.column_stack([first, ordered]).compress(first != ordered, axis=0)
 
 
-def linked_groups(rows: int, links: Positions) -> Positions:
+def linked_groups(rows: int, links: Ints) -> Ints:
     """For each row, the first row that a chain of links leads to."""
     root = np.arange(rows)
     while (apart := root[links[:, 0]] != root[links[:, 1]]).any():
@@ -56,7 +54,7 @@ def linked_groups(rows: int, links: Positions) -> Positions:
     return root
 
 
-def _sketch_shard(texts: Sequence[str]) -> tuple[Keys, Positions, Signatures]:
+def _sketch_shard(texts: Sequence[str]) -> tuple[Keys, Ints, UInts32]:
     tokens = scan(texts)
     keys = tokens.keys()
     counted = ((tokens.kinds <= HASHTAG) | (tokens.kinds == EMOJI)) & (keys != word_keys(["rt"]))
@@ -64,7 +62,7 @@ def _sketch_shard(texts: Sequence[str]) -> tuple[Keys, Positions, Signatures]:
 
 
 @kernel
-def _sketch(words: Keys, bounds: Positions) -> tuple[Keys, Positions, Signatures]:
+def _sketch(words: Keys, bounds: Ints) -> tuple[Keys, Ints, UInts32]:
     texts = len(bounds) - 1
     wordings, sizes = np.empty(texts, np.uint64), np.empty(texts, np.int64)
     signatures = np.full((texts, _HASHES), 0xFFFFFFFF, np.uint32)

@@ -1,16 +1,13 @@
 """Numbering 64-bit keys, with open-addressing hash tables."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lect.compiled import kernel
-
-Keys = NDArray[np.uint64]
-Slots = NDArray[np.int32]
+from lect.core.arrays import Ints, Ints32, Keys
+from lect.runtime.kernels import kernel
 
 
 @kernel
-def find_slot(slots: Slots, known: Keys, key: np.uint64) -> np.uint64:
+def find_slot(slots: Ints32, known: Keys, key: np.uint64) -> np.uint64:
     """The slot that holds the number of `key`, or the empty one (-1) where it would go."""
     mask = np.uint64(len(slots) - 1)
     slot = (key >> np.uint64(32)) & mask
@@ -20,13 +17,13 @@ def find_slot(slots: Slots, known: Keys, key: np.uint64) -> np.uint64:
 
 
 @kernel
-def _fill(slots: Slots, known: Keys) -> None:
+def _fill(slots: Ints32, known: Keys) -> None:
     for number in range(len(known)):
         slots[find_slot(slots, known, known[number])] = number
 
 
 @kernel
-def _find(slots: Slots, known: Keys, keys: Keys) -> NDArray[np.int32]:
+def _find(slots: Ints32, known: Keys, keys: Keys) -> Ints32:
     numbers = np.empty(len(keys), np.int32)
     for position in range(len(keys)):
         numbers[position] = slots[find_slot(slots, known, keys[position])]
@@ -35,7 +32,7 @@ def _find(slots: Slots, known: Keys, keys: Keys) -> NDArray[np.int32]:
 
 @kernel
 def _add(
-    slots: Slots, known: Keys, count: int, keys: Keys, numbers: Slots, first: NDArray[np.int64]
+    slots: Ints32, known: Keys, count: int, keys: Keys, numbers: Ints32, first: Ints
 ) -> tuple[int, int]:
     """Number keys until `known` is full. Gives how many were read, and the new count."""
     for position in range(len(keys)):
@@ -66,11 +63,11 @@ class KeyIndex:
     def keys(self) -> Keys:
         return self._known[: self._count]
 
-    def find(self, keys: Keys) -> NDArray[np.int32]:
+    def find(self, keys: Keys) -> Ints32:
         """Each key's number, or -1."""
         return _find(self.slots, self._known, keys)
 
-    def add(self, keys: Keys) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+    def add(self, keys: Keys) -> tuple[Ints32, Ints]:
         """Each key's number, and the position in `keys` where each new number first stands."""
         numbers, firsts, done = np.empty(len(keys), np.int32), [], 0
         while True:

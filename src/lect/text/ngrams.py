@@ -10,18 +10,16 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lect.compiled import kernel
-from lect.errors import LectError, quoted
-from lect.parallel import imap_threads, map_threads, spans
+from lect.core.arrays import Bools, Bytes, Integers, Ints, Ints32, Keys, Singles, UInts32
+from lect.core.errors import LectError, quoted
+from lect.runtime.kernels import kernel
+from lect.runtime.parallel import imap_threads, map_threads, spans
 from lect.text.characters import FOLDED
-from lect.text.keys import KeyIndex, Keys
-from lect.text.tokens import Points, Positions, extend_key
+from lect.text.keys import KeyIndex
+from lect.text.tokens import extend_key
 from lect.text.units import FeatureOptions, Units, make_units
 
-Ints = NDArray[np.int32]
-Values = NDArray[np.float32]
 CHARACTER_BIT = np.uint64(1 << 63)
 MOST_TEXT_CHARS = 10_000_000
 _SHARD_CHARS = 150_000  # a shard's table then stays in the processor's cache
@@ -31,26 +29,26 @@ _SHARD_CHARS = 150_000  # a shard's table then stays in the processor's cache
 class Counts:
     """Sparse rows. Each has its word features, then from `splits` on its character features."""
 
-    bounds: Positions
-    splits: Positions
-    columns: Ints
-    values: Values
+    bounds: Ints
+    splits: Ints
+    columns: Ints32
+    values: Singles
     width: int
 
     def __len__(self) -> int:
         return len(self.splits)
 
-    def with_values(self, values: Values) -> "Counts":
+    def with_values(self, values: Singles) -> "Counts":
         return Counts(self.bounds, self.splits, self.columns, values, self.width)
 
-    def take(self, rows: NDArray[np.integer]) -> "Counts":
+    def take(self, rows: Integers) -> "Counts":
         return self._spans(self.bounds[rows], self.splits[rows], self.bounds[rows + 1])
 
     def words(self) -> "Counts":
         """The rows without their character features."""
         return self._spans(self.bounds[:-1], self.splits, self.splits)
 
-    def _spans(self, starts: Positions, splits: Positions, ends: Positions) -> "Counts":
+    def _spans(self, starts: Ints, splits: Ints, ends: Ints) -> "Counts":
         bounds = np.concatenate([[0], np.cumsum(ends - starts)])
         columns, values = np.empty(bounds[-1], np.int32), np.empty(bounds[-1], np.float32)
         _copy_spans(self.columns, starts, bounds, columns)
@@ -67,7 +65,7 @@ class Counts:
 class Vocabulary:
     keys: Keys
     """Ascending."""
-    spellings: tuple[Points, Positions, Positions] | None = None
+    spellings: tuple[UInts32, Ints, Ints] | None = None
     """Code points, and each feature's span of them."""
 
     def __len__(self) -> int:
@@ -81,7 +79,7 @@ class Vocabulary:
     def word_features(self) -> int:
         return int(np.searchsorted(self.keys, CHARACTER_BIT))
 
-    def names(self, columns: NDArray[np.integer] | slice = slice(None)) -> list[str]:
+    def names(self, columns: Integers | slice = slice(None)) -> list[str]:
         """Word n-grams as they are; character n-grams in square brackets."""
         assert self.spellings is not None
         points, starts, ends = self.spellings
@@ -96,16 +94,16 @@ class Vocabulary:
 
 
 @dataclass
-class _Part:
+class _ShardCounts:
     """One shard's counts of one kind of unit, with features numbered within the shard."""
 
-    bounds: Positions
-    features: Ints
-    counts: Values
+    bounds: Ints
+    features: Ints32
+    counts: Singles
     keys: Keys
-    texts_with: Ints
-    first_units: Ints
-    lengths: NDArray[np.uint8]
+    texts_with: Ints32
+    first_units: Ints32
+    lengths: Bytes
     units: Units | None
     are_words: bool
 
@@ -158,8 +156,8 @@ def count_and_learn(
 
 
 def _vocabulary(
-    index: KeyIndex, is_kept: NDArray[np.bool_], spelled: list[Points], lengths: list[Positions]
-) -> tuple[Vocabulary, Ints]:
+    index: KeyIndex, is_kept: Bools, spelled: list[UInts32], lengths: list[Ints]
+) -> tuple[Vocabulary, Ints32]:
     """The kept features in the order of their keys, and each feature's column or -1."""
     keys, sizes, points = (
         np.sort(index.keys[is_kept]),
@@ -186,7 +184,7 @@ def count_known(texts: Sequence[str], options: FeatureOptions, vocabulary: Vocab
     """Count the features of a vocabulary."""
     index = vocabulary.index
 
-    def count(shard: Sequence[str]) -> list[tuple[_Part, Ints]]:
+    def count(shard: Sequence[str]) -> list[tuple[_ShardCounts, Ints32]]:
         found = [(part, index.find(part.keys)) for part in _count_shard(shard, options)]
         for part, _ in found:
             part.shrink()
@@ -195,7 +193,7 @@ def count_known(texts: Sequence[str], options: FeatureOptions, vocabulary: Vocab
     return _assemble(map_threads(count, text_shards(texts)), len(vocabulary))
 
 
-def occurrences(units: Units) -> tuple[Keys, Positions, Positions]:
+def occurrences(units: Units) -> tuple[Keys, Ints, Ints]:
     """Every n-gram of a single text: its key, its first unit and its length."""
     shortest, longest = units.sizes
     count = len(units.keys)
@@ -206,9 +204,7 @@ def occurrences(units: Units) -> tuple[Keys, Positions, Positions]:
     return keys[:made], first[fits], length[fits] + shortest
 
 
-def spell(
-    units: Units, first: NDArray[np.integer], lengths: NDArray[np.uint8]
-) -> tuple[Points, Positions]:
+def spell(units: Units, first: Integers, lengths: Bytes) -> tuple[UInts32, Ints]:
     """The code points of n-grams end to end, and how many each has."""
     if units.spelling is not None:
         points, sizes = _gather(*units.spelling, first.astype(np.int64), lengths)
@@ -233,21 +229,21 @@ def text_shards(texts: Sequence[str], size: int = _SHARD_CHARS) -> Iterator[Sequ
                 return
 
 
-def _count_shard(texts: Sequence[str], options: FeatureOptions) -> list[_Part]:
+def _count_shard(texts: Sequence[str], options: FeatureOptions) -> list[_ShardCounts]:
     if len(longest := max(texts, key=len, default="")) > MOST_TEXT_CHARS:
         raise LectError(
             f"The text {quoted(longest)} has {len(longest):,} characters; the limit is "
             f"{MOST_TEXT_CHARS:,}. Cut it into chapters or passages."
         )
     return [
-        _Part(
+        _ShardCounts(
             *_count(units.keys, units.bounds, *units.sizes, units.are_words), units, units.are_words
         )
         for units in make_units(texts, options)[1]
     ]
 
 
-def _assemble(shards: list[list[tuple[_Part, Ints]]], width: int) -> Counts:
+def _assemble(shards: list[list[tuple[_ShardCounts, Ints32]]], width: int) -> Counts:
     """Join shards' parts into one matrix, given each part's map from features to columns."""
     sizes = [sum(int(part.texts_with[to >= 0].sum()) for part, to in parts) for parts in shards]
     entries = np.cumsum([0, *sizes])
@@ -285,8 +281,8 @@ def _ngram_keys(units: Keys, shortest: int, longest: int, are_words: bool, keys:
 
 @kernel
 def _count(
-    units: Keys, texts: Positions, shortest: int, longest: int, are_words: bool
-) -> tuple[Positions, Ints, Values, Keys, Ints, Ints, NDArray[np.uint8]]:
+    units: Keys, texts: Ints, shortest: int, longest: int, are_words: bool
+) -> tuple[Ints, Ints32, Singles, Keys, Ints32, Ints32, Bytes]:
     each = longest - shortest + 1
     most = len(units) * each
     size = 16
@@ -341,13 +337,13 @@ def _count(
 
 @kernel
 def _interleave(
-    words: tuple[Positions, Ints, Values, Ints],
-    chars: tuple[Positions, Ints, Values, Ints],
+    words: tuple[Ints, Ints32, Singles, Ints32],
+    chars: tuple[Ints, Ints32, Singles, Ints32],
     at: int,
-    splits: Positions,
-    ends: Positions,
-    columns: Ints,
-    values: Values,
+    splits: Ints,
+    ends: Ints,
+    columns: Ints32,
+    values: Singles,
 ) -> None:
     for row in range(len(ends)):
         for kind in range(2):
@@ -362,7 +358,7 @@ def _interleave(
 
 
 @kernel
-def _copy_spans(source: Ints, starts: Positions, bounds: Positions, target: Ints) -> None:
+def _copy_spans(source: Ints32, starts: Ints, bounds: Ints, target: Ints32) -> None:
     for span in range(len(starts)):
         given, wanted = source[starts[span] :], target[bounds[span] : bounds[span + 1]]
         for at in range(len(wanted)):
@@ -371,8 +367,8 @@ def _copy_spans(source: Ints, starts: Positions, bounds: Positions, target: Ints
 
 @kernel
 def _gather(
-    points: Points, starts: Positions, ends: Positions, first: Positions, lengths: NDArray[np.uint8]
-) -> tuple[Points, Positions]:
+    points: UInts32, starts: Ints, ends: Ints, first: Ints, lengths: Bytes
+) -> tuple[UInts32, Ints]:
     """Runs of spans, with a space between the spans of a run."""
     sizes = np.empty(len(first), np.int64)
     total = 0

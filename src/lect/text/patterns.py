@@ -10,13 +10,13 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lect.compiled import kernel
+from lect.core.arrays import Bools, Bytes, Ints, Ints32, Keys, UInts32
+from lect.runtime.kernels import kernel
 from lect.text.characters import CLASSES, FOLDED, UNSPACED, code_points
-from lect.text.keys import KeyIndex, Keys, Slots, find_slot
+from lect.text.keys import KeyIndex, find_slot
 from lect.text.spellings import scan_for_matching
-from lect.text.tokens import PUNCTUATION, Points, Positions, Tokens, extend_key, word_keys
+from lect.text.tokens import PUNCTUATION, Tokens, extend_key, word_keys
 
 # Two Linear B letters stand in for * and ?, so that the tokenizer keeps them inside words.
 _ANY, _ONE = "\U00010000", "\U00010001"
@@ -28,34 +28,34 @@ _LITERAL_START = re.compile(f"[^{_ANY}{_ONE}]*")
 class Matches(NamedTuple):
     """A row for each pattern that fits a longest match, in the order of the texts."""
 
-    starts: Positions
-    ends: Positions
+    starts: Ints
+    ends: Ints
     """The tokens from start up to end."""
-    phrases: Positions
+    phrases: Ints
     """Which phrase fits; see `Patterns.phrase_of`."""
 
 
 class _Pieces(NamedTuple):
-    slots: Slots
+    slots: Ints32
     start_keys: Keys
     """The pieces' distinct literal starts."""
-    by_start: Positions
+    by_start: Ints
     """Start i has the pieces from by_start[i] up to by_start[i + 1]."""
-    points: Points
-    bounds: Positions
-    wild_after: NDArray[np.bool_]
+    points: UInts32
+    bounds: Ints
+    wild_after: Bools
     """Whether any piece has its first wildcard after so many characters."""
 
 
 class _Trie(NamedTuple):
     """Node 0 is the root, and edge i leads to node i + 1."""
 
-    slots: Slots
+    slots: Ints32
     edges: Keys
-    first: Positions
+    first: Ints
     """The node after the root for each step, or 0."""
-    final: NDArray[np.bool_]
-    inner: NDArray[np.bool_]
+    final: Bools
+    inner: Bools
 
 
 class Patterns:
@@ -178,7 +178,7 @@ def _edge_key(node: int, step: int) -> np.uint64:
 
 
 @kernel
-def _edge_keys(nodes: Positions, steps: Positions) -> Keys:
+def _edge_keys(nodes: Ints, steps: Ints) -> Keys:
     keys = np.empty(len(nodes), np.uint64)
     for edge in range(len(nodes)):
         keys[edge] = _edge_key(nodes[edge], steps[edge])
@@ -187,7 +187,7 @@ def _edge_keys(nodes: Positions, steps: Positions) -> Keys:
 
 @kernel
 def _fits(
-    pattern: Points, at: int, stop: int, points: Points, folded: Points, position: int, end: int
+    pattern: UInts32, at: int, stop: int, points: UInts32, folded: UInts32, position: int, end: int
 ) -> bool:
     """Wildcard matching that only ever returns to the last star, so it never blows up."""
     star, resume = -1, 0
@@ -210,15 +210,15 @@ def _fits(
 
 @kernel
 def _pieces_of_types(
-    points: Points,
-    folded: Points,
-    starts: Positions,
-    ends: Positions,
-    kinds: NDArray[np.uint8],
+    points: UInts32,
+    folded: UInts32,
+    starts: Ints,
+    ends: Ints,
+    kinds: Bytes,
     keys: Keys,
     empty_key: np.uint64,
     pieces: _Pieces,
-) -> tuple[Positions, Positions]:
+) -> tuple[Ints, Ints]:
     """For each distinct token, the pieces that fit it. No wildcard fits punctuation."""
     slots, start_keys, by_start, pattern, pattern_bounds, wild_after = pieces
     bounds = np.zeros(len(starts) + 1, np.int64)
@@ -244,15 +244,15 @@ def _pieces_of_types(
 
 @kernel
 def _longest_matches(
-    candidates: Positions,
-    types: NDArray[np.int32],
-    starts: Positions,
-    ends: Positions,
-    text_bounds: Positions,
-    piece_bounds: Positions,
-    pieces: Positions,
+    candidates: Ints,
+    types: Ints32,
+    starts: Ints,
+    ends: Ints,
+    text_bounds: Ints,
+    piece_bounds: Ints,
+    pieces: Ints,
     trie: _Trie,
-) -> tuple[Positions, Positions, Positions]:
+) -> tuple[Ints, Ints, Ints]:
     slots, edges, first, final, inner = trie
     # Nodes reached, token after token. A trie reaches each node once at most.
     reached = np.zeros(len(final) + 1, np.int64)

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lect.compiled import kernel
+from lect.core.arrays import Bools, Bytes, Ints, UInts32
+from lect.runtime.kernels import kernel
 from lect.text.characters import CLASSES, FOLDED, LETTER, code_points
-from lect.text.tokens import Points, Positions, Tokens, scan
+from lect.text.tokens import Tokens, scan
 
 # French, Italian and Catalan.
 _ELIDED = (
@@ -24,7 +24,7 @@ _FULL_WIDTH, _FULL_WIDTH_END, _FULL_WIDTH_SHIFT = 0xFF01, 0xFF5E, 0xFEE0
 
 
 @cache
-def _tables() -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+def _tables() -> tuple[Ints, Bools]:
     code_points("".join(map(chr, range(128))))  # full-width forms become these
     words = np.array([int.from_bytes(word.encode(), "little") for word in _ELIDED.split()])
     vowels = np.zeros(512, np.bool_)
@@ -41,12 +41,12 @@ def scan_for_matching(texts: Sequence[str]) -> Tokens:
 
 @kernel
 def _adjust(
-    points: Points,
-    lengths: Positions,
-    classes: NDArray[np.uint8],
-    folded: Points,
-    elided: NDArray[np.int64],
-    vowels: NDArray[np.bool_],
+    points: UInts32,
+    lengths: Ints,
+    classes: Bytes,
+    folded: UInts32,
+    elided: Ints,
+    vowels: Bools,
 ) -> None:
     for at in range(len(points)):
         is_wide = (points[at] >= _FULL_WIDTH) & (points[at] <= _FULL_WIDTH_END)

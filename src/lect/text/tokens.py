@@ -13,9 +13,9 @@ from functools import cached_property, lru_cache
 from html import unescape
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lect.compiled import kernel
+from lect.core.arrays import Bools, Bytes, Integers, Ints, Keys, UInts32
+from lect.runtime.kernels import kernel
 from lect.text.characters import (
     CLASSES,
     COMPOSES,
@@ -33,9 +33,6 @@ from lect.text.characters import (
 
 WORD, NUMBER, HASHTAG, MENTION, URL, EMAIL, EMOJI, PUNCTUATION = range(8)
 
-Points = NDArray[np.uint32]
-Classes = NDArray[np.uint8]
-Positions = NDArray[np.int64]
 
 _ENTITY = re.compile(r"&(?:[A-Za-z]{2,8}|#\d{1,7}|#[xX][0-9A-Fa-f]{1,6});")
 _unescape = lru_cache(1024)(unescape)
@@ -63,34 +60,34 @@ def normalize(text: str) -> str:
 class Tokens:
     """The tokens of some texts, as spans of the normalized texts end to end."""
 
-    points: Points
-    starts: Positions
-    ends: Positions
-    kinds: NDArray[np.uint8]
-    bounds: Positions
+    points: UInts32
+    starts: Ints
+    ends: Ints
+    kinds: Bytes
+    bounds: Ints
     """Text i has the tokens from bounds[i] up to bounds[i + 1]."""
 
     @cached_property
     def text(self) -> str:
         return str(self.points.data, "utf-32-le", "surrogatepass")
 
-    def keys(self, lowercase: bool = True) -> NDArray[np.uint64]:
+    def keys(self, lowercase: bool = True) -> Keys:
         """A 64-bit hash for each token. Stored models depend on it, so it never changes."""
         return _span_keys(self.points, self.starts, self.ends, FOLDED, lowercase)
 
-    def strings(self, which: NDArray[np.integer] | slice = slice(None)) -> list[str]:
+    def strings(self, which: Integers | slice = slice(None)) -> list[str]:
         """Tokens as written."""
         spans = zip(self.starts[which].tolist(), self.ends[which].tolist(), strict=True)
         text = self.text
         return [text[start:end] for start, end in spans]
 
-    def select(self, keep: NDArray[np.bool_]) -> "Tokens":
+    def select(self, keep: Bools) -> "Tokens":
         kept = np.flatnonzero(keep)
         starts, ends, kinds = self.starts.take(kept), self.ends.take(kept), self.kinds.take(kept)
         return Tokens(self.points, starts, ends, kinds, kept.searchsorted(self.bounds))
 
 
-def scan(texts: Sequence[str], adjust: Callable[[Points, Positions], None] | None = None) -> Tokens:
+def scan(texts: Sequence[str], adjust: Callable[[UInts32, Ints], None] | None = None) -> Tokens:
     """Tokenize many texts at once. Memory is some 20 bytes a character, so pass a few MB.
 
     `adjust` may first change the normalized texts' characters in place, given their lengths.
@@ -105,7 +102,7 @@ def scan(texts: Sequence[str], adjust: Callable[[Points, Positions], None] | Non
     return Tokens(points, *_scan(points, lengths, CLASSES))
 
 
-def _joined(texts: Sequence[str]) -> tuple[Points, Positions]:
+def _joined(texts: Sequence[str]) -> tuple[UInts32, Ints]:
     return code_points("".join(texts)), np.fromiter(map(len, texts), np.int64, len(texts))
 
 
@@ -119,7 +116,7 @@ def tokenize(text: str, lowercase: bool = True) -> list[str]:
     return [token.lower() for token in tokens] if lowercase else tokens
 
 
-def word_keys(words: Sequence[str], lowercase: bool = True) -> NDArray[np.uint64]:
+def word_keys(words: Sequence[str], lowercase: bool = True) -> Keys:
     """The key that each string has as one whole token."""
     normalized = list(map(normalize, words))
     bounds = np.cumsum([0, *map(len, normalized)], dtype=np.int64)
@@ -135,9 +132,7 @@ def extend_key(key: np.uint64, value: np.uint64) -> np.uint64:
 
 
 @kernel
-def _span_keys(
-    points: Points, starts: Positions, ends: Positions, folded: Points, lowercase: bool
-) -> NDArray[np.uint64]:
+def _span_keys(points: UInts32, starts: Ints, ends: Ints, folded: UInts32, lowercase: bool) -> Keys:
     keys = np.empty(len(starts), np.uint64)
     for token in range(len(starts)):
         key = np.uint64(0x243F6A8885A308D3)
@@ -149,7 +144,7 @@ def _span_keys(
 
 
 @kernel
-def _settle(points: Points, lengths: Positions, composes: NDArray[np.bool_]) -> Positions:
+def _settle(points: UInts32, lengths: Ints, composes: Bools) -> Ints:
     """Straighten apostrophes in place, and list the texts that `normalize` may change further."""
     unsettled, count, start = np.empty(len(lengths), np.int64), 0, 0
     for text in range(len(lengths)):
@@ -169,8 +164,8 @@ def _settle(points: Points, lengths: Positions, composes: NDArray[np.bool_]) -> 
 
 @kernel
 def _replaced(
-    points: Points, lengths: Positions, which: Positions, new: Points, new_lengths: Positions
-) -> Points:
+    points: UInts32, lengths: Ints, which: Ints, new: UInts32, new_lengths: Ints
+) -> UInts32:
     """The texts' points with some texts replaced. `lengths` change in place."""
     joined = np.empty(len(points) + len(new), np.uint32)
     done = start = new_start = size = 0
@@ -193,7 +188,7 @@ def _is_alphanumeric(kind: int) -> bool:
 
 
 @kernel
-def _word_end(points: Points, at: int, stop: int, classes: Classes) -> tuple[int, bool]:
+def _word_end(points: UInts32, at: int, stop: int, classes: Bytes) -> tuple[int, bool]:
     """Where the word that starts at `at` ends, and whether it has a letter."""
     has_letter = False
     while at < stop:
@@ -213,7 +208,7 @@ def _word_end(points: Points, at: int, stop: int, classes: Classes) -> tuple[int
 
 
 @kernel
-def _url_end(points: Points, start: int, stop: int, classes: Classes) -> int:
+def _url_end(points: UInts32, start: int, stop: int, classes: Bytes) -> int:
     """Where the URL that starts at `start` ends; `start` if there is none."""
     for prefix in range(len(_URL_STARTS)):
         at = start
@@ -234,7 +229,7 @@ def _url_end(points: Points, start: int, stop: int, classes: Classes) -> int:
 
 
 @kernel
-def _domain_end(points: Points, at: int, stop: int, classes: Classes) -> int:
+def _domain_end(points: UInts32, at: int, stop: int, classes: Bytes) -> int:
     """Where the dotted name that starts at `at` ends; 0 if there is none."""
     end, dotted = 0, False
     for position in range(at, min(stop, at + 4 * _LONGEST_EMAIL_PART)):
@@ -250,7 +245,7 @@ def _domain_end(points: Points, at: int, stop: int, classes: Classes) -> int:
 
 
 @kernel
-def _symbol_end(points: Points, start: int, stop: int, classes: Classes) -> int:
+def _symbol_end(points: UInts32, start: int, stop: int, classes: Bytes) -> int:
     """Where the emoji, unspaced character or run of punctuation at `start` ends."""
     kind, at = classes[points[start]], start + 1
     if kind == FLAG and at < stop and classes[points[at]] == FLAG:
@@ -269,9 +264,7 @@ def _symbol_end(points: Points, start: int, stop: int, classes: Classes) -> int:
 
 
 @kernel
-def _scan(
-    points: Points, lengths: Positions, classes: Classes
-) -> tuple[Positions, Positions, NDArray[np.uint8], Positions]:
+def _scan(points: UInts32, lengths: Ints, classes: Bytes) -> tuple[Ints, Ints, Bytes, Ints]:
     starts = np.empty(len(points), np.int64)
     ends = np.empty(len(points), np.int64)
     kinds = np.empty(len(points), np.uint8)

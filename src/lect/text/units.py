@@ -7,14 +7,14 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lect.compiled import kernel
-from lect.errors import LectError, check_choice, unknown
+from lect.core.arrays import Ints, Keys, UInts32
+from lect.core.errors import LectError, check_choice, unknown
+from lect.runtime.kernels import kernel
 from lect.text import tokens as tokenizer
 from lect.text.characters import FOLDED, code_points
 from lect.text.keys import KeyIndex
-from lect.text.tokens import Points, Positions, Tokens
+from lect.text.tokens import Tokens
 
 LONGEST_NGRAM = 10
 _LANGUAGE_CODES = {
@@ -62,14 +62,14 @@ class FeatureOptions:
 class Units:
     """Words or characters in order. Text i has the units from bounds[i] up to bounds[i + 1]."""
 
-    keys: NDArray[np.uint64]
-    bounds: Positions
+    keys: Keys
+    bounds: Ints
     sizes: tuple[int, int]
     """The shortest and longest n-gram to make of them."""
     are_words: bool
-    starts: Positions
+    starts: Ints
     """Where each unit begins in the tokenized text."""
-    spelling: tuple[Points, Positions, Positions] | None
+    spelling: tuple[UInts32, Ints, Ints] | None
     """For words, code points and each word's span of them. A character's key is its spelling."""
     folded: bool = False
     """Whether the keys are of that spelling in lower case."""
@@ -155,7 +155,7 @@ def _word_units(tokens: Tokens, sizes: tuple[int, int], lowercase: bool, stem: s
 
 
 @kernel
-def _cut_to_domains(points: Points, starts: Positions, ends: Positions, urls: Positions) -> None:
+def _cut_to_domains(points: UInts32, starts: Ints, ends: Ints, urls: Ints) -> None:
     for token in urls:
         # The first 8 characters hold the slashes of "https://".
         for at in range(starts[token] + 8, ends[token]):
@@ -166,8 +166,8 @@ def _cut_to_domains(points: Points, starts: Positions, ends: Positions, urls: Po
 
 @kernel
 def _characters(
-    points: Points, starts: Positions, ends: Positions, texts: Positions, folded: Points, fold: bool
-) -> tuple[NDArray[np.uint64], Positions, Positions]:
+    points: UInts32, starts: Ints, ends: Ints, texts: Ints, folded: UInts32, fold: bool
+) -> tuple[Keys, Ints, Ints]:
     """The tokens' characters, with one space for each gap and at both ends of a text."""
     keys = np.empty(len(points) + 2 * len(texts), np.uint64)
     origins = np.empty(len(keys), np.int64)

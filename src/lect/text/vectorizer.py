@@ -7,10 +7,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from lect.errors import LectError, check_choice
-from lect.io.cells import as_texts
-from lect.messages import working
-from lect.model import Estimator
+from lect.core.errors import LectError, check_choice
+from lect.core.estimator import Estimator
+from lect.core.messages import working
+from lect.io.columns.cells import as_texts
 from lect.text.ngrams import Counts, count_and_learn, count_known
 from lect.text.units import FeatureOptions
 from lect.text.weighting import WEIGHTINGS, inverse_frequency, texts_with, weigh

@@ -1,23 +1,22 @@
 """Binary, count and TF-IDF weights."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from lect.compiled import kernel
-from lect.parallel import map_threads, spans
-from lect.text.ngrams import Counts, Ints, Values
-from lect.text.tokens import Positions
+from lect.core.arrays import Integers, Ints, Ints32, Singles
+from lect.runtime.kernels import kernel
+from lect.runtime.parallel import map_threads, spans
+from lect.text.ngrams import Counts
 
 WEIGHTINGS = ("tfidf", "count", "binary")
 _BLOCK_ROWS = 1024
 
 
-def texts_with(counts: Counts) -> Ints:
+def texts_with(counts: Counts) -> Ints32:
     """For each feature, how many rows have it."""
     return column_frequencies(counts.columns, counts.width)
 
 
-def inverse_frequency(texts_having: NDArray[np.integer], texts: int, least: int = 1) -> Values:
+def inverse_frequency(texts_having: Integers, texts: int, least: int = 1) -> Singles:
     """Smoothed IDF; 0 for a feature in fewer than `least` texts, which takes it out of use."""
     by_count = (np.log((1 + texts) / (1 + np.arange(texts + 1))) + 1).astype(np.float32)
     by_count[:least] = 0
@@ -41,7 +40,7 @@ def term_frequencies(counts: Counts, weighting: str) -> Counts:
     return counts.with_values(values)
 
 
-def weigh(counts: Counts, weighting: str, idf: Values) -> Counts:
+def weigh(counts: Counts, weighting: str, idf: Singles) -> Counts:
     """Weighted rows. TF-IDF rows have length 1, shared equally by words and characters."""
     frequencies = term_frequencies(counts, weighting)
     if weighting != "tfidf":
@@ -56,7 +55,7 @@ def weigh(counts: Counts, weighting: str, idf: Values) -> Counts:
 
 
 @kernel
-def column_frequencies(columns: Ints, width: int) -> Ints:
+def column_frequencies(columns: Ints32, width: int) -> Ints32:
     """How often each column number occurs; quicker than `np.bincount` on 32-bit numbers."""
     found = np.zeros(width, np.int32)
     for column in columns:
@@ -65,9 +64,7 @@ def column_frequencies(columns: Ints, width: int) -> Ints:
 
 
 @kernel
-def _scale_rows(
-    bounds: Positions, splits: Positions, columns: Ints, values: Values, idf: Values
-) -> None:
+def _scale_rows(bounds: Ints, splits: Ints, columns: Ints32, values: Singles, idf: Singles) -> None:
     squares = np.zeros(2)
     for row in range(len(splits)):
         edges = np.uint64(bounds[row]), np.uint64(splits[row]), np.uint64(bounds[row + 1])

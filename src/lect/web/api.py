@@ -13,11 +13,11 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from lect.errors import LectError, check_choice
+from lect.core.errors import LectError, check_choice
+from lect.core.messages import muted
+from lect.core.results import jsonable
 from lect.io import Table, write_table
 from lect.io.paths import scratch_folder
-from lect.messages import muted
-from lect.results import jsonable
 
 MOST_JSON_BYTES = 1 << 20
 PRIVATE = {"cache-control": "no-store"}

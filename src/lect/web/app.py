@@ -2,10 +2,9 @@
 
 import re
 import sqlite3
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass
-from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -18,29 +17,16 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 import lect
-from lect.errors import LectError
+from lect.core.errors import LectError
+from lect.core.messages import logger
 from lect.io import PathLike
-from lect.io.database import is_database
-from lect.io.modelfile import is_model_file
-from lect.messages import logger
+from lect.io.storage.database import is_database
+from lect.io.storage.modelfile import is_model_file
 from lect.web.api import reply
 from lect.web.guards import HOST_COOKIE, Guards, is_host, require_host, set_cookie
-from lect.web.pages import Page, Site, render
 from lect.web.settings import Settings
+from lect.web.site import Page, Site, render
 
-# By kind of file, the module whose `build(model, site)` makes its page. A file that is no model
-# comes as `site.source`, with None for the model.
-PAGE_MODULES = {
-    "dialect": "quiz",
-    "questions": "quiz",
-    "next-word": "typing_page",
-    "text-classifier": "classifier",
-    "text-regressor": "classifier",
-    "table-classifier": "table",
-    "table-regressor": "table",
-    "table-imputer": "table",
-    "coding-round": "coding",
-}
 _STOCK_CAUSES = {
     "Not Found": "There is nothing at this address.",
     "Method Not Allowed": "This address doesn't take that method. The API mostly takes POST.",
@@ -106,7 +92,23 @@ def _mount(site: Site) -> Mounted:
         kind = model.kind
     else:
         kind = "questions"
-    return Mounted(kind, site, import_module(f"lect.web.{PAGE_MODULES[kind]}").build(model, site))
+    return Mounted(kind, site, _page_builder(kind)(model, site))
+
+
+def _page_builder(kind: str) -> Callable[[Any, Site], Page]:
+    """Only the tasks that are served are imported. A file that is no model is `site.source`."""
+    build: Callable[[Any, Site], Page]
+    if kind in ("dialect", "questions"):
+        from lect.web.quiz import build
+    elif kind == "next-word":
+        from lect.web.pages.typing_page import build
+    elif kind == "coding-round":
+        from lect.web.pages.coding import build
+    elif kind in ("text-classifier", "text-regressor"):
+        from lect.web.pages.classifier import build
+    else:
+        from lect.web.pages.table import build
+    return build
 
 
 async def _home(request: Request) -> Response:

@@ -13,7 +13,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from lect.errors import quoted
+from lect.core.errors import quoted
 from lect.web.settings import Settings, is_loopback
 
 _POLICY = (

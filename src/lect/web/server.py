@@ -12,9 +12,9 @@ import uvicorn
 from starlette.applications import Starlette
 from threadpoolctl import threadpool_limits
 
-from lect.errors import LectError
+from lect.core.errors import LectError
+from lect.core.messages import logger, printable, progress
 from lect.io import PathLike
-from lect.messages import logger, printable, progress
 from lect.web.app import create_app
 from lect.web.settings import Settings
 

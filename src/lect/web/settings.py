@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from lect.errors import LectError, quoted
+from lect.core.errors import LectError, quoted
 
 _SHORTEST_TOKEN = 16
 

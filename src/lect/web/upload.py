@@ -12,12 +12,12 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from lect.errors import LectError
+from lect.core.errors import LectError
+from lect.core.messages import muted
 from lect.io import ReadOptions, Table, read_table
-from lect.io.database import is_database
 from lect.io.paths import scratch_folder
+from lect.io.storage.database import is_database
 from lect.io.tables.workbook import unpacked_bytes
-from lect.messages import muted
 from lect.web.api import download, download_format, read_bytes
 from lect.web.guards import is_host
 

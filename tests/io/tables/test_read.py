@@ -7,7 +7,7 @@ import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from lect.errors import LectError
+from lect.core.errors import LectError
 from lect.io import (
     ReadOptions,
     as_table,
@@ -17,7 +17,7 @@ from lect.io import (
 )
 from lect.io.exports.base import Header
 from lect.io.tables import delimited
-from lect.io.tables.layout import Layout
+from lect.io.tables.layout import DelimitedLayout
 
 ROWS = [
     ("1", "Größe, café; naïve", "Yes"),
@@ -240,7 +240,7 @@ CELL = st.sampled_from(
 )
 def test_the_fast_parser_agrees_with_the_careful_one_or_declines(width, rows, ending):
     block = "".join(",".join(row) + ending for row in rows)
-    layout = Layout(",", Header(list("abc"[:width])))
+    layout = DelimitedLayout(",", Header(list("abc"[:width])))
     parser = delimited._Parser(layout, "f", 1, ReadOptions())
     if (fast := parser._regular(block)) is not None:
         [(frame, starts, lines)] = parser._by_row(block, iter([]))

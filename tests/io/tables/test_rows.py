@@ -9,8 +9,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from lect import LectError, ReadOptions, read_table, write_table
+from lect.core.messages import collect_notes
 from lect.io.tables import delimited
-from lect.messages import collect_notes
 
 PROPERTY = settings(
     max_examples=120,

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from lect import using
-from lect.errors import LectError
+from lect.core.errors import LectError
 from lect.io import atomic_path, read_table, write_table
 from lect.io.stream import extend_files
 from lect.io.writing.output import Output

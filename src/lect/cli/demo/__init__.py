@@ -1,24 +1,22 @@
 """`lect demo`. Each module here shows one task, and its `run` gives the result and its files."""
 
 import sys
-from importlib import import_module
 from pathlib import Path
-from pkgutil import iter_modules
 
-from lect.cli.common import COMMON, Common, Output
-from lect.cli.serve import HOSTING, Hosting
-from lect.errors import LectError, check_choice
-from lect.messages import logger, working
-from lect.results import Facts
+from lect.cli.commands.serve import HOSTING, HostingOptions
+from lect.cli.common import COMMON, CommonOptions, OutputPath
+from lect.core.errors import LectError, check_choice
+from lect.core.messages import logger, working
+from lect.core.results import Facts
 
 
 def demo(
     *,
-    output: Output = Path("lect-demo"),
+    output: OutputPath = Path("lect-demo"),
     only: str | None = None,
     serve: bool = False,
-    hosting: Hosting = HOSTING,
-    common: Common = COMMON,
+    hosting: HostingOptions = HOSTING,
+    common: CommonOptions = COMMON,
 ) -> None:
     """Run every task on built-in data.
 
@@ -27,7 +25,10 @@ def demo(
         only: Run just this task, such as classify or dialect.
         serve: Then open every model's page, and a coding round, in a browser.
     """
-    tasks = [module.name for module in iter_modules(__path__)]
+    from lect.cli.demo import authors, classify, coders, dialect, nextword, scale, shares, table
+
+    modules = (authors, classify, coders, dialect, nextword, scale, shares, table)
+    tasks = {module.__name__.rpartition(".")[2]: module for module in modules}
     if only is not None:
         check_choice("task", only, tasks)
     output.mkdir(parents=True, exist_ok=True)
@@ -36,7 +37,7 @@ def demo(
         run.spinner.close()
         for task in [only] if only else tasks:
             with working(f"Running the {task} demo"):
-                module = import_module(f"{__name__}.{task}")
+                module = tasks[task]
                 results[task], files = module.run(output, common.seed)
             servable += [file for file in files if file.suffix in (".lect", ".db")]
             if not common.json:

@@ -5,10 +5,10 @@ from pathlib import Path
 import polars as pl
 
 from lect.authors import attribute_authors
+from lect.core.results import Result
 from lect.datasets.state_of_the_union import load_state_of_the_union
 from lect.io import write_table
 from lect.report import write_report
-from lect.results import Result
 
 
 def run(folder: Path, seed: int) -> tuple[Result, list[Path]]:

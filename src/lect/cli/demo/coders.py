@@ -3,8 +3,8 @@
 from pathlib import Path
 
 import lect
+from lect.core.results import Result
 from lect.datasets.simulated_codes import load_simulated_codes
-from lect.results import Result
 
 _CODEBOOK = {
     "economy": "Jobs, taxes, trade, business and the budget",

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from lect.core.results import Result
 from lect.datasets.simulated_dialect_survey import load_simulated_dialect_survey
 from lect.dialect import DialectModel
 from lect.io import write_table
 from lect.report import write_report
 from lect.report.dialect import write_atlas
-from lect.results import Result
 
 _RESPONDENTS, _FOR_TESTING = 2500, 500
 

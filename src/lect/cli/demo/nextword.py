@@ -4,11 +4,11 @@ from pathlib import Path
 
 import polars as pl
 
+from lect.core.results import Result
 from lect.datasets.state_of_the_union import load_state_of_the_union
 from lect.io import write_table
 from lect.nextword import NextWordModel
 from lect.report import write_report
-from lect.results import Result
 
 _SINCE, _HELD_PRESIDENT = 1970, "Obama"
 

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import polars as pl
 
-from lect.classify.sample import draw_sample
-from lect.classify.shares import estimate_shares
+from lect.core.results import Result
 from lect.datasets.state_of_the_union import load_state_of_the_union
+from lect.inference.sampling import draw_sample
 from lect.io import write_table
 from lect.report import write_report
-from lect.results import Result
+from lect.workflows.shares import estimate_shares
 
 
 def run(folder: Path, seed: int) -> tuple[Result, list[Path]]:

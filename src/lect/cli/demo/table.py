@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from lect.core.results import Result
 from lect.datasets.penguins import load_penguins
 from lect.io import write_table
 from lect.report import write_report
-from lect.results import Result
 from lect.tabular import NeighborsClassifier, NeighborsImputer
 
 

@@ -4,7 +4,7 @@ import re
 from importlib.util import find_spec
 from pathlib import Path
 
-from lect.errors import LectError
+from lect.core.errors import LectError
 from lect.io.dictionaries.entries import Lexicon, numbered_lines
 from lect.io.dictionaries.liwc import read_liwc
 from lect.io.dictionaries.nested import read_yaml

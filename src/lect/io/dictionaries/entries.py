@@ -3,9 +3,9 @@
 import re
 from dataclasses import dataclass, field, replace
 
-from lect.errors import LectError, quoted
-from lect.io.numbers import LARGEST_WEIGHT
-from lect.messages import note
+from lect.core.errors import LectError, quoted
+from lect.core.messages import note
+from lect.io.columns.numbers import LARGEST_WEIGHT
 
 MAX_DEPTH = 20
 MAX_ENTRY_CHARS = 500

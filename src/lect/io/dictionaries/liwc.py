@@ -2,7 +2,8 @@
 
 import re
 
-from lect.errors import listed, quoted
+from lect.core.errors import listed, quoted
+from lect.core.messages import note
 from lect.io.dictionaries.entries import (
     Category,
     Condition,
@@ -11,7 +12,6 @@ from lect.io.dictionaries.entries import (
     Outline,
     numbered_lines,
 )
-from lect.messages import note
 
 _CATEGORY = re.compile(r"\s*(?:([0-9]{1,9})\s+)?(.*)")
 _CODE = re.compile(

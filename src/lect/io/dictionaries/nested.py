@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-from lect.errors import quoted
+from lect.core.errors import quoted
 from lect.io.dictionaries.entries import MAX_DEPTH, Category, Entry, Lexicon
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from lect.errors import quoted
+from lect.core.errors import quoted
 from lect.io.dictionaries.entries import Category, Entry, Lexicon, Outline, numbered_lines
 
 _WEIGHT = re.compile(r"\((-?[0-9]*[.,]?[0-9]+)\)$")

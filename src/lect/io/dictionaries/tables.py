@@ -8,14 +8,14 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from lect.errors import LectError, listed, quoted
-from lect.io.cells import as_text, categories, fold
+from lect.core.errors import LectError, listed, quoted
+from lect.core.messages import note
+from lect.io.columns.cells import as_text, categories, fold
+from lect.io.columns.numbers import looks_numeric, numbers
 from lect.io.dictionaries.entries import Category, Entry, Lexicon
-from lect.io.numbers import looks_numeric, numbers
 from lect.io.options import ReadOptions
 from lect.io.table import Table, is_unnamed, name_key
 from lect.io.tables.read import read_table
-from lect.messages import note
 
 _HEADINGS = {
     "entry": (

@@ -6,7 +6,7 @@ from functools import partial
 
 import polars as pl
 
-from lect.io.cells import as_text
+from lect.io.columns.cells import as_text
 from lect.io.exports.base import Header, Row, first_keys
 from lect.io.roles import PARADATA
 from lect.io.table import Table, Variable, name_key, unique_names

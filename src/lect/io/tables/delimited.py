@@ -10,23 +10,23 @@ from typing import Any, TextIO
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from lect.errors import LectError, counted, quoted
+from lect.core.arrays import Ints
+from lect.core.errors import LectError, counted, quoted
+from lect.core.messages import note
 from lect.io.options import Conventions, ReadOptions
 from lect.io.paths import encoding_name, has_byte_order_mark
 from lect.io.table import Origin, Table
 from lect.io.tables import footer
 from lect.io.tables.formulas import MAYBE_GUARDED, unguarded
-from lect.io.tables.grid import Grid
+from lect.io.tables.grid import RowSorter
 from lect.io.tables.header import filled
-from lect.io.tables.layout import NO_SEPARATOR, Layout, find_layout, split_lines
-from lect.messages import note
-from lect.parallel import imap_threads
+from lect.io.tables.layout import NO_SEPARATOR, DelimitedLayout, find_layout, split_lines
+from lect.runtime.parallel import imap_threads
 
 MAX_CELL_CHARS = 100_000_000
 BLOCK_CHARS = 1 << 20
-_Rows = tuple[pl.DataFrame, NDArray[np.int64], int]
+_Rows = tuple[pl.DataFrame, Ints, int]
 """Some rows, the line of each counting from 0, and how many lines they take."""
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARS))
@@ -51,7 +51,7 @@ def read_delimited(
         byte_order_mark=has_byte_order_mark(path),
         untyped=True,
     )
-    grid = Grid(layout.header, layout.titles, layout.header_line, options.footer_rows)
+    grid = RowSorter(layout.header, layout.titles, layout.header_line, options.footer_rows)
     # Each column costs time in each block, so a wider table has larger blocks.
     size = BLOCK_CHARS * min(1 + len(layout.header.names) // 1000, 8)
 
@@ -101,13 +101,15 @@ def plain_lines(block: str) -> list[str]:
 
 
 class _Parser:
-    def __init__(self, layout: Layout, path: Path, line: int, options: ReadOptions) -> None:
+    def __init__(
+        self, layout: DelimitedLayout, path: Path, line: int, options: ReadOptions
+    ) -> None:
         self.layout, self.path, self.line, self.options = layout, path, line, options
         self.short_line: int | None = None
         self._short: list[LectError] = []
         """The errors to raise unless the short lines so far prove to be the file's last."""
 
-    def parse(self, blocks: Iterator[str]) -> Iterator[tuple[pl.DataFrame, NDArray[np.int64]]]:
+    def parse(self, blocks: Iterator[str]) -> Iterator[tuple[pl.DataFrame, Ints]]:
         """Batches of rows, each row with its line."""
         parsed = imap_threads(lambda block: (block, self._regular(block)), blocks, ahead=3)
         for block, regular in parsed:

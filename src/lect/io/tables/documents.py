@@ -7,14 +7,14 @@ from typing import Any, TextIO
 
 import polars as pl
 
-from lect.errors import LectError, listed
-from lect.io.cells import text_series
+from lect.core.errors import LectError, listed
+from lect.core.messages import note
+from lect.io.columns.cells import text_series
 from lect.io.exports import stylo
 from lect.io.options import Conventions, ReadOptions
 from lect.io.paths import encoding_name, extension, read_text
 from lect.io.table import Table, Variable
 from lect.io.tables.delimited import BLOCK_CHARS, line_blocks, plain_lines
-from lect.messages import note
 
 TEXT_EXTENSIONS = (".txt", ".text", ".md", "")
 DOCUMENT_EXTENSIONS = (".pdf", ".docx")

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from lect.errors import LectError, quoted
-from lect.io.cells import as_text
-from lect.io.numbers import numbers
+from lect.core.errors import LectError, quoted
+from lect.core.messages import muted
+from lect.io.columns.cells import as_text
+from lect.io.columns.numbers import numbers
 from lect.io.roles import is_prose
 from lect.io.table import Table
-from lect.messages import muted
 
 MOST_ROWS, _SAMPLE_ROWS = 25, 500
 _SUMMARY = re.compile(

@@ -9,8 +9,8 @@ from typing import Any, cast
 import numpy as np
 import polars as pl
 
-from lect.errors import LectError, import_extra
-from lect.io.cells import as_series, as_text
+from lect.core.errors import LectError, import_extra
+from lect.io.columns.cells import as_series, as_text
 from lect.io.options import Conventions, ReadOptions
 from lect.io.paths import extension
 from lect.io.table import Origin, Table, Variable, unique_names

@@ -7,11 +7,11 @@ from itertools import groupby, islice
 import numpy as np
 import polars as pl
 
-from lect.errors import LectError, counted
+from lect.core.errors import LectError, counted
+from lect.core.messages import note
 from lect.io.exports.base import Header
 from lect.io.table import Table, concatenate
 from lect.io.tables import footer
-from lect.messages import note
 
 
 def blank_rows(frame: pl.DataFrame) -> pl.Series:
@@ -37,7 +37,7 @@ def line_ranges(lines: Sequence[int]) -> str:
     return ", ".join(shown) + " and more" * (len(runs) > 10)
 
 
-class Grid:
+class RowSorter:
     """Sorts the batches of one sheet or file, and accounts for every line that is not data."""
 
     def __init__(

@@ -6,11 +6,11 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from lect.errors import LectError, listed, quoted
+from lect.core.errors import LectError, listed, quoted
+from lect.io.columns.missing import GAP_SPELLINGS
+from lect.io.columns.numbers import UNIT
 from lect.io.exports import export_header
 from lect.io.exports.base import Header, Row
-from lect.io.missing import GAP_SPELLINGS
-from lect.io.numbers import UNIT
 from lect.io.table import name_key, name_keys, unique_names
 
 SEARCH_ROWS = 50

@@ -11,7 +11,7 @@ from typing import Any
 
 import polars as pl
 
-from lect.errors import LectError, listed, quoted
+from lect.core.errors import LectError, listed, quoted
 from lect.io.exports.base import Header
 from lect.io.options import ReadOptions
 from lect.io.paths import extension
@@ -36,7 +36,7 @@ _ESCAPED_QUOTE = re.compile(r'(?<!\\)\\"')
 
 
 @dataclass(frozen=True)
-class Layout:
+class DelimitedLayout:
     sep: str
     header: Header
     header_line: int = 1
@@ -101,7 +101,9 @@ def _first_rows(lines: list[str], sep: str) -> tuple[list[list[str]], list[int]]
     return rows, starts
 
 
-def find_layout(head: str, path: Path, columns: Collection[str], options: ReadOptions) -> Layout:
+def find_layout(
+    head: str, path: Path, columns: Collection[str], options: ReadOptions
+) -> DelimitedLayout:
     if not head.strip():
         raise LectError(f"{path} is empty. Export or save it again.")
     declared = re.match(r'"?sep=(.)"?[\r\n]', head, re.IGNORECASE)
@@ -116,7 +118,7 @@ def find_layout(head: str, path: Path, columns: Collection[str], options: ReadOp
     titles = [n for n, line in enumerate(lines[:skipped], 1) if line.strip() and not declared]
     lines = lines[skipped:]
     sep = given or _find_separator(lines, path, columns, options)
-    layout = Layout(sep, Header([]))
+    layout = DelimitedLayout(sep, Header([]))
     if _ESCAPED_INSIDE.search(head) and _failing_line(layout, lines) is not None:
         escaped = replace(layout, backslashes=True)
         standard = list(map(escaped.standard, lines))
@@ -188,7 +190,7 @@ def _is_lone_name(name: str, rows: list[list[str]]) -> bool:
     return is_decimal or (len(name.split()) < 3 and is_ragged)
 
 
-def _failing_line(layout: Layout, lines: list[str]) -> int | None:
+def _failing_line(layout: DelimitedLayout, lines: list[str]) -> int | None:
     """The first line with a misplaced quote. The end of the lines may cut a cell short."""
     reader = layout.reader(lines)
     try:

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from lect.errors import LectError, import_extra, listed, unknown
+from lect.core.errors import LectError, import_extra, listed, unknown
 from lect.io.options import ReadOptions
 from lect.io.paths import extension
 from lect.io.table import Table, name_key
-from lect.io.tables.value_labels import Coded, labelled_table
+from lect.io.tables.value_labels import CodedVariable, labelled_table
 
 EXTENSIONS = (".rds", ".rda", ".rdata")
 _SECONDS = {"secs": 1, "mins": 60, "hours": 3600, "days": 86_400, "weeks": 604_800}
@@ -43,7 +43,7 @@ def read_r_objects(path: Path) -> dict[str, Any]:
 def read_r(path: Path, columns: Collection[str], options: ReadOptions) -> Iterator[Table]:
     with _parsing(path) as rdata:
         parsed = rdata.parser.parse_file(path)
-        reader = _Reader(options.encoding or "utf8")
+        reader = _ParseTree(options.encoding or "utf8")
         is_single = extension(path) == ".rds"
         objects = {path.stem: parsed.object} if is_single else reader.pairs(parsed.object)
         frames = {
@@ -68,7 +68,7 @@ def read_r(path: Path, columns: Collection[str], options: ReadOptions) -> Iterat
     yield labelled_table(coded, str(path), {"format": "R data", "sheet": name}, options)
 
 
-class _Reader:
+class _ParseTree:
     """Walks rdata's parse tree, whose own conversion drops most classes and attributes."""
 
     def __init__(self, encoding: str) -> None:
@@ -85,10 +85,10 @@ class _Reader:
         found = self.pairs(item.attributes).get(attribute)
         return [] if found is None else self._vector(found).to_list()
 
-    def frame(self, item: Any, prefix: str = "") -> Iterator[Coded]:
+    def frame(self, item: Any, prefix: str = "") -> Iterator[CodedVariable]:
         names = self.get(item, "row.names")
         if not prefix and names and isinstance(names[0], str):
-            yield Coded(pl.Series("row_name", names))
+            yield CodedVariable(pl.Series("row_name", names))
         for name, column in zip(self.get(item, "names"), item.value, strict=True):
             name, shape = f"{prefix}{name or ''}", self.get(column, "dim")
             if "data.frame" in self.get(column, "class"):
@@ -96,7 +96,9 @@ class _Reader:
             elif len(shape) == 2 and shape[1] > 1:
                 cells = self._vector(column)
                 for at in range(shape[1]):
-                    yield Coded(cells.slice(at * shape[0], shape[0]).alias(f"{name}.{at + 1}"))
+                    yield CodedVariable(
+                        cells.slice(at * shape[0], shape[0]).alias(f"{name}.{at + 1}")
+                    )
             else:
                 yield self._column(name, column)
 
@@ -120,16 +122,16 @@ class _Reader:
         cells = cells.cast(pl.Int64) if kind == "INT" else cells
         return cells.set(pl.Series(np.ma.getmaskarray(node.value)), None)
 
-    def _column(self, name: str, node: Any) -> Coded:
+    def _column(self, name: str, node: Any) -> CodedVariable:
         classes, cells = self.get(node, "class"), self._vector(node).alias(name)
         wording = next(iter(self.get(node, "label")), None) or ""
         if "integer64" in classes:
             whole = pl.Series(name, np.ma.getdata(node.value).astype(float).view(np.int64))
-            return Coded(whole.replace(np.iinfo(np.int64).min, None), wording)
+            return CodedVariable(whole.replace(np.iinfo(np.int64).min, None), wording)
         if "factor" in classes:
             labels = {code: text or "" for code, text in enumerate(self.get(node, "levels"), 1)}
             level = "ordinal" if "ordered" in classes else "nominal"
-            return Coded(cells, wording, labels, level, is_factor=True)
+            return CodedVariable(cells, wording, labels, level, is_factor=True)
         cells = cells.fill_nan(None) if cells.dtype.is_float() else cells
         if "Date" in classes:
             cells = cells.floor().cast(pl.Int32, strict=False).cast(pl.Date)
@@ -147,7 +149,7 @@ class _Reader:
         ranges = [(code, code) for code in self.get(node, "na_values")]
         ranges += [(span[0], span[1]) for span in [self.get(node, "na_range")] if span]
         labelled = {code: text or "" for code, text in texts if code is not None and code == code}
-        return Coded(cells, str(wording), labelled, missing_ranges=ranges)
+        return CodedVariable(cells, str(wording), labelled, missing_ranges=ranges)
 
 
 def _microseconds(seconds: pl.Series) -> pl.Series:

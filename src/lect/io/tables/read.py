@@ -8,15 +8,15 @@ from typing import Any
 
 import polars as pl
 
-from lect.errors import LectError
-from lect.io import database
-from lect.io.cells import as_text
+from lect.core.errors import LectError
+from lect.core.messages import working
+from lect.io.columns.cells import as_text
 from lect.io.exports import line_export, x_archive
 from lect.io.options import Conventions, ReadOptions
 from lect.io.paths import PathLike, existing, extension, open_text
+from lect.io.storage import database
 from lect.io.table import DefaultName, Table, Variable, concatenate, is_unnamed
 from lect.io.tables import delimited, documents, frames, layout, r_data, records, statistical
-from lect.messages import working
 
 _Reader = Callable[[Path, Collection[str], ReadOptions], Iterator[Table]]
 

@@ -12,9 +12,9 @@ from typing import Any, TextIO
 
 import polars as pl
 
-from lect.cleanup import pausing_collection
-from lect.errors import LectError, quoted
-from lect.io.cells import as_series, text_series
+from lect.core.cleanup import pausing_collection
+from lect.core.errors import LectError, quoted
+from lect.io.columns.cells import as_series, text_series
 from lect.io.exports import record_export, x_archive
 from lect.io.exports.base import Record, RecordExport
 from lect.io.options import Conventions, ReadOptions

@@ -7,14 +7,14 @@ from typing import Any
 
 import polars as pl
 
-from lect.errors import LectError, counted, import_extra
+from lect.core.errors import LectError, counted, import_extra
+from lect.core.messages import note
 from lect.io.exports import qualtrics
 from lect.io.options import ReadOptions
 from lect.io.paths import extension
 from lect.io.table import Table
 from lect.io.tables.grid import line_ranges
-from lect.io.tables.value_labels import Coded, labelled_table
-from lect.messages import note
+from lect.io.tables.value_labels import CodedVariable, labelled_table
 
 PACKAGES = {
     **dict.fromkeys((".sav", ".zsav", ".por"), "SPSS"),
@@ -70,7 +70,7 @@ def read_statistical(path: Path, columns: Collection[str], options: ReadOptions)
             # By its shortest spelling, so that 5.1 doesn't become 5.099999904.
             column = column.cast(pl.Float32).cast(pl.String).cast(pl.Float64)
         coded.append(
-            Coded(
+            CodedVariable(
                 column,
                 meta.column_names_to_labels.get(name) or "",
                 labels.get(name, {}),

@@ -10,11 +10,11 @@ from typing import Any
 
 import polars as pl
 
-from lect.errors import listed
-from lect.io.cells import as_series, as_text, fold
+from lect.core.errors import listed
+from lect.core.messages import note
+from lect.io.columns.cells import as_series, as_text, fold
 from lect.io.options import Conventions, ReadOptions
 from lect.io.table import Origin, Table, Variable, unique_names
-from lect.messages import note
 
 _NON_RESPONSE = re.compile(
     r"\W*(?:-?\d+\W+)?(?:refus|declined|prefer not|(?:do|did) ?n[o']?t (?:know|answer)"
@@ -27,7 +27,7 @@ _NON_RESPONSE = re.compile(
 
 
 @dataclass(frozen=True)
-class Coded:
+class CodedVariable:
     """A column as its package stores it."""
 
     cells: pl.Series
@@ -43,7 +43,7 @@ class Coded:
 
 
 def labelled_table(
-    columns: Sequence[Coded], source: str, details: Mapping[str, Any], options: ReadOptions
+    columns: Sequence[CodedVariable], source: str, details: Mapping[str, Any], options: ReadOptions
 ) -> Table:
     """Codes become their labels where all have one, and missing values become null."""
     cells, variables, missing, inferred = [], {}, [], set()

@@ -13,17 +13,17 @@ import numpy as np
 import polars as pl
 import python_calamine as calamine
 
-from lect.cleanup import pausing_collection
-from lect.errors import LectError, listed, quoted, unknown
-from lect.io.cells import as_text, is_whole, stacked
+from lect.core.cleanup import pausing_collection
+from lect.core.errors import LectError, listed, quoted, unknown
+from lect.core.messages import note
+from lect.io.columns.cells import as_text, is_whole, stacked
 from lect.io.exports.base import Header
 from lect.io.office import Spreadsheet
 from lect.io.options import Conventions, ReadOptions
 from lect.io.paths import extension
 from lect.io.table import Origin, SheetRange, Table, is_unnamed, name_key, unique_names
-from lect.io.tables.grid import Grid
+from lect.io.tables.grid import RowSorter
 from lect.io.tables.header import SAMPLE_ROWS, filled, find_header, named_header
-from lect.messages import note
 
 MAX_UNPACKED_BYTES = 4 << 30
 MAX_CELLS = 200_000_000
@@ -200,7 +200,9 @@ def _read_sheet(
     origin = Origin(np.arange(first, len(rows)) + 1)
     whole = Table(frame, str(path), details, conventions=Conventions.of(options), origin=origin)
     titles = [at + 1 for at, row in enumerate(rows[:position]) if filled(list(map(_spelled, row)))]
-    sorter = Grid(replace(header, names=list(places)), titles, position + 1, options.footer_rows)
+    sorter = RowSorter(
+        replace(header, names=list(places)), titles, position + 1, options.footer_rows
+    )
     [table] = sorter.observations(lambda: iter([whole]))
     places = {name: at for name, at in places.items() if name in table.frame.columns}
     formats = package.column_formats(sheet.name, first + 1) if package else {}

@@ -2,12 +2,12 @@
 
 import polars as pl
 
-from lect.errors import LectError
-from lect.io.missing import without_gaps
-from lect.io.numbers import holds_codes, numbers
+from lect.core.errors import LectError
+from lect.core.messages import muted
+from lect.io.columns.missing import without_gaps
+from lect.io.columns.numbers import holds_codes, numbers
 from lect.io.roles import CODE, ID, column_role
 from lect.io.table import Table
-from lect.messages import muted
 
 # No leading zero, plus sign or unit, and no more digits than a float keeps: nothing is lost.
 _PLAIN_NUMBER = r"^-?(?:0|[1-9][0-9]{0,14})(?:[.,][0-9]{1,17})?(?:[eE][+-]?[0-9]{1,2})?$"

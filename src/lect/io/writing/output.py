@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from lect.io.cells import as_text
+from lect.io.columns.cells import as_text
 from lect.io.table import Origin, Table, unchanged
 
 

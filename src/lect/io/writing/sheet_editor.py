@@ -15,8 +15,8 @@ from typing import Any
 from lxml import etree
 from xlsxwriter.utility import xl_col_to_name
 
+from lect.core.messages import note
 from lect.io.office import Spreadsheet, column_index
-from lect.messages import note
 
 DATE_FORMATS: Mapping[type, str] = {
     date: "yyyy-mm-dd",

@@ -9,13 +9,13 @@ from typing import Any
 
 import polars as pl
 
-from lect.errors import LectError, import_extra, listed
-from lect.io.cells import as_text, stacked
+from lect.core.errors import LectError, import_extra, listed
+from lect.core.messages import note
+from lect.io.columns.cells import as_text, stacked
 from lect.io.paths import PathLike, extension
 from lect.io.table import Variable
 from lect.io.writing.cell_types import with_inferred_numbers
 from lect.io.writing.output import Output
-from lect.messages import note
 
 _RESERVED = {
     ".sav": ("all", "and", "by", "eq", "ge", "gt", "le", "lt", "ne", "not", "or", "to", "with"),

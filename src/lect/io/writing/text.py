@@ -12,8 +12,8 @@ from typing import IO, cast
 
 import polars as pl
 
-from lect.io.cells import as_text, is_whole
-from lect.io.numbers import output_decimal_mark
+from lect.io.columns.cells import as_text, is_whole
+from lect.io.columns.numbers import output_decimal_mark
 from lect.io.paths import PathLike, extension, is_gzipped, scratch_folder
 from lect.io.tables.formulas import guarded
 from lect.io.writing.output import Output

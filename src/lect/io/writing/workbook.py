@@ -12,15 +12,15 @@ import polars as pl
 import python_calamine as calamine
 import xlsxwriter
 
-from lect.errors import LectError, quoted
-from lect.io.cells import as_text
+from lect.core.errors import LectError, quoted
+from lect.core.messages import note
+from lect.io.columns.cells import as_text
 from lect.io.office import is_padding
 from lect.io.table import Table
 from lect.io.tables.workbook import is_xlsx, sheet_rows
 from lect.io.writing.cell_types import plain_numbers
 from lect.io.writing.output import Output
 from lect.io.writing.sheet_editor import DATE_FORMATS, WorkbookEditor
-from lect.messages import note
 
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARS = 1_048_576, 16_384, 32_767
 _TOO_LARGE = "The table is too large for a workbook. Write .csv or .parquet."

@@ -5,12 +5,12 @@ from pathlib import Path
 
 import polars as pl
 
-from lect.errors import LectError, import_extra
+from lect.core.errors import LectError, import_extra
+from lect.core.messages import working
 from lect.io.paths import PathLike, atomic_path, check_output, extension, is_gzipped, scratch_folder
 from lect.io.table import Table
 from lect.io.writing import statistical, text
 from lect.io.writing.output import Output
-from lect.messages import working
 
 
 def _write_workbook(outputs: Iterator[Output], path: Path, name: PathLike) -> None:

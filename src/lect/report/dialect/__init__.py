@@ -2,6 +2,5 @@
 
 from lect.report.dialect.atlas import write_atlas
 from lect.report.dialect.maps import draw_location, draw_map, write_map
-from lect.report.dialect.training import build
 
-__all__ = ["build", "draw_location", "draw_map", "write_atlas", "write_map"]
+__all__ = ["draw_location", "draw_map", "write_atlas", "write_map"]

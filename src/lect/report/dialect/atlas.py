@@ -9,12 +9,12 @@ import numpy as np
 from matplotlib.colors import to_hex
 from numpy.typing import NDArray
 
+from lect.core.errors import LectError
+from lect.core.messages import progress
 from lect.dialect import DialectModel
-from lect.dialect.regions import Regions, dialect_space, find_regions
-from lect.errors import LectError
+from lect.dialect.surfaces.regions import DialectRegions, dialect_space, find_regions
 from lect.geo import CREDIT
 from lect.io.paths import PathLike
-from lect.messages import progress
 from lect.report.dialect import layers
 from lect.report.dialect.layers import Layer
 from lect.report.dialect.maps import labelled_cities
@@ -135,7 +135,7 @@ def _question(model: DialectModel, name: str, store: _Bytes, **group: Any) -> di
     }
 
 
-def _region_rows(model: DialectModel, regions: Regions) -> list[dict[str, Any]]:
+def _region_rows(model: DialectModel, regions: DialectRegions) -> list[dict[str, Any]]:
     """Each region with the answers that most set it apart."""
     surfaces, rows = model.fitted.locator.surfaces, []
     for index, name in enumerate(regions.names):

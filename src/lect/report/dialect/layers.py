@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from matplotlib.colors import LinearSegmentedColormap, to_hex, to_rgb
 
+from lect.core.arrays import Floats
 from lect.dialect import DialectModel, Location
-from lect.dialect.regions import Regions
-from lect.dialect.scores import km
-from lect.geo.sphere import Floats
+from lect.dialect.evaluation import km
+from lect.dialect.surfaces.regions import DialectRegions
 
 LAND, BEYOND, REST = "#f1efea", "#f6f5f2", "#8d939c"
 # Okabe and Ito's colours, in an order that keeps the first few furthest apart.
@@ -32,7 +32,7 @@ _SHARPNESS = 3
 
 
 @dataclass(frozen=True)
-class Scale:
+class ColourScale:
     ramp: Any
     ticks: dict[float, str]
     """Labels by position along the ramp, from 0 to 1."""
@@ -46,7 +46,7 @@ class Layer:
     """Red, green and blue for each cell."""
     swatches: list[tuple[str, str]] = field(default_factory=list)
     """Labels with their colours."""
-    scale: Scale | None = None
+    scale: ColourScale | None = None
     values: dict[str, Floats] = field(default_factory=dict)
     """The numbers behind the colours, by name."""
     faded: bool = True
@@ -85,7 +85,7 @@ def answer_layer(model: DialectModel, name: str, answer: Any, **group: Any) -> L
         question.text,
         f"The share of people who answer “{wording}”{_among(group, model)}",
         fade(WARM(shares / top), model.opacity(name)),
-        scale=Scale(WARM, {at: f"{at * top:.0%}" for at in (0, 0.5, 1)}),
+        scale=ColourScale(WARM, {at: f"{at * top:.0%}" for at in (0, 0.5, 1)}),
         values={wording: shares},
     )
 
@@ -120,7 +120,7 @@ def question_layer(model: DialectModel, name: str, **group: Any) -> Layer:
     )
 
 
-def regions_layer(model: DialectModel, regions: Regions) -> Layer:
+def regions_layer(model: DialectModel, regions: DialectRegions) -> Layer:
     colours = REGION_COLOURS[: len(regions.names)]
     # A slight blur takes the cells' steps out of the borders.
     members = model.grid.blur(np.eye(len(colours))[:, regions.of_cell], 0.9) ** 2
@@ -140,7 +140,9 @@ def weakness_layer(model: DialectModel) -> Layer:
         "Where the locator is weak",
         "The typical error for held-out respondents from each place, from all their answers",
         WARM(np.log(errors / low) / np.log(high / low))[:, :3],
-        scale=Scale(WARM, {at: km(float(f"{low * (high / low) ** at:.2g}")) for at in (0, 0.5, 1)}),
+        scale=ColourScale(
+            WARM, {at: km(float(f"{low * (high / low) ** at:.2g}")) for at in (0, 0.5, 1)}
+        ),
         values={"error_km": errors},
         faded=False,
     )
@@ -153,6 +155,6 @@ def location_layer(location: Location) -> Layer:
         f"Probably from near {location.place}",
         f"From {location.answered} answers. The line surrounds the 80% region",
         WARM((height / height.max()) ** 0.4)[:, :3],
-        scale=Scale(WARM, {0: "less likely", 1: "more likely"}),
+        scale=ColourScale(WARM, {0: "less likely", 1: "more likely"}),
         faded=False,
     )

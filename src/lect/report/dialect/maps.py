@@ -13,8 +13,8 @@ from matplotlib.patches import PathPatch, Rectangle
 from matplotlib.path import Path
 from matplotlib.patheffects import withStroke
 
+from lect.core.errors import LectError
 from lect.dialect import DialectModel, Location
-from lect.errors import LectError
 from lect.geo import CREDIT
 from lect.geo.grid import Grid
 from lect.io.paths import PathLike, atomic_path, extension

@@ -1,27 +1,21 @@
 """The report of a trained model, a ranking of questions or a test."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from lect.dialect import DialectModel, Location, Ranking
-from lect.dialect.settings import Search
-from lect.report import no_report
+from lect.core.results import Result
+from lect.dialect import DialectModel, Location, LocationScore, Ranking
+from lect.dialect.surfaces.settings import SmoothingSearch
+from lect.dialect.training_summary import TrainingSummary
 from lect.report.dialect import layers
 from lect.report.dialect.maps import draw_layer, draw_location
 from lect.report.figures import MUTED, PALETTE, drawing
 from lect.report.page import Report
-from lect.results import Result
 
 
-def build(subject: Any) -> Report:
-    if isinstance(subject, DialectModel):
-        return _model_report(subject)
-    if not isinstance(subject, Result):
-        raise no_report(subject)
-    report = Report(f"Dialect: {type(subject).__name__.lower()}").paragraphs(*subject.summary())
+def result_report(subject: Result) -> Report:
+    report = Report(_TITLES[type(subject)]).paragraphs(*subject.summary())
     if isinstance(subject, Ranking):
         report.figure(curve_figure(subject), _CURVE_CAPTION)
     if isinstance(subject, Location):
@@ -31,12 +25,18 @@ def build(subject: Any) -> Report:
     return report
 
 
+_TITLES: dict[type, str] = {
+    Location: "Where a speaker is from",
+    LocationScore: "How well speakers are located",
+    Ranking: "The most revealing questions",
+    TrainingSummary: "A dialect survey",
+}
 _CURVE_CAPTION = (
     "The median error of a fixed quiz, as questions are added in the order of their rank."
 )
 
 
-def _model_report(model: DialectModel) -> Report:
+def model_report(model: DialectModel) -> Report:
     account, fitted = model.account_, model.fitted
     whole = fitted.scores[-1]
     report = Report("Dialect model", model.source).headline(
@@ -67,7 +67,7 @@ def _model_report(model: DialectModel) -> Report:
     return report.figure(weakness, "Darker places are harder to recognise from their answers.")
 
 
-def search_figure(search: Search) -> Figure:
+def search_figure(search: SmoothingSearch) -> Figure:
     settings = {"k, respondents": search.ks, "sigma, km": search.sigmas, "alpha": search.alphas}
     with drawing(8.2, 2.9) as figure:
         panels = figure.subplots(1, 3, sharey=True)

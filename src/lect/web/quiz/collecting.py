@@ -8,8 +8,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from lect.core.errors import LectError, check_choice
 from lect.dialect import Questionnaire
-from lect.errors import LectError, check_choice
 from lect.geo.grid import Grid
 from lect.web.api import Body, download, post
 from lect.web.guards import require_host

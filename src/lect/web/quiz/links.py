@@ -11,8 +11,8 @@ import zlib
 
 from xxhash import xxh32_intdigest
 
+from lect.core.errors import LectError
 from lect.dialect import Questionnaire
-from lect.errors import LectError
 from lect.web.quiz.sheets import Picks
 
 _VERSION = 1

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import polars as pl
 
+from lect.core.errors import LectError, listed
 from lect.dialect import Question, Questionnaire
-from lect.errors import LectError, listed
-from lect.io.database import Database, sql_name
+from lect.io.storage.database import Database, sql_name
 from lect.io.table import name_key
 from lect.web.quiz.sheets import Reply
 

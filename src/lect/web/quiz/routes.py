@@ -8,18 +8,18 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from lect.core.errors import LectError
+from lect.core.messages import note
 from lect.dialect import DialectModel, Questionnaire, read_questions
-from lect.errors import LectError
 from lect.geo import CREDIT
 from lect.io import read_table
-from lect.messages import note
 from lect.web.api import Body, download, post
 from lect.web.guards import require_host
-from lect.web.pages import Page, Site, render
 from lect.web.quiz import collecting
 from lect.web.quiz.sheets import LONGEST_WRITE_IN, read_replies
 from lect.web.quiz.steps import Pilot, Quiz
 from lect.web.quiz.wording import Wording
+from lect.web.site import Page, Site, render
 
 _LONGEST_LINK = 110_000  # every answer of the largest model
 _SECONDS_A_QUESTION = 10

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from lect.core.errors import LectError, listed, quoted
 from lect.dialect import Question, Questionnaire
-from lect.errors import LectError, listed, quoted
 from lect.web.api import Body
 
 LONGEST_WRITE_IN = 200

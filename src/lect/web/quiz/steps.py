@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from lect.core.errors import LectError
+from lect.core.hashing import mix
+from lect.core.messages import muted
 from lect.dialect import City, Clue, DialectModel, Location, Question, Questionnaire
-from lect.errors import LectError
-from lect.evaluate.folds import mix
-from lect.messages import muted
 from lect.web.quiz.links import Links
 from lect.web.quiz.maps import Maps
 from lect.web.quiz.sheets import Picks, Reply, picks_of

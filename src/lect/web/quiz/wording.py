@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 import polars as pl
 
+from lect.core.errors import LectError, listed, quoted, unknown
 from lect.dialect import Questionnaire
-from lect.errors import LectError, listed, quoted, unknown
 from lect.io import read_table
 from lect.web.settings import Settings
 

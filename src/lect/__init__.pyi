@@ -1,0 +1,33 @@
+from . import datasets as datasets
+from .authors import attribute_authors as attribute_authors
+from .classify.classifier import TextClassifier as TextClassifier
+from .classify.classifier import compare_classifiers as compare_classifiers
+from .classify.regressor import TextRegressor as TextRegressor
+from .coders import CodingRound as CodingRound
+from .coders import coder_agreement as coder_agreement
+from .coders import merge_codes as merge_codes
+from .core.errors import LectError as LectError
+from .dialect import DialectModel as DialectModel
+from .dialect import read_questions as read_questions
+from .inference.sampling import draw_sample as draw_sample
+from .io import ReadOptions as ReadOptions
+from .io import read_table as read_table
+from .io import write_table as write_table
+from .nextword import NextWordModel as NextWordModel
+from .nextword import Profile as Profile
+from .nextword import compare_next_word_models as compare_next_word_models
+from .report import write_report as write_report
+from .report.dialect import write_atlas as write_atlas
+from .report.dialect import write_map as write_map
+from .runtime.parallel import using as using
+from .scale import scale_texts as scale_texts
+from .tabular import NeighborsClassifier as NeighborsClassifier
+from .tabular import NeighborsImputer as NeighborsImputer
+from .tabular import NeighborsRegressor as NeighborsRegressor
+from .text.dictionary import Dictionary as Dictionary
+from .text.tokens import tokenize as tokenize
+from .text.vectorizer import TextVectorizer as TextVectorizer
+from .workflows.loading import load as load
+from .workflows.shares import estimate_shares as estimate_shares
+
+__version__: str

@@ -1,0 +1,1 @@
+"""The learning methods, each giving held-out scores and a final scorer."""

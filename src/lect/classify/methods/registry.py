@@ -1,0 +1,55 @@
+"""The methods by name, and the function that cross-validates each."""
+
+from collections.abc import Callable, Sequence
+
+from lect.classify.features.ngrams import MethodSettings
+from lect.classify.methods import knn, linear_ensemble, penalized, trees
+from lect.classify.methods.candidates import Candidate
+from lect.classify.training_set import TrainingSet
+from lect.stats.splits import NestedSplit
+
+_FAMILIES = {
+    **dict.fromkeys(("ensemble", "svm", "nbsvm", "ridge", "bayes"), linear_ensemble.study),
+    **dict.fromkeys(("knn", "radius"), knn.study),
+    **dict.fromkeys(("lasso", "elastic-net"), penalized.study),
+    **dict.fromkeys(("forest", "boosting", "bart"), trees.study),
+}
+METHODS = tuple(_FAMILIES)
+AUTO = ("ensemble", "svm", "nbsvm", "bayes")
+"""What `auto` chooses among. None of them keeps the training texts."""
+DESCRIPTIONS = {
+    "ensemble": "a stacked ensemble of linear support vector machines, NBSVM and naive Bayes",
+    "svm": "a linear support vector machine",
+    "nbsvm": "a support vector machine on naive Bayes log-count ratios (NBSVM)",
+    "ridge": "ridge logistic regression",
+    "bayes": "naive Bayes",
+    "knn": "a vote of the nearest labelled texts",
+    "radius": "a vote of the labelled texts within a radius",
+    "lasso": "lasso logistic regression",
+    "elastic-net": "elastic-net logistic regression",
+    "forest": "a random forest",
+    "boosting": "gradient-boosted trees",
+    "bart": "Bayesian additive regression trees",
+}
+
+
+def study_methods(
+    corpus: TrainingSet,
+    settings: MethodSettings,
+    methods: Sequence[str],
+    trials: list[NestedSplit],
+    advance: Callable[[float], None],
+) -> list[Candidate]:
+    """Every candidate of these methods, scored on the trials. `advance` gets 1 in all."""
+    homes = dict(_FAMILIES)
+    if settings.penalty_rule is not None:
+        # The multinomial path gives the same accuracy at nine times the cost, so it is on request.
+        homes["ridge"] = penalized.study
+    families = list(dict.fromkeys(homes[method] for method in methods))
+    candidates = []
+    for study in families:
+        own = [method for method in methods if homes[method] == study]
+        candidates += study(
+            corpus, settings, own, trials, lambda done: advance(done / len(families))
+        )
+    return candidates

@@ -1,0 +1,1 @@
+"""Model selection by nested cross-validation, calibration and decision thresholds."""

@@ -1,0 +1,131 @@
+"""One run of training: the plan, every candidate's held-out scores, and the choices made."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import polars as pl
+
+from lect.classify.features.ngrams import Featurizer, MethodSettings
+from lect.classify.methods.candidates import Candidate, Scorer
+from lect.classify.methods.registry import AUTO, study_methods
+from lect.classify.selection.choice import Choice, HeldOut, calibrate, choose, held_out
+from lect.classify.selection.decision import Goal
+from lect.classify.training_set import TrainingSet
+from lect.core.errors import listed
+from lect.core.messages import note, progress
+from lect.stats.metrics import ClusterBootstrap, class_metric
+from lect.stats.splits import NestedSplit, ValidationPlan, make_plan, make_time_plan, thinned
+
+if TYPE_CHECKING:
+    from lect.classify.methods.dictionary import DictionaryScores
+
+_NESTED_ROWS, _NESTED_ROWS_TIMES_CLASSES = 30_000, 60_000
+_CURVE_SHARES = (1 / 64, 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1)
+_CURVE_TEST_ROWS = 600
+_TRAINING_SAMPLE = 3000
+
+
+def plan_for(corpus: TrainingSet, validation: str, folds: int, repeats: int) -> ValidationPlan:
+    """Nested folds while they are cheap; beyond that, a holdout is precise enough."""
+    if corpus.times is not None:
+        return make_time_plan(corpus.groups, corpus.times, folds)
+    large = len(corpus) > _NESTED_ROWS or len(corpus) * corpus.classes > _NESTED_ROWS_TIMES_CLASSES
+    if validation == "auto":
+        validation = "holdout" if large and len(corpus) > 1500 else "nested"
+    strata = corpus.targets if corpus.classes else None
+    inner = 1 if validation == "holdout" and len(corpus) * corpus.classes > 150_000 else None
+    plan = make_plan(corpus.groups, strata, validation, folds, repeats, corpus.seed, inner)
+    if (groups := len(np.unique(corpus.groups))) < folds:
+        note(f"There are only {groups} groups of rows, and so {groups} folds.")
+    if corpus.classes:
+        pairs = np.unique(corpus.groups + corpus.targets.astype(np.uint64), return_index=True)[1]
+        spread = np.bincount(corpus.targets[pairs])
+        if rare := [label for label, n in zip(corpus.labels, spread, strict=True) if n < folds]:
+            note(
+                f"Fewer distinct texts or groups than the {folds} folds have the label "
+                f"{listed(rare)}, so its score is rough. Label more of them, or merge labels."
+            )
+    return plan
+
+
+@dataclass
+class ModelSelection:
+    corpus: TrainingSet
+    settings: MethodSettings
+    plan: ValidationPlan
+    goal: Goal
+    methods: Sequence[str]
+    dictionary: "DictionaryScores | None" = None
+
+    def __post_init__(self) -> None:
+        with progress("Training", 1) as advance:
+            trials = self.plan.all_trials
+            found = study_methods(self.corpus, self.settings, self.methods, trials, advance)
+            self._choices = self._calibrate(found, trials)
+
+    @cached_property
+    def resampler(self) -> ClusterBootstrap:
+        return ClusterBootstrap(self.corpus.groups[self.held_out().rows], self.corpus.seed)
+
+    def chosen(self, method: str | None = None) -> list[Choice]:
+        """Each trial's choice, within one method or among all that learn. The last is final."""
+        return _chosen(self._choices, method)
+
+    def held_out(self, method: str | None = None) -> HeldOut:
+        return held_out(self.chosen(method)[:-1])
+
+    def build(self, method: str | None = None) -> tuple[Featurizer, Scorer]:
+        final = self.chosen(method)[-1]
+        assert final.candidate.build is not None
+        return final.candidate.build(final.weights)
+
+    def training_score(self, method: str) -> float:
+        """The final model's metric on (a sample of) the very rows it was trained on."""
+        rows = np.arange(0, len(self.corpus), -(-len(self.corpus) // _TRAINING_SAMPLE))
+        final = self.chosen(method)[-1]
+        if final.candidate.build is None:
+            return final.score
+        featurizer, scorer = self.build(method)
+        counts = self.corpus.counted(featurizer.options)[0].take(rows)
+        scores, flags = scorer.score(featurizer.weigh(counts))
+        labels = final.decision.labels(final.decision.probabilities(scores, flags), flags)
+        return self._metric(rows, labels)
+
+    def learning_curve(self) -> pl.DataFrame:
+        """The chosen method's metric, and the dictionary's, by the number of labelled rows."""
+        method = self.chosen()[-1].candidate.method
+        wanted = -(-_CURVE_TEST_ROWS // int(self.plan.trials[-1].test.sum()))
+        trials = self.plan.trials[-min(wanted, 5 if method in AUTO else 1) :]
+        least = max(20, 3 * self.corpus.classes)
+        shares = [s for s in _CURVE_SHARES if s == 1 or s * trials[0].train.sum() >= least]
+        points = []
+        with progress("Drawing the learning curve", sum(shares)) as advance:
+            for share in shares:
+                fewer = [thinned(t, share, self.corpus.seed) for t in trials]
+                found = study_methods(self.corpus, self.settings, [method], fewer, lambda _: None)
+                choices = self._calibrate(found, fewer)
+                size = round(np.mean([trial.train.sum() for trial in fewer]))
+                for name in [method, "dictionary"] if self.dictionary else [method]:
+                    predicted = held_out(_chosen(choices, name))
+                    points.append((name, size, self._metric(predicted.rows, predicted.labels)))
+                advance(share)
+        return pl.DataFrame(points, ["method", "rows", self.goal.metric], orient="row")
+
+    def _calibrate(self, found: list[Candidate], trials: list[NestedSplit]) -> list[list[Choice]]:
+        rivals = [self.dictionary.candidate(trials)] if self.dictionary else []
+        return calibrate([*found, *rivals], self.corpus, trials, self.goal)
+
+    def _metric(self, rows: np.ndarray, labels: np.ndarray) -> float:
+        truth = self.corpus.targets[rows]
+        return class_metric(self.goal.metric, truth, labels, self.corpus.classes)
+
+
+def _chosen(choices: list[list[Choice]], method: str | None) -> list[Choice]:
+    def eligible(choice: Choice) -> bool:
+        name = choice.candidate.method
+        return name == method if method else name != "dictionary"
+
+    return [choose(list(filter(eligible, of_trial))) for of_trial in choices]

@@ -1,0 +1,174 @@
+"""Labelled texts made ready for training: ordered by content, grouped, and counted once."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from lect.core.arrays import Bools, Floats, Ints, Keys
+from lect.core.errors import LectError, listed, quoted
+from lect.core.hashing import distinct_keys, mix, text_keys
+from lect.core.messages import note
+from lect.io.columns.cells import as_series, as_texts, categories
+from lect.io.columns.dates import dates, looks_like_dates
+from lect.io.columns.missing import GAP_SPELLINGS
+from lect.io.columns.numbers import LARGEST_WEIGHT, numbers
+from lect.io.roles import check_ids
+from lect.stats.folds import class_precedence
+from lect.text.duplicates import duplicate_links, equal_links, linked_groups
+from lect.text.ngrams import Counts, Vocabulary, count_and_learn
+from lect.text.tokens import normalize
+from lect.text.units import FeatureOptions
+
+MOST_CLASSES = 2000
+_MOST_WEIGHTS = 30_000_000  # features times classes: 120 MB a model
+_FEW_TEXTS = 50
+
+
+@dataclass
+class TrainingSet:
+    texts: list[str]
+    targets: NDArray[Any]
+    """Class codes, commonest class first so that no tie turns on spelling; or numbers."""
+    labels: list[str]
+    """Empty if the targets are numbers."""
+    rows: Ints
+    """Each text's position in the input."""
+    groups: Keys
+    times: Floats | None
+    min_df: int
+    seed: int
+    _counted: dict[FeatureOptions, tuple[Counts, Vocabulary]] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+    @property
+    def classes(self) -> int:
+        return len(self.labels)
+
+    def priors(self, rows: Bools | slice = slice(None)) -> Floats:
+        counts = np.maximum(np.bincount(self.targets[rows], minlength=self.classes), 0.1)
+        return np.asarray(counts / counts.sum())
+
+    def counted(self, options: FeatureOptions) -> tuple[Counts, Vocabulary]:
+        """Counts over all rows. Each fold takes its vocabulary and IDF from its own rows."""
+        if options not in self._counted:
+            most = _MOST_WEIGHTS // max(self.classes, 10)
+            found = count_and_learn(self.texts, options, self.min_df, most, name_chars=False)
+            if not len(found[1]):
+                raise LectError(
+                    "The labelled texts are empty, or have no word in common. "
+                    "Check that the text column is the right one."
+                )
+            self._counted[options] = found
+        return self._counted[options]
+
+
+def make_corpus(
+    texts: Any,
+    labels: Any,
+    groups: Any = None,
+    times: Any = None,
+    *,
+    numeric: bool = False,
+    group_duplicates: bool = True,
+    min_df: int | None = None,
+    seed: int,
+) -> TrainingSet:
+    every_text = as_texts(texts)
+    for name, values in (("labels", labels), ("groups", groups), ("times", times)):
+        if values is not None and len(values) != len(every_text):
+            raise LectError(f"There are {len(every_text):,} texts but {len(values):,} {name}.")
+    targets: Any
+    if numeric:
+        targets, names = numbers(labels, largest=LARGEST_WEIGHT), []
+        rows = np.flatnonzero(~np.isnan(targets))
+    else:
+        coded = categories(labels)
+        targets, names, rows = coded.codes, coded.names, np.flatnonzero(coded.codes >= 0)
+    _check_targets(targets[rows], names)
+    if gaps := [name for name in names if name.lower() in GAP_SPELLINGS]:
+        note(f"{quoted(gaps[0])} is taken as a label. If it means none, add --missing {gaps[0]}.")
+    if len(rows) < len(every_text):
+        note(f"{len(every_text) - len(rows):,} rows have no label, and play no part in training.")
+
+    wordings = (" ".join(normalize(every_text[row]).split()) for row in rows.tolist())
+    keys, targets = text_keys(wordings), targets[rows]
+    if names:
+        rank = len(names) - 1 - class_precedence(targets, keys, len(names))
+        targets, names = rank[targets], [names[code] for code in np.argsort(rank)]
+    given = None if groups is None else _group_keys(groups)[rows]
+    moments = None if times is None else _moments(times, rows)
+    order = np.lexsort([part for part in (moments, given, targets, keys) if part is not None])
+    rows, keys = rows[order], keys[order]
+    ordered = [every_text[row] for row in rows.tolist()]
+    return TrainingSet(
+        ordered,
+        targets[order],
+        names,
+        rows,
+        _fold_groups(ordered, keys, None if given is None else given[order], group_duplicates),
+        None if moments is None else moments[order],
+        min_df or (1 if len(rows) < _FEW_TEXTS else 2),
+        seed,
+    )
+
+
+def _check_targets(targets: NDArray[Any], names: list[str]) -> None:
+    if not len(targets):
+        raise LectError("No row has a label. Label some rows, or check the label column's name.")
+    if (targets == targets[0]).all():
+        only = quoted(names[0] if names else targets[0])
+        raise LectError(f"Every labelled row is {only}: one class. Training needs at least two.")
+    if len(names) > MOST_CLASSES or (len(names) > 20 and 3 * len(names) > 2 * len(targets)):
+        raise LectError(
+            f"The {len(targets):,} labelled rows have {len(names):,} different labels, such as "
+            f"{listed(names, 3)}. Check the label column: a class needs several rows, and the "
+            f"limit is {MOST_CLASSES:,} classes."
+        )
+
+
+def _group_keys(groups: Any) -> Keys:
+    """A key for each row's group; 0 for a blank, which is a group of its own."""
+    coded = categories(check_ids(as_series(groups)), "group")
+    return np.append(text_keys(name.casefold() for name in coded.names), np.uint64(0))[coded.codes]
+
+
+def _moments(times: Any, rows: Ints) -> Floats:
+    series = as_series(times).gather(rows)
+    moments = dates(series) if looks_like_dates(series) else numbers(series)
+    if np.isnan(moments).any():
+        raise LectError(
+            f"Row {rows[np.isnan(moments)][0] + 1:,} has a label but no time. Fill it in, or "
+            "remove that row."
+        )
+    return moments
+
+
+def _fold_groups(texts: list[str], keys: Keys, given: Keys | None, duplicates: bool) -> Keys:
+    """A key that rows share if they must share a fold."""
+    links = np.empty((0, 2), np.int64)
+    if given is not None:
+        links = equal_links(given, np.flatnonzero(given))
+    roots = linked_groups(len(texts), links)
+    if given is not None and not roots.any():
+        raise LectError("All rows are in one group, so none can be held out. Leave out --group.")
+    if duplicates:
+        same, near = duplicate_links(texts)
+        # Stock phrases can chain most rows together, which would leave nothing to train on.
+        limit = max(np.bincount(roots).max(), len(texts) // 2)
+        for found in (np.concatenate([same, near]), same):
+            merged = linked_groups(len(texts), np.concatenate([links, found]))
+            if np.bincount(merged).max() <= limit:
+                if joined := len(np.unique(roots)) - len(np.unique(merged)):
+                    note(f"{joined:,} texts repeat another, or nearly, and share its fold.")
+                roots = merged
+                break
+        else:
+            note(
+                "Repeated texts link most rows together, so they can't share a fold. "
+                "The score may be too high; remove the repeats to be sure."
+            )
+    return mix(distinct_keys(keys))[roots]

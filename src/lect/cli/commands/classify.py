@@ -1,0 +1,214 @@
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import App, Parameter
+
+import lect
+from lect.cli.common import COMMON, CommonOptions, OutputPath, pair
+from lect.cli.text_options import (
+    DECISION,
+    FEATURES,
+    VALIDATION,
+    DecisionOptions,
+    FeatureFlags,
+    ValidationOptions,
+)
+from lect.core.errors import LectError
+from lect.core.results import Facts
+from lect.io import read_tables
+from lect.io.columns.cells import comma_list
+from lect.io.storage.model import load_one_of
+from lect.io.tables.read import split_source
+
+app = App(name="classify", help="Train, compare and use text classifiers.")
+
+
+def _load(path: Path) -> Any:
+    return load_one_of(path, lect.TextClassifier, lect.TextRegressor)
+
+
+def _files(sources: tuple[str, ...]) -> list[Path]:
+    return [split_source(source)[0] for source in sources]
+
+
+@app.command(sort_key=0)
+def train(
+    *data: str,
+    output: OutputPath,
+    text: str = "text",
+    label: str = "label",
+    group: str | None = None,
+    time: str | None = None,
+    method: str = "auto",
+    numeric: Annotated[bool | None, Parameter(negative="--classes")] = None,
+    keep_examples: bool = False,
+    report: Path | None = None,
+    features: FeatureFlags = FEATURES,
+    validation: ValidationOptions = VALIDATION,
+    choosing: DecisionOptions = DECISION,
+    common: CommonOptions = COMMON,
+) -> None:
+    """Train a classifier on the labelled rows, and score it on rows it hasn't seen.
+
+    Args:
+        data: Tables or folders of texts. FILE=LABEL gives all of a file's texts one label.
+        output: The model file to write.
+        text: The column of texts.
+        label: The column of labels. Rows where it is blank are unlabelled.
+        group: A column, such as the author, whose rows must share a fold.
+        time: A column of dates or years: train on earlier rows and score later ones.
+        method: auto, ensemble, svm, nbsvm, bayes, ridge, lasso, elastic-net, knn, radius,
+            forest, boosting or bart.
+        numeric: Whether the labels are quantities, such as a left-right score, or classes.
+        keep_examples: Store the training texts in the model, for explain to show.
+        report: An HTML report to write.
+    """
+    from lect.classify.regressor import holds_quantities
+
+    with common.run(_files(data), [output], report=report) as run:
+        table = read_tables(data, text, label, [group, time], common.reading)
+        settings = {**features.settings(), **asdict(validation), "keep_examples": keep_examples}
+        method = method.lower()
+        model: lect.TextClassifier | lect.TextRegressor
+        if (
+            holds_quantities(table, label, method, validation.missing)
+            if numeric is None
+            else numeric
+        ):
+            if choosing != DECISION:
+                raise LectError("Numeric labels take no flags for choosing labels; add --classes.")
+            model = lect.TextRegressor(method, **settings, seed=common.seed)
+        else:
+            model = lect.TextClassifier(method, **settings, **asdict(choosing), seed=common.seed)
+        model.fit_table(table, text, label, group, time)
+        run.report(model, report)
+        model.save(output)
+        run.show(model.evaluation_)
+
+
+@app.command(sort_key=1)
+def compare(
+    *data: str,
+    text: str = "text",
+    label: str = "label",
+    group: str | None = None,
+    time: str | None = None,
+    methods: str | None = None,
+    dictionary: str | None = None,
+    mapping: Annotated[list[str] | None, Parameter(name="--map")] = None,
+    report: Path | None = None,
+    features: FeatureFlags = FEATURES,
+    validation: ValidationOptions = VALIDATION,
+    choosing: DecisionOptions = DECISION,
+    common: CommonOptions = COMMON,
+) -> None:
+    """Rank methods on the same folds, and say which differences are within noise.
+
+    Args:
+        data: Tables or folders of texts. FILE=LABEL gives all of a file's texts one label.
+        text: The column of texts.
+        label: The column of labels.
+        group: A column whose rows must share a fold.
+        time: A column of dates or years: train on earlier rows and score later ones.
+        methods: The methods to compare, such as svm,knn,lasso.
+        dictionary: A dictionary file, or vader, to score on the same folds.
+        mapping: CATEGORY=LABEL pairs, where the dictionary's names differ from the labels.
+        report: An HTML report to write.
+    """
+    with common.run(
+        [*_files(data), Path(dictionary) if dictionary else None], report=report
+    ) as run:
+        pairs = comma_list(",".join(mapping or ())) or ()
+        labels = dict(pair("--map", given, "a category, = and a label") for given in pairs)
+        settings: dict[str, Any] = {**features.settings(), **asdict(validation), **asdict(choosing)}
+        result = lect.compare_classifiers(
+            data, text, label, group=group, time=time, methods=comma_list(methods),
+            dictionary=dictionary, mapping=labels,
+            options=common.reading, seed=common.seed, **settings,
+        )  # fmt: skip
+        run.report(result, report)
+        run.show(result)
+
+
+@app.command(sort_key=2)
+def test(
+    model: Path,
+    /,
+    *data: str,
+    text: str | None = None,
+    label: str | None = None,
+    report: Path | None = None,
+    common: CommonOptions = COMMON,
+) -> None:
+    """Score a model on labelled texts.
+
+    Args:
+        model: A file that train wrote.
+        data: Tables or folders of labelled texts.
+        text: The column of texts, if it isn't named as in training.
+        label: The column of labels, if it isn't named as in training.
+        report: An HTML report to write.
+    """
+    with common.run([model, *_files(data)], report=report) as run:
+        result = _load(model).test(data, text, label, common.reading)
+        run.report(result, report)
+        run.show(result)
+
+
+@app.command(sort_key=3)
+def predict(
+    model: Path,
+    /,
+    *data: Path,
+    output: OutputPath,
+    text: str | None = None,
+    common: CommonOptions = COMMON,
+) -> None:
+    """Add predicted, and a probability p_LABEL for each label, to every row.
+
+    Args:
+        model: A file that train wrote.
+        data: Tables or folders of texts, of any size.
+        output: The table to write: .csv, .tsv, .xlsx, .parquet or .jsonl.
+        text: The column of texts, if it isn't named as in training.
+    """
+    with common.run([model, *data], tables=[output]) as run:
+        rows = _load(model).predict_files(data, output, text, common.reading)
+        run.show(Facts("Labelled the texts.", {"rows": rows}))
+
+
+@app.command(sort_key=4)
+def explain(
+    model: Path,
+    text: Annotated[str, Parameter(allow_leading_hyphen=True)],
+    /,
+    *,
+    data: Path | None = None,
+    examples: int = 5,
+    common: CommonOptions = COMMON,
+) -> None:
+    """Show the words behind a text's prediction, and the nearest labelled texts.
+
+    Args:
+        model: A file that train wrote.
+        text: The text itself.
+        data: Labelled texts to take the nearest from, if the model keeps none.
+        examples: How many of the nearest texts to show.
+    """
+    with common.run() as run:
+        run.show(_load(model).explain(text, data, examples, common.reading))
+
+
+app.command(
+    "lect.cli.commands.shares:sample",
+    name="sample",
+    help="Draw a random sample to label.",
+    sort_key=5,
+)
+app.command(
+    "lect.cli.commands.shares:shares",
+    name="shares",
+    help="Estimate each label's share of a corpus.",
+    sort_key=6,
+)

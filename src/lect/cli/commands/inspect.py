@@ -1,0 +1,48 @@
+from pathlib import Path
+
+import polars as pl
+
+import lect
+from lect.cli.common import COMMON, CommonOptions
+from lect.core.results import Facts
+from lect.io import Table, read_table
+from lect.io.columns.cells import as_text
+from lect.io.storage.modelfile import is_model_file
+from lect.io.storage.profile_store import is_profile
+
+
+def inspect(file: Path, /, *, common: CommonOptions = COMMON) -> None:
+    """Show how a table is read, or what a model or a profile holds.
+
+    Args:
+        file: A table, a folder of texts, a model or a writer's profile.
+    """
+    with common.run() as run:
+        if is_model_file(file):
+            run.show(lect.load(file).describe())
+        elif is_profile(file):
+            with lect.Profile(file) as profile:
+                run.show(profile.describe())
+        else:
+            run.show(_describe(read_table(file, options=common.reading)))
+
+
+def _describe(table: Table) -> Facts:
+    rows = []
+    for column in table.frame:
+        cells = as_text(column).drop_nulls()
+        first = cells.unique(maintain_order=True).head(3)
+        examples = " | ".join(" ".join(cell[:200].split())[:30] for cell in first)
+        kind = "text" if column.dtype == pl.String else str(column.dtype.base_type()).lower()
+        level = table.variable(column.name).level
+        rows.append(
+            (
+                column.name,
+                f"{kind}, {level}" if level else kind,
+                len(cells),
+                cells.n_unique(),
+                examples,
+            )
+        )
+    columns = pl.DataFrame(rows, ["column", "type", "filled", "distinct", "examples"], orient="row")
+    return Facts(table.source, {**table.details, "rows": len(table)}, columns, "columns")

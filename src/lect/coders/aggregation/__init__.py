@@ -1,0 +1,1 @@
+"""Label aggregation: one label per item from several coders."""

@@ -1,0 +1,265 @@
+"""One set of labels from many coders."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from lect.coders.aggregation import dawid_skene
+from lect.coders.aggregation.item_columns import item_columns
+from lect.coders.aggregation.ratings import corrected_means
+from lect.coders.aggregation.reliability import crowd_curve, crowd_sentence
+from lect.coders.agreement import interpretation
+from lect.coders.agreement.bootstrap import ratio
+from lect.coders.agreement.disagreement import gold_columns
+from lect.coders.codes import Codes, read_codes
+from lect.core.arrays import Floats, Integers
+from lect.core.errors import LectError, check_choice, counted, listed
+from lect.core.messages import note
+from lect.core.results import Estimate, Result
+from lect.io.table import unique_names
+from lect.stats.folds import class_precedence
+from lect.stats.intervals import wilson
+
+METHODS = {
+    "blend": "a blend of Dawid-Skene and the vote",
+    "majority": "majority vote",
+    "dawid-skene": "Dawid-Skene with priors",
+    "mean": "means corrected for each coder's bias",
+}
+_DOUBTFUL = 0.7
+_CODERS_SHOWN = 10
+
+
+def merge_codes(
+    data: Any,
+    item: str | None = None,
+    coder: str | None = None,
+    label: str | None = None,
+    *,
+    method: str | None = None,
+    min_quality: float | None = None,
+    **settings: Any,
+) -> "MergedCodes":
+    """Merge coders' labels into one per item, with a confidence, and rate the coders.
+
+    The data and `settings` are those of `coder_agreement`. Items with a `gold` answer keep it,
+    and help to rate the coders.
+
+    Args:
+        method: 'blend' (the default for categories), 'majority', 'dawid-skene', or 'mean' (the
+            default for quantities).
+        min_quality: Leave out coders whose estimated quality is below this, from 0 to 1.
+
+    >>> codes = {"ann": ["yes", "no"], "bo": ["yes", "no"], "cy": ["no", "no"]}
+    >>> merge_codes(codes, coders=list(codes)).to_frame()["label"].to_list()
+    ['yes', 'no']
+    """
+    if method is not None:
+        check_choice("method", method, METHODS)
+    if min_quality is not None and not 0 <= min_quality <= 1:
+        raise LectError(f"--min-quality is a share from 0 to 1, not {min_quality}.")
+    if method == "mean" and settings.get("level") is None:
+        settings["level"] = "interval"
+    codes = read_codes(data, item, coder, label, **settings)
+    method = method or ("mean" if codes.scale.measured else "blend")
+    if (method == "mean") != codes.scale.measured:
+        needed = "interval" if method == "mean" else "nominal"
+        raise LectError(
+            f"--method {method} doesn't suit the {codes.scale.level} level. Leave it out, or give "
+            f"--level {needed}."
+        )
+    merged = _merge(codes, method)
+    coders = pl.DataFrame(
+        {"coder": codes.coders, "codes": codes.by_coder(None).astype(int)}
+        | merged.coders
+        | gold_columns(codes)
+    ).fill_nan(None)
+    if min_quality is not None:
+        weak = merged.coders["quality"] < min_quality
+        coders = coders.with_columns(left_out=weak)
+        if weak.any():
+            codes = codes.only(~weak[codes.coder])
+            if not codes.paired.any():
+                raise LectError(
+                    f"--min-quality {min_quality} leaves no item with two coders. Lower it; the "
+                    f"best coder's quality is {np.nanmax(merged.coders['quality']):.2f}."
+                )
+            merged = _merge(codes, method)
+    coders = coders.sort(pl.col("quality").round(12), nulls_last=True, maintain_order=True)
+    return MergedCodes(codes, method, _item_table(codes, merged), coders, merged.fit)
+
+
+@dataclass(frozen=True)
+class _Merged:
+    label: Floats
+    """Per item, the label's position or the mean; NaN with neither a code nor gold."""
+    items: dict[str, Any]
+    coders: dict[str, Floats]
+    fit: dawid_skene.DawidSkeneFit | None = None
+
+
+def _merge(codes: Codes, method: str) -> _Merged:
+    if method == "mean":
+        means = corrected_means(codes)
+        columns = {"confidence": means.reliability, "tied": np.zeros(len(codes.items), bool)}
+        coders = {"quality": means.quality, "bias": means.bias, "noise": means.noise}
+        return _Merged(means.value, columns | {"se": means.error}, coders)
+    votes = codes.counts.tocoo()
+    shares, fit = votes.data / codes.per_item[votes.row], None
+    if method != "majority":
+        fit = dawid_skene.blend(codes) if method == "blend" else dawid_skene.dawid_skene(codes)
+    # Only a label that some coder gave can win.
+    scores = shares if fit is None else fit.probabilities[votes.row, votes.col]
+    precedence = class_precedence(codes.label, codes.coder.astype(np.uint64), votes.shape[1])
+    leaders = _leaders(codes, votes.row, scores)
+    ranked = leaders[np.argsort(precedence[votes.col[leaders]], kind="stable")[::-1]]
+    items, first = np.unique(votes.row[ranked], return_index=True)
+    label, confidence = np.full((2, len(codes.items)), np.nan)
+    label[items], confidence[items] = votes.col[ranked[first]], scores[ranked[first]]
+    tied = np.zeros(len(codes.items), bool)
+    for best in (leaders, _leaders(codes, votes.row, shares)):
+        tied |= np.bincount(votes.row[best], minlength=len(tied)) > 1
+    if codes.gold is not None:
+        known = ~np.isnan(codes.gold)
+        label[known], confidence[known], tied[known] = codes.gold[known], 1, False
+    if fit is None:
+        matches = codes.by_coder((codes.label == label[codes.item]) & codes.paired)
+        coders = {"quality": ratio(matches, codes.by_coder(codes.paired))}
+    else:
+        coders = {"quality": fit.quality, "skill": fit.skill}
+    kept = fit if method == "blend" else None
+    return _Merged(label, {"confidence": confidence, "tied": tied}, coders, kept)
+
+
+def _leaders(codes: Codes, items: Integers, scores: Floats) -> Integers:
+    """The entries with their item's highest score, to within rounding."""
+    best = np.zeros(len(codes.items))
+    np.maximum.at(best, items, scores)
+    return np.flatnonzero(scores >= best[items] - 1e-9)
+
+
+def _item_table(codes: Codes, merged: _Merged) -> pl.DataFrame:
+    item, label = pl.Series(codes.items), pl.Series(merged.label).fill_nan(None)
+    if not codes.scale.measured:
+        label = _typed_like(pl.Series(codes.scale.names).gather(label.cast(int)), codes.table.label)
+    columns = {"item": _typed_like(item, codes.table.item), "label": label, **merged.items}
+    frame = pl.DataFrame(columns | {"codes": codes.per_item}).fill_nan(None)
+    carried = item_columns(codes, codes.table.others.frame.columns)
+    if codes.table.item.name.casefold() == "text":
+        carried.insert(0, item.alias("text"))
+    own = [column.name for column in carried]
+    names = unique_names([*frame.columns, *own])[frame.width :]
+    if moved := {old: new for old, new in zip(own, names, strict=True) if old in frame.columns}:
+        note(
+            f"The merge writes its results in {listed(moved)}, so your own values are in "
+            f"{listed(moved.values())}."
+        )
+    return frame.hstack([column.alias(name) for column, name in zip(carried, names, strict=True)])
+
+
+def _typed_like(names: pl.Series, source: pl.Series) -> pl.Series:
+    if source.dtype == pl.Boolean:
+        return names == "true"
+    return names.cast(source.dtype, strict=False) if source.dtype.is_numeric() else names
+
+
+@dataclass(frozen=True, repr=False)
+class MergedCodes(Result):
+    codes: Codes
+    method: str
+    items: pl.DataFrame
+    """A row per item: item, label, confidence, tied, codes, and the item's own columns."""
+    by_coder: pl.DataFrame
+    """Each coder's estimated quality, the weakest first."""
+    _fit: dawid_skene.DawidSkeneFit | None
+
+    @cached_property
+    def crowd(self) -> pl.DataFrame:
+        """The reliability of a merged label by the number of coders per item."""
+        return crowd_curve(self.codes, self._fit)
+
+    @cached_property
+    def gold_accuracy(self) -> Estimate | None:
+        """How often the method finds the gold answers when they are hidden from it."""
+        gold = self.codes.gold
+        if gold is None or self.method == "mean":
+            return None
+        blind = _merge(replace(self.codes, gold=None), self.method).label
+        asked = ~np.isnan(gold + blind)
+        return wilson((gold == blind).sum(), asked.sum())
+
+    def to_frame(self) -> pl.DataFrame:
+        return self.items
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "method": self.method,
+            "level": self.codes.scale.level,
+            "items": self.items.height,
+            "codes": len(self.codes.item),
+            "coders": self.by_coder.height,
+            "tied": self.items["tied"].sum(),
+            "mean_confidence": self.items["confidence"].mean(),
+            "error_correlation": self._fit and self._fit.correlation,
+            "gold_accuracy": self.gold_accuracy,
+            "labels": self.label_counts().to_dicts(),
+            "by_coder": self.by_coder.to_dicts(),
+            "crowd": self.crowd.to_dicts(),
+            "reading": self.summary(),
+        }
+
+    def label_counts(self) -> pl.DataFrame:
+        """Per merged label, its items and their mean confidence."""
+        if self.method == "mean":
+            return pl.DataFrame()
+        groups = self.items.drop_nulls("label").group_by("label")
+        counts = groups.agg(items=pl.len(), confidence=pl.col("confidence").mean().round(9))
+        return counts.sort("items", "label", descending=[True, False])
+
+    def summary(self) -> list[str]:
+        confidence = self.items["confidence"]
+        lines = [
+            f"Merged {counted(len(self.codes.item), 'code')} into "
+            f"{counted(confidence.count(), 'label')}, by {METHODS[self.method]}."
+        ]
+        mean = np.nanmean(confidence.to_numpy())
+        if self.method == "mean":
+            lines.append(
+                f"Their mean reliability, given as confidence, is {mean:.2f}, and the typical "
+                f"standard error is {np.nanmedian(self.items['se'].to_numpy()):.3g}."
+            )
+        else:
+            doubtful = int((confidence < _DOUBTFUL).sum())
+            meaning = {
+                "majority": ", which here is the winner's share of the vote",
+                "dawid-skene": ", which this method overstates where coders err together",
+            }
+            lines.append(
+                f"Mean confidence is {mean:.2f}{meaning.get(self.method, '')}. It is below "
+                f"{_DOUBTFUL} for {counted(doubtful, 'item')}, and the vote "
+                f"is tied for {self.items['tied'].sum():,}."
+            )
+        if self.gold_accuracy:
+            lines.append(
+                "Items with a gold answer keep it. With the answers hidden, the merge gets "
+                f"{self.gold_accuracy:.1%} of them right."
+            )
+        if "left_out" in self.by_coder.columns:
+            weak = self.by_coder.filter("left_out")["coder"].to_list()
+            lines.append(f"Left out for low quality: {listed(weak) or 'nobody'}.")
+        if blank := confidence.null_count():
+            lines.append(f"The label is blank for {counted(blank, 'item')} with no code.")
+        if not self.crowd.is_empty():
+            lines.append(crowd_sentence(self.crowd, interpretation.RELIABLE))
+        return [*lines, *interpretation.assumptions(self.codes)]
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        some = f" (the {_CODERS_SHOWN} weakest)" * (self.by_coder.height > _CODERS_SHOWN)
+        return {
+            "Labels": self.label_counts(),
+            f"Coders{some}": self.by_coder.head(_CODERS_SHOWN),
+            "Reliability of the merged label": self.crowd,
+        }

@@ -1,0 +1,84 @@
+"""Laying out a new round's file: its items, tables and export."""
+
+import sqlite3
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from lect.core.errors import LectError, quoted
+from lect.core.messages import note, progress
+from lect.io import Table
+from lect.io.columns.cells import as_text
+from lect.io.roles import check_ids
+from lect.io.storage.database import sql_name
+from lect.io.table import name_key
+
+_MOST_COLUMNS = 1000
+_OWN_COLUMNS = ("item", "coder", "label", "text", "selection", "coded_at")
+# A turn is an item that was put before a coder. It is open until it is coded or skipped.
+_SCHEMA = (
+    "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    "CREATE TABLE coders (id INTEGER PRIMARY KEY, name TEXT, folded TEXT UNIQUE, key TEXT UNIQUE)",
+    """CREATE TABLE turns (place INTEGER, coder INTEGER, label TEXT, step INTEGER, at REAL,
+       PRIMARY KEY (coder, place))""",
+    "CREATE INDEX steps ON turns (coder, step)",
+    "CREATE INDEX open_turns ON turns (at) WHERE step IS NULL",
+    "CREATE INDEX wanted ON items (place) WHERE vacancies > 0",
+)
+
+
+def item_table(table: Table, text: str, item: str | None) -> pl.DataFrame:
+    """Item, text and the other columns, without the rows that have no text."""
+    column = table.find_text(text)
+    named = table.find(item) if item else None
+    ids = as_text(
+        check_ids(table.frame[named]) if named else pl.int_range(1, len(table) + 1, eager=True)
+    )
+    others = [as_text(cells) for cells in table.frame if cells.name not in (column, named)]
+    if len(others) > _MOST_COLUMNS:
+        raise LectError(f"A round keeps at most {_MOST_COLUMNS:,} columns. Drop some.")
+    own = set(map(name_key, _OWN_COLUMNS))
+    others = [c.alias(f"data_{c.name}") if name_key(c.name) in own else c for c in others]
+    items = pl.DataFrame({"item": ids.str.strip_chars(), "text": as_text(table.frame[column])})
+    items = Table(items).adding(pl.DataFrame(others)) if others else items
+    items = items.filter(pl.col("text").str.contains(r"\S"))
+    if items.is_empty():
+        raise LectError(f"Column {quoted(column)} holds no text. Name another with --text.")
+    if blank := len(table) - items.height:
+        note(f"Left out {blank:,} rows that have no text.")
+    if items["item"].is_duplicated().any() or (items["item"].fill_null("") == "").any():
+        raise LectError(
+            f"Column {quoted(named)} has blanks or repeats, so it can't name the items."
+        )
+    return items
+
+
+@progress("Storing the texts")
+def create_tables(
+    connection: sqlite3.Connection, items: pl.DataFrame, plan: Mapping[str, Any]
+) -> None:
+    extra = {f"c{position}": name for position, name in enumerate(items.columns[2:])}
+    connection.execute(
+        "CREATE TABLE items (place INTEGER PRIMARY KEY, vacancies INTEGER, item TEXT, text TEXT"
+        + "".join(f", {column} TEXT" for column in extra)
+        + ")"
+    )
+    # Shared items are evenly spread, so that a round stopped early has its share of them too.
+    shared = np.diff(np.ceil(np.arange(len(items) + 1) * plan["overlap"] - 1e-9)) > 0
+    wanted = np.where(shared, plan["per_item"], 1).tolist()
+    connection.executemany(
+        f"INSERT INTO items VALUES (NULL, ?{', ?' * items.width})",
+        ((count, *row) for count, row in zip(wanted, items.iter_rows(), strict=True)),
+    )
+    for statement in _SCHEMA:
+        connection.execute(statement)
+    connection.execute(
+        f"""CREATE VIEW export AS SELECT item, name AS coder, label, text,
+            '{"uncertain" if plan["targeted"] else "random"}' AS selection,
+            strftime('%Y-%m-%dT%H:%M:%SZ', at, 'unixepoch') AS coded_at
+            {"".join(f", {column} AS {sql_name(name)}" for column, name in extra.items())}
+            FROM turns JOIN items USING (place) JOIN coders ON coders.id = turns.coder
+            WHERE turns.label IS NOT NULL ORDER BY place, coders.id"""
+    )

@@ -1,0 +1,184 @@
+"""Result objects: one description that prints, gives a frame, JSON and a notebook view."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, is_dataclass
+from html import escape
+from io import StringIO
+from typing import IO, Any
+
+import numpy as np
+import polars as pl
+
+from lect.core.messages import printable
+
+_ROWS_PRINTED = 40
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure with its 95% interval."""
+
+    value: float
+    low: float
+    high: float
+
+    def __format__(self, spec: str) -> str:
+        spec = spec or ".3f"
+        return f"{self.value:{spec}} ({self.low:{spec}} to {self.high:{spec}})"
+
+    def __str__(self) -> str:
+        return format(self)
+
+
+def with_intervals(estimates: Mapping[str, Estimate]) -> dict[str, Any]:
+    """Scores as JSON has them: each value by name, and `intervals` with each [low, high]."""
+    values = {name: found.value for name, found in estimates.items()}
+    return values | {"intervals": {name: [e.low, e.high] for name, e in estimates.items()}}
+
+
+def estimate_frame(estimates: Mapping[str, Estimate]) -> pl.DataFrame:
+    rows = [(name, found.value, found.low, found.high) for name, found in estimates.items()]
+    return pl.DataFrame(rows, ["metric", "value", "low", "high"], orient="row")
+
+
+class Result(ABC):
+    """What a task returns. A subclass gives the frame, the JSON and the sentences."""
+
+    @abstractmethod
+    def to_frame(self) -> pl.DataFrame:
+        """The main table."""
+
+    @abstractmethod
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints."""
+
+    @abstractmethod
+    def summary(self) -> list[str]:
+        """The findings, in plain sentences."""
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        """The tables to print below the summary, by title."""
+        return {"": self.to_frame()}
+
+    def print(self, file: IO[str] | None = None) -> None:
+        from rich import box
+        from rich.console import Console
+        from rich.table import Table
+
+        console = Console(file=file, markup=False, emoji=False, highlight=False)
+        if not console.is_terminal:
+            console.width = 120
+
+        def shown(text: str) -> str:
+            # Escaped before it is laid out, so that columns stay in line.
+            return (
+                printable(text)
+                .encode(console.encoding, "backslashreplace")
+                .decode(console.encoding)
+            )
+
+        for sentence in self.summary():
+            console.print(shown(sentence), soft_wrap=not console.is_terminal)
+        for title, frame in self.tables().items():
+            if frame.is_empty():
+                continue
+            table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+            for name, dtype in frame.schema.items():
+                side: Any = "right" if dtype.is_numeric() else "left"
+                table.add_column(shown(name), justify=side, overflow="fold")
+            for row in frame.head(_ROWS_PRINTED).iter_rows():
+                table.add_row(*(shown(format_cell(value)) for value in row))
+            console.print()
+            if title:
+                console.print(shown(title), style="bold")
+            console.print(table)
+            if frame.height > _ROWS_PRINTED:
+                console.print(f"and {frame.height - _ROWS_PRINTED:,} more rows")
+
+    def __repr__(self) -> str:
+        buffer = StringIO()
+        self.print(buffer)
+        return "\n".join(line.rstrip() for line in buffer.getvalue().splitlines())
+
+    def _repr_html_(self) -> str:
+        sentences = "".join(f"<p>{escape(sentence)}</p>" for sentence in self.summary())
+        return sentences + self.to_frame()._repr_html_()
+
+
+@dataclass(frozen=True, repr=False)
+class Facts(Result):
+    """A result that is a sentence, some named values and perhaps a table."""
+
+    headline: str
+    facts: Mapping[str, Any]
+    frame: pl.DataFrame | None = None
+    frame_name: str = "rows"
+
+    def to_frame(self) -> pl.DataFrame:
+        if self.frame is not None:
+            return self.frame
+        values = [format_cell(value) for value in self.facts.values()]
+        return pl.DataFrame({"name": list(self.facts), "value": values})
+
+    def to_dict(self) -> dict[str, Any]:
+        rows = {} if self.frame is None else {self.frame_name: self.frame.to_dicts()}
+        return {**self.facts, **rows}
+
+    def summary(self) -> list[str]:
+        shown = {name: value for name, value in self.facts.items() if value is not None}
+        lines = [f"  {name.replace('_', ' ')}: {format_cell(v)}" for name, v in shown.items()]
+        return [self.headline, *lines]
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        return {} if self.frame is None else {"": self.frame}
+
+
+def format_cell(value: Any) -> str:
+    """A value as terminals and reports show it.
+
+    >>> [format_cell(value) for value in (0.12345, 12345.6, 12345, 2024, None, True)]
+    ['0.123', '12,346', '12,345', '2024', '', 'yes']
+    """
+    if value is None:
+        return ""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int):
+        return f"{value:,}" if abs(value) >= 10_000 else str(value)
+    if isinstance(value, float):
+        if math.isnan(value):
+            return ""
+        size = abs(value)
+        if 0 < size < 0.005:
+            return f"{value:.2g}"
+        return f"{value:,.{3 if size < 10 else 1 if size < 1000 else 0}f}"
+    if isinstance(value, Mapping) and set(value) == {"value", "low", "high"}:
+        return str(Estimate(**value)) if None not in value.values() else "undefined"
+    if isinstance(value, Mapping):
+        return ", ".join(f"{key} = {format_cell(item)}" for key, item in value.items())
+    if isinstance(value, list | tuple):
+        return ", ".join(map(format_cell, value))
+    return str(value)
+
+
+def jsonable(value: Any) -> Any:
+    """Plain JSON values from results, frames, arrays and dataclasses. NaN becomes null."""
+    if isinstance(value, float):
+        return float(value) if math.isfinite(value) else None
+    if value is None or isinstance(value, str | int):
+        return value
+    if isinstance(value, Result):
+        return jsonable(value.to_dict())
+    if isinstance(value, pl.DataFrame):
+        return jsonable(value.to_dicts())
+    if isinstance(value, np.ndarray | np.generic):
+        return jsonable(value.tolist())
+    if is_dataclass(value) and not isinstance(value, type):
+        return jsonable(asdict(value))
+    if isinstance(value, Mapping):
+        return {str(key): jsonable(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [jsonable(item) for item in value]
+    return str(value)

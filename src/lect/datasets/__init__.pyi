@@ -1,0 +1,5 @@
+from .harvard_dialect_survey import load_harvard_dialect_survey as load_harvard_dialect_survey
+from .penguins import load_penguins as load_penguins
+from .simulated_codes import load_simulated_codes as load_simulated_codes
+from .simulated_dialect_survey import load_simulated_dialect_survey as load_simulated_dialect_survey
+from .state_of_the_union import load_state_of_the_union as load_state_of_the_union

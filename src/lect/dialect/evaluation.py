@@ -1,0 +1,121 @@
+"""How well respondents were located."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from lect.core.arrays import Floats, Ints32
+from lect.core.results import Estimate, Result, with_intervals
+from lect.dialect.locate.batches import Locations
+from lect.dialect.locate.locator import Locator
+from lect.dialect.surfaces.regions import DialectRegions
+from lect.geo.sphere import distance_km
+from lect.stats.intervals import bootstrap, wilson
+
+_DRAWS = 400
+
+
+def km(distance: float) -> str:
+    """A distance with as many digits as it deserves."""
+    return f"{distance:,.{1 if distance < 20 else 0}f} km"
+
+
+@dataclass(frozen=True, repr=False)
+class LocationScore(Result):
+    asked: int | None
+    """The length of the adaptive quiz, or None for whole sheets."""
+    respondents: int
+    median_km: Estimate
+    mean_km: Estimate
+    coverage_80: Estimate
+    baseline_km: float
+    """The median error of one guess for everybody."""
+    regions: list[dict[str, Any]]
+    source: str = ""
+    """The credit of the survey that trained the model."""
+
+    @property
+    def _figures(self) -> dict[str, Estimate]:
+        return {name: getattr(self, name) for name in ("median_km", "mean_km", "coverage_80")}
+
+    def store(self) -> dict[str, Any]:
+        return self.to_dict() | {"intervals": self._figures}
+
+    @classmethod
+    def restore(cls, stored: dict[str, Any]) -> "LocationScore":
+        figures = {name: Estimate(**value) for name, value in stored["intervals"].items()}
+        plain = {name: stored[name] for name in ("asked", "respondents", "baseline_km", "regions")}
+        return cls(**plain, **figures)  # type: ignore[arg-type]
+
+    def to_frame(self) -> pl.DataFrame:
+        return pl.DataFrame(self.regions)
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        return {"By dialect region, named after its largest town": self.to_frame()}
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            **with_intervals(self._figures),
+            "baseline_km": self.baseline_km,
+            "asked": self.asked,
+            "respondents": self.respondents,
+            "regions": self.regions,
+        }
+
+    def summary(self) -> list[str]:
+        basis = "all their answers" if self.asked is None else f"{self.asked} adaptive questions"
+        median = self.median_km
+        return [
+            f"From {basis}, {self.respondents:,} respondents are placed a median "
+            f"{km(median.value)} from home (95%: {km(median.low)} to {km(median.high)}), and a "
+            f"mean {km(self.mean_km.value)}. One guess for everybody misses by "
+            f"{km(self.baseline_km)}.",
+            f"The 80% region holds {self.coverage_80:.1%} of them.",
+            *[f"Model trained on: {self.source}"] * bool(self.source),
+        ]
+
+
+def score(
+    locator: Locator,
+    guesses: Locations,
+    vectors: Floats,
+    cell: Ints32,
+    regions: DialectRegions,
+    asked: int | None,
+    seed: int,
+) -> LocationScore:
+    """`cell` is each respondent's true cell, or -1 off the map."""
+    errors = distance_km(guesses.vectors, vectors).round(6)
+    level = locator.calibration.at(locator.calibration.level, guesses.evidence)
+    covered = (guesses.mass_before <= level) & (cell >= 0)
+    region = np.where(cell >= 0, regions.of_cell[cell], len(regions.names))
+    rows = [
+        {
+            "region": name,
+            "respondents": int(here.sum()),
+            "median_km": float(np.median(errors[here])),
+            "mean_km": float(np.sort(errors[here]).mean()),
+            "coverage_80": float(covered[here].mean()),
+        }
+        for index, name in enumerate([*regions.names, "off the map"])
+        if (here := region == index).any()
+    ]
+    return LocationScore(
+        asked,
+        len(errors),
+        bootstrap(errors, lambda values: float(np.median(values)), seed, _DRAWS),
+        bootstrap(errors, lambda values: float(values.mean()), seed, _DRAWS),
+        wilson(covered.sum(), len(covered)),
+        float(np.median(distance_km(_best_single_guess(locator), vectors))),
+        rows,
+    )
+
+
+def _best_single_guess(locator: Locator) -> Floats:
+    """The zone with the least median distance to the training respondents."""
+    zones = locator.surfaces.zones
+    weights = zones.total(locator.surfaces.density)
+    medians = np.quantile(zones.apart_km, 0.5, axis=1, weights=weights, method="inverted_cdf")
+    return np.asarray(zones.centres[medians.argmin()])

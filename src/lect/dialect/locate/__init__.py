@@ -1,0 +1,1 @@
+"""Locating a speaker, and choosing the next question."""

@@ -1,0 +1,140 @@
+"""Applying a trained model to a table of answer sheets."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from lect.core.arrays import Bools, Ints32
+from lect.core.errors import LectError, listed
+from lect.core.messages import note, working
+from lect.dialect.evaluation import LocationScore, score
+from lect.dialect.fitted import FittedDialect
+from lect.dialect.held_out import HeldOutSheets
+from lect.dialect.locate.batches import guess_all
+from lect.dialect.ranking import CURVE_LENGTHS, Ranking, error_curve
+from lect.dialect.survey.answers import Sheets, question_cells, question_column, read_sheets
+from lect.geo.sphere import degrees, unit_vectors
+from lect.io import ReadOptions, Table, as_table
+
+_TRAITS = ("age", "gender")
+_EVERY_LENGTH_UP_TO = 50
+
+
+@dataclass(frozen=True)
+class TablePredictor:
+    """A model with the options of one call."""
+
+    fitted: FittedDialect
+    remembered: dict[str, str]
+    """The training survey's columns, by role."""
+    named: dict[str, str]
+    """The columns that the caller names instead."""
+    country: str | None
+    pool: Bools
+    ask: int | None
+    options: ReadOptions | None
+
+    def predict(self, data: Any) -> pl.DataFrame:
+        locator, table = self.fitted.locator, self._table(data)
+        sheets, groups = self._sheets(table)
+        guesses = guess_all(locator, sheets, groups, None, self._quiz, shardable=True)
+        lat, lon = degrees(guesses.vectors)
+        cells, which = np.unique(guesses.cell, return_inverse=True)
+        places = pl.Series([locator.grid.place_near(cell) for cell in cells], dtype=pl.String)
+        frame = pl.DataFrame(
+            {
+                "predicted_lat": lat.round(4),
+                "predicted_lon": lon.round(4),
+                "predicted_place": places.gather(which),
+                "region_km2": guesses.region_km2.round(1),
+            }
+        )
+        if not guesses.answered.all():
+            note("Rows with no known answer get no prediction.")
+        frame = frame.select(pl.when(pl.Series(guesses.answered > 0)).then(pl.all()))
+        return frame.with_columns(answers_used=guesses.answered)
+
+    def test(self, data: Any, y: Any, seed: int) -> LocationScore:
+        trial, on_map = self._trial(data, y)
+        rows = (trial.sheets, trial.groups, trial.cell)
+        guesses = guess_all(trial.locator, *rows, self._quiz, shardable=True)
+        cell = np.where(on_map, trial.cell, -1).astype(np.int32)
+        return score(
+            trial.locator, guesses, trial.vectors, cell, self.fitted.regions, self.ask, seed
+        )
+
+    def curve(self, data: Any, ranking: Ranking) -> Ranking:
+        lengths = {*range(1, _EVERY_LENGTH_UP_TO), *CURVE_LENGTHS, ranking.keep}
+        wanted = sorted(length for length in lengths if length <= ranking.keep)
+        errors = error_curve([self._trial(data, None)[0]], ranking.order, wanted)
+        return replace(ranking, errors=errors)
+
+    def _table(self, data: Any) -> Table:
+        ids = [question.id for question in self.fitted.locator.surfaces.questionnaire]
+        table = as_table(data, [*self.named.values(), *ids], self.options)
+        if not len(table):
+            raise LectError(f"There are no rows in {table.source}.")
+        return table
+
+    def _sheets(self, table: Table) -> tuple[Sheets, Ints32]:
+        questionnaire = self.fitted.locator.surfaces.questionnaire
+        columns = [question_column(table, question) for question in questionnaire]
+        missing = [q.id for q, column in zip(questionnaire, columns, strict=True) if column is None]
+        if len(missing) == len(columns):
+            raise LectError(
+                f"{table.source} has none of the model's questions. Name its columns as in the "
+                f"survey: {listed(missing, 4)}."
+            )
+        if missing:
+            note(f"Questions with no column in {table.source} count as skipped: {listed(missing)}.")
+        present = list(filter(None, columns))
+        cells = [None if name is None else question_cells(table, name, present) for name in columns]
+        with working("Reading answers"):
+            sheets = read_sheets(questionnaire, cells, len(table), self.fitted.counts > 0)
+        groups = np.full((len(table), len(self.fitted.effects)), -1, np.int32)
+        for index, effect in enumerate(self.fitted.effects):
+            role = effect.trait.name
+            name = table.find(self.named[role]) if role in self.named else None
+            name = name or table.match(self.remembered[role])
+            if effect.used and name is None:
+                note(f"{table.source} has no column for {role}, so it isn't adjusted for.")
+            elif effect.used and name is not None:
+                groups[:, index] = effect.trait.codes(table.frame[name])
+        return sheets, groups
+
+    @property
+    def _quiz(self) -> tuple[int, Bools] | None:
+        return None if self.ask is None else (min(self.ask, len(self.pool)), self.pool)
+
+    def _trial(self, data: Any, y: Any) -> tuple[HeldOutSheets, Bools]:
+        """The rows that have a place and an answer, and which of them are on the map."""
+        from lect.dialect.survey.respondents import (
+            place_columns,
+            read_places,
+            swapped,
+            with_coordinates,
+        )
+
+        table = self._table(data)
+        named, known = (
+            {role: name for role, name in columns.items() if role not in _TRAITS}
+            for columns in (self.named, self.remembered)
+        )
+        fallback = known if all(map(table.match, known.values())) else {}
+        table, roles = with_coordinates(table, dict(named or fallback), y)
+        columns = place_columns(table, roles)
+        places = read_places(table, columns, self.country)
+        sheets, groups = self._sheets(table)
+        usable = places.found & (np.diff(sheets.indptr) > 0)
+        if not usable.any():
+            raise LectError(f"No row of {table.source} has both a place and a known answer.")
+        if not usable.all():
+            note(f"{(~usable).sum():,} rows have no place or no known answer, and aren't scored.")
+        locator, lat, lon = self.fitted.locator, places.lat[usable], places.lon[usable]
+        cell, on_map = locator.grid.cells_at(lat, lon)
+        if "lat" in columns and on_map.mean() < 0.5 < locator.grid.cells_at(lon, lat)[1].mean():
+            raise swapped(columns, "most places are on the model's map")
+        rows = (sheets[usable], groups[usable], cell, unit_vectors(lat, lon))
+        return HeldOutSheets(locator, *rows, np.zeros(len(cell), np.uint64)), on_map

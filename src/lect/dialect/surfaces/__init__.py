@@ -1,0 +1,1 @@
+"""Each answer's smoothed share over the map."""

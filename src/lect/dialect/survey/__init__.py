@@ -1,0 +1,1 @@
+"""Reading a survey's respondents, questions and answers."""

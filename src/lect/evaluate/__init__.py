@@ -1,1 +1,0 @@
-"""Folds, metrics, intervals and calibration."""

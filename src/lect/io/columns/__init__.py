@@ -1,0 +1,1 @@
+"""A column's cells as text, categories, numbers, dates and missing values."""

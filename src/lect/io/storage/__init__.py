@@ -1,0 +1,1 @@
+"""What lect itself stores: model files, databases, profiles and ARPA files."""

@@ -1,0 +1,1 @@
+"""The components that are mixed with the n-grams."""

@@ -1,0 +1,191 @@
+"""Scoring a model by typing a text with it."""
+
+import sys
+from array import array
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from lect.core.arrays import Bools, Floats
+from lect.core.errors import LectError
+from lect.core.messages import progress
+from lect.core.results import Estimate, Result, estimate_frame, with_intervals
+from lect.nextword.cursor import REACH, number_tokens
+from lect.nextword.ngrams.vocabulary import BREAK, UNKNOWN, fold
+from lect.nextword.predictor import Context, MixturePredictor
+from lect.stats.intervals import wilson
+from lect.text.characters import CLASSES, UNSPACED, code_points
+from lect.text.tokens import normalize, scan
+
+OFFERED = 3
+# As in the Johns Hopkins capstone benchmark, whatever the model's own tokens are.
+_WORD = r"[\w'@#]+"
+_RATES = {
+    "top1": "top-1",
+    "top3": "top-3",
+    "score": "3-2-1 score",
+    "keystroke_savings": "keystroke savings",
+    "baseline_top3": "top-3 of the three commonest words",
+}
+
+
+@dataclass(frozen=True, repr=False)
+class TypingScores(Result):
+    words: int
+    top1: Estimate
+    top3: Estimate
+    score: Estimate
+    baseline_top3: Estimate
+    keystroke_savings: Estimate | None
+    median_microseconds: float
+    p99_microseconds: float
+    perplexity: float | None = None
+    unknown_share: float | None = None
+    model_mb: float | None = None
+    peak_memory_mb: float | None = None
+
+    @property
+    def rates(self) -> dict[str, Estimate]:
+        return {name: rate for name in _RATES if (rate := getattr(self, name)) is not None}
+
+    def to_frame(self) -> pl.DataFrame:
+        return estimate_frame({_RATES[name]: rate for name, rate in self.rates.items()})
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**vars(self), **with_intervals(self.rates)}
+
+    def summary(self) -> list[str]:
+        lines = [f"Of {self.words:,} words, {self.top3:.1%} were among the three suggested."]
+        if self.perplexity is not None:
+            lines.append(
+                f"Perplexity is {self.perplexity:,.1f}, leaving out the {self.unknown_share:.1%} "
+                "of tokens that the model doesn't know."
+            )
+        lines.append(
+            f"A prediction takes {self.median_microseconds:,.0f} µs at the median, and "
+            f"{self.p99_microseconds:,.0f} µs at the 99th percentile."
+        )
+        if self.model_mb is not None and self.peak_memory_mb is not None:
+            lines.append(
+                f"The model takes {self.model_mb:,.1f} MB, and the process at most "
+                f"{self.peak_memory_mb:,.0f} MB."
+            )
+        return lines
+
+
+def _rate(gained: Floats, possible: Floats) -> Estimate:
+    """A ratio of sums over lines. Its interval widens for words of one line being alike."""
+    total = possible.sum()
+    share = gained.sum() / total
+    variance = ((gained - share * possible) ** 2).sum() / total**2
+    effective = min(total, share * (1 - share) / variance) if variance > 0 else total
+    return wilson(share * effective, effective)
+
+
+def word_spans(line: str) -> Iterator[tuple[int, int]]:
+    """Where a normalized line's words are. In scripts without spaces, each character is one."""
+    import regex
+
+    for match in regex.finditer(_WORD, line):
+        if not match[0].isascii() and (CLASSES[code_points(match[0])] == UNSPACED).any():
+            tokens, start = scan([match[0]]), match.start()
+            yield from zip(
+                (start + tokens.starts).tolist(), (start + tokens.ends).tolist(), strict=True
+            )
+        else:
+            yield match.span()
+
+
+def type_lines(
+    lines: Sequence[str],
+    suggest: Callable[[str], list[str]],
+    commonest: Sequence[str],
+    learn: Callable[[str, bool], object] | None = None,
+    keystrokes: bool = True,
+) -> TypingScores:
+    """Score each word that has something after it on its line, then let `learn` have it."""
+    times, rows = array("d"), []
+
+    def rank(line: str, end: int, word: str) -> int:
+        before, start = line[max(0, end - REACH) : end], perf_counter()
+        offered = suggest(before)
+        times.append(perf_counter() - start)
+        return [*map(fold, offered), *[""] * (OFFERED - len(offered)), word].index(word)
+
+    with progress("Typing the text", len(lines)) as advance:
+        for line in map(normalize, lines):
+            ranks, usual, keys, saved, learned = [0] * (OFFERED + 1), 0, 0, 0, 0
+            for start, end in word_spans(line):
+                word = fold(line[start:end])
+                if end == len(line):
+                    break
+                if learn and (space := line.rfind(" ", learned, start)) > learned:
+                    learn(line[learned:space], not learned)
+                    learned = space
+                place, typed = rank(line, start, word), 0
+                ranks[place] += 1
+                while keystrokes and place == OFFERED and (typed := typed + 1) < len(word):
+                    place = rank(line, start + typed, word)
+                usual += word in commonest
+                keys, saved = keys + len(word) + 1, saved + len(word) - typed
+            if learn:
+                learn(line[learned:], not learned)
+            rows.append((*ranks, usual, keys, saved))
+            advance()
+    if not times:
+        raise LectError("The text has no word with something after it. Give it whole sentences.")
+    first, second, third, missed, usuals, all_keys, all_saved = np.array(rows, np.float64).T
+    words = first + second + third + missed
+    median, slow = (1e6 * np.quantile(times, [0.5, 0.99])).tolist()
+    return TypingScores(
+        words=int(words.sum()),
+        top1=_rate(first, words),
+        top3=_rate(words - missed, words),
+        score=_rate((3 * first + 2 * second + third) / 3, words),
+        baseline_top3=_rate(usuals, words),
+        keystroke_savings=_rate(all_saved, all_keys) if keystrokes else None,
+        median_microseconds=median,
+        p99_microseconds=slow,
+    )
+
+
+def commonest_words(predictor: MixturePredictor) -> list[str]:
+    order = np.argsort(-predictor.frequencies * predictor.tables.offered, kind="stable")
+    return [predictor.vocabulary.folded[number] for number in order[:OFFERED].tolist()]
+
+
+def situations(
+    predictor: MixturePredictor, lines: Iterable[str], wanted: Bools | None = None
+) -> Iterator[tuple[Context, int]]:
+    """Each token of some lines (or each wanted one) and each line's end, after its history."""
+    for line in lines:
+        tokens = scan([line])
+        ids = number_tokens(tokens, len(tokens.kinds), predictor.vocabulary, predictor.punctuation)
+        for at, word in enumerate([*ids[1:].tolist(), BREAK], 1):
+            if wanted is None or wanted[word]:
+                yield predictor.situate(ids[:at]), word
+
+
+def perplexity(predictor: MixturePredictor, lines: Sequence[str]) -> tuple[float, float]:
+    """Perplexity over known tokens and line ends, and the share of tokens that are unknown."""
+    known, unknown = array("d"), 0
+    with progress("Measuring perplexity"):
+        for situation, word in situations(predictor, lines):
+            if word == UNKNOWN:
+                unknown += 1
+            else:
+                known.append(predictor.probability(situation, word))
+    return float(np.exp(-np.log(known).mean())), unknown / (unknown + len(known))
+
+
+def peak_memory_mb() -> float | None:
+    if sys.platform == "win32":
+        return None
+    import resource
+
+    unit = 1 if sys.platform == "darwin" else 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit / 1e6

@@ -1,0 +1,1 @@
+"""Counting, smoothing and indexing n-grams."""

@@ -1,0 +1,1 @@
+"""Adapting to one writer's text."""

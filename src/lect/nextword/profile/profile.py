@@ -1,0 +1,226 @@
+"""A writer's profile: what they have written, kept apart from any model."""
+
+import os
+import threading
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import pairwise
+from typing import Any, Self
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import polars as pl
+
+from lect.core.errors import LectError, quoted
+from lect.core.messages import working
+from lect.core.results import Facts
+from lect.io import PathLike, ReadOptions
+from lect.io.storage.profile_store import Passage, ProfileStore
+from lect.nextword.ngrams.sources import read_lines
+from lect.nextword.ngrams.vocabulary import LONGEST_WORD, NUMBER_REACH, fold, is_private
+from lect.nextword.predictor import MixturePredictor
+from lect.nextword.profile.personal import PersonalModel
+from lect.nextword.profile.writing import GAP, Writing
+from lect.text.tokens import scan, tokenize
+
+
+class Profile:
+    """What one writer has written, which `NextWordModel.suggest` mixes with the model.
+
+    Addresses and long numbers are never kept. A number, or a word that the model lacks, is
+    suggested only once it has been written twice. Threads and processes can share a profile.
+
+    Args:
+        path: The profile's file, which is made if it is missing. Each change is on the disk when
+            its call returns. Without a path, the profile lasts as long as the object.
+    """
+
+    def __init__(self, path: PathLike | None = None) -> None:
+        self.path = path
+        self._lock = threading.RLock()
+        self._store = ProfileStore(path)
+        self._loaded: int | None = None
+
+    def __repr__(self) -> str:
+        return f"Profile({'' if self.path is None else repr(os.fspath(self.path))})"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        with self._lock:
+            self._store.close()
+
+    @contextmanager
+    def _current(self) -> Iterator[Writing]:
+        with self._lock:
+            if (changes := self._store.outside_changes()) != self._loaded:
+                self._writing, self._blocked = Writing(), self._store.blocked()
+                self._writing.extend(self._store.passages())
+                self._views: WeakKeyDictionary[MixturePredictor, PersonalModel] = (
+                    WeakKeyDictionary()
+                )
+                self._loaded = changes
+            yield self._writing
+
+    @contextmanager
+    def view(self, predictor: MixturePredictor) -> Iterator[PersonalModel]:
+        """The profile in a model's terms, which no other thread changes inside the block."""
+        with self._current() as writing:
+            if predictor not in self._views:
+                self._views[predictor] = PersonalModel(writing, self._blocked, predictor)
+            self._views[predictor].catch_up(predictor)
+            yield self._views[predictor]
+
+    def learn(
+        self,
+        texts: Any,
+        *,
+        new_line: bool = True,
+        text: str | None = None,
+        options: ReadOptions | None = None,
+    ) -> int:
+        """Learn some writing, and give the number of its tokens.
+
+        Args:
+            texts: A text, a list of texts, a `pathlib.Path` or a table. A string is never a path.
+            new_line: False if this goes on from the last text, as when learning word by word.
+            text: The column of a table that holds the texts.
+            options: How to read files.
+        """
+        if isinstance(texts, str):
+            return self._learn(read_lines([texts]), new_line or texts.lstrip(" \t\r")[:1] == "\n")
+        with working("Learning the text"):
+            return self._learn(read_lines(texts, text, options), new_line)
+
+    def _learn(self, batches: Iterable[list[str]], new_line: bool) -> int:
+        passages: list[Passage] = []
+        for lines in batches:
+            tokens = scan(lines)
+            written = tokens.strings()
+            for at in np.flatnonzero(is_private(tokens)).tolist():
+                written[at] = GAP
+            bounds = pairwise(tokens.bounds.tolist())
+            passages += [(True, written[start:stop]) for start, stop in bounds if stop > start]
+        if passages and new_line:
+            self._append(passages)
+        elif passages:
+            self._continue(passages[0][1], passages[1:])
+        return sum(len(tokens) for _, tokens in passages)
+
+    def _continue(self, tokens: list[str], later: list[Passage]) -> None:
+        """Go on with the last line, where a long number may arrive one group at a time."""
+        with self._current() as writing:
+            stored = writing.line_end(NUMBER_REACH)
+            line = _without_long_numbers(stored + tokens)
+            kept, added = line[: len(stored)], [(False, line[len(stored) :]), *later]
+            if kept == stored:
+                self._append(added)
+            else:
+                self._loaded = None
+                self._store.rewrite(lambda passages: _with_gaps(passages, kept) + added)
+
+    def _append(self, passages: list[Passage]) -> None:
+        with self._current() as writing:
+            self._store.append(passages)
+            writing.extend(passages)
+
+    def words(self) -> Facts:
+        """The words that the profile has learned, commonest first, and those that it blocks."""
+        with self._current() as writing:
+            counts = Counter(writing.stream)
+            numbers = [number for number in counts if writing.is_word[number]]
+            rows = [(writing.spelling(number), counts[number]) for number in numbers]
+            blocked = sorted(self._blocked)
+        frame = pl.DataFrame(rows, {"word": pl.String, "count": pl.Int64}, orient="row")
+        facts = {"written": int(frame["count"].sum()), "distinct": len(rows), "blocked": blocked}
+        frame = frame.sort("count", "word", descending=[True, False])
+        return Facts("The words of this profile.", facts, frame, "words")
+
+    def describe(self) -> Facts:
+        """How much the profile has learned, and what its file holds."""
+        counts = self.words().facts
+        facts = {
+            "words_written": counts["written"],
+            "distinct_words": counts["distinct"],
+            "blocked_words": len(counts["blocked"]),
+            "holds": "the writer's text in order, without e-mail addresses, URLs and long numbers",
+        }
+        return Facts("A writer's profile. `lect nextword words` lists its words.", facts)
+
+    def forget(self, *words: str) -> int:
+        """Remove words, with their possessives and tags, from the file. Gives how many went."""
+        forms = ("{}", "{}'s", "#{}", "@{}")
+        gone = {form.format(word) for word in _folded(words) for form in forms}
+        removed = 0
+
+        def without(passages: list[Passage]) -> list[Passage]:
+            nonlocal removed
+            for _, tokens in passages:
+                for at, token in enumerate(tokens):
+                    if fold(token) in gone:
+                        tokens[at], removed = GAP, removed + 1
+            return passages
+
+        with self._lock:
+            self._loaded = None
+            self._store.rewrite(without)
+        return removed
+
+    def block(self, *words: str) -> None:
+        """Never suggest these words with this profile, whether it or the model knows them."""
+        self._set_blocked(_folded(words), True)
+
+    def unblock(self, *words: str) -> None:
+        self._set_blocked(_folded(words), False)
+
+    def _set_blocked(self, words: Iterable[str], blocked: bool) -> None:
+        with self._lock:
+            self._loaded = None
+            self._store.set_blocked(words, blocked)
+
+    def erase(self) -> None:
+        """Remove everything: the writing and the blocked words."""
+        with self._lock:
+            self._set_blocked(self._store.blocked(), False)
+            self._store.rewrite(lambda passages: [])
+
+    def copy(self) -> "Profile":
+        """The same profile in memory, whose changes don't reach this one."""
+        copy = Profile()
+        with self._lock:
+            copy._append(self._store.passages())
+            copy._set_blocked(self._store.blocked(), True)
+        return copy
+
+
+def _without_long_numbers(line: list[str]) -> list[str]:
+    """The tokens, with gaps for long numbers. A gap may itself have been the start of one."""
+    if not any(token[:1].isdigit() for token in line):
+        return line
+    text = " ".join(line).replace(GAP, "0" * LONGEST_WORD)
+    private = set(np.flatnonzero(is_private(scan([text]))).tolist())
+    return [GAP if at in private else token for at, token in enumerate(line)]
+
+
+def _with_gaps(passages: list[Passage], end: list[str]) -> list[Passage]:
+    """The passages, whose last tokens get the gaps that `end` has."""
+    places = ((tokens, at) for _, tokens in reversed(passages) for at in range(len(tokens))[::-1])
+    for token, (tokens, at) in zip(reversed(end), places, strict=False):
+        if token == GAP:
+            tokens[at] = GAP
+    return passages
+
+
+def _folded(words: Iterable[str]) -> list[str]:
+    found = []
+    for word in words:
+        tokens = tokenize(word, lowercase=False)
+        if len(tokens) != 1:
+            raise LectError(f"{quoted(word)} is not one word. Give each word by itself.")
+        found.append(fold(tokens[0]))
+    return found

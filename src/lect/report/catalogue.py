@@ -1,0 +1,51 @@
+"""Which report each model and result has."""
+
+from collections.abc import Callable
+from typing import Any
+
+from lect.authors import Attribution
+from lect.classify.base import TextModel
+from lect.classify.evaluation import Evaluation
+from lect.classify.regressor import NumberEvaluation
+from lect.coders import Agreement, MergedCodes
+from lect.core.errors import LectError
+from lect.dialect import DialectModel, Location, LocationScore, Ranking
+from lect.dialect.training_summary import TrainingSummary
+from lect.nextword import NextWordModel
+from lect.nextword.comparison import Comparison
+from lect.nextword.evaluation import TypingScores
+from lect.report import authors, classify, coders, nextword, scale, shares, tabular
+from lect.report.dialect import training as dialect
+from lect.report.page import Report
+from lect.scale import Scaling
+from lect.tabular import Imputation, NeighborsImputer
+from lect.tabular.supervised import SupervisedTableModel
+from lect.workflows.shares import Shares
+
+_REPORTS: dict[type, Callable[[Any], Report]] = {
+    **dict.fromkeys((TextModel, Evaluation, NumberEvaluation), classify.build),
+    Shares: shares.build,
+    Attribution: authors.build,
+    Scaling: scale.build,
+    Agreement: coders.agreement_report,
+    MergedCodes: coders.merge_report,
+    Imputation: tabular.imputation_report,
+    SupervisedTableModel: tabular.model_report,
+    DialectModel: dialect.model_report,
+    **dict.fromkeys((Location, LocationScore, Ranking, TrainingSummary), dialect.result_report),
+    NextWordModel: nextword.model_report,
+    TypingScores: nextword.test_report,
+    Comparison: nextword.comparison_report,
+}
+
+
+def build(subject: object) -> Report:
+    for kind, report in _REPORTS.items():
+        if isinstance(subject, kind):
+            return report(subject)
+    remedy = (
+        "what its `impute` gives"
+        if isinstance(subject, NeighborsImputer)
+        else "a model or a result"
+    )
+    raise LectError(f"A {type(subject).__name__} has no report. Pass {remedy}.")

@@ -1,0 +1,1 @@
+"""Running fast: Numba kernels, SIMD, threads, clusters and BLAS."""

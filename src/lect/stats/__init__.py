@@ -1,0 +1,1 @@
+"""Cross-validation, metrics, confidence intervals and calibration."""

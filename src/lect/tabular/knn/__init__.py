@@ -1,0 +1,1 @@
+"""k nearest neighbours with a learned metric and regression adjustments."""

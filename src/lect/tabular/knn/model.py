@@ -1,0 +1,231 @@
+"""A coded table with its columns' rules: tuning, predicting and checking, shared out in blocks."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from lect.core.arrays import Floats, Ints, Keys
+from lect.core.messages import progress
+from lect.runtime.blas import single_blas
+from lect.runtime.parallel import map_shards, map_threads, spans
+from lect.tabular.knn.donors import ColumnModel, DonorPool, SearchTable
+from lect.tabular.knn.masking import hidden_like_gaps, uniforms
+from lect.tabular.knn.predictions import KnnPredictions, answer, block_size, draw, even_blocks
+from lect.tabular.knn.settings import KnnSettings
+from lect.tabular.knn.trend import MOST_ROWS, Trend
+from lect.tabular.knn.tuning import EVERY_COLUMN, ONE_COLUMN, TuningBudget, tune
+from lect.tabular.schema.encoding import EncodedTable, row_keys
+
+_FOLDS = 5
+_FEWEST_TO_SET_ASIDE = 2500
+_WANTED_CHECKS = 600
+
+
+@dataclass(frozen=True)
+class HeldOutCells:
+    """Observed cells of one column, predicted by a rule and trend that had not seen them."""
+
+    truth: Floats
+    predicted: Floats
+    baseline: Floats
+    spreads: Floats
+
+    def interval(self, answers: KnnPredictions, level: float) -> tuple[Floats, Floats]:
+        """Split-conformal bounds; unbounded where there are too few checks for that level."""
+        scores = np.sort((self.truth - self.predicted) / self.spreads.clip(1e-300))
+        beyond = (len(scores) + 1) * (1 - level) / 2
+        low, high = -np.inf, np.inf
+        if beyond >= 1 - 1e-9:
+            ranks = np.arange(1, len(scores) + 1)
+            low, high = np.interp([beyond, len(scores) + 1 - beyond], ranks, scores)
+        spreads = answers.spreads.clip(1e-300)
+        return answers.values + low * spreads, answers.values + high * spreads
+
+
+@dataclass(frozen=True)
+class _Block:
+    column: int
+    rule: ColumnModel
+    values: Floats
+    own: Ints | None = None
+    probabilities: bool = False
+
+
+class KnnModel:
+    """The table's rows are in a random order, so any run of them is a random sample."""
+
+    def __init__(
+        self, table: EncodedTable, method: KnnSettings, one_column: bool, trend: Trend | None = None
+    ):
+        with progress("Finding the table's trends"):
+            if trend is None and method.learns(len(table)):
+                with single_blas():
+                    trend = Trend.fit(table, fine=one_column)
+            self.base, self.one_column = SearchTable(table, method, trend), one_column
+        self.rules: dict[int, ColumnModel] = {}
+        self.checks: dict[int, HeldOutCells] = {}
+        aside = min(len(table) // _FOLDS, 4000 if one_column else 2000)
+        self.tuning_rows = len(table) - aside * (len(table) >= _FEWEST_TO_SET_ASIDE)
+
+    def tune(self, columns: Iterable[int]) -> None:
+        wanted = [column for column in columns if column not in self.rules]
+        if not wanted:
+            return
+        effort = ONE_COLUMN if self.one_column else EVERY_COLUMN
+        rules = map_shards(_tune, (self.base, self.tuning_rows, effort), wanted)
+        with progress("Learning which rows are alike", len(wanted)) as advance, single_blas():
+            for column, rule in zip(wanted, rules, strict=True):
+                self.rules[column] = rule
+                advance()
+
+    def predict(
+        self,
+        queries: Mapping[int, Floats],
+        probabilities: bool = False,
+        own: Mapping[int, Ints] | None = None,
+        picked: Mapping[int, Ints] | None = None,
+    ) -> dict[int, KnnPredictions]:
+        """By column, the answers to its queries, of which there must be at least one.
+
+        `own` are the rows that they came from. With `picked`, only those queries are answered.
+        """
+        self.tune(queries)
+        orders: dict[int, Ints | slice] = {}
+
+        def blocks() -> Iterator[_Block]:
+            for column, offered in queries.items():
+                values = offered if picked is None else offered[picked[column]]
+                first, orders[column] = np.arange(len(values)), slice(None)
+                if own is None and len(values) > 128 and self.base.table.levels.any():
+                    # Equal rows have equal answers, and are the ones with most ties to sort.
+                    _, distinct, each = np.unique(row_keys(values), True, True)
+                    if len(distinct) < 0.9 * len(values):
+                        first, orders[column] = distinct, each
+                rule = self.rules[column]
+                for span in even_blocks(len(first), self.base.pool(column), rule.k):
+                    rows = first[slice(*span)]
+                    left_out = None if own is None else own[column][rows]
+                    yield _Block(column, rule, values[rows], left_out, probabilities)
+
+        parts: dict[int, list[KnnPredictions]] = {column: [] for column in queries}
+        total = sum(map(len, (queries if picked is None else picked).values()))
+        with progress("Finding neighbours", total) as advance, single_blas(total > 16):
+            for column, answers in map_shards(_predict, self.base, blocks()):
+                parts[column].append(answers)
+                advance(len(answers.values))
+        return {column: KnnPredictions.join(parts[column], orders[column]) for column in queries}
+
+    def check(self, columns: Iterable[int]) -> dict[int, HeldOutCells]:
+        """Score columns on rows that were set aside or, in a small table, by cross-validation."""
+        columns = list(columns)
+        wanted = [column for column in columns if column not in self.checks]
+        if wanted:
+            aside = self.tuning_rows < len(self.base.table)
+            with single_blas():
+                folds = [self._check_aside(wanted)] if aside else self._check_folds(wanted)
+            for column in wanted:
+                found = np.hstack([np.empty((4, 0)), *(f[column] for f in folds if column in f)])
+                self.checks[column] = HeldOutCells(*found[:, ~np.isnan(found[1])])
+        return {column: self.checks[column] for column in columns}
+
+    @progress("Measuring the error")
+    def _check_aside(self, columns: list[int]) -> dict[int, Floats]:
+        self.tune(columns)
+        table, checker = self.base.table, self
+        if self.base.trend is not None and self.tuning_rows < MOST_ROWS:
+            unseen = Trend.fit(table.take(np.arange(self.tuning_rows)), self.base.trend)
+            checker = KnnModel(table, self.base.method, self.one_column, unseen)
+            checker.rules = self.rules
+        return checker._score(table, np.arange(self.tuning_rows, len(table)), columns, True)
+
+    def _check_folds(self, columns: list[int]) -> list[dict[int, Floats]]:
+        table, method = self.base.table, self.base.method
+        folds = np.arange(len(table)) % (_FOLDS if len(table) >= 50 else 2 * _FOLDS)
+        needed = np.searchsorted(np.bincount(folds).cumsum(), _WANTED_CHECKS) + 1
+        held = [folds == fold for fold in range(min(needed, folds.max() + 1))]
+        shared, found = (table, method, self.one_column, columns), []
+        with progress("Measuring the error", len(held)) as advance:
+            for fold in map_shards(_check_fold, shared, held):
+                found.append(fold)
+                advance()
+        return found
+
+    def _score(
+        self, table: EncodedTable, rows: Ints, columns: list[int], among_donors: bool
+    ) -> dict[int, Floats]:
+        own = {column: np.intersect1d(rows, table.having(column)) for column in columns}
+        own = {column: rows for column, rows in own.items() if len(rows)}
+        seed = self.base.method.seed
+        queries = {c: hidden_like_gaps(table, c, rows, seed) for c, rows in own.items()}
+        scored = {}
+        for column, answers in self.predict(queries, own=own if among_donors else None).items():
+            truth, predicted = table.values[own[column], column], answers.values
+            if column in (table.place or ())[1:]:
+                predicted = truth + (predicted - truth + 180) % 360 - 180
+            baseline = np.full(len(truth), self.base.table.baseline(column))
+            scored[column] = np.array([truth, predicted, baseline, answers.spreads])
+        return scored
+
+    def draws(self, values: Floats, keys: Keys, columns: list[int], count: int) -> list[Floats]:
+        """Copies of `values` with these columns' gaps drawn, each from a bootstrap of the table."""
+        self.tune(columns)
+        shared = self.base, self.rules, values, keys, columns
+        copies = []
+        with progress("Drawing imputations", count) as advance, single_blas():
+            for copy in map_shards(_draw_all, shared, range(count)):
+                copies.append(copy)
+                advance()
+        return copies
+
+
+def _tune(shared: tuple[SearchTable, int, TuningBudget], column: int) -> ColumnModel:
+    base, before, effort = shared
+    return tune(base.pool(column), before, effort)
+
+
+def _predict(base: SearchTable, block: _Block) -> tuple[int, KnnPredictions]:
+    pool, rule = base.pool(block.column), block.rule
+    heard = pool.hear(pool.ask(block.values, block.own), rule, rule.k)
+    answers = answer(pool, rule, heard, heard.found.weights(rule.k, base.method.weighting))
+    if not block.probabilities:
+        answers = replace(answers, probabilities=np.empty((len(block.values), 0)))
+    return block.column, answers
+
+
+def _check_fold(
+    shared: tuple[EncodedTable, KnnSettings, bool, list[int]], held: Ints
+) -> dict[int, Floats]:
+    table, method, one_column, columns = shared
+    rest = table.take(~held)
+    columns = [column for column in columns if len(rest.having(column)) >= (method.k or 1)]
+    if not columns:
+        return {}
+    return KnnModel(rest, method, one_column)._score(table, np.flatnonzero(held), columns, False)
+
+
+def _draw_all(
+    shared: tuple[SearchTable, dict[int, ColumnModel], Floats, Keys, list[int]], number: int
+) -> Floats:
+    """Columns are drawn in turn, each seeing the draws before it, so that a row hangs together."""
+    whole, rules, values, keys, columns = shared
+    random = np.random.default_rng([whole.method.seed, number])
+    table = whole.table.take(random.integers(len(whole.table), size=len(whole.table)))
+    resampled = SearchTable(table, whole.method, whole.trend and Trend.fit(table, whole.trend))
+    values = values.copy()
+
+    def draw_column(column: int) -> None:
+        pool = DonorPool(resampled if len(table.having(column)) else whole, column)
+        gaps = np.flatnonzero(np.isnan(values[:, column]))
+        chances = uniforms(keys[gaps], int(random.integers(2**32)))
+        rule, observed = rules[column], np.sort(whole.table.seen(column))
+
+        def draw_block(span: tuple[int, int]) -> None:
+            rows = gaps[slice(*span)]
+            values[rows, column] = draw(pool, rule, values[rows], chances[slice(*span)], observed)
+
+        map_threads(draw_block, spans(len(gaps), block_size(pool, rule.k)))
+
+    for column in columns:
+        draw_column(column)
+    return values

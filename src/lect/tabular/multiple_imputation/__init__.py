@@ -1,0 +1,1 @@
+"""Pooling the analyses of several imputations."""

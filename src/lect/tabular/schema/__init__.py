@@ -1,0 +1,1 @@
+"""A table's columns: their types, and their encoding as floats."""

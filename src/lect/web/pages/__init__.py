@@ -1,0 +1,1 @@
+"""A page per kind of model."""

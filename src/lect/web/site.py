@@ -1,0 +1,55 @@
+"""How a model becomes a page: its module's `build(model, site)` returns a `Page`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from starlette.responses import HTMLResponse
+from starlette.routing import BaseRoute
+
+from lect.core.results import jsonable
+from lect.web.api import PRIVATE
+from lect.web.settings import Settings
+
+_templates = Environment(
+    loader=PackageLoader("lect.web"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    auto_reload=False,
+)
+
+
+def render(template: str, status: int = 200, data: Any = None, **fields: Any) -> HTMLResponse:
+    """A page. `data` reaches its script as `data` in lect.js."""
+    html = _templates.get_template(template).render(data=jsonable(data), **fields)
+    return HTMLResponse(html.encode("utf-8", "replace"), status, PRIVATE)
+
+
+@dataclass(frozen=True)
+class Site:
+    """Where a page stands: its routes are under `/name/`."""
+
+    name: str
+    source: Path
+    settings: Settings
+
+    @property
+    def path(self) -> str:
+        return f"/{self.name}/"
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    blurb: str
+    """One sentence for the home page."""
+    routes: Sequence[BaseRoute]
+    exports: Mapping[str, str] = field(default_factory=dict)
+    """For the host, by their captions: relative addresses that call `require_host`."""
+    invitation: str = ""
+    """A query string without which strangers can't open the page."""
+    close: Callable[[], None] = lambda: None
