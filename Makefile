@@ -1,17 +1,27 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := -m pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
-.PHONY: demo test bounds lint docs
+.PHONY: demo test lowest bounds lint docs
 
 demo: .venv/.runtime
 	$(BIN)/lect demo
 
 test: .venv/.development
-	$(BIN)/pytest
+	$(BIN)/python $(PYTEST)
+
+# The tests on the oldest versions that pyproject.toml allows, in an environment of their own.
+lowest: | $(BIN)/uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python build/lowest
+	$(BIN)/uv pip compile --quiet --python build/lowest/bin/python --resolution lowest-direct \
+		--extra stats --no-deps --output-file build/lowest/versions.txt pyproject.toml
+	$(BIN)/uv pip install --quiet --python build/lowest/bin/python \
+		--constraints build/lowest/versions.txt --editable ".[stats,bart,cluster]" --group dev
+	NUMBA_CACHE_DIR=$(CURDIR)/build/lowest/kernels build/lowest/bin/python $(PYTEST)
 
 # The tests with Numba's bounds checks on, compiled into a cache of their own.
 bounds: .venv/.development
-	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/build/bounds $(BIN)/pytest
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=$(CURDIR)/build/bounds $(BIN)/python $(PYTEST)
 
 lint: .venv/.development
 	$(BIN)/ruff check .
@@ -31,5 +41,5 @@ $(BIN)/uv:
 	touch $@
 
 .venv/.development: pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable ".[stats,bart,cluster]" --group dev
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable ".[stats,bart,cluster,server]" --group dev
 	touch $@

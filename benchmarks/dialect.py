@@ -33,10 +33,10 @@ def harvard_model(data, scratch):
 
 
 def show(task, score, times_rule):
-    median = score.median_km
+    median, mean, coverage = score.scores.overall.values()
     print(
-        f"{task:<26} median {median:.1f} km, mean {score.mean_km.value:.0f} km, coverage "
-        f"{score.coverage_80.value:.1%}; the Times' rule {times_rule:.1f} km",
+        f"{task:<26} median {median:.1f} km, mean {mean.value:.0f} km, coverage "
+        f"{coverage.value:.1%}; the Times' rule {times_rule:.1f} km",
         flush=True,
     )
 

@@ -25,7 +25,7 @@ BUDGET_SECONDS = 0.6
 # A peer's call may also have worker processes to start.
 WARM_SECONDS, PEER_WARM_SECONDS = 3.0, 12.0
 START_UP = (
-    "Most of the time goes to starting: 0.3 s to import NumPy and polars, and 0.2 s more where "
+    "Most of the time goes to starting: 0.3 s to import NumPy and polars, and 0.4 s more where "
     "Numba's kernels are needed."
 )
 
@@ -60,13 +60,10 @@ class Case:
     ours: Side
     limit: str = ""
     """What holds the row back, if it misses an aim."""
-    grows: bool = True
-    """Whether there is an input to make ten times as large."""
     threads: bool = False
     """Whether to run the largest size on one core as well."""
     task: str = ""
     peers: dict[str, Side] = field(default_factory=dict)
-    floors: dict[str, Side] = field(default_factory=dict)
 
     @property
     def title(self) -> str:
@@ -75,11 +72,6 @@ class Case:
     def peer(self, name: str, side: Side) -> "Case":
         """Add a tool, or a plain script, that does the same job. The fastest one is reported."""
         self.peers[name] = side
-        return self
-
-    def floor(self, name: str, side: Side) -> "Case":
-        """Where nothing else does the job: a part of the work that no tool could leave out."""
-        self.floors[name] = side
         return self
 
 
@@ -132,26 +124,20 @@ class Process:
     """A whole run of Python, from start to exit."""
 
     arguments: tuple
-    before: Callable[[], object] = lambda: None
-    """Called before each run, untimed, for work that changes its input."""
 
     def measure(self) -> dict:
-        def once():
-            self.before()
-            return run_python(*self.arguments)[:2]
-
-        return _best(once)
+        return _best(lambda: run_python(*self.arguments)[:2])
 
 
-def command(*arguments: object, **options) -> Process:
-    return Process(("-m", "lect", *arguments), **options)
+def command(*arguments: object) -> Process:
+    return Process(("-m", "lect", *arguments))
 
 
-def script(function: Callable, *arguments: object, **options) -> Process:
+def script(function: Callable, *arguments: object) -> Process:
     """A user's script that calls a function of `peers/`. Its arguments arrive as text."""
     name = function.__name__
     source = f"import sys; from {function.__module__} import {name}; {name}(*sys.argv[1:])"
-    return Process(("-c", source, *arguments), **options)
+    return Process(("-c", source, *arguments))
 
 
 def measure(work: object, is_peer: bool) -> dict:
@@ -170,7 +156,7 @@ def gain_from_cores(work: Callable) -> dict:
 
     threaded = []
 
-    class TimedCrew(parallel._Crew):
+    class TimedTeam(parallel._ThreadTeam):
         def __enter__(self):
             self.start = time.perf_counter()
             return self
@@ -192,7 +178,7 @@ def gain_from_cores(work: Callable) -> dict:
             first = once()
             return min(first, *(once() for _ in range(1 if first[0] > WARM_SECONDS else 3)))
 
-    parallel._Crew, every = TimedCrew, os.sched_getaffinity(0)
+    parallel._ThreadTeam, every = TimedTeam, os.sched_getaffinity(0)
     (one, _), (many, shared) = on({min(every)}), on(every)
     return {"threads": one / many, "kernels": (one - (many - shared)) / shared}
 

@@ -82,8 +82,11 @@ class Bench:
         for name, settings in variants.items():
             seconds, model = timed(lambda s=settings: lect.NextWordModel(**s).fit(self.files))
             scores = model.test(self.heldout)
-            print(f"{name}: {seconds:.1f} s, perplexity {scores.perplexity}")
-            print("  " + ", ".join(f"{n} {rate.value:.4f}" for n, rate in scores.rates.items()))
+            print(f"{name}: {seconds:.1f} s, perplexity {scores.facts['perplexity']}")
+            print(
+                "  "
+                + ", ".join(f"{n} {rate.value:.4f}" for n, rate in scores.scores.overall.items())
+            )
 
     def learning(self):
         addresses = lect.datasets.load_state_of_the_union()
@@ -98,7 +101,8 @@ class Bench:
                 lambda text, new, own=profile: own.learn(text, new_line=new),
                 keystrokes=False,
             )
-            print(f"{name}: {after.words:,} words, top-3 {before:.4f} to {after.top3.value:.4f}")
+            words, top3 = after.facts["words"], after.scores.overall["top3"].value
+            print(f"{name}: {words:,} words, top-3 {before:.4f} to {top3:.4f}")
 
     def scale(self):
         big = self.folder / "tenfold.txt"

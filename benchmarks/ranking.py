@@ -34,7 +34,7 @@ class Row:
         """The fastest other side at a scale, and how many times as fast lect is."""
         others = [
             (self.sides[name][scale]["seconds"] / self.ours[scale]["seconds"], name)
-            for name in self.case.peers or self.case.floors
+            for name in self.case.peers
             if scale in self.sides.get(name, {}) and scale in self.ours
         ]
         return min(others)[::-1] if others else None
@@ -46,7 +46,7 @@ class Row:
     def misses(self) -> list[tuple[float, str]]:
         """Each aim that the row misses, with the factor that it misses by."""
         found = []
-        if self.case.peers and self.rivals:
+        if self.rivals:
             name, ratio = min(self.rivals, key=lambda rival: rival[1])
             found.append((PEER_AIM / ratio, f"{ratio:.2f} times as fast as {name}"))
         if {"1", "10"} <= set(self.ours):
@@ -66,8 +66,6 @@ class Row:
             sizes += [duration(measured["seconds"]) + tail, f"{measured['megabytes']:,.0f}"]
         names = "; ".join(dict.fromkeys(name for name, _ in self.rivals))
         ratios = "; ".join(rounded(ratio) for _, ratio in self.rivals)
-        if self.rivals and not self.case.peers:
-            names, ratios = f"Floor: {names}", f"({ratios})"
         gain = f"{self.ours['threads']:.2f}" if "threads" in self.ours else ""
         if "kernels" in self.ours and self.ours["threads"] < THREAD_AIM:
             gain += f" ({self.ours['kernels']:.2f})"

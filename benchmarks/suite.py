@@ -1,4 +1,4 @@
-"""Time every command, Python call and HTTP route at two sizes, and rank the gaps.
+"""Time what users wait for, beside peers and at two sizes, and rank the gaps.
 
 Results and inputs stay in the folder given by --keep, so that a run of some cases updates the rest.
 """
@@ -48,10 +48,10 @@ def last_compiled() -> float:
 
 def run_case(bench: Bench, case: Case, options) -> dict:
     """Each side's measurements by scale."""
-    scales = [scale for scale in options.scales if case.grows or scale == 1]
+    scales = options.scales
     found: dict[str, dict] = {"lect": {}}
     for scale in scales:
-        for side in ("lect", *(() if options.no_peers else case.peers or case.floors)):
+        for side in ("lect", *(() if options.no_peers else case.peers)):
             usual = found.setdefault(side, {}).get("1", {"seconds": 0})
             if side == "lect" or usual["seconds"] < PEER_SECONDS:
                 found[side][str(scale)] = run_side(bench.at(scale), case, side)
@@ -65,7 +65,7 @@ def run(options, folder: Path) -> int:
     if options.measure:
         title, side, scale = options.measure
         case = CASES[title]
-        work = {**case.peers, **case.floors}.get(side, case.ours)(bench.at(int(scale)))
+        work = case.peers.get(side, case.ours)(bench.at(int(scale)))
         found = gain_from_cores(work) if side == "threads" else measure(work, side != "lect")
         print("\n" + json.dumps(found))
         return 0

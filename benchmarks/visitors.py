@@ -1,4 +1,4 @@
-"""Load on a server over loopback, and the bare server that is its floor."""
+"""Load on a server over loopback."""
 
 import asyncio
 import json
@@ -8,27 +8,11 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
-from itertools import count, cycle, islice
+from dataclasses import dataclass
+from itertools import count, cycle
 from pathlib import Path
 
-from harness import BUDGET_SECONDS, Case, Side, case
-
-BARE = """
-from starlette.applications import Starlette
-from starlette.responses import Response
-from starlette.routing import Route
-from lect.web.server import Settings, listen, make_server
-
-async def blanks(request):
-    await request.body()
-    return Response(b" " * request.path_params["size"])
-
-server = make_server(Starlette(routes=[Route("/{size:int}", blanks, methods=["GET", "POST"])]))
-listener = listen(Settings(port=0))
-print(f"Serving at http://127.0.0.1:{listener.getsockname()[1]}/", flush=True)
-server.run([listener])
-"""
+from harness import BUDGET_SECONDS
 
 
 def serving(*arguments: object) -> tuple:
@@ -105,52 +89,25 @@ class Load:
     path: str
     turn: Callable
     visitors: int = 1
-    turns: int | None = None
-    """At most this many turns each, where the server has a limit or the input runs out."""
-    bare: bool = False
-    """Time the same requests on a server that only answers with as many bytes."""
 
     def measure(self) -> dict:
         with started(self.server) as (port, pid):
             requests = visit(port, self.visitors, self._behave)
             megabytes = peak_megabytes(pid)
         requests = [request for request in requests if request[0].partition("?")[0] == self.path]
-        if self.bare:
-
-            async def replay(visitor, number):
-                _, _, content, size = requests[(number + visitor.number) % len(requests)]
-                await visitor.send(f"/{size}", content)
-
-            with started(("-c", BARE)) as (port, pid):
-                requests = visit(port, self.visitors, replace(self, turn=replay)._behave)
-                megabytes = peak_megabytes(pid)
         delays = sorted(request[1] for request in requests)
         middle, tail = (delays[int(share * (len(delays) - 1))] for share in (0.5, 0.99))
         return {"seconds": middle, "megabytes": megabytes, "tail": tail}
 
     async def _behave(self, visitor):
         await self.turn(visitor, 0)
-        if self.turns != 1:
-            visitor.requests.clear()  # they only warmed the server up
+        visitor.requests.clear()  # they only warmed the server up
         await visitor.everyone.wait()
         end = time.perf_counter() + BUDGET_SECONDS
-        for number in islice(count(1), self.turns and self.turns - 1):
+        for number in count(1):
             await self.turn(visitor, number)
             if time.perf_counter() > end:
                 break
-
-
-@dataclass(frozen=True)
-class Start:
-    """The time until a new server gives its first answer."""
-
-    server: tuple
-
-    def measure(self) -> dict:
-        start = time.perf_counter()
-        with started(self.server) as (port, pid):
-            visit(port, 1, lambda visitor: visitor.send("/0" if BARE in self.server else "/"))
-            return {"seconds": time.perf_counter() - start, "megabytes": peak_megabytes(pid)}
 
 
 def sending(server: tuple, path: str, bodies=(None,), visitors: int = 1, **options) -> Load:
@@ -158,11 +115,4 @@ def sending(server: tuple, path: str, bodies=(None,), visitors: int = 1, **optio
     queue = cycle(bodies)
     return Load(
         server, path, lambda visitor, _: visitor.send(path, next(queue)), visitors, **options
-    )
-
-
-def route(name: str, input: str, ours: Side, **options) -> Case:
-    """A case whose side gives a `Load`, with the bare server as its floor."""
-    return case(name, input, ours, **options).floor(
-        "a bare route", lambda bench: replace(ours(bench), bare=True)
     )

@@ -7,3 +7,4 @@ html_title = "lect"
 default_role = "literal"
 autodoc_typehints = "none"
 autodoc_member_order = "bysource"
+autodoc_default_options = {"exclude-members": "main_table, summary, tables"}

@@ -1,6 +1,7 @@
 """The guides' examples run as written, and the manual covers the product."""
 
 import doctest
+import inspect
 import re
 import shlex
 from pathlib import Path
@@ -46,6 +47,25 @@ def test_every_command_is_in_a_guide():
         for verb in [verb for verb in app[name] if not verb.startswith("-")] or [""]
     ]
     assert [command for command in commands if command not in guides] == []
+
+
+def public_callables():
+    for name in set(lect.__all__) - {"datasets", "Evaluation", "LectError", "Listener"}:
+        yield (item := getattr(lect, name))
+        if inspect.isclass(item):
+            yield from (m for n, m in inspect.getmembers(item, inspect.isroutine) if n[0] != "_")
+    yield from (getattr(lect.datasets, name) for name in lect.datasets.__all__)
+
+
+def test_every_public_callable_documents_its_arguments_its_result_and_an_example():
+    lacking = []
+    for item in public_callables():
+        wanted, signature = ["Example:"], inspect.signature(item)
+        if not inspect.isclass(item):
+            wanted += [f"{name}:" for name in set(signature.parameters) - {"self", "settings"}]
+            wanted += [] if signature.return_annotation is None else ["Returns:"]
+        lacking += [(item, part) for part in wanted if part not in inspect.getdoc(item)]
+    assert lacking == []
 
 
 def test_every_public_name_loads_and_is_in_the_reference():

@@ -8,16 +8,7 @@ from importlib import import_module
 
 from harness import CASES
 
-TASKS = (
-    "classify",
-    "texts",
-    "coders",
-    "tables",
-    "dialect",
-    "quiz",
-    "nextword",
-    "general",
-)
+TASKS = ("classify", "texts", "coders", "tables", "dialect", "nextword", "files")
 
 
 def load() -> None:

@@ -4,33 +4,24 @@ import pickle
 from functools import partial
 from pathlib import Path
 
-from harness import case, command, made, script
+from harness import START_UP, case, command, made, script
 from peers import classify as peer
-from visitors import route, sending, serving
+from visitors import sending, serving
 
 import lect
-from cases.corpora import chinese, column, paragraphs, real, tweets
+from cases.corpora import column, paragraphs, real, tweets
 
 SKLEARN = "scikit-learn"
-SAMPLING = (
-    "lect hashes every row's tidied content, so that the order of rows can't change a sample."
-)
 PATHS = (
     "lect follows a ridge and a lasso path 36 times each, to choose the penalty and score that "
     "choice; the peer fits one ridge six times."
 )
+COMPARING = (
+    "lect tunes nine methods in nested folds, where the peer scores seven untuned, and `knn`'s "
+    "exact search grows with the square of the rows."
+)
 STRINGS = "One thread at a time reads Python's strings."
 TEXT = "We will cut taxes for working families, and keep our promise to those who served."
-
-
-@made(".csv")
-def many_classes(bench, path):
-    """Simulated labels: each of the twenty is split in ten by the tweet's length."""
-    import polars as pl
-
-    part = (pl.col("text").str.len_chars() % 10).cast(str)
-    rows = real(bench, "emoji_100k").head(2000 * bench.scale)
-    rows.with_columns(label=pl.col("label") + "_" + part).write_csv(path)
 
 
 @made(".csv")
@@ -91,21 +82,16 @@ def few(bench):
 
 
 training("2,000 paragraphs", usual)
-training("3,000 tweets, 20 classes", lambda bench: tweets(bench, 3000))
-training("2,000 tweets, 200 simulated classes", many_classes)
+training("3,000 tweets, 20 classes", lambda bench: tweets(bench, 3000), limit=START_UP)
 training("100 texts of 30,000 characters", long_documents)
-training("1,200 Chinese reviews", lambda bench: chinese(bench, 1198))
 training("500 sentences, `--numeric`", scored_sentences, "--numeric", method="numbers", limit=PATHS)
-for name in ("knn", "lasso", "forest", "boosting"):
-    training(f"500 paragraphs, `--method {name}`", few, "--method", name, method=name)
+training("500 paragraphs, `--method lasso`", few, "--method", "lasso", method="lasso")
 case(
-    "lect classify compare", "500 paragraphs", lambda b: command("classify", "compare", few(b))
+    "lect classify compare",
+    "500 paragraphs",
+    lambda b: command("classify", "compare", few(b)),
+    limit=COMPARING,
 ).peer(SKLEARN, lambda b: script(peer.compare, few(b)))
-case(
-    "lect classify test",
-    "2,000 paragraphs",
-    lambda b: command("classify", "test", model(b.at(1)), usual(b)),
-).peer(SKLEARN, lambda b: script(peer.test, their_model(b.at(1)), usual(b)))
 
 
 def predicting(input, rows, **options):
@@ -121,22 +107,12 @@ predicting("10,000 tweets", 10_000).peer(
     SKLEARN,
     lambda b: script(peer.predict, their_model(b.at(1)), tweets(b, 10_000), b.output("o.csv")),
 )
-predicting("a million tweets", 1_000_000).floor(
-    "copying with pandas", lambda b: script(peer.copy, tweets(b, 1_000_000), b.output("o.csv"))
-)
 case(
     "lect classify explain",
     "a model of 2,000 paragraphs",
     lambda b: command("classify", "explain", model(b), TEXT),
+    limit=START_UP,
 ).peer(SKLEARN, lambda b: script(peer.explain, their_model(b), TEXT))
-case(
-    "lect classify sample",
-    "1,000 of 100,000 tweets",
-    lambda b: command(
-        "classify", "sample", tweets(b, 100_000), "-n", 1000, "-o", b.output("s.csv")
-    ),
-    limit=SAMPLING,
-).peer("pandas", lambda b: script(peer.sample, tweets(b, 100_000), 1000, b.output("s.csv")))
 case(
     "lect classify shares",
     "5,000 paragraphs, 1,000 labelled",
@@ -146,11 +122,6 @@ case(
 
 def labelled(path):
     return column(path), column(path, "label")
-
-
-def numbered(bench):
-    texts, labels = labelled(scored_sentences(bench))
-    return texts, list(map(float, labels))
 
 
 def calling(name, input, ours, theirs, arguments, **options):
@@ -172,40 +143,6 @@ calling(
     ),
     threads=True,
 )
-calling(
-    "TextRegressor.fit",
-    "500 sentences",
-    lambda *data: lect.TextRegressor().fit(*data),
-    partial(peer.fit, method="numbers"),
-    numbered,
-    limit=PATHS,
-    threads=True,
-)
-calling(
-    "compare_classifiers",
-    "500 paragraphs",
-    lambda path: lect.compare_classifiers(path),
-    peer.compare,
-    lambda b: [few(b)],
-    limit=(
-        "lect scores nine methods, most with several settings, in nested folds; the peer scores "
-        "seven untuned. Most of the time is `knn`'s exact search, which grows with the square of "
-        "the rows."
-    ),
-)
-calling(
-    "estimate_shares",
-    "5,000 paragraphs, 1,000 labelled",
-    lambda path: lect.estimate_shares(path),
-    peer.shares,
-    lambda b: [partly_labelled(b)],
-)
-case(
-    "draw_sample",
-    "1,000 of 100,000 tweets",
-    lambda b: partial(lect.draw_sample, tweets(b, 100_000), 1000),
-    limit=SAMPLING,
-).peer("pandas", lambda b: lambda: peer.read(tweets(b, 100_000)).sample(1000))
 
 
 def using_model(name, input, ours, theirs, argument, methods=("auto", "svm"), **options):
@@ -228,7 +165,6 @@ def one_text(bench):
     return " ".join([TEXT] * bench.scale)
 
 
-using_model("TextClassifier.predict", "one sentence", predict, predict, lambda b: [one_text(b)])
 using_model(
     "TextClassifier.predict",
     "20,000 tweets",
@@ -237,47 +173,6 @@ using_model(
     lambda b: column(tweets(b, 20_000)),
     limit=STRINGS,
     threads=True,
-)
-using_model(
-    "TextClassifier.predict",
-    "2,000 tweets, `knn`",
-    predict,
-    predict,
-    lambda b: column(tweets(b, 2000)),
-    ("knn", "knn"),
-    threads=True,
-)
-using_model(
-    "TextClassifier.predict",
-    "10,000 tweets, `forest`",
-    predict,
-    predict,
-    lambda b: column(tweets(b, 10_000)),
-    ("forest", "forest"),
-    threads=True,
-)
-using_model("TextClassifier.explain", "one sentence", lambda m: m.explain, peer.explainer, one_text)
-using_model(
-    "TextClassifier.test",
-    "2,000 paragraphs",
-    lambda m: m.test,
-    lambda m: lambda path: peer.scores(m, peer.read(path)),
-    usual,
-)
-case(
-    "TextClassifier.save",
-    "a model of 2,000 paragraphs",
-    lambda b: partial(lect.load(model(b)).save, b.output("m.lect")),
-).peer(
-    "pickle",
-    lambda b: partial(
-        lambda fitted, path: path.write_bytes(pickle.dumps(fitted)),
-        peer.load(their_model(b)),
-        b.output("m.pickle"),
-    ),
-)
-case("load", "the same classifier", lambda b: partial(lect.load, model(b))).peer(
-    "pickle", lambda b: partial(peer.load, their_model(b))
 )
 
 
@@ -305,8 +200,4 @@ posting(
     lambda b: [{"text": one_text(b)}],
     limit="lect weighs and sends every token of the text; the peer sends ten features.",
 )
-posting("/api/predict", "100 tweets", lambda b: [{"texts": column(tweets(b, 100))}])
 posting("/api/table", "10,000 tweets", lambda b: [tweets(b, 10_000).read_bytes()])
-route("GET classifier/", "", lambda b: sending(server(b), api(b, "/")), grows=False)
-for path in ("/", "/api/models", "/static/lect.css"):
-    route(f"GET {path}", "", lambda b, path=path: sending(server(b), path), grows=False)

@@ -36,11 +36,6 @@ def tweets(bench, path, usual):
 
 
 @made(".csv")
-def chinese(bench, path, usual):
-    first(real(bench, "waimai_zh"), usual * bench.scale).write_csv(path)
-
-
-@made(".csv")
 def paragraphs(bench, path, usual):
     """Of the State of the Union addresses, labelled by party."""
     import polars as pl

@@ -132,13 +132,6 @@ def predict(model, path, output):
     labelled(load(model), read(path)).to_csv(output, index=False)
 
 
-def copy(path, output):
-    import pandas as pd
-
-    for at, part in enumerate(pd.read_csv(path, dtype=str, chunksize=100_000)):
-        part.to_csv(output, index=False, mode="a" if at else "w", header=not at)
-
-
 def explainer(model):
     """A function from a text to its label and its ten weightiest features."""
     names = model[0].get_feature_names_out()
@@ -153,10 +146,6 @@ def explainer(model):
 
 def explain(model, text):
     print(explainer(load(model))(text))
-
-
-def sample(path, size, output):
-    read(path).sample(int(size), random_state=0).assign(label="").to_csv(output, index=False)
 
 
 def _fold_share(texts, labels, rest, train, test):

@@ -1,7 +1,5 @@
 """What users measure and merge codes with today: krippendorff and crowd-kit, on pandas."""
 
-import sqlite3
-
 import pandas as pd
 
 
@@ -33,23 +31,3 @@ def merge(table, method="DawidSkene"):
 
 def merge_file(source, output):
     merge(pd.read_csv(source)).to_csv(output)
-
-
-def mixed_model(table):
-    """Each item's rating less its coders' biases, from a sparse ridge regression."""
-    from sklearn.linear_model import Ridge
-    from sklearn.preprocessing import OneHotEncoder
-
-    return Ridge().fit(OneHotEncoder().fit_transform(table[["item", "coder"]]), table["label"])
-
-
-def store(table, path):
-    """Shuffled texts in an SQLite file."""
-    with sqlite3.connect(path) as connection:
-        table.sample(frac=1, random_state=0).to_sql("items", connection)
-    connection.close()
-
-
-def export(path):
-    with sqlite3.connect(path) as connection:
-        return pd.read_sql("SELECT * FROM export", connection)

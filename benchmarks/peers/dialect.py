@@ -189,40 +189,11 @@ def predict_file(model, data, output):
     predict(load(model), read(data)).to_csv(output, index=False)
 
 
-def median_error(model, frame):
-    found = predict(model, frame)
-    guess, truth = (
-        unit_vectors(found[f"{part}lat"], found[f"{part}lon"]) for part in ("predicted_", "")
-    )
-    return np.median(km(np.linalg.norm(guess - truth, axis=1)))
-
-
-def test_file(model, data):
-    print(median_error(load(model), read(data)))
-
-
 def first_answers(model, count):
     """The sheet of someone who gave the first answer to the first questions."""
     sheet = np.zeros((1, len(model["logs"])), np.float32)
     sheet[0, : count * model["choices"] : model["choices"]] = 1
     return sheet
-
-
-def explain(model, count):
-    model = load(model)
-    print(locate(model, first_answers(model, int(count))))
-
-
-def error_curve(model, frame, keep):
-    """The error with each number of the questions that tell most alone."""
-    order = np.argsort(-asker(model)(first_answers(model, 0))[0])
-    names = frame.filter(regex=r"^Q\d+$").columns[order]
-    lengths = [*range(1, keep + 1), len(names)]
-    return [median_error(model, frame.assign(**dict.fromkeys(names[n:], 0))) for n in lengths]
-
-
-def error_curve_file(model, data, keep):
-    print(error_curve(load(model), read(data), int(keep)))
 
 
 def draw(model, output, questions=1):

@@ -13,17 +13,6 @@ def read(path):
     return pd.read_csv(path, dtype=str)
 
 
-def write(frame, path):
-    if path.suffix == ".xlsx":
-        frame.to_excel(path, index=False)
-    else:
-        frame.to_csv(path, index=False)
-
-
-def inspect(path):
-    print(read(path).describe().T)
-
-
 def read_with_polars(path):
     import polars as pl
 
@@ -32,7 +21,3 @@ def read_with_polars(path):
     return (
         pl.read_ndjson(path) if path.suffix == ".jsonl" else pl.read_csv(path, infer_schema=False)
     )
-
-
-def write_with_polars(frame, path):
-    return frame.write_excel(path) if path.suffix == ".xlsx" else frame.write_csv(path)

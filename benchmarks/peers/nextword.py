@@ -1,7 +1,6 @@
 """Next-word models from KenLM, marisa-trie and NLTK, and a profile kept in SQLite."""
 
 import re
-import sqlite3
 import subprocess
 from collections import Counter
 from heapq import nlargest
@@ -100,10 +99,6 @@ def marisa_suggester(path):
     return stupid_backoff(followers)
 
 
-def marisa_predict(path, text):
-    print(marisa_suggester(path)(text))
-
-
 def nltk_suggester(text):
     from nltk.lm import NgramCounter
 
@@ -121,21 +116,3 @@ def top3(suggest, lines):
 
 def marisa_test(path, text):
     print(top3(marisa_suggester(path), lines_of(text)))
-
-
-def store_lines(path, text):
-    with sqlite3.connect(path) as database:
-        database.execute("CREATE TABLE IF NOT EXISTS lines (words TEXT)")
-        rows = ([" ".join(WORD.findall(line))] for line in lines_of(text))
-        database.executemany("INSERT INTO lines VALUES (?)", rows)
-
-
-def count_words(path):
-    lines = sqlite3.connect(path).execute("SELECT words FROM lines")
-    return Counter(word for (line,) in lines for word in line.lower().split()).most_common()
-
-
-def remove_word(path, word):
-    with sqlite3.connect(path) as database:
-        database.execute("UPDATE lines SET words = replace(words, ?, ' ')", [f" {word} "])
-    database.execute("VACUUM")

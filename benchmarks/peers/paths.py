@@ -37,19 +37,6 @@ def with_glmnet(glmnet, matrix, labels, penalties):
 PEERS = {"adelie": with_adelie, "glmnet": with_glmnet}
 
 
-def cross_validate(matrix, labels, folds, penalties):
-    """glmstar, the fastest of them, without each fold and on all rows."""
-    __import__("glmnet")
-    os.environ["TQDM_DISABLE"] = "1"
-    parts = [(matrix[folds != f].tocsc(), labels[folds != f], penalties) for f in {-1, *folds}]
-    with get_context("fork").Pool(len(os.sched_getaffinity(0))) as pool:
-        return pool.starmap(_with_imported_glmnet, parts, 1)
-
-
-def _with_imported_glmnet(*problem):
-    return with_glmnet(sys.modules["glmnet"], *problem)
-
-
 def objectives(matrix, labels, penalties, coefficients, intercepts):
     scores = (matrix @ coefficients.T).toarray() + intercepts
     losses = (np.logaddexp(0, scores) - labels[:, None] * scores).mean(axis=0)

@@ -146,24 +146,9 @@ def train_file(source, target, output, method):
     save(TRAINERS[method](pd.read_csv(source).dropna(subset=target), target), output)
 
 
-def score_file(model, source, target):
-    frame = pd.read_csv(source).dropna(subset=target)
-    print(load(model).score(frame, frame[target]))
-
-
 def predict_file(model, source, output):
     frame = pd.read_csv(source)
     frame.assign(predicted=load(model).predict(frame)).to_csv(output, index=False)
-
-
-def explain(model, row):
-    """A tuned kNN's prediction for one row, and its nearest donors."""
-    encoded, knn = model[0].transform(row), model[-1].best_estimator_
-    return knn.predict(encoded), knn.kneighbors(encoded, 10)
-
-
-def explain_file(model, source):
-    print(explain(load(model), pd.read_csv(source)))
 
 
 def draws(frame, count):

@@ -20,12 +20,6 @@ def look_up(lexicon, texts):
     return [sum(lexicon.get(word, 0) for word in find(text.lower())) for text in texts]
 
 
-def count_phrases(phrases, texts):
-    """For texts without spaces: one pattern of all the entries, longest first."""
-    find = re.compile("|".join(sorted(map(re.escape, phrases), key=len, reverse=True))).findall
-    return [len(find(text)) for text in texts]
-
-
 def look_up_with_polars(lexicon, texts):
     import polars as pl
 
@@ -35,12 +29,6 @@ def look_up_with_polars(lexicon, texts):
     return (
         words.explode("text").join(scores, "text").group_by("index").agg(pl.sum("score")).collect()
     )
-
-
-def count_phrases_with_polars(phrases, texts):
-    import polars as pl
-
-    return pl.Series(texts).str.find_many(phrases).list.len()
 
 
 def dictionary(path, output):
@@ -109,24 +97,6 @@ def wordfish(data):
     return positions
 
 
-def wordscores(data):
-    counts, given = word_counts(data["text"]), data["year"].astype(float).to_numpy()
-    rates = counts.multiply(1 / counts.sum(axis=1)).tocsr()
-    return rates @ (rates.T @ given / rates.sum(axis=0).A1)
-
-
-def scale(path, output, method):
+def scale(path, output):
     data = read(path)
-    fit = wordfish if method == "wordfish" else wordscores
-    data.assign(position=fit(data)).to_csv(output, index=False)
-
-
-def plot():
-    """A line of 100 points as SVG: the least that a report could draw."""
-    from io import StringIO
-
-    from matplotlib.figure import Figure
-
-    figure = Figure(layout="constrained")
-    figure.subplots().plot(range(100))
-    figure.savefig(StringIO(), format="svg")
+    data.assign(position=wordfish(data)).to_csv(output, index=False)

@@ -3,10 +3,13 @@ from .authors import attribute_authors as attribute_authors
 from .classify.classifier import TextClassifier as TextClassifier
 from .classify.classifier import compare_classifiers as compare_classifiers
 from .classify.regressor import TextRegressor as TextRegressor
+from .classify.training import train_text_model as train_text_model
 from .coders import CodingRound as CodingRound
 from .coders import coder_agreement as coder_agreement
 from .coders import merge_codes as merge_codes
 from .core.errors import LectError as LectError
+from .core.messages import Listener as Listener
+from .core.messages import listening as listening
 from .dialect import DialectModel as DialectModel
 from .dialect import read_questions as read_questions
 from .inference.sampling import draw_sample as draw_sample
@@ -21,9 +24,11 @@ from .report.dialect import write_atlas as write_atlas
 from .report.dialect import write_map as write_map
 from .runtime.parallel import using as using
 from .scale import scale_texts as scale_texts
+from .stats.evaluation import Evaluation as Evaluation
 from .tabular import NeighborsClassifier as NeighborsClassifier
 from .tabular import NeighborsImputer as NeighborsImputer
 from .tabular import NeighborsRegressor as NeighborsRegressor
+from .tabular import train_table_model as train_table_model
 from .text.dictionary import Dictionary as Dictionary
 from .text.tokens import tokenize as tokenize
 from .text.vectorizer import TextVectorizer as TextVectorizer

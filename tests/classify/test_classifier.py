@@ -58,7 +58,9 @@ def test_time_exposes_drift(topics):
     data = topics(500, (0.5, 0.5))
     flipped = np.where(np.arange(500) >= 400, data["label"] != "sport", data["label"] == "sport")
     days = [f"{1500 + row}-01-31" for row in range(500)]
-    periods = TextClassifier().fit(data["text"], flipped, times=days).evaluation_.periods
+    periods = (
+        TextClassifier().fit(data["text"], flipped, times=days).evaluation_.breakdowns["By period"]
+    )
     assert periods["macro_f1"][0] > 0.95 and periods["macro_f1"][-1] < 0.1
 
 
@@ -217,5 +219,5 @@ def test_na_is_a_label_with_a_note_until_it_is_named_missing():
     texts, labels = ["a b", "c d", "a e", "c f", "g"], ["x", "y", "x", "y", "NA"]
     with collect_notes() as notes:
         assert "NA" in TextClassifier().fit(texts, labels).classes_
-    assert any("--missing NA" in note for note in notes)
+    assert any("missing=['NA']" in note for note in notes)
     assert TextClassifier(missing=["na"]).fit(texts, labels).classes_.tolist() == ["x", "y"]

@@ -25,7 +25,7 @@ def test_impute_writes_every_output(cli, penguins):
     before, after, mask = (read(name).to_numpy() for name in ("in.csv", "out.csv", "m.csv"))
     assert result["filled"] == gaps == (before != after).sum() > 0
     assert ((before == "NA") == (mask == "filled")).all()
-    assert result["notes"] == ["Read 'NA' as a gap."]
+    assert result["notes"] == ["Read 'NA' as missing."]
     assert read("d.csv").n_unique(["row", "column"]) == gaps
     assert len(read("i.csv")) == len(penguins) == len(read("w.csv")) / 2
     assert "<svg" in Path("r.html").read_text()

@@ -169,9 +169,9 @@ def test_test_questions_are_pointed_out_and_can_be_left_out():
     rows += [(100 + i, c, i % 2, True) for i in range(6) for c in range(20)]
     frame = pl.DataFrame(rows, ["item", "coder", "label", "screener"], orient="row")
     result, plain = coder_agreement(frame), coder_agreement(frame.filter(~pl.col("screener")))
-    assert "--exclude screener leaves them out" in str(result)
+    assert "exclude=['screener'] leaves them out" in str(result)
     assert result.heavy_items.alpha_without == pytest.approx(plain.alpha.value)
-    assert coder_agreement(frame.drop("screener")).heavy_items.flag == "--max-codes 9"
+    assert coder_agreement(frame.drop("screener")).heavy_items.remedy == "max_codes=9"
     for options in ({"exclude": "screener"}, {"exclude": ["Screener=TRUE"]}, {"max_codes": 9}):
         assert coder_agreement(frame, **options).alpha.value == pytest.approx(plain.alpha.value)
 

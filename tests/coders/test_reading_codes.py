@@ -48,7 +48,7 @@ def test_every_layout_gives_the_same_figures_and_intervals(tmp_path):
 
 
 def test_order_comes_from_the_user_or_the_file_and_never_the_alphabet():
-    with pytest.raises(LectError, match="--order low,mid,high"):
+    with pytest.raises(LectError, match=r"order=\[.low"):
         coder_agreement(LONG, level="ordinal")
     with pytest.raises(LectError, match="leaves out 'high'"):
         coder_agreement(LONG, order="low,mid")
@@ -77,7 +77,7 @@ def test_the_assumed_level_of_numbers(labels, level):
 
 def test_na_among_words_stops_until_it_is_settled():
     frame = LONG.fill_null("NA")
-    with pytest.raises(LectError, match=r"'NA' in 2 rows.*--missing NA.*--keep NA"):
+    with pytest.raises(LectError, match=r"'NA' in 2 rows.*missing=.*keep="):
         coder_agreement(frame)
     for remedy in ({"options": ReadOptions(keep=["NA"])}, {"missing": ""}):
         assert "NA" in coder_agreement(frame, **remedy).by_category["label"]
@@ -113,11 +113,11 @@ def test_repeats_follow_one_rule_whatever_the_row_order_and_are_counted():
         (LONG.with_columns(label=pl.int_range(-3, 15)), {"level": "ratio"}, "starts at zero"),
         (LONG.with_columns(label=None), {}, "Every code is blank"),
         (LONG.with_columns(pl.col("coder").replace("bo", "")), {}, "row 7 has no coder"),
-        (LONG.drop("coder"), {}, "Name it with --coder"),
+        (LONG.drop("coder"), {}, "Name it with `coder`"),
         (LONG, {"exclude": "coder=dee"}, "matches no row"),
         (LONG, {"gold": {"s1": "top"}}, "No coder used the gold answers 'top'"),
         (LONG.with_columns(gold="label"), {"gold": "gold"}, "has two gold answers"),
-        (WIDE.with_columns(year=pl.lit(2020)), {}, "give --coders"),
+        (WIDE.with_columns(year=pl.lit(2020)), {}, "give coders="),
         (LONG.with_columns(label=pl.Series([*map(str, range(17)), "ca. 5"])), {}, "except for"),
         (LONG.clear(), {}, "no rows"),
     ],

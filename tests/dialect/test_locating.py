@@ -87,9 +87,11 @@ def test_an_unknown_answer_is_skipped_and_an_unknown_question_refused(us_model):
 @pytest.mark.parametrize("ask", [4, 12, None])
 def test_the_region_holds_four_in_five_newcomers(us_model, newcomers, ask):
     score = us_model.test(newcomers, ask=ask)
-    assert 0.74 < score.coverage_80.value < 0.86
-    assert score.median_km.value < score.baseline_km / (1.8 if ask == 4 else 3)
-    assert sum(row["respondents"] for row in score.regions) == 800
+    assert 0.74 < score.scores.overall["coverage_80"].value < 0.86
+    assert score.scores.overall["median_km"].value < score.baseline["median_km"] / (
+        1.8 if ask == 4 else 3
+    )
+    assert sum(row["respondents"] for row in score.facts["regions"]) == 800
 
 
 def test_scores_agree_with_single_speakers(us_model, newcomers):
@@ -101,8 +103,8 @@ def test_scores_agree_with_single_speakers(us_model, newcomers):
         )
         inside.append(at(us_model, found.region, row["lat"], row["lon"]))
     score = us_model.test(rows)
-    assert score.mean_km.value == pytest.approx(np.mean(errors), abs=0.02)
-    assert score.coverage_80.value == np.mean(inside)
+    assert score.scores.overall["mean_km"].value == pytest.approx(np.mean(errors), abs=0.02)
+    assert score.scores.overall["coverage_80"].value == np.mean(inside)
 
 
 def test_the_next_question_has_the_greatest_mutual_information(us_model):
@@ -155,7 +157,9 @@ def test_the_ranking_makes_a_pool(us_model, newcomers):
     assert set(quiz(pooled, BOSTON)) == set(ranking.kept)
     assert len(us_model.pool_) == 30
     curve = us_model.rank_questions(5, newcomers.head(300)).to_frame()["median_km"]
-    assert curve[4] == pytest.approx(pooled.test(newcomers.head(300), ask=25).median_km.value)
+    assert curve[4] == pytest.approx(
+        pooled.test(newcomers.head(300), ask=25).scores.overall["median_km"].value
+    )
     assert curve[4] < curve[0]
 
 
@@ -164,7 +168,7 @@ def test_rows_are_located_alike_alone_in_batches_and_in_any_order(us_model, newc
     together = us_model.predict(rows, ask=10)
     assert us_model.predict(rows.reverse(), ask=10).reverse().equals(together)
     assert pl.concat(us_model.predict(rows[i], ask=10) for i in range(3)).equals(together.head(3))
-    assert us_model.predict(rows.to_pandas(), ask=10).equals(together)
+    assert us_model.predict(rows.to_pandas(), ask=10).equals(together.to_pandas())
 
 
 def test_a_row_with_no_answers_gets_no_guess(us_model):

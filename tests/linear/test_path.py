@@ -106,7 +106,7 @@ def test_cross_validation_equals_separate_fits(kind, forward):
     assert found.standard_errors == pytest.approx(error, abs=2e-3)
     assert found.minimum == mean.argmin() < len(mean) - 1 < 80
     assert found.chosen == np.flatnonzero(mean <= (mean + error)[mean.argmin()])[0]
-    assert np.isnan(found.honest_scores).any(axis=1).tolist() == (forward & (FOLDS == 0)).tolist()
+    assert np.isnan(found.nested_scores).any(axis=1).tolist() == (forward & (FOLDS == 0)).tolist()
 
 
 def test_threads_and_row_order_change_nothing():
@@ -152,7 +152,7 @@ def test_the_plots_name_the_largest_coefficients():
         ({"folds": np.zeros(ROWS, int)}, "at least 2 folds"),
         ({"penalties": [0.1, 0.2]}, "fall"),
         ({"l1_ratio": 2}, "l1_ratio"),
-        ({"matrix": np.full((ROWS, 1), np.nan)}, "gap"),
+        ({"matrix": np.full((ROWS, 1), np.nan)}, "missing"),
     ],
 )
 def test_mistakes(changes, message):

@@ -105,7 +105,10 @@ def test_the_weight_rises_for_one_writer_and_falls_for_text_like_no_other(model,
 def test_learning_helps_a_new_writer_and_changes_no_given_profile(model, addresses):
     lines, profile = addresses[2018][:45], Profile()
     learned = model.test(lines, learn=True, profile=profile)
-    assert learned.keystroke_savings.value > model.test(lines).keystroke_savings.value + 0.005
+    assert (
+        learned.scores.overall["keystroke_savings"].value
+        > model.test(lines).scores.overall["keystroke_savings"].value + 0.005
+    )
     assert counts(profile) == {}
 
 

@@ -53,8 +53,8 @@ def test_the_score_from_training_is_honest(model, lines, unseen):
 
 def test_only_kneser_ney_has_a_perplexity(lines, unseen):
     scores = NextWordModel("stupid-backoff").fit(lines[:50]).test(unseen[:3])
-    assert scores.perplexity is None
-    assert scores.to_dict()["top3"] == scores.top3.value
+    assert scores.facts["perplexity"] is None
+    assert scores.to_dict()["top3"] == scores.scores.overall["top3"].value
 
 
 def test_nothing_to_score_is_an_error(tiny):
@@ -77,5 +77,5 @@ def test_a_comparison_varies_one_setting_at_a_time(lines, tmp_path):
 def test_text_without_spaces_is_scored_by_the_character():
     lines = [f"{who}{what}很好吃。" for who in "我你他她它" for what in "鱼肉饭面汤菜"]
     scores = NextWordModel().fit(lines).test(["他们的饭很好吃。"])
-    assert scores.words == 7
-    assert scores.top1.value >= 3 / 7
+    assert scores.facts["words"] == 7
+    assert scores.scores.overall["top1"].value >= 3 / 7

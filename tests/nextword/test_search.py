@@ -96,8 +96,11 @@ def test_the_mixture_sums_to_one(model, unseen):
 
 def test_the_mixture_beats_the_ngrams_alone(model, lines, unseen):
     mixed, alone = model.test(unseen[:40]), NextWordModel(mix=False).fit(lines).test(unseen[:40])
-    assert mixed.perplexity < 0.97 * alone.perplexity
-    assert mixed.keystroke_savings.value > alone.keystroke_savings.value
+    assert mixed.facts["perplexity"] < 0.97 * alone.facts["perplexity"]
+    assert (
+        mixed.scores.overall["keystroke_savings"].value
+        > alone.scores.overall["keystroke_savings"].value
+    )
 
 
 def test_the_network_equals_numpy(model, unseen):

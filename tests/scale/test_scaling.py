@@ -141,9 +141,9 @@ def test_many_texts_are_plotted_by_rank():
         ({"text": ["a b", "b c"]}, {}, "at least 3 texts"),
         ({"text": ["a b"] * 3}, {}, "same rates"),
         ({"text": ["a", "a b", "b"], "s": [1, 1, None]}, {"score": "s"}, "at least 2 texts"),
-        ({"text": ["a", "a b", "b"]}, {"method": "wordscores"}, "--score"),
+        ({"text": ["a", "a b", "b"]}, {"method": "wordscores"}, "`score`"),
         ({"text": ["a", "a b", "b"]}, {"low": "Smith"}, "no text 'Smith'"),
-        ({"doc": ["x"], "word": ["a"], "count": [1]}, {}, "--word and --count"),
+        ({"doc": ["x"], "word": ["a"], "count": [1]}, {}, "`word` and `count`"),
         ({"doc": ["x", "y"], "a": [1, 0.5]}, {"wide": True}, "Row 2 .* whole counts"),
         ({"doc": ["x", "y"], "a": ["1", "2"], "b": ["1", "z"]}, {"wide": True}, "'b'.*row 2"),
     ],
@@ -154,5 +154,5 @@ def test_mistakes(data, settings, message):
 
 
 def test_wordscores_asks_for_its_scores():
-    with pytest.raises(lect.LectError, match="needs --score"):
+    with pytest.raises(lect.LectError, match="needs `score`"):
         lect.scale_texts(as_texts(simulated(4, 10)[0]), method="wordscores")

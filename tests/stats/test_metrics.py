@@ -27,7 +27,7 @@ def test_scores_equal_scikit_learn():
 
 
 def test_number_scores_equal_numpy():
-    scores = score_numbers(TRUTH * 1.0, PREDICTED * 1.0, ALONE)
+    scores = score_numbers(TRUTH * 1.0, PREDICTED * 1.0, ALONE).overall
     assert scores["correlation"].value == pytest.approx(np.corrcoef(TRUTH, PREDICTED)[0, 1])
     assert scores["rmse"].value == pytest.approx(metrics.root_mean_squared_error(TRUTH, PREDICTED))
 
@@ -67,3 +67,24 @@ def test_blend_recovers_the_true_probabilities():
     blend = fit_blend(scores, truth, true.mean(axis=1))
     assert blend.weights == pytest.approx([2, -0.5], abs=0.06)
     assert blend.biases - blend.biases[1] == pytest.approx([1, 0, -1], abs=0.08)
+
+
+@pytest.mark.parametrize("rows", [1, 7, 300, 40_000])
+def test_bootstrap_medians_equal_those_of_the_resampled_rows(rows):
+    values = np.sort(np.random.default_rng(0).lognormal(size=rows))
+    resampler = ClusterBootstrap(np.arange(rows, dtype=np.uint64), 0)
+    plain = [
+        np.quantile(values, 0.5, weights=counts[resampler.cluster], method="inverted_cdf")
+        for counts in resampler.weights[1:30]
+    ]
+    assert resampler.medians(values)[:30] == pytest.approx(
+        np.r_[np.median(values), plain], rel=0.005
+    )
+
+
+def test_weighted_metrics_equal_scikit_learns():
+    weights = np.random.default_rng(1).lognormal(size=len(TRUTH)) / 50
+    resampler = ClusterBootstrap(np.arange(len(TRUTH), dtype=np.uint64), 0, weights)
+    found = resampler.class_metrics(TRUTH, PREDICTED, TRUTH.max() + 1)["macro_f1"][0]
+    expected = metrics.f1_score(TRUTH, PREDICTED, average="macro", sample_weight=weights)
+    assert found == pytest.approx(expected)

@@ -8,7 +8,7 @@ from sklearn.linear_model import Ridge
 from lect import NeighborsClassifier, NeighborsImputer, NeighborsRegressor
 from lect.tabular import pool_estimates
 from lect.tabular.knn import local_regression, metric_learning
-from lect.tabular.knn.masking import MaskedRows, hidden_like_gaps
+from lect.tabular.knn.masking import MaskedRows, masked_like_missing
 from lect.tabular.knn.trend import Trend
 from lect.tabular.schema.encoding import EncodedTable
 
@@ -83,14 +83,14 @@ def test_local_lines_equal_a_weighted_ridge():
 def test_the_weights_gradient_equals_finite_differences(survey, model):
     target = "steps" if model is NeighborsRegressor else "job"
     fitted = model(correct=False).fit(survey(60)[0], target).fitted_
-    pool = fitted.learner.base.pool(fitted.schema.target)
+    pool = fitted.knn.base.pool(fitted.schema.target)
     trials = MaskedRows(pool, pool.having)
     rule, (asked, truth) = metric_learning.starting_rule(pool, trials), trials.ask(np.arange(1))
 
     def loss(change):
-        heard = pool.hear(asked, metric_learning.replace(rule, emphasis=change[None]), 59)
-        weights = local_regression.soft_weights(heard.found.bounds, heard.found.distances)[0]
-        return ((pool.average(heard, weights) - truth) ** 2).sum()
+        near = pool.search(asked, metric_learning.replace(rule, log_weights=change[None]), 59)
+        weights = local_regression.soft_weights(near.found.bounds, near.found.distances)[0]
+        return ((pool.average(near, weights) - truth) ** 2).sum()
 
     numeric = np.array([loss(step) - loss(-step) for step in 1e-5 * np.eye(4)])
     found = metric_learning._gradient(trials, np.arange(1), rule, 59)[0][0]
@@ -103,7 +103,7 @@ def test_trial_cells_are_hidden_as_real_gaps_occur():
     values[random.random(4000) < 0.3, :2] = np.nan
     values[random.random(4000) < 0.2, 2] = np.nan
     table = coded(values, [0, 0, 0])
-    rates = np.isnan(hidden_like_gaps(table, 0, table.having(0), 0)).mean(axis=0)
+    rates = np.isnan(masked_like_missing(table, 0, table.having(0), 0)).mean(axis=0)
     assert rates[1] == 1 and rates[2] == pytest.approx(0.2, abs=0.03)
 
 

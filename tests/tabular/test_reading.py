@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from lect import LectError, NeighborsClassifier, NeighborsImputer, NeighborsRegressor
-from lect.tabular import train
+from lect import train_table_model as train
 
 X = [str(n / 2) for n in range(12)]
 
@@ -130,7 +130,7 @@ def test_new_rows_are_read_as_training_was():
         ({"types": {"b": "boolean"}}, "should hold yes or no"),
         ({"ignore": ["aa"]}, "Did you mean 'a'"),
         ({"ignore": ["a", "b"]}, "No column is left"),
-        ({"lat": "a"}, "both --lat and --lon"),
+        ({"lat": "a"}, "both `lat` and `lon`"),
     ],
 )
 def test_bad_settings_are_explained(settings, message):

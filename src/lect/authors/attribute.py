@@ -12,9 +12,10 @@ from lect.core.arrays import Bools, Floats, Ints
 from lect.core.errors import LectError, check_choice, counted, listed, unknown
 from lect.core.hashing import text_keys
 from lect.core.messages import collect_notes, note, progress, working
+from lect.core.results import follows_input
 from lect.io import ReadOptions, as_table
 from lect.io.columns.cells import categories, codes_among
-from lect.io.columns.missing import GAP_SPELLINGS
+from lect.io.columns.missing import MISSING_SPELLINGS
 from lect.io.roles import row_titles
 from lect.runtime.parallel import imap_threads, spans
 from lect.text.ngrams import count_and_learn
@@ -26,10 +27,11 @@ MAX_WORDS = 10_000
 NONE_BELOW = 0.02
 _SHORT_TEXT = 500
 _FEWEST_WORDS = 100
-_NO_NAMES = GAP_SPELLINGS | {"unknown", "disputed", "anonymous", "anon", "none"}
+_NO_NAMES = MISSING_SPELLINGS | {"unknown", "disputed", "anonymous", "anon", "none"}
 
 
 @working("Counting words")
+@follows_input
 def attribute_authors(
     data: Any,
     text: str = "text",
@@ -57,13 +59,22 @@ def attribute_authors(
         none_below: Answer "none of these" where a text fits its nearest author worse than all
             but this share of that author's texts would. 0 always names an author.
         options: How to read a file.
+
+    Returns:
+        A verdict for each text, with the leave-one-out accuracy on the known ones.
+
+    Example::
+
+        print(lect.attribute_authors("federalist.csv", "text", "author"))
     """
     check_choice("measure", measure, MEASURES)
     check_choice("rule", rule, RULES)
     if not len(sizes) or not 2 <= min(sizes) <= max(sizes) <= MAX_WORDS:
         raise LectError(f"Vocabulary sizes are from 2 to {MAX_WORDS:,} words, not {list(sizes)}.")
     if not 0 <= none_below < 1:
-        raise LectError(f"--none-below is a share from 0 up to 1, such as 0.02; not {none_below}.")
+        raise LectError(
+            f"<<none_below>> is a share from 0 up to 1, such as 0.02; not {none_below}."
+        )
     with collect_notes() as notes:
         table = as_table(data, [text, label, name], options)
         if len(table) > MAX_TEXTS:
@@ -92,7 +103,7 @@ def attribute_authors(
         usage = matrix.T @ ((authors >= 0) / lengths)
         columns = np.argsort(-usage, kind="stable")[: min(max(sizes), np.count_nonzero(usage))]
         if len(columns) < 2:
-            raise LectError("The known texts use only one word. Check the --text column.")
+            raise LectError("The known texts use only one word. Check the <<text>> column.")
         styles = Styles(matrix[:, columns].toarray() / lengths[:, None], authors)
         used = np.unique(np.minimum(sizes, len(columns))).astype(np.int64)
         choices, distances = _compare(styles, used, MEASURES.index(measure), RULES.index(rule))
@@ -133,7 +144,7 @@ def _authors(column: Any, candidates: Sequence[str] | None) -> tuple[list[str], 
     if odd := [name for name in coded.names if name.lower() in _NO_NAMES]:
         note(
             f"{listed(odd)} counts as an author. To attribute those texts, blank their label or "
-            "name the real authors with --candidates."
+            "name the real authors with <<candidates>>."
         )
     return coded.names, codes
 

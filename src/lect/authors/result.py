@@ -157,7 +157,7 @@ class Attribution(Result):
             }
         )
 
-    def to_frame(self) -> pl.DataFrame:
+    def main_table(self) -> pl.DataFrame:
         """The input, with the verdicts added."""
         return self.table.adding(self.verdicts)
 

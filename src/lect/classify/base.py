@@ -3,8 +3,8 @@
 import os
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any, Self
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
@@ -12,34 +12,51 @@ from numpy.typing import NDArray
 
 from lect.classify.examples import Examples
 from lect.classify.explanation import TextExplanation, nearest_examples, weighted_pieces
+from lect.classify.features.base import Features
 from lect.classify.features.ngrams import Featurizer, MethodSettings
 from lect.classify.methods.candidates import Scorer
 from lect.classify.methods.knn import VoteScorer
 from lect.classify.methods.linear_scorer import LinearScorer
 from lect.classify.methods.tree_scorer import TreeScorer
+from lect.classify.targets import Target
 from lect.classify.training_set import TrainingSet, make_corpus
-from lect.core.arrays import Bools, Bytes, Floats
+from lect.core.arrays import Bytes, Floats
 from lect.core.errors import LectError, check_choice
 from lect.core.estimator import DEFAULT_SEED
-from lect.core.messages import progress
-from lect.core.results import Facts, jsonable
+from lect.core.frames import by_row_of
+from lect.core.messages import progress, working
+from lect.core.results import Estimate, Facts, follows_input, jsonable
 from lect.io import PathLike, ReadOptions, Table, as_table, read_tables
 from lect.io.columns.cells import as_texts
-from lect.io.columns.missing import check_missing_codes, without_missing
-from lect.io.columns.numbers import numbers as read_numbers
-from lect.io.storage.model import Model
+from lect.io.columns.missing import without_missing
 from lect.io.storage.modelfile import ModelFile
-from lect.io.stream import extend_files
 from lect.io.table import DefaultName
+from lect.models.base import Model
 from lect.runtime.parallel import is_distributed, map_shards
+from lect.stats.evaluation import Evaluation, metric_name
+from lect.stats.metrics import Scores
 from lect.stats.splits import VALIDATIONS
 from lect.text.ngrams import text_shards
 from lect.text.vectorizer import TextEstimator
 from lect.text.weighting import WEIGHTINGS
 
 _SCORERS: dict[str, type[Scorer]] = {s.name: s for s in (LinearScorer, VoteScorer, TreeScorer)}
+_HEADLINE_METRICS = ("macro_f1", "accuracy", "rmse", "mae", "correlation")
+_SUMMARY = (
+    "rows_scored", "method", "settings", "rows", "validation", "threshold", *_HEADLINE_METRICS
+)  # fmt: skip
 _DEFAULT_CHARS = (1, 5)
 _REMOTE_SHARD_CHARS = 1_000_000  # enough to outweigh the cost of a task
+
+
+def labelled_table(
+    data: Any, text: str, label: str, others: list[str | None], options: ReadOptions | None
+) -> Table:
+    """A frame, or files that may be `FILE=LABEL`, as one table."""
+    sources = [data] if isinstance(data, str | os.PathLike) else data
+    if isinstance(sources, list | tuple) and all(isinstance(s, str | os.PathLike) for s in sources):
+        return read_tables(sources, text, label, others, options)
+    return as_table(data, options=options)
 
 
 def labelled_columns(
@@ -49,30 +66,25 @@ def labelled_columns(
     group: str | None,
     time: str | None,
     options: ReadOptions | None,
-    *,
-    numeric: bool = False,
+    target: Target,
     missing: Sequence[str] = (),
     known: Sequence[str] = (),
 ) -> tuple[list[str], pl.Series, pl.Series | None, pl.Series | None]:
-    """Texts, labels, groups and times, from a frame or from files, which may be `FILE=LABEL`.
+    """Texts, labels, groups and times.
 
     Labels are null where they are `missing`. The `known` ones are never doubted.
     """
-    sources = [data] if isinstance(data, str | os.PathLike) else data
-    if isinstance(sources, list | tuple) and all(isinstance(s, str | os.PathLike) for s in sources):
-        data = read_tables(sources, text, label, [group, time], options)
-    table = as_table(data, options=options)
+    table = labelled_table(data, text, label, [group, time], options)
     table.check_apart(text, label)
-    labels = table.labels(label, missing, known)
-    if numeric:
-        labels = pl.Series(labels.name, read_numbers(labels, table.conventions), nan_to_null=True)
-        check_missing_codes(labels.to_numpy(), labels.name, table.conventions.keep)
+    labels = target.read(table, table.labels(label, missing, known))
     groups, times = (None if name is None else table.column(name) for name in (group, time))
     return table.texts(text), labels, groups, times
 
 
 @dataclass(eq=False, repr=False)
 class TextModel(TextEstimator, Model):
+    _target: ClassVar[Target]
+
     method: str = "auto"
     _: KW_ONLY
     words: tuple[int, int] | None = (1, 2)
@@ -95,20 +107,37 @@ class TextModel(TextEstimator, Model):
     seed: int = DEFAULT_SEED
 
     @abstractmethod
-    def fit(self, X: Any, y: Any, groups: Any = None, times: Any = None) -> Self:
-        """Learn from texts and their labels. A blank label marks an unlabelled text.
+    def fit(
+        self, X: Any, y: Any, groups: Any = None, times: Any = None, sample_weight: Any = None
+    ) -> Self:
+        """Learn from labelled texts, and score the result by cross-validation.
 
-        Rows with the same `groups` value share a fold. With `times`, each later period is scored
-        by a model of the earlier ones.
+        Args:
+            X: A list or series of texts.
+            y: Their labels. A blank marks an unlabelled text.
+            groups: A value for each text. Texts with the same value share a fold.
+            times: A date or number for each text. Each later period is then scored by a model of
+                the earlier ones.
+            sample_weight: How much each text counts in learning and in the scores, relative to
+                the others. The linear methods take it, among them all that 'auto' tries.
+
+        Returns:
+            The model, with its scores in `evaluation_`.
+
+        Example::
+
+            model.fit(frame["text"], frame["party"], groups=frame["speaker"])
         """
 
     @abstractmethod
-    def predict_frame(self, texts: Any) -> pl.DataFrame:
-        """The columns that `lect classify predict` adds."""
+    def _predictions(self, texts: Any) -> pl.DataFrame: ...
 
     @abstractmethod
-    def _known_targets(self, labels: Any) -> tuple[NDArray[Any], Bools]:
-        """Labels as this model's targets, and which of them it knows."""
+    def _test(self, texts: list[str], given: pl.Series) -> Evaluation: ...
+
+    @abstractmethod
+    def _verdict(self, text: str) -> tuple[tuple[int, int], str, dict[str, Any]]:
+        """The predicted output and its nearest rival, in a sentence and as facts."""
 
     def fit_table(
         self,
@@ -119,20 +148,64 @@ class TextModel(TextEstimator, Model):
         time: str | None = None,
         options: ReadOptions | None = None,
     ) -> Self:
-        """Learn from a file, a list of files or a frame, and remember its column names."""
-        reading: dict[str, Any] = {"numeric": self.role == "regressor", "missing": self.missing}
-        self.fit(*labelled_columns(data, text, label, group, time, options, **reading))
+        """Learn from a table, and remember its columns' names.
+
+        Args:
+            data: A file, a list of files or a frame. `FILE=LABEL` labels all of a file's texts.
+            text: The column of texts.
+            label: The column of labels.
+            group: A column, such as the author, whose rows must share a fold.
+            time: A column of dates or years: train on earlier rows and score later ones.
+            options: How to read files.
+
+        Returns:
+            The model, with its scores in `evaluation_`.
+
+        Example::
+
+            model.fit_table("passages.csv", "text", "party", group="speech")
+        """
+        columns = labelled_columns(
+            data, text, label, group, time, options, self._target, self.missing
+        )
+        self.fit(*columns)
         self.columns_ = {"text": text, "label": label}
         return self
 
+    def predict_frame(self, texts: Any) -> Any:
+        """Predict, as the columns that `lect classify predict` adds.
+
+        Args:
+            texts: A list or series of texts.
+
+        Returns:
+            A frame with `predicted`, `p_<label>` for each label, and `prediction_note`.
+
+        Example::
+
+            model.predict_frame(["We will cut taxes."])
+        """
+        return by_row_of(texts, self._predictions(texts))
+
     def predict_table(
         self, data: Any, text: str | None = None, options: ReadOptions | None = None
-    ) -> pl.DataFrame:
-        """A file's or frame's rows, with the predictions added."""
-        self._check_fitted()
-        text = text or DefaultName(self.columns_["text"])
-        table = as_table(data, [text], options)
-        return table.adding(_predict_batch((self, text), table))
+    ) -> Any:
+        """Predict for each row of a table.
+
+        Args:
+            data: A file or frame.
+            text: The column of texts, if it isn't named as in training.
+            options: How to read a file.
+
+        Returns:
+            The rows as they came, with the columns of `predict_frame` after them.
+
+        Example::
+
+            model.predict_table("speeches.csv")
+        """
+        text = self._column("text", text)
+        return self._predict_table(data, [text], options, text=text)
 
     def predict_files(
         self,
@@ -141,11 +214,27 @@ class TextModel(TextEstimator, Model):
         text: str | None = None,
         options: ReadOptions | None = None,
     ) -> int:
-        """Write files' rows with the predictions added, in flat memory, and count the rows."""
+        """Do as `predict_table` for files of any size, in constant memory.
+
+        Args:
+            sources: Files or folders of texts.
+            output: The table to write.
+            text: The column of texts, if it isn't named as in training.
+            options: How to read the files.
+
+        Returns:
+            The number of rows.
+
+        Example::
+
+            model.predict_files(["2023.csv", "2024.csv"], "labelled.csv")
+        """
+        text = self._column("text", text)
+        return self._predict_files(sources, output, [text], options, text=text)
+
+    def _column(self, role: str, name: str | None) -> str:
         self._check_fitted()
-        text = text or DefaultName(self.columns_["text"])
-        job = (self, text)
-        return extend_files(sources, output, _predict_batch, job, [text], options, "Labelling")
+        return name or DefaultName(self.columns_[role])
 
     def describe(self) -> Facts:
         self._check_fitted()
@@ -154,28 +243,34 @@ class TextModel(TextEstimator, Model):
             holds += ", some from a single text, whose wording could be worked out from them"
         if self.examples_ is not None:
             holds = f"all {len(self.examples_.texts):,} training texts and their labels"
-        options = self.featurizer_.options
         facts = {
             "kind": self.kind,
             **self.summary_,
             "labels": sorted(self.labels_) or None,
             "columns": self.columns_,
-            "features": len(self.featurizer_.vocabulary),
-            "word_ngrams": options.words,
-            "character_ngrams": options.chars,
+            **self.featurizer_.describe(),
             "holds": holds,
         }
         return Facts(f"A {self.kind.replace('-', ' ')}.", facts)
 
-    def __getstate__(self) -> dict[str, Any]:
-        """A pickle, like a model file, leaves the training texts behind."""
-        state = dict(vars(self))
-        if "evaluation_" in state:
-            state["evaluation_"] = replace(state["evaluation_"], predictions=None, study=None)
-        return state
+    def _evaluate(self) -> Evaluation:
+        """Only a file saved without its evaluation comes here. It has the headline scores."""
+        kept = {n: Estimate.restore(v) for n, v in self.summary_.items() if n in _HEADLINE_METRICS}
+        figures = [f"  {metric_name(name)} {score}" for name, score in kept.items()]
+        return Evaluation(
+            [f"By {self.summary_['validation']}, with 95% confidence intervals:", *figures],
+            Scores(kept),
+            warnings=[
+                "This model was saved without its evaluation, so it has no baseline or scores by "
+                "label. Train it again, or test it on labelled texts."
+            ],
+        )
+
+    def _new_columns(self, table: Table, **settings: Any) -> pl.DataFrame:
+        return self._predictions(table.texts(settings["text"]))
 
     def _prepare(
-        self, X: Any, y: Any, groups: Any, times: Any
+        self, X: Any, y: Any, groups: Any, times: Any, weights: Any
     ) -> tuple[TrainingSet, MethodSettings]:
         check_choice("weighting", self.weighting, WEIGHTINGS)
         check_choice("validation", self.validation, VALIDATIONS)
@@ -185,15 +280,18 @@ class TextModel(TextEstimator, Model):
         auto = isinstance(self.chars, str) and self.chars == "auto"
         options = self._feature_options(chars=_DEFAULT_CHARS if auto else self.chars)
         corpus = make_corpus(
-            X, without_missing(y, self.missing), groups, times, numeric=self.role == "regressor",
-            group_duplicates=self.group_duplicates, min_df=self.min_df, seed=self.seed,
+            X, without_missing(y, self.missing), groups, times, weights,
+            target=self._target, group_duplicates=self.group_duplicates,
+            min_df=self.min_df, seed=self.seed,
         )  # fmt: skip
         return corpus, MethodSettings(options, auto, self.weighting, penalty_rule=self.penalty_rule)
 
     def _adopt(
-        self, corpus: TrainingSet, featurizer: Featurizer, scorer: Scorer, summary: dict[str, Any]
+        self, corpus: TrainingSet, featurizer: Featurizer, scorer: Scorer, evaluation: Evaluation
     ) -> None:
-        self.featurizer_, self.scorer_, self.summary_ = featurizer, scorer, jsonable(summary)
+        self.featurizer_, self.scorer_, self._evaluation = featurizer, scorer, evaluation
+        found = {**evaluation.facts, **evaluation.scores.overall}
+        self.summary_ = jsonable({name: found[name] for name in _SUMMARY if name in found})
         self.labels_, self.min_df_ = corpus.labels, corpus.min_df
         self.columns_ = {"text": "text", "label": "label"}
         self.examples_ = scorer.examples if isinstance(scorer, VoteScorer) else None
@@ -220,24 +318,61 @@ class TextModel(TextEstimator, Model):
     def _test_rows(
         self, data: Any, text: str | None, label: str | None, options: ReadOptions | None
     ) -> tuple[list[str], pl.Series]:
-        self._check_fitted()
-        text, label = (
-            text or DefaultName(self.columns_["text"]),
-            label or DefaultName(self.columns_["label"]),
-        )
+        text, label = self._column("text", text), self._column("label", label)
         return labelled_columns(
-            data, text, label, None, None, options,
-            numeric=self.role == "regressor", missing=self.missing, known=self.labels_,
-        )[:2]  # fmt: skip
+            data, text, label, None, None, options, self._target, self.missing, self.labels_
+        )[:2]
 
-    def _explanation(
-        self, text: str, versus: tuple[int, int], headline: str, facts: dict[str, Any],
-        data: Any, examples: int, options: ReadOptions | None,
-    ) -> TextExplanation:  # fmt: skip
+    @follows_input
+    @working("Scoring")
+    def test(
+        self,
+        data: Any,
+        text: str | None = None,
+        label: str | None = None,
+        options: ReadOptions | None = None,
+    ) -> Evaluation:
+        """Score the model on labelled texts that it has not learned from.
+
+        Args:
+            data: A file, a list of files or a frame.
+            text: The column of texts, if it isn't named as in training.
+            label: The column of labels, likewise.
+            options: How to read files.
+
+        Returns:
+            The scores, beside those of always guessing the commonest label or the mean.
+
+        Example::
+
+            model.test("held_out.csv").scores.overall
+        """
+        return self._test(*self._test_rows(data, text, label, options))
+
+    def explain(
+        self, text: str, data: Any = None, examples: int = 5, options: ReadOptions | None = None
+    ) -> TextExplanation:
+        """Show the evidence for one text's prediction.
+
+        Args:
+            text: The text.
+            data: Labelled texts to take the nearest from, if the model keeps none.
+            examples: How many of the nearest labelled texts to show.
+            options: How to read a file.
+
+        Returns:
+            The prediction, the words that raise and lower it, and the nearest labelled texts.
+
+        Example::
+
+            print(model.explain("We will cut taxes."))
+        """
+        [text] = as_texts([text])
+        versus, headline, facts = self._verdict(text)
         row, kept = self.featurizer_.transform([text]), self.examples_
         if data is not None:
             texts, labels = self._test_rows(data, None, None, options)
-            targets, known = self._known_targets(labels)
+            targets, known, _ = self._target.encode(labels, self.labels_)
             if not known.any():
                 raise LectError("No row of the examples has one of this model's labels.")
             texts = [texts[at] for at in np.flatnonzero(known)]
@@ -284,11 +419,6 @@ class TextModel(TextEstimator, Model):
         return model
 
 
-def _score(model: tuple[Featurizer, Scorer], texts: Sequence[str]) -> tuple[Floats, Bytes]:
+def _score(model: tuple[Features[Any], Scorer], texts: Sequence[str]) -> tuple[Floats, Bytes]:
     featurizer, scorer = model
     return scorer.score(featurizer.transform(texts))
-
-
-def _predict_batch(job: tuple[TextModel, str], batch: Table) -> pl.DataFrame:
-    model, text = job
-    return model.predict_frame(batch.texts(text))

@@ -9,21 +9,24 @@ import polars as pl
 from numpy.typing import NDArray
 
 from lect.classify.base import TextModel, labelled_columns
-from lect.classify.evaluation import Evaluation, Predictions, evaluate, evaluate_study
-from lect.classify.explanation import TextExplanation
+from lect.classify.evaluation import Predictions, evaluate, evaluate_study
 from lect.classify.methods.candidates import FLAG_NOTES, NO_EVIDENCE
 from lect.classify.methods.registry import AUTO, METHODS
 from lect.classify.selection.cross_validation import ModelSelection, plan_for
 from lect.classify.selection.decision import Decision, Goal
+from lect.classify.targets import OneLabel
 from lect.classify.training_set import TrainingSet
-from lect.core.arrays import Bools, Bytes, Floats, Ints
+from lect.core.arrays import Bytes, Floats, Ints
 from lect.core.errors import LectError, check_choice, listed, quoted, unknown
 from lect.core.hashing import text_keys
 from lect.core.messages import muted, note, working
+from lect.core.results import follows_input
 from lect.io import ReadOptions
-from lect.io.columns.cells import as_series, as_texts, categories, codes_among
+from lect.io.columns.cells import as_series, categories, codes_among
 from lect.io.storage.modelfile import ModelFile
+from lect.stats.evaluation import Evaluation
 from lect.stats.metrics import CLASS_METRICS, ClusterBootstrap
+from lect.stats.weights import sample_weights
 
 COMPARED = ("ensemble", "svm", "nbsvm", "ridge", "bayes", "knn", "lasso", "forest", "boosting")
 _MOST_CELLS_FOR_SLOW_METHODS = 60_000  # rows times classes
@@ -31,9 +34,8 @@ _MOST_CELLS_FOR_SLOW_METHODS = 60_000  # rows times classes
 
 @dataclass(eq=False, repr=False)
 class TextClassifier(TextModel):
-    """Learns labels from texts, choosing its own settings and scoring itself honestly.
+    """Learns labels from texts, choosing and scoring its settings by nested cross-validation.
 
-    After `fit`, `evaluation_` holds the scores on rows that had no part in any choice.
     `TextVectorizer` describes the options for features.
 
     Args:
@@ -58,10 +60,16 @@ class TextClassifier(TextModel):
         missing: Labels that mean unlabelled, such as R's "NA". By default only a blank does.
         group_duplicates: Keep copies and near-copies of a text in one fold.
         keep_examples: Store the training texts, so that `explain` can show the nearest.
+        seed: The seed of every random choice.
+
+    Example::
+
+        model = lect.TextClassifier().fit_table("tweets.csv", "text", "stance")
     """
 
     role = "classifier"
     kind = "text-classifier"
+    _target = OneLabel()
 
     _: KW_ONLY
     metric: str = "macro_f1"
@@ -74,32 +82,55 @@ class TextClassifier(TextModel):
     recall: float | None = None
 
     @working("Training")
-    def fit(self, X: Any, y: Any, groups: Any = None, times: Any = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, groups: Any = None, times: Any = None, sample_weight: Any = None
+    ) -> Self:
         check_choice("method", self.method, ("auto", *METHODS))
         for name, method in (("k", "knn"), ("radius", "radius")):
             if getattr(self, name) is not None and self.method != method:
                 raise LectError(
-                    f"{name} is a setting of the {method} method. Add --method {method}."
+                    f"{name} is a setting of the {method} method. Add <<method={method}>>."
                 )
-        study = self._study(X, y, groups, times, AUTO if self.method == "auto" else [self.method])
-        self.evaluation_ = evaluate_study(study)
-        scores = {name: self.evaluation_.scores.overall[name] for name in ("macro_f1", "accuracy")}
-        self._adopt(study.corpus, *study.build(), {**self.evaluation_.facts, **scores})
+        methods = AUTO if self.method == "auto" else [self.method]
+        study = self._select(X, y, groups, times, sample_weight, methods)
+        self._adopt(study.corpus, *study.build(), evaluate_study(study))
         self.decision_ = study.chosen()[-1].decision
         self._name_classes(_as_given(y, study.corpus))
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Each text's label; None where the radius method finds no neighbour."""
+        """Predict each text's label.
+
+        Args:
+            X: A list or series of texts.
+
+        Returns:
+            An array of labels, with None where the radius method finds no neighbour.
+
+        Example::
+
+            model.predict(["We will cut taxes."])
+        """
         labels = self._predict(X)[1]
         found: NDArray[Any] = self.classes_[np.argsort(self._shown)][labels]
         return np.where(labels < 0, np.array(None), found) if (labels < 0).any() else found
 
     def predict_proba(self, X: Any) -> Floats:
-        """Calibrated probabilities, with a column for each of `classes_`."""
+        """Predict calibrated probabilities.
+
+        Args:
+            X: A list or series of texts.
+
+        Returns:
+            An array with a row for each text and a column for each of `classes_`.
+
+        Example::
+
+            model.predict_proba(["We will cut taxes."])
+        """
         return np.ascontiguousarray(self._predict(X)[0][self._shown].T)
 
-    def predict_frame(self, texts: Any) -> pl.DataFrame:
+    def _predictions(self, texts: Any) -> pl.DataFrame:
         probabilities, labels, flags = self._predict(texts)
         return pl.DataFrame(
             {
@@ -109,28 +140,33 @@ class TextClassifier(TextModel):
             }
         )
 
-    def score(self, X: Any, y: Any) -> float:
-        """Accuracy, as scikit-learn expects."""
-        predicted, (truth, known) = self._predict(X)[1], self._known_targets(y)
-        return float(np.mean((known & (predicted == truth))[truth != -1]))
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Score in the way that scikit-learn's searches expect.
 
-    @working("Scoring")
-    def test(
-        self,
-        data: Any,
-        text: str | None = None,
-        label: str | None = None,
-        options: ReadOptions | None = None,
-    ) -> Evaluation:
-        """Score the model on the labelled rows of a file or frame."""
-        texts, given = self._test_rows(data, text, label, options)
+        Args:
+            X: A list or series of texts.
+            y: Their true labels.
+            sample_weight: How much each text counts.
+
+        Returns:
+            The accuracy.
+
+        Example::
+
+            model.score(held_out["text"], held_out["party"])
+        """
+        predicted, (truth, known, _) = self._predict(X)[1], self._target.encode(y, self.labels_)
+        weights = sample_weights(sample_weight, len(truth)) * (truth != -1)
+        return float(np.average(known & (predicted == truth), weights=weights))
+
+    def _test(self, texts: list[str], given: pl.Series) -> Evaluation:
         with muted():
             unseen = categories(given.filter(codes_among(given, self.labels_) == -2)).names
         labels = [*self.labels_, *unseen]
         truth = codes_among(given, labels).astype(np.int64)
         if not (truth >= 0).any() or (truth[truth >= 0] >= len(self.labels_)).all():
             raise LectError(
-                f"No row has one of the model's labels, {listed(self.labels_)}. Check --label, "
+                f"No row has one of the model's labels, {listed(self.labels_)}. Check <<label>>, "
                 "or use `predict` for unlabelled texts."
             )
         if unseen:
@@ -139,17 +175,10 @@ class TextClassifier(TextModel):
         probabilities, predicted, flags = self._predict(texts)
         probabilities = np.pad(probabilities, ((0, len(unseen)), (0, 0)))
         found = Predictions(labels, texts, truth, predicted, probabilities, flags, 0 * truth)
-        opening = f"On {len(texts):,} labelled texts, with 95% intervals:"
+        opening = f"On {len(texts):,} labelled texts, with 95% confidence intervals:"
         return evaluate(found, ClusterBootstrap(text_keys(texts), self.seed), opening, self.metric)
 
-    def explain(
-        self, text: str, data: Any = None, examples: int = 5, options: ReadOptions | None = None
-    ) -> TextExplanation:
-        """A text's label, the words behind it, and its nearest labelled texts.
-
-        The nearest texts come from the model if it keeps them, or else from `data`.
-        """
-        [text] = as_texts([text])
+    def _verdict(self, text: str) -> tuple[tuple[int, int], str, dict[str, Any]]:
         columns, [labels], [flags] = self._predict([text])
         probabilities = columns[:, 0]
         ranked = np.argsort(-probabilities, kind="stable").tolist()
@@ -169,28 +198,24 @@ class TextClassifier(TextModel):
             "probabilities": {self.labels_[at]: float(probabilities[at]) for at in ranked},
             "note": FLAG_NOTES[flags],
         }
-        return self._explanation(text, (label, rival), headline, facts, data, examples, options)
+        return (label, rival), headline, facts
 
     def _predict(self, texts: Any) -> tuple[Floats, Ints, Bytes]:
         scores, flags = self._scores(texts)
         probabilities = self.decision_.probabilities(scores, flags)
         return probabilities, self.decision_.labels(probabilities, flags), flags
 
-    def _known_targets(self, labels: Any) -> tuple[NDArray[Any], Bools]:
-        codes = codes_among(labels, self.labels_).astype(np.int64)
-        return codes, codes >= 0
-
     def _name_classes(self, values: list[Any]) -> None:
         """`classes_` is sorted, as scikit-learn expects; inside, the commonest class is first."""
         self._shown = np.argsort(values)
         self.classes_ = np.array(values)[self._shown]
 
-    def _study(
-        self, X: Any, y: Any, groups: Any, times: Any, methods: Sequence[str] | None,
+    def _select(
+        self, X: Any, y: Any, groups: Any, times: Any, weights: Any, methods: Sequence[str] | None,
         dictionary: Any = None, mapping: Mapping[str, object] | None = None,
     ) -> ModelSelection:  # fmt: skip
         check_choice("metric", self.metric, CLASS_METRICS)
-        corpus, settings = self._prepare(X, y, groups, times)
+        corpus, settings = self._prepare(X, y, groups, times, weights)
         votes = {name: getattr(self, name) for name in ("k", "radius", "distance", "vote")}
         counted = None
         if dictionary is not None:
@@ -201,18 +226,19 @@ class TextClassifier(TextModel):
             methods = COMPARED
             if len(corpus) * corpus.classes > _MOST_CELLS_FOR_SLOW_METHODS:
                 methods = COMPARED[:5]
-                note(f"Left out {listed(COMPARED[5:])}, slow at this size; --methods adds them.")
+                note(f"Left out {listed(COMPARED[5:])}, slow at this size; <<methods>> adds them.")
         goal, plan = self._goal(corpus), plan_for(corpus, self.validation, self.folds, self.repeats)
-        return ModelSelection(corpus, replace(settings, **votes), plan, goal, methods, counted)
+        settings = replace(settings, **votes)
+        return ModelSelection(corpus, settings, plan, goal, methods, counted).run()
 
     def _goal(self, corpus: TrainingSet) -> Goal:
         wanted = [value for value in (self.precision, self.recall) if value is not None]
         if not wanted and self.positive is None:
             return Goal(self.metric)
         if len(wanted) != 1 or not 0 < wanted[0] <= 1:
-            raise LectError("Give either --precision or --recall, as a share from 0 to 1.")
+            raise LectError("Give either <<precision>> or <<recall>>, as a share from 0 to 1.")
         if self.positive is None and corpus.classes > 2:
-            raise LectError("Say with --positive which label the precision or recall is about.")
+            raise LectError("Say with <<positive>> which label the precision or recall is about.")
         positive = 1 if self.positive is None else codes_among([self.positive], corpus.labels)[0]
         if positive < 0:
             raise unknown("label", self.positive, corpus.labels)
@@ -245,6 +271,7 @@ def _as_given(labels: Any, corpus: TrainingSet) -> list[Any]:
 
 
 @working("Comparing methods")
+@follows_input
 def compare_classifiers(
     data: Any,
     text: str = "text",
@@ -262,10 +289,22 @@ def compare_classifiers(
 
     Args:
         data: A file, a list of files or a frame.
+        text: The column of texts.
+        label: The column of labels.
+        group: A column whose rows must share a fold.
+        time: A column of dates or years: train on earlier rows and score later ones.
         methods: By default, all that are quick enough for the size of the data.
         dictionary: A `Dictionary`, its file or "vader", to score on the same folds.
         mapping: For each category of the dictionary, its label, if their names differ.
+        options: How to read a file.
         settings: Those of `TextClassifier`.
+
+    Returns:
+        The chosen method's evaluation. Its `to_frame()` is the ranking.
+
+    Example::
+
+        print(lect.compare_classifiers("tweets.csv", "text", "stance"))
     """
     for method in methods or ():
         check_choice("method", method, METHODS)
@@ -276,8 +315,8 @@ def compare_classifiers(
             dictionary if isinstance(dictionary, Dictionary) else Dictionary.load(dictionary)
         )
     columns = labelled_columns(
-        data, text, label, group, time, options, missing=settings.get("missing", ())
+        data, text, label, group, time, options, OneLabel(), settings.get("missing", ())
     )
     chosen = list(dict.fromkeys(methods)) if methods else None
-    study = TextClassifier(**settings)._study(*columns, chosen, dictionary, mapping)
+    study = TextClassifier(**settings)._select(*columns, None, chosen, dictionary, mapping)
     return evaluate_study(study, is_comparison=True)

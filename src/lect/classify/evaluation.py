@@ -1,6 +1,6 @@
 """How well a classifier does on rows it hasn't seen, and how its rivals compare."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,17 +11,14 @@ from lect.classify.selection.cross_validation import ModelSelection
 from lect.classify.selection.decision import Decision
 from lect.core.arrays import Bytes, Floats, Ints
 from lect.core.errors import quoted
-from lect.core.results import Result, format_cell
-from lect.stats.metrics import ClassScores, ClusterBootstrap, class_metric, estimate, score_classes
+from lect.core.parameters import worded
+from lect.core.results import format_cell
+from lect.stats.evaluation import Evaluation, metric_name
+from lect.stats.metrics import ClusterBootstrap, Scores, class_metric, estimate, score_classes
 
-METRIC_NAMES = {
-    "macro_f1": "macro-F1",
-    "accuracy": "accuracy",
-    "balanced_accuracy": "balanced accuracy",
-    "weighted_f1": "weighted F1",
-    "macro_precision": "macro precision",
-}
 BASELINE = "majority baseline"
+BY_METHOD, BY_PERIOD = "Methods, on the same folds", "By period"
+BY_LABEL = "By label, with 95% confidence intervals"
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,71 +33,32 @@ class Predictions:
     flags: Bytes
     majority: Ints
     """What always answering the training rows' commonest label predicts."""
-
-
-@dataclass(frozen=True, repr=False)
-class Evaluation(Result):
-    """Scores on unseen rows, with 95% intervals, beside those of the majority baseline."""
-
-    opening: str
-    metric: str
-    scores: ClassScores
-    baseline: ClassScores
-    warnings: list[str]
-    facts: dict[str, Any]
-    remarks: list[str] = field(default_factory=list)
-    leaderboard: pl.DataFrame = field(default_factory=pl.DataFrame)
-    periods: pl.DataFrame = field(default_factory=pl.DataFrame)
-    predictions: Predictions | None = None
-    study: ModelSelection | None = None
-    is_comparison: bool = False
-
-    def to_frame(self) -> pl.DataFrame:
-        return self.leaderboard if self.is_comparison else self.scores.to_frame()
-
-    def to_dict(self) -> dict[str, Any]:
-        tables = {"leaderboard": self.leaderboard, "periods": self.periods}
-        return {
-            **self.scores.to_dict(),
-            **self.facts,
-            "baseline": {name: found.value for name, found in self.baseline.overall.items()},
-            "warnings": self.warnings,
-            **{name: frame.to_dicts() for name, frame in tables.items() if frame.height},
-        }
-
-    def summary(self) -> list[str]:
-        figures = [
-            f"  {METRIC_NAMES[name]} {self.scores.overall[name]}; "
-            f"always guessing the commonest label gives {self.baseline.overall[name].value:.3f}"
-            for name in dict.fromkeys([self.metric, "macro_f1", "accuracy"])
-        ]
-        return [self.opening, *figures, *self.remarks, *self.warnings]
-
-    def tables(self) -> dict[str, pl.DataFrame]:
-        return {
-            "Methods, on the same folds": self.readable_leaderboard(),
-            "By period": self.periods,
-            "By label, with 95% intervals": self.scores.readable_frame(),
-        }
-
-    def readable_leaderboard(self) -> pl.DataFrame:
-        if self.leaderboard.height < 3:
-            return pl.DataFrame()
-        shown = {"low": "from", "high": "to", "training_score": "on training rows"}
-        named = self.leaderboard.rename({self.metric: METRIC_NAMES[self.metric]})
-        return named.rename(shown, strict=False).drop("settings")
+    selection: ModelSelection | None = None
+    """The cross-validation that made them, unless they come from a test."""
 
 
 def evaluate(
-    found: Predictions, resampler: ClusterBootstrap, opening: str, metric: str, **more: Any
+    found: Predictions, resampler: ClusterBootstrap, opening: str, metric: str
 ) -> Evaluation:
+    """Scores beside those of the majority baseline, with `metric` named first."""
     scores, baseline = (
         score_classes(found.truth, labels, found.labels, resampler)
         for labels in (found.predicted, found.majority)
     )
-    facts = {"rows_scored": len(found.truth), **more.pop("facts", {})}
-    warnings = _warnings(found, scores, resampler)
-    return Evaluation(opening, metric, scores, baseline, warnings, facts, predictions=found, **more)
+    figures = [
+        f"  {metric_name(name)} {scores.overall[name]}; "
+        f"always guessing the commonest label gives {baseline.overall[name].value:.3f}"
+        for name in dict.fromkeys([metric, "macro_f1", "accuracy"])
+    ]
+    return Evaluation(
+        [opening, *figures],
+        scores,
+        {name: score.value for name, score in baseline.overall.items()},
+        {"rows_scored": len(found.truth), "metric": metric},
+        _warnings(found, scores, resampler),
+        {BY_LABEL: scores.readable_frame()},
+        held_out=found,
+    )
 
 
 def evaluate_study(study: ModelSelection, is_comparison: bool = False) -> Evaluation:
@@ -114,6 +72,7 @@ def evaluate_study(study: ModelSelection, is_comparison: bool = False) -> Evalua
         held.probabilities,
         held.flags,
         majority[held.trial],
+        study,
     )
     method, settings = final.candidate.method, final.candidate.settings
     size = f"{len(corpus):,} texts with {corpus.classes} labels"
@@ -121,8 +80,8 @@ def evaluate_study(study: ModelSelection, is_comparison: bool = False) -> Evalua
     what = f"{verb} {method} ({format_cell(settings)}) for {size}."
     if is_comparison:
         what = f"Compared {len(study.methods)} methods on {size}, and would pick {method}."
-    opening = f"{what} By {study.plan.description}, with 95% intervals:"
-    facts = {
+    opening = f"{what} By {study.plan.description}, with 95% confidence intervals:"
+    facts: dict[str, Any] = {
         "method": method,
         "settings": settings,
         "rows": len(corpus),
@@ -130,23 +89,30 @@ def evaluate_study(study: ModelSelection, is_comparison: bool = False) -> Evalua
     }
     if final.decision.positive is not None:
         facts["threshold"] = final.decision.threshold
-    return evaluate(
-        found,
-        study.resampler,
-        opening,
-        study.goal.metric,
-        facts=facts,
-        remarks=_decision_remarks(final.decision, corpus.labels, study.goal.metric),
-        leaderboard=_leaderboard(study, found, is_comparison),
-        periods=pl.DataFrame() if corpus.times is None else _periods(study, found),
-        study=study,
-        is_comparison=is_comparison,
+    metric, leaderboard = study.goal.metric, _leaderboard(study, found, is_comparison)
+    facts["leaderboard"], breakdowns = leaderboard.to_dicts(), {}
+    if leaderboard.height > 2:
+        shown = {metric: metric_name(metric), "low": "from", "high": "to"}
+        shown["training_score"] = "on training rows"
+        breakdowns[BY_METHOD] = leaderboard.rename(shown, strict=False).drop("settings")
+    if corpus.times is not None:
+        breakdowns[BY_PERIOD] = _periods(study, found)
+        facts["periods"] = breakdowns[BY_PERIOD].to_dicts()
+    scored = evaluate(found, study.resampler, opening, metric)
+    return replace(
+        scored,
+        findings=[*scored.findings, *_decision_remarks(final.decision, corpus.labels, metric)],
+        facts={**scored.facts, **facts},
+        breakdowns={**breakdowns, **scored.breakdowns},
+        frame=leaderboard if is_comparison else None,
     )
 
 
 def _leaderboard(study: ModelSelection, found: Predictions, with_training: bool) -> pl.DataFrame:
     """Methods by their held-out score, with a paired comparison against the best."""
-    metric, methods = study.goal.metric, [*study.methods, *["dictionary"] * bool(study.dictionary)]
+    metric, methods = study.goal.metric, list(study.methods)
+    if study.dictionary:
+        methods.append("dictionary")
     labels = {method: study.held_out(method).labels for method in methods}
     drawn = {
         method: study.resampler.class_metrics(found.truth, predicted, len(found.labels))
@@ -189,12 +155,11 @@ def _decision_remarks(decision: Decision, labels: list[str], metric: str) -> lis
         odds = decision.priors**decision.tilt
         share = odds[1] / odds.sum()
         rule = f"A text is labelled {quoted(labels[1])} from a probability of {share:.2f}"
-    return [
-        f"{rule}, which improves {METRIC_NAMES[metric]}. --metric accuracy takes the likeliest."
-    ]
+    other = worded("<<metric=accuracy>> takes the likeliest.")
+    return [f"{rule}, which improves {metric_name(metric)}. {other}"]
 
 
-def _warnings(found: Predictions, scores: ClassScores, resampler: ClusterBootstrap) -> list[str]:
+def _warnings(found: Predictions, scores: Scores, resampler: ClusterBootstrap) -> list[str]:
     warnings, rows = [], len(found.truth)
     # Any guess that ignores the text has the baseline's balanced accuracy, if not its macro-F1.
     ours, theirs = (

@@ -27,21 +27,21 @@ class TextExplanation(Result):
     """The whole text in order, as tokens with their weights and the spaces between them."""
     examples: pl.DataFrame
 
-    def to_frame(self) -> pl.DataFrame:
+    def main_table(self) -> pl.DataFrame:
         """Each word with its total weight, strongest first."""
         pieces = pl.DataFrame(self.pieces, {"word": pl.String, "weight": pl.Float64}, orient="row")
         words = pieces.filter(pl.col("weight") != 0).group_by("word").sum()
         return words.sort(-pl.col("weight").abs(), "word")
 
     def to_dict(self) -> dict[str, Any]:
-        words, examples = self.to_frame().to_dicts(), self.examples.to_dicts()
+        words, examples = self.main_table().to_dicts(), self.examples.to_dicts()
         return {**self.facts, "words": words, "examples": examples}
 
     def summary(self) -> list[str]:
         return [self.headline]
 
     def tables(self) -> dict[str, pl.DataFrame]:
-        words, examples = self.to_frame(), self.examples
+        words, examples = self.main_table(), self.examples
         if examples.height:
             short = pl.col("text").str.replace_all(r"\s+", " ").str.slice(0, 200)
             examples = examples.with_columns(short)

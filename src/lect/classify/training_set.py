@@ -6,16 +6,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lect.classify.targets import Target
 from lect.core.arrays import Bools, Floats, Ints, Keys
 from lect.core.errors import LectError, listed, quoted
 from lect.core.hashing import distinct_keys, mix, text_keys
 from lect.core.messages import note
-from lect.io.columns.cells import as_series, as_texts, categories
+from lect.io.columns.cells import as_series, as_texts
 from lect.io.columns.dates import dates, looks_like_dates
-from lect.io.columns.missing import GAP_SPELLINGS
-from lect.io.columns.numbers import LARGEST_WEIGHT, numbers
-from lect.io.roles import check_ids
-from lect.stats.folds import class_precedence
+from lect.io.columns.missing import MISSING_SPELLINGS
+from lect.io.columns.numbers import numbers
+from lect.stats.folds import class_precedence, group_keys
+from lect.stats.metrics import ClusterBootstrap
+from lect.stats.weights import sample_weights
 from lect.text.duplicates import duplicate_links, equal_links, linked_groups
 from lect.text.ngrams import Counts, Vocabulary, count_and_learn
 from lect.text.tokens import normalize
@@ -37,6 +39,8 @@ class TrainingSet:
     """Each text's position in the input."""
     groups: Keys
     times: Floats | None
+    weights: Floats | None
+    """Sample weights with a mean of 1, unless all rows count alike."""
     min_df: int
     seed: int
     _counted: dict[FeatureOptions, tuple[Counts, Vocabulary]] = field(default_factory=dict)
@@ -49,8 +53,18 @@ class TrainingSet:
         return len(self.labels)
 
     def priors(self, rows: Bools | slice = slice(None)) -> Floats:
-        counts = np.maximum(np.bincount(self.targets[rows], minlength=self.classes), 0.1)
+        counts = np.bincount(self.targets[rows], self.weights_of(rows), self.classes)
+        counts = np.maximum(counts, 0.1)
         return np.asarray(counts / counts.sum())
+
+    def mean(self, rows: Bools | slice = slice(None)) -> float:
+        return float(np.average(self.targets[rows], weights=self.weights_of(rows)))
+
+    def weights_of(self, rows: Ints | Bools | slice) -> Floats | None:
+        return None if self.weights is None else self.weights[rows]
+
+    def resampler(self, rows: Ints) -> ClusterBootstrap:
+        return ClusterBootstrap(self.groups[rows], self.seed, self.weights_of(rows))
 
     def counted(self, options: FeatureOptions) -> tuple[Counts, Vocabulary]:
         """Counts over all rows. Each fold takes its vocabulary and IDF from its own rows."""
@@ -71,8 +85,9 @@ def make_corpus(
     labels: Any,
     groups: Any = None,
     times: Any = None,
+    weights: Any = None,
     *,
-    numeric: bool = False,
+    target: Target,
     group_duplicates: bool = True,
     min_df: int | None = None,
     seed: int,
@@ -81,27 +96,27 @@ def make_corpus(
     for name, values in (("labels", labels), ("groups", groups), ("times", times)):
         if values is not None and len(values) != len(every_text):
             raise LectError(f"There are {len(every_text):,} texts but {len(values):,} {name}.")
-    targets: Any
-    if numeric:
-        targets, names = numbers(labels, largest=LARGEST_WEIGHT), []
-        rows = np.flatnonzero(~np.isnan(targets))
-    else:
-        coded = categories(labels)
-        targets, names, rows = coded.codes, coded.names, np.flatnonzero(coded.codes >= 0)
+    targets, known, names = target.encode(labels)
+    rows = np.flatnonzero(known)
+    unlabelled, weights = len(every_text) - len(rows), sample_weights(weights, len(every_text))
+    rows = rows[weights[rows] > 0]
+    if names and len(used := np.unique(targets[rows])) < len(names):
+        targets, names = np.searchsorted(used, targets), [names[code] for code in used]
     _check_targets(targets[rows], names)
-    if gaps := [name for name in names if name.lower() in GAP_SPELLINGS]:
-        note(f"{quoted(gaps[0])} is taken as a label. If it means none, add --missing {gaps[0]}.")
-    if len(rows) < len(every_text):
-        note(f"{len(every_text) - len(rows):,} rows have no label, and play no part in training.")
+    if gaps := [name for name in names if name.lower() in MISSING_SPELLINGS]:
+        note(f"{quoted(gaps[0])} is taken as a label. If it means none, add <<missing={gaps[0]}>>.")
+    if unlabelled:
+        note(f"{unlabelled:,} rows have no label, and play no part in training.")
 
     wordings = (" ".join(normalize(every_text[row]).split()) for row in rows.tolist())
     keys, targets = text_keys(wordings), targets[rows]
     if names:
         rank = len(names) - 1 - class_precedence(targets, keys, len(names))
         targets, names = rank[targets], [names[code] for code in np.argsort(rank)]
-    given = None if groups is None else _group_keys(groups)[rows]
+    given = None if groups is None else group_keys(groups)[rows]
     moments = None if times is None else _moments(times, rows)
-    order = np.lexsort([part for part in (moments, given, targets, keys) if part is not None])
+    parts = (weights[rows], moments, given, targets, keys)
+    order = np.lexsort([part for part in parts if part is not None])
     rows, keys = rows[order], keys[order]
     ordered = [every_text[row] for row in rows.tolist()]
     return TrainingSet(
@@ -111,6 +126,7 @@ def make_corpus(
         rows,
         _fold_groups(ordered, keys, None if given is None else given[order], group_duplicates),
         None if moments is None else moments[order],
+        weights[rows] / weights[rows].mean() if np.ptp(weights[rows]) else None,
         min_df or (1 if len(rows) < _FEW_TEXTS else 2),
         seed,
     )
@@ -128,12 +144,6 @@ def _check_targets(targets: NDArray[Any], names: list[str]) -> None:
             f"{listed(names, 3)}. Check the label column: a class needs several rows, and the "
             f"limit is {MOST_CLASSES:,} classes."
         )
-
-
-def _group_keys(groups: Any) -> Keys:
-    """A key for each row's group; 0 for a blank, which is a group of its own."""
-    coded = categories(check_ids(as_series(groups)), "group")
-    return np.append(text_keys(name.casefold() for name in coded.names), np.uint64(0))[coded.codes]
 
 
 def _moments(times: Any, rows: Ints) -> Floats:
@@ -154,7 +164,7 @@ def _fold_groups(texts: list[str], keys: Keys, given: Keys | None, duplicates: b
         links = equal_links(given, np.flatnonzero(given))
     roots = linked_groups(len(texts), links)
     if given is not None and not roots.any():
-        raise LectError("All rows are in one group, so none can be held out. Leave out --group.")
+        raise LectError("All rows are in one group, so none can be held out. Leave out <<group>>.")
     if duplicates:
         same, near = duplicate_links(texts)
         # Stock phrases can chain most rows together, which would leave nothing to train on.

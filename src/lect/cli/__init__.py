@@ -12,6 +12,7 @@ from cyclopts import App, CycloptsError, MissingArgumentError, Parameter
 from lect import __version__
 from lect.core.errors import LectError
 from lect.core.messages import logger, printable
+from lect.core.parameters import as_flag, naming_parameters
 
 COMMANDS = {
     "demo": ("lect.cli.demo:demo", "Run every task on built-in data."),
@@ -36,7 +37,7 @@ COMMANDS = {
     ),
     "table": (
         "lect.cli.commands.table:app",
-        "Fill gaps in tables and predict columns from nearest neighbours.",
+        "Fill missing values in tables and predict columns from nearest neighbours.",
     ),
     "dialect": ("lect.cli.commands.dialect:app", "Map dialects and locate speakers."),
     "nextword": ("lect.cli.commands.nextword:app", "Predict the next word."),
@@ -70,6 +71,14 @@ def main(arguments: Sequence[str] | None = None) -> int:
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     try:
+        with naming_parameters(as_flag):
+            return _run(arguments)
+    finally:
+        logger.removeHandler(handler)
+
+
+def _run(arguments: Sequence[str] | None) -> int:
+    try:
         app(arguments, exit_on_error=False, print_error=False)
     except MissingArgumentError as error:
         return _fail(str(error).replace("requires an argument", "is missing, or has no value"))
@@ -85,8 +94,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail("This machine ran out of memory. Use fewer rows, or a larger machine.")
     except KeyboardInterrupt:
         return 130
-    finally:
-        logger.removeHandler(handler)
     return 0
 
 

@@ -45,7 +45,9 @@ def make_codebook(
         names = names or [name for name in found if name]
         meanings = {n: described.get(k, "") for n, k in zip(names, _folded(names), strict=True)}
     if not 2 <= len(names) <= _MOST_LABELS or "" in _folded(names):
-        raise LectError(f"A round needs 2 to {_MOST_LABELS} labels. Give them as --labels yes,no.")
+        raise LectError(
+            f"A round needs 2 to {_MOST_LABELS} labels. Give them as <<labels=yes,no>>."
+        )
     if _folded(names).is_duplicated().any():
         raise LectError(f"The labels {listed(names)} name one label twice. Name each once.")
     return Codebook({name: meanings.get(name, "") for name in names}, instructions)

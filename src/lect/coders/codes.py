@@ -19,7 +19,7 @@ from lect.core.hashing import distinct_keys, mix
 from lect.core.messages import muted, note, progress
 from lect.io import ReadOptions, as_table
 from lect.io.columns.cells import Categories, as_text, categories, codes_among, comma_list, fold
-from lect.io.columns.missing import without_gaps
+from lect.io.columns.missing import with_nulls
 from lect.io.columns.numbers import numbers
 from lect.io.roles import check_ids
 
@@ -114,7 +114,7 @@ class Codes:
         if not self.paired.any():
             raise LectError(
                 "No item was coded by two coders, so there is nothing to compare or merge. Have "
-                "some coded twice, or check that --item names what was coded, not a row number."
+                "some coded twice, or check that <<item>> names what was coded, not a row number."
             )
 
 
@@ -211,17 +211,17 @@ def _without(table: LongTable, rule: str) -> LongTable:
     dropped = cells == fold(pl.Series([value]))[0] if equals else ~cells.is_in(_NO)
     if dropped.all() or not dropped.any():
         raise LectError(
-            f"--exclude {quoted(rule)} matches {'every' if dropped.any() else 'no'} row. Write it "
+            f"<<exclude={rule}>> matches {'every' if dropped.any() else 'no'} row. Write it "
             f"as COLUMN=VALUE; this column holds {listed(cells.unique().sort().to_list())}."
         )
-    note(f"Left out {dropped.sum():,} rows, as --exclude {rule} asks.")
+    note(f"Left out {dropped.sum():,} rows, as <<exclude={rule}>> asks.")
     return table.filter(~dropped)
 
 
 def _without_heavily_coded(codes: Codes, most: int) -> Codes:
     heavy = codes.per_item > most
     if not (codes.per_item[~heavy] > 1).any():
-        raise LectError(f"--max-codes {most} leaves no item with two codes. Raise it.")
+        raise LectError(f"<<max_codes={most}>> leaves no item with two codes. Raise it.")
     note(f"Left out {heavy.sum():,} items that have more than {most} codes.")
     renumbered = np.append(np.where(heavy, -1, np.cumsum(~heavy) - 1), -1)
     kept = codes.only(~heavy[codes.item])
@@ -267,7 +267,7 @@ def _read_gold(codes: Codes, gold: Any, item: str | None, label: str | None) -> 
             known, names = {name: position for position, name in enumerate(bare)}, _bare_ids(names)
         owners = np.array([known.get(name, -1) for name in names], np.int64)
     with muted():
-        answers = without_gaps(as_text(answers), keep=codes.scale.names)
+        answers = with_nulls(as_text(answers), keep=codes.scale.names)
     if codes.scale.measured:
         values = numbers(answers, codes.table.others.conventions)
     else:
@@ -280,7 +280,7 @@ def _read_gold(codes: Codes, gold: Any, item: str | None, label: str | None) -> 
         values = np.where(place < 0, np.nan, place)
     given = ~np.isnan(values) & (owners >= 0)
     if not given.any():
-        raise LectError("None of the coded items has a gold answer. Check what --gold names.")
+        raise LectError("None of the coded items has a gold answer. Check what <<gold>> names.")
     right = np.full(len(codes.items), np.nan)
     right[owners[given]] = values[given]
     if len(clashes := owners[given][right[owners[given]] != values[given]]):

@@ -13,7 +13,7 @@ from lect.core.messages import note
 from lect.io import ReadOptions, Table, as_table
 from lect.io.columns.cells import as_text, fold
 from lect.io.roles import PARADATA, REMARKS, check_ids, column_role, usual_column
-from lect.io.table import Variable
+from lect.io.table import Variable, name_key
 from lect.io.tables.read import split_source
 
 _ROLES = ("item", "coder", "label")
@@ -51,8 +51,8 @@ def long_table(
 ) -> LongTable:
     if coders and (coder or label):
         raise LectError(
-            "--coders is for a table with a column per coder, and --coder and --label are for "
-            "one with a row per code. Give one or the other."
+            "<<coders>> is for a table with a column per coder, and <<coder>> and <<label>> are "
+            "for one with a row per code. Give one or the other."
         )
     named = [item, coder, label, *(coders or ())]
     wanted = named if any(named) else list(_ROLES)
@@ -73,10 +73,10 @@ def long_table(
 def _column(table: Table, role: str, name: str | None) -> str:
     found = table.find(name) if name else usual_column(table, role)
     if found is None:
-        others = ", name each coder's column with --coders, or give one file per coder"
+        others = ", name each coder's column with <<coders>>, or give one file per coder"
         raise LectError(
             f"Which of {listed(table.frame.columns)} in {table.source} holds the {role}? "
-            f"Name it with --{role}{others * (role == 'coder')}."
+            f"Name it with <<{role}>>{others if role == 'coder' else ''}."
         )
     return found
 
@@ -84,7 +84,9 @@ def _column(table: Table, role: str, name: str | None) -> str:
 def _from_long(table: Table, item: str | None, coder: str | None, label: str | None) -> LongTable:
     names = [_column(table, *pair) for pair in zip(_ROLES, (item, coder, label), strict=True)]
     if len(set(names)) < 3:
-        raise LectError("--item, --coder and --label must name three different columns.")
+        raise LectError("<<item>>, <<coder>> and <<label>> must name three different columns.")
+    if label is None and name_key(names[2]) != "label":
+        note(f"The codes are read from {quoted(names[2])}. <<label>> names another column.")
     items, coders, labels = map(table.column, names)
     others = table.with_frame(table.frame.drop(names))
     return LongTable(
@@ -134,7 +136,7 @@ def _from_wide(table: Table, item: str | None, coders: Sequence[str] | None) -> 
         names = list(dict.fromkeys(name for given in coders for name in _matching(table, given)))
     else:
         names = _coder_columns(table, item)
-        note(f"Read {listed(names)} as one coder each. --coders names other columns.")
+        note(f"Read {listed(names)} as one coder each. <<coders>> names other columns.")
     if item in names:
         raise LectError(f"Column {quoted(item)} can't be both the item and a coder.")
     items = check_ids(frame[item]) if item else pl.int_range(1, len(table) + 1, eager=True)
@@ -187,7 +189,7 @@ def _coder_columns(table: Table, item: str | None) -> list[str]:
     if len(alike) < 2 or unexplained or (item and table.frame[item].is_duplicated().any()):
         raise LectError(
             f"Can't tell which of {listed(table.frame.columns)} in {table.source} hold codes. "
-            "For a row per code, give --item, --coder and --label. For a column per coder, "
-            "give --coders a,b,c. Agreement needs at least two coders."
+            "For a row per code, give <<item>>, <<coder>> and <<label>>. For a column per coder, "
+            "give <<coders=a,b,c>>. Agreement needs at least two coders."
         )
     return alike

@@ -11,7 +11,7 @@ from lect.core.arrays import Floats, Integers
 from lect.core.errors import LectError, check_choice, listed
 from lect.core.messages import note
 from lect.io.columns.cells import categories, codes_among, fold
-from lect.io.columns.missing import GAP_SPELLINGS, check_missing_codes, real_values
+from lect.io.columns.missing import MISSING_SPELLINGS, check_missing_codes, real_values
 from lect.io.columns.numbers import holds_codes, looks_numeric, numbers
 
 LEVELS = ("nominal", "ordinal", "interval", "ratio")
@@ -57,7 +57,7 @@ def read_labels(
     gaps = _gaps(table, names, found.codes, stated, missing)
     kept = names.filter(~gaps)
     if kept.is_empty():
-        raise LectError("Every code is blank. Check which column --label names.")
+        raise LectError("Every code is blank. Check which column <<label>> names.")
     is_number = looks_numeric(kept)
     numeric = bool(is_number.all()) and not holds_codes(kept, conventions)
     if stated and (order or not numeric):
@@ -91,7 +91,7 @@ def _gaps(
 ) -> pl.Series:
     """Which labels stand for no code. `NA` does beside a stated order, or in a full grid."""
     named = pl.Series(codes_among(names, list(missing or ())) >= 0)
-    spelled = fold(names).is_in(list(GAP_SPELLINGS))
+    spelled = fold(names).is_in(list(MISSING_SPELLINGS))
     if missing == [] or table.declared.literal or not (spelled & ~named).any():
         return named
     keep = [*table.others.conventions.keep, *(order or ())]
@@ -100,7 +100,10 @@ def _gaps(
     keep += real_values(cells, [*(missing or ()), *keep], is_doubtful)
     spelled &= ~named & pl.Series(codes_among(names, keep) < 0)
     if spelled.any():
-        note(f"Read {listed(names.filter(spelled).to_list())} as no code. --keep makes it a label.")
+        note(
+            f"Read {listed(names.filter(spelled).to_list())} as no code. <<keep_value>> makes it a "
+            "label."
+        )
     return named | spelled
 
 
@@ -109,7 +112,7 @@ def _check_for_stray_words(figures: pl.Series, words: pl.Series) -> None:
     if len(figures) > max(_MOST_NUMBERED_CATEGORIES, 3 * len(words)):
         raise LectError(
             f"The labels are numbers, except for {listed(words.to_list())}. Correct those or set "
-            "them aside with --missing; if the numbers name categories, give --level nominal."
+            "them aside with <<missing>>; if the numbers name categories, give <<level=nominal>>."
         )
 
 
@@ -119,12 +122,12 @@ def _in_stated_order(
     ordered = pl.Series(list(order), dtype=pl.String)
     ordered = ordered.filter(codes_among(ordered, list(missing)) < 0)
     if fold(ordered).is_duplicated().any():
-        raise LectError("--order names a label twice. Name each once, from lowest to highest.")
+        raise LectError("<<order>> names a label twice. Name each once, from lowest to highest.")
     place = codes_among(names, ordered.to_list())
     if (place < 0).any():
         raise LectError(
             f"The order leaves out {listed(names.filter(place < 0).to_list())}. Name every label "
-            "in --order, from lowest to highest, or set one aside with --missing."
+            "in <<order>>, from lowest to highest, or set one aside with <<missing>>."
         )
     spelled = ordered.scatter(place, names)
     values = numbers(spelled) if looks_numeric(spelled).all() else None
@@ -151,16 +154,16 @@ def _at_level(scale: LabelScale, level: str) -> LabelScale:
         if level == "ordinal":
             raise LectError(
                 f"The ordinal level needs an order for {words}, and the alphabet is not one. "
-                "Give it from lowest to highest, as in --order low,mid,high."
+                "Give it from lowest to highest, as in <<order=low,mid,high>>."
             )
         if scale.numeric:
             raise LectError(
                 f"The ratio level starts at zero, but the labels include {scale.names[0]}. "
-                "Use --level interval."
+                "Use <<level=interval>>."
             )
         raise LectError(
-            f"The {level} level needs numbers, but the labels include {words}. Use --level "
-            "nominal, rank the labels with --order, or set some aside with --missing."
+            f"The {level} level needs numbers, but the labels include {words}. Use "
+            "<<level=nominal>>, rank the labels with <<order>>, or set some aside with <<missing>>."
         )
     return replace(scale, level=level, reason=ASKED_FOR)
 

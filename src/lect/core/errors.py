@@ -6,9 +6,19 @@ from importlib import import_module
 from itertools import islice
 from typing import Any, SupportsInt
 
+from lect.core.parameters import mentioned, worded
+
 
 class LectError(ValueError):
     """A mistake in the input or settings. The command prints it and exits with 2."""
+
+    @property
+    def parameters(self) -> list[str]:
+        """The arguments that the message names, such as `["header_row"]`."""
+        return mentioned(super().__str__())
+
+    def __str__(self) -> str:
+        return worded(super().__str__())
 
 
 def quoted(value: object, width: int = 60) -> str:

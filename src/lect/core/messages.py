@@ -7,14 +7,17 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
+from typing import Protocol
 
 from lect.core.cleanup import cleaning_up
+from lect.core.parameters import worded
 
 logger = logging.getLogger("lect")
 _collectors: ContextVar[tuple[list[str], ...]] = ContextVar("collectors", default=())
 _muted: ContextVar[bool] = ContextVar("muted", default=False)
 _quiet: ContextVar[bool] = ContextVar("quiet", default=False)
 _in_progress: ContextVar[bool] = ContextVar("in_progress", default=False)
+_listener: ContextVar["Listener | None"] = ContextVar("listener", default=None)
 _display: ContextVar["_Display | None"] = ContextVar("display", default=None)
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 _PROGRESS_DELAY_SECONDS = 1.3
@@ -26,13 +29,50 @@ def printable(text: str) -> str:
     return _CONTROL.sub("\ufffd", text)
 
 
+class Listener(Protocol):
+    """Receives notes and progress, perhaps from several threads. See `listening`."""
+
+    def note(self, message: str) -> None:
+        """Receive something that lect decided or noticed."""
+
+    def progress(self, description: str, done: float, total: float | None) -> None:
+        """Receive how far the current step has come. Some steps have no `total`."""
+
+
+@contextmanager
+def listening(listener: Listener) -> Iterator[None]:
+    """Send a block's notes and progress to a listener, and not to stderr.
+
+    Args:
+        listener: An object with the methods of `Listener`.
+
+    Returns:
+        A context manager.
+
+    Example::
+
+        with lect.listening(status_bar):
+            model.fit(texts, labels)
+    """
+    token = _listener.set(listener)
+    try:
+        yield
+    finally:
+        _listener.reset(token)
+
+
 def note(message: str) -> None:
     """Tell the user about something lect decided or noticed, through the `lect` logger."""
     if _muted.get():
         return
     collectors = _collectors.get()
-    if not _quiet.get() and not any(message in notes for notes in collectors):
-        logger.warning("Note: %s", printable(message))
+    if not _quiet.get():
+        message = worded(message)  # a worker's notes are worded where they are shown
+        if not any(message in notes for notes in collectors):
+            if (listener := _listener.get()) is None:
+                logger.warning("Note: %s", printable(message))
+            else:
+                listener.note(message)
     for notes in collectors:
         if message not in notes:
             notes.append(message)
@@ -64,9 +104,12 @@ def muted() -> Iterator[None]:
 class _Step:
     def __init__(self, description: str, total: float | None) -> None:
         self.description, self.total, self.done = description, total, 0.0
+        self.listener: Listener | None = None
 
     def advance(self, amount: float = 1) -> None:
         self.done += amount
+        if self.listener is not None:
+            self.listener.progress(self.description, self.done, self.total)
 
 
 class _Display(threading.Thread):
@@ -121,6 +164,11 @@ class _Display(threading.Thread):
 @contextmanager
 def _showing(step: _Step) -> Iterator[None]:
     if _muted.get() or _in_progress.get():
+        yield
+        return
+    if (listener := _listener.get()) is not None:
+        step.listener = listener
+        step.advance(0)
         yield
         return
     display = _display.get()

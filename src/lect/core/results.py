@@ -2,23 +2,33 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, is_dataclass
+from functools import wraps
 from html import escape
 from io import StringIO
-from typing import IO, Any
+from typing import IO, Any, ParamSpec, TypeVar
 
 import numpy as np
 import polars as pl
 
+from lect.core.frames import is_pandas, to_pandas
 from lect.core.messages import printable
 
 _ROWS_PRINTED = 40
+_Arguments = ParamSpec("_Arguments")
+_Found = TypeVar("_Found", bound="Result")
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A figure with its 95% interval."""
+    """A figure with its 95% confidence interval.
+
+    Attributes:
+        value: The point estimate.
+        low: The interval's lower bound.
+        high: Its upper bound.
+    """
 
     value: float
     low: float
@@ -30,6 +40,11 @@ class Estimate:
 
     def __str__(self) -> str:
         return format(self)
+
+    @classmethod
+    def restore(cls, saved: Mapping[str, float | None]) -> "Estimate":
+        """From JSON, where an undefined figure is null."""
+        return cls(*np.array([saved[name] for name in ("value", "low", "high")], float).tolist())
 
 
 def with_intervals(estimates: Mapping[str, Estimate]) -> dict[str, Any]:
@@ -44,15 +59,39 @@ def estimate_frame(estimates: Mapping[str, Estimate]) -> pl.DataFrame:
 
 
 class Result(ABC):
-    """What a task returns. A subclass gives the frame, the JSON and the sentences."""
+    """What a task returns. It prints as its command does, and shows as a table in a notebook."""
+
+    _from_pandas = False
+
+    def to_frame(self) -> Any:
+        """Give the result's main table.
+
+        Returns:
+            A pandas frame if the data came as one, and otherwise a polars frame.
+
+        Example::
+
+            result.to_frame().head()
+        """
+        return self._as_given(self.main_table())
+
+    def _as_given(self, frame: pl.DataFrame) -> Any:
+        return to_pandas(frame) if self._from_pandas else frame
 
     @abstractmethod
-    def to_frame(self) -> pl.DataFrame:
-        """The main table."""
+    def main_table(self) -> pl.DataFrame: ...
 
     @abstractmethod
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """Give the result as plain values.
+
+        Returns:
+            What the command prints with `--json`.
+
+        Example::
+
+            result.to_dict().keys()
+        """
 
     @abstractmethod
     def summary(self) -> list[str]:
@@ -60,7 +99,7 @@ class Result(ABC):
 
     def tables(self) -> dict[str, pl.DataFrame]:
         """The tables to print below the summary, by title."""
-        return {"": self.to_frame()}
+        return {"": self.main_table()}
 
     def print(self, file: IO[str] | None = None) -> None:
         from rich import box
@@ -104,7 +143,20 @@ class Result(ABC):
 
     def _repr_html_(self) -> str:
         sentences = "".join(f"<p>{escape(sentence)}</p>" for sentence in self.summary())
-        return sentences + self.to_frame()._repr_html_()
+        return sentences + self.main_table()._repr_html_()
+
+
+def follows_input(task: Callable[_Arguments, _Found]) -> Callable[_Arguments, _Found]:
+    """Decorate a task, so that its result gives pandas frames if it was given one."""
+
+    @wraps(task)
+    def run(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> _Found:
+        result = task(*arguments, **keywords)
+        if any(map(is_pandas, (*arguments, *keywords.values()))):
+            object.__setattr__(result, "_from_pandas", True)
+        return result
+
+    return run
 
 
 @dataclass(frozen=True, repr=False)
@@ -116,7 +168,7 @@ class Facts(Result):
     frame: pl.DataFrame | None = None
     frame_name: str = "rows"
 
-    def to_frame(self) -> pl.DataFrame:
+    def main_table(self) -> pl.DataFrame:
         if self.frame is not None:
             return self.frame
         values = [format_cell(value) for value in self.facts.values()]

@@ -30,6 +30,13 @@ def load_harvard_dialect_survey(
     Args:
         folder: Where to keep the two files (2 MB); by default, the user's cache folder.
         address: Where to download them from. Their hashes are checked, wherever that is.
+
+    Returns:
+        The tables `responses` and `questions`.
+
+    Example::
+
+        survey = lect.datasets.load_harvard_dialect_survey()
     """
     import_extra("rdata", "stats", "Reading the Harvard survey")
     answers, wordings = (read_r_objects(_fetch(name, folder, address)) for name in HASHES)
@@ -60,8 +67,7 @@ def load_harvard_dialect_survey(
 
 
 def _fetch(name: str, folder: PathLike | None, address: str) -> Path:
-    import pooch
-
+    pooch = import_extra("pooch", "stats", "Downloading the survey")
     url, kept = f"{address.rstrip('/')}/{name}", folder or pooch.os_cache("lect")
     try:
         with progress(f"Downloading {name}"):

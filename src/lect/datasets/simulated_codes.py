@@ -27,10 +27,21 @@ _GOLD_EVERY = 8
 
 
 def load_simulated_codes(items: int = 240, seed: int = 0) -> pl.DataFrame:
-    """A row per simulated code: item, coder, label, text, year and, for some items, gold.
+    """Simulated codes of sentences.
 
     A sentence's topic comes from keywords, and nobody read it. Six simulated coders of unequal
     care repeat that topic or slip, most often from health to education.
+
+    Args:
+        items: How many sentences.
+        seed: The seed of every random choice.
+
+    Returns:
+        A row per code: item, coder, label, text, year and, for some items, gold.
+
+    Example::
+
+        codes = lect.datasets.load_simulated_codes()
     """
     random = np.random.default_rng(seed)
     patterns = [re.compile(pattern, re.IGNORECASE) for pattern in TOPICS.values()]

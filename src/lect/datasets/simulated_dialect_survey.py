@@ -215,6 +215,17 @@ def load_simulated_dialect_survey(respondents: int = 4000, seed: int = 0) -> Sur
     """Made-up respondents in real US towns, who answer 30 questions in words.
 
     Age shifts some answers, and gender none.
+
+    Args:
+        respondents: How many people.
+        seed: The seed of every random choice.
+
+    Returns:
+        The tables `responses` and `questions`.
+
+    Example::
+
+        survey = lect.datasets.load_simulated_dialect_survey(1000)
     """
     random = np.random.default_rng(seed)
     known = towns().filter(pl.col("country") == "US", pl.col("population") > 0)

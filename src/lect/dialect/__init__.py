@@ -1,6 +1,5 @@
 """Answer surfaces, locating a speaker, and choosing questions."""
 
-from lect.dialect.evaluation import LocationScore
 from lect.dialect.locate.location import City, Location
 from lect.dialect.model import DialectModel
 from lect.dialect.ranking import Ranking
@@ -12,7 +11,6 @@ __all__ = [
     "Clue",
     "DialectModel",
     "Location",
-    "LocationScore",
     "Question",
     "Questionnaire",
     "Ranking",

@@ -7,14 +7,14 @@ import numpy as np
 import polars as pl
 
 from lect.core.arrays import Floats, Ints32
-from lect.core.results import Estimate, Result, with_intervals
+from lect.core.results import Estimate
 from lect.dialect.locate.batches import Locations
 from lect.dialect.locate.locator import Locator
 from lect.dialect.surfaces.regions import DialectRegions
 from lect.geo.sphere import distance_km
-from lect.stats.intervals import bootstrap, wilson
-
-_DRAWS = 400
+from lect.stats.evaluation import Evaluation
+from lect.stats.intervals import wilson
+from lect.stats.metrics import ClusterBootstrap, Scores, estimate
 
 
 def km(distance: float) -> str:
@@ -22,8 +22,8 @@ def km(distance: float) -> str:
     return f"{distance:,.{1 if distance < 20 else 0}f} km"
 
 
-@dataclass(frozen=True, repr=False)
-class LocationScore(Result):
+@dataclass(frozen=True)
+class LocationScore:
     asked: int | None
     """The length of the adaptive quiz, or None for whole sheets."""
     respondents: int
@@ -33,15 +33,13 @@ class LocationScore(Result):
     baseline_km: float
     """The median error of one guess for everybody."""
     regions: list[dict[str, Any]]
-    source: str = ""
-    """The credit of the survey that trained the model."""
 
     @property
     def _figures(self) -> dict[str, Estimate]:
         return {name: getattr(self, name) for name in ("median_km", "mean_km", "coverage_80")}
 
     def store(self) -> dict[str, Any]:
-        return self.to_dict() | {"intervals": self._figures}
+        return {**vars(self), "intervals": self._figures}
 
     @classmethod
     def restore(cls, stored: dict[str, Any]) -> "LocationScore":
@@ -49,32 +47,27 @@ class LocationScore(Result):
         plain = {name: stored[name] for name in ("asked", "respondents", "baseline_km", "regions")}
         return cls(**plain, **figures)  # type: ignore[arg-type]
 
-    def to_frame(self) -> pl.DataFrame:
-        return pl.DataFrame(self.regions)
-
-    def tables(self) -> dict[str, pl.DataFrame]:
-        return {"By dialect region, named after its largest town": self.to_frame()}
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            **with_intervals(self._figures),
-            "baseline_km": self.baseline_km,
-            "asked": self.asked,
-            "respondents": self.respondents,
-            "regions": self.regions,
-        }
-
-    def summary(self) -> list[str]:
+    def evaluation(self, source: str = "") -> Evaluation:
+        """`source` is the credit of the survey that trained the model."""
         basis = "all their answers" if self.asked is None else f"{self.asked} adaptive questions"
-        median = self.median_km
-        return [
+        median, regions = self.median_km, pl.DataFrame(self.regions)
+        findings = [
             f"From {basis}, {self.respondents:,} respondents are placed a median "
             f"{km(median.value)} from home (95%: {km(median.low)} to {km(median.high)}), and a "
             f"mean {km(self.mean_km.value)}. One guess for everybody misses by "
             f"{km(self.baseline_km)}.",
             f"The 80% region holds {self.coverage_80:.1%} of them.",
-            *[f"Model trained on: {self.source}"] * bool(self.source),
         ]
+        if source:
+            findings.append(f"Model trained on: {source}")
+        return Evaluation(
+            findings,
+            Scores(self._figures),
+            {"median_km": self.baseline_km},
+            {n: getattr(self, n) for n in ("baseline_km", "asked", "respondents", "regions")},
+            breakdowns={"By dialect region, named after its largest town": regions},
+            frame=regions,
+        )
 
 
 def score(
@@ -102,11 +95,13 @@ def score(
         for index, name in enumerate([*regions.names, "off the map"])
         if (here := region == index).any()
     ]
+    ordered = np.sort(errors)  # so that the order of rows changes no draw
+    resampler = ClusterBootstrap(np.arange(len(ordered), dtype=np.uint64), seed)
     return LocationScore(
         asked,
         len(errors),
-        bootstrap(errors, lambda values: float(np.median(values)), seed, _DRAWS),
-        bootstrap(errors, lambda values: float(values.mean()), seed, _DRAWS),
+        estimate(resampler.medians(ordered)),
+        estimate(resampler.means(ordered)),
         wilson(covered.sum(), len(covered)),
         float(np.median(distance_km(_best_single_guess(locator), vectors))),
         rows,

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from lect.core.arrays import Bools, Floats
 from lect.core.errors import LectError, check_choice, listed, quoted, unknown
 from lect.core.estimator import DEFAULT_SEED
+from lect.core.frames import by_row_of
 from lect.core.messages import muted, working
-from lect.core.results import Facts
-from lect.dialect.evaluation import LocationScore
+from lect.core.results import Facts, follows_input
 from lect.dialect.fitted import FittedDialect
 from lect.dialect.locate.location import Location
 from lect.dialect.locate.locator import PRIORS, Locator
@@ -28,9 +28,9 @@ from lect.dialect.survey.questions import Question, Questionnaire, read_question
 from lect.dialect.training_summary import TrainingSummary
 from lect.geo.grid import Grid
 from lect.io import PathLike, ReadOptions, Table, as_table
-from lect.io.storage.model import Model
 from lect.io.storage.modelfile import ModelFile
-from lect.io.stream import extend_files
+from lect.models.base import Model
+from lect.stats.evaluation import Evaluation
 
 
 class DialectModel(Model):
@@ -40,7 +40,7 @@ class DialectModel(Model):
         prior: Where speakers are expected from: 'respondents', 'population' or 'flat'.
         k: How many nearest respondents shape a place's shares. Chosen by leave-one-out if None.
         sigma_km: The width of their Gaussian weights. Chosen likewise.
-        alpha: How many respondents' worth of the overall shares to add. Chosen likewise.
+        alpha: The smoothing pseudo-count, toward the overall shares. Chosen likewise.
         network: Whether to add a small network. By default, only where it clearly helps.
         keep_repeats: Keep answer sheets that are repeated beyond chance.
         seed: The seed of every random choice.
@@ -50,6 +50,10 @@ class DialectModel(Model):
         columns_: The survey's column for each of lat, lon, zip, place, age and gender.
         pool_: The ids of the questions that the quiz may ask.
         set_aside_: After `fit`, the row number (from 1) of each unused row, with the reason.
+
+    Example::
+
+        model = lect.DialectModel().fit("survey.csv")
     """
 
     kind = "dialect"
@@ -90,7 +94,8 @@ class DialectModel(Model):
         Args:
             survey: The survey. With no place column named, lat and lon, zip or town are looked for.
             y: Rows of latitude and longitude, if the survey doesn't hold them.
-            lat: The column of latitudes, with `lon` for longitudes.
+            lat: The column of latitudes.
+            lon: The column of longitudes.
             zip: The column of US ZIP codes.
             place: The column of town names. Columns named state, province and country add to it.
             country: Where to look first for towns; by default, where most of them are.
@@ -100,6 +105,13 @@ class DialectModel(Model):
             ignore: Columns that are not questions.
             source: The credit for maps and pages; by default, a constant column named source.
             options: How to read the survey's file.
+
+        Returns:
+            The model, with its held-out scores in `evaluation_`.
+
+        Example::
+
+            model.fit("survey.csv", zip="ZIP", questions="questions.csv")
         """
         from lect.dialect.survey import respondents
         from lect.dialect.survey.screening import screen
@@ -130,7 +142,7 @@ class DialectModel(Model):
             fitted = train(found, used, grid, plan)
 
         self.set_aside_ = pl.DataFrame({"row": unused + 1, "reason": reason[unused]})
-        self.columns_, self.country_ = columns, country
+        self.columns_, self.country_, self._evaluation = columns, country, None
         self.pool_ = [question.id for question in found.questionnaire]
         self.account_ = TrainingSummary(
             fitted,
@@ -186,10 +198,22 @@ class DialectModel(Model):
         prior: str | None = None,
         cities: int = 3,
     ) -> Location:
-        """Where one speaker is from.
+        """Estimate where one speaker is from.
 
-        `answers` goes from a question's id or wording to an answer's code or wording, a write-in,
-        a list of those, or None for a skip.
+        Args:
+            answers: From a question's id or wording to an answer's code or wording, a write-in, a
+                list of those, or None for a skip.
+            age: An age or age group, for a model that knows of ages.
+            gender: A gender, likewise.
+            prior: Another prior than the model's.
+            cities: How many cities to name.
+
+        Returns:
+            The best guess, its 80% region, the nearest cities and the answers behind it.
+
+        Example::
+
+            model.locate({"drink": "pop"}).place
         """
         _check_count("cities", cities)
         sheet = read_answers(self.questions, answers, self.fitted.counts > 0)[0]
@@ -208,13 +232,23 @@ class DialectModel(Model):
         gender: Any = None,
         prior: str | None = None,
     ) -> Question | None:
-        """The question of the pool that is expected to tell most, or None when the quiz is over.
+        """Choose the question of the pool with the greatest expected information gain.
 
         Args:
             answers: The answers so far, as for `locate`. Skipped questions aren't asked again.
             seed: A taker's own number, which varies the choice among nearly as good questions.
             stop_at: Stop once the chance of one place, give or take `within_km`, is this high.
             within_km: By default, a twenty-fifth of the map's diagonal.
+            age: An age or age group, for a model that knows of ages.
+            gender: A gender, likewise.
+            prior: Another prior than the model's.
+
+        Returns:
+            The question, or None when the quiz is over.
+
+        Example::
+
+            model.next_question({"drink": "pop"}).text
         """
         sheet, asked = read_answers(self.questions, answers, self.fitted.counts > 0)
         locator = self._locator(age, gender, prior)
@@ -235,7 +269,20 @@ class DialectModel(Model):
         return self.fitted.locator.adapted(np.array(groups, np.int32), prior)
 
     def shares(self, question: str, *, age: Any = None, gender: Any = None) -> Floats:
-        """The share of each of a question's answers (rows) in each cell, perhaps for one group."""
+        """Map a question's answers.
+
+        Args:
+            question: A question's id or wording.
+            age: An age or age group, for a model that knows of ages.
+            gender: A gender, likewise.
+
+        Returns:
+            An array of shares, with a row for each answer and a column for each cell of `grid`.
+
+        Example::
+
+            model.shares("drink", age=25)
+        """
         span = self.questions.span(self.questions.position(question))
         shares = np.exp(self.fitted.locator.surfaces.log_shares[span], dtype=float)
         effects = {effect.trait.name: effect for effect in self.fitted.effects}
@@ -243,7 +290,7 @@ class DialectModel(Model):
             if value is None:
                 continue
             if name not in effects:
-                raise LectError(f"This model knows nothing of {name}. Train it with --{name}.")
+                raise LectError(f"This model knows nothing of {name}. Train it with <<{name}>>.")
             with muted():
                 group = effects[name].trait.code(value)
             if group < 0:
@@ -252,12 +299,37 @@ class DialectModel(Model):
         return np.asarray(shares / shares.sum(axis=0))
 
     def surface(self, question: str, answer: Any, *, age: Any = None, gender: Any = None) -> Floats:
-        """The share of people who give one answer, in each cell."""
+        """Map one answer.
+
+        Args:
+            question: A question's id or wording.
+            answer: An answer's code or wording.
+            age: An age or age group, for a model that knows of ages.
+            gender: A gender, likewise.
+
+        Returns:
+            The share of people who give it, in each cell of `grid`.
+
+        Example::
+
+            model.surface("drink", "pop")
+        """
         shares = self.shares(question, age=age, gender=gender)
         return np.asarray(shares[self.questions[question].index(answer)])
 
     def opacity(self, question: str | None = None) -> Floats:
-        """For each cell, 1 where there are respondents enough, and less where a map should fade."""
+        """Say where the estimates rest on few respondents.
+
+        Args:
+            question: A question's id or wording; by default, all of them.
+
+        Returns:
+            For each cell, 1 where there are respondents enough, and less where a map should fade.
+
+        Example::
+
+            model.opacity("drink")
+        """
         support = self.fitted.support
         chosen = support if question is None else support[[self.questions.position(question)]]
         return np.asarray(np.clip(0.12 + 1.5 * chosen.mean(axis=0) / 255, 0, 1))
@@ -270,13 +342,48 @@ class DialectModel(Model):
         prior: str | None = None,
         options: ReadOptions | None = None,
         **columns: str | None,
-    ) -> pl.DataFrame:
-        """For each row: predicted_lat, predicted_lon, predicted_place, region_km2, answers_used.
+    ) -> Any:
+        """Locate each row of a table.
 
-        `ask` replays the adaptive quiz of that length against each sheet. `age=` and `gender=`
-        name columns that differ from the survey's. A row with no known answer gets no guess.
+        Args:
+            data: A file or frame with a column per question.
+            ask: Replay the adaptive quiz of this length against each row.
+            prior: Another prior than the model's.
+            options: How to read a file.
+            columns: `age=` and `gender=`, for columns that are not named as in the survey.
+
+        Returns:
+            A frame with predicted_lat, predicted_lon, predicted_place, region_km2 and
+            answers_used. A row with no known answer gets no prediction.
+
+        Example::
+
+            model.predict("speakers.csv")
         """
-        return self._applied(ask, prior, options, columns).predict(data)
+        return by_row_of(data, self._applied(ask, prior, options, columns).predict(data))
+
+    def predict_table(
+        self, data: Any, *, options: ReadOptions | None = None, **settings: Any
+    ) -> Any:
+        """Locate each row of a table, and keep its columns.
+
+        Args:
+            data: A file or frame with a column per question.
+            options: How to read a file.
+            settings: Those of `predict`.
+
+        Returns:
+            The rows as they came, with the columns of `predict` after them.
+
+        Example::
+
+            model.predict_table("speakers.csv", ask=12)
+        """
+        return self._predict_table(data, [q.id for q in self.questions], options, **settings)
+
+    def _new_columns(self, table: Table, **settings: Any) -> pl.DataFrame:
+        predicted: pl.DataFrame = self.predict(table, **settings)
+        return predicted
 
     def predict_files(
         self,
@@ -286,11 +393,25 @@ class DialectModel(Model):
         options: ReadOptions | None = None,
         **settings: Any,
     ) -> int:
-        """Write files' rows with what `predict` gives added, in flat memory, and count the rows."""
-        ids = [question.id for question in self.questions]
-        job = (self, settings)
-        return extend_files(sources, output, _predict_batch, job, ids, options, "Locating")
+        """Do as `predict_table` for files of any size, in constant memory.
 
+        Args:
+            sources: The files.
+            output: The table to write.
+            options: How to read the files.
+            settings: Those of `predict`.
+
+        Returns:
+            The number of rows.
+
+        Example::
+
+            model.predict_files(["speakers.csv"], "located.csv")
+        """
+        ids = [question.id for question in self.questions]
+        return self._predict_files(sources, output, ids, options, **settings)
+
+    @follows_input
     def test(
         self,
         data: Any,
@@ -300,24 +421,52 @@ class DialectModel(Model):
         prior: str | None = None,
         options: ReadOptions | None = None,
         **columns: str | None,
-    ) -> LocationScore:
-        """Errors and coverage for respondents whose places are known.
+    ) -> Evaluation:
+        """Score the model on respondents whose places are known.
 
-        `lat=`, `lon=`, `zip=`, `place=`, `age=` and `gender=` name columns that differ from the
-        survey's.
+        Args:
+            data: A file or frame.
+            y: Rows of latitude and longitude, if `data` doesn't hold them.
+            ask: Replay the adaptive quiz of this length against each row.
+            prior: Another prior than the model's.
+            options: How to read a file.
+            columns: `lat=`, `lon=`, `zip=`, `place=`, `age=` and `gender=`, for columns that are
+                not named as in the survey.
+
+        Returns:
+            The median and mean error, and how often the 80% region holds the true place.
+
+        Example::
+
+            model.test("held_out.csv", ask=25)
         """
         score = self._applied(ask, prior, options, columns).test(data, y, self.seed)
-        return replace(score, source=self.source)
+        return score.evaluation(self.source)
 
     def score(self, data: Any, y: Any = None) -> float:
-        """Minus the median error in kilometres, as scikit-learn's searches expect."""
-        return -self.test(data, y).median_km.value
+        """Score in the way that scikit-learn's searches expect.
+
+        Args:
+            data: A file or frame.
+            y: Rows of latitude and longitude, if `data` doesn't hold them.
+
+        Returns:
+            Minus the median error in kilometres.
+
+        Example::
+
+            model.score("held_out.csv")
+        """
+        return -self.test(data, y).scores.overall["median_km"].value
+
+    def _evaluate(self) -> Evaluation:
+        return self.fitted.scores[-1].evaluation(self.source)
 
     def _applied(
         self, ask: int | None, prior: str | None, options: ReadOptions | None, named: dict[str, Any]
     ) -> TablePredictor:
         if ask is not None:
-            _check_count("--ask", ask)
+            _check_count("<<ask>>", ask)
         for role in named:
             check_choice("column role", role, ("lat", "lon", "zip", "place", "age", "gender"))
         locator = self.fitted.locator
@@ -332,20 +481,41 @@ class DialectModel(Model):
     def rank_questions(
         self, keep: int | None = None, data: Any = None, options: ReadOptions | None = None
     ) -> Ranking:
-        """The `keep` most revealing questions, each ranked by what it adds to those before it.
+        """Rank the questions by what each adds to those before it.
 
-        The error curve comes from training's held-out respondents, or at every length from `data`.
+        Args:
+            keep: How many to keep; by default all.
+            data: Other respondents to measure the error on, in place of training's held-out ones.
+            options: How to read a file.
+
+        Returns:
+            The questions in order, with the median error at each length.
+
+        Example::
+
+            model.rank_questions(15).kept
         """
         ranking = replace(self.fitted.ranking, source=self.source)
         if keep is not None:
-            _check_count("--keep", keep)
+            _check_count("<<keep>>", keep)
             ranking = replace(ranking, keep=min(keep, ranking.keep))
         return (
             ranking if data is None else self._applied(None, None, options, {}).curve(data, ranking)
         )
 
     def with_pool(self, questions: Sequence[str]) -> Self:
-        """A model whose quiz asks only these questions. It still locates from any."""
+        """Limit the quiz to some questions.
+
+        Args:
+            questions: Their ids or wordings.
+
+        Returns:
+            A copy of the model. It still locates from any question.
+
+        Example::
+
+            model.with_pool(model.rank_questions(15).kept)
+        """
         if isinstance(questions, str) or not len(questions):
             raise LectError("A pool needs a list of one question or more.")
         pooled = copy.copy(self)
@@ -395,11 +565,6 @@ class DialectModel(Model):
         ids = {question.id for question in model.questions}
         stored.require(set(model.pool_) <= ids, "its pool has unknown questions")
         return model
-
-
-def _predict_batch(job: tuple[DialectModel, dict[str, Any]], batch: Table) -> pl.DataFrame:
-    model, settings = job
-    return model.predict(batch, **settings)
 
 
 def _check_count(name: str, value: object) -> None:

@@ -10,14 +10,14 @@ from lect.core.arrays import Floats, Ints
 from lect.core.messages import progress
 from lect.core.results import Result
 from lect.dialect.held_out import HeldOutSheets, outcomes
-from lect.dialect.locate.locator import softmax
 from lect.dialect.survey.questions import Questionnaire
 from lect.runtime.blas import single_blas
 from lect.runtime.parallel import map_threads
+from lect.stats.calibration import softmax
 
 CURVE_LENGTHS = (1, 2, 3, 5, 8, 12, 18, 25, 35, 50, 80, 150)
 _GREEDY_STEPS = 70
-_DOUBT = 20
+_PSEUDO_COUNT = 20
 """A question's gain is averaged as if so many more respondents had gained nothing from it."""
 
 
@@ -38,7 +38,7 @@ class Ranking(Result):
     def kept(self) -> list[str]:
         return [self.questionnaire[position].id for position in self.order[: self.keep]]
 
-    def to_frame(self) -> pl.DataFrame:
+    def main_table(self) -> pl.DataFrame:
         questions = [self.questionnaire[position] for position in self.order]
         columns = {
             "rank": np.arange(1, len(questions) + 1),
@@ -50,7 +50,7 @@ class Ranking(Result):
         return pl.DataFrame(columns, nan_to_null=True).head(self.keep)
 
     def to_dict(self) -> dict[str, Any]:
-        return {"kept": self.kept, "questions": self.to_frame().to_dicts()}
+        return {"kept": self.kept, "questions": self.main_table().to_dicts()}
 
     def summary(self) -> list[str]:
         sentences = [f"The {self.keep} most revealing of {len(self.order)} questions."]
@@ -65,7 +65,7 @@ class Ranking(Result):
                 "A blank median_km wasn't measured. Name a table of other respondents to measure "
                 "more lengths."
             )
-        return sentences + [f"Data: {self.source}"] * bool(self.source)
+        return sentences + ([f"Data: {self.source}"] if self.source else [])
 
 
 def rank_questions(trials: list[HeldOutSheets]) -> tuple[Ints, Floats]:
@@ -80,7 +80,9 @@ def rank_questions(trials: list[HeldOutSheets]) -> tuple[Ints, Floats]:
         weight = min(
             1.0, settings.at(settings.surfaces + settings.network, np.array([evidence]))[0]
         )
-        gain = np.sum([state.gains(weight) for state in states], axis=0) / (answered + _DOUBT)
+        gain = np.sum([state.gains(weight) for state in states], axis=0) / (
+            answered + _PSEUDO_COUNT
+        )
         gain[order] = -np.inf
         order.append(int(gain.argmax()))
         gains.append(gain[order[-1]])
@@ -109,7 +111,7 @@ class _Greedy:
 
     def gains(self, weight: float) -> Floats:
         power = np.float32(weight)
-        expected = softmax(self.prior + power * self.total) @ np.exp(power * self.logs).T
+        expected = softmax(self.prior + power * self.total, axis=1) @ np.exp(power * self.logs).T
         gain = power * self.at_truth - np.log(expected[self.given.row, self.given.col])
         return np.bincount(self.question, self.given.data * gain, len(self.answered)).astype(float)
 

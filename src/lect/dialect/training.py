@@ -219,7 +219,7 @@ class _Trainer:
         return first + trained(list(range(len(first), len(locators))))
 
     def _examples(self, kept: Bools, weight: float) -> TrainingSheets:
-        """Surfaces flatter the rows that made them, so each row gets surfaces made without it."""
+        """Use out-of-fold surfaces, to avoid leakage."""
         fold = np.unique(self.keys, return_inverse=True)[1] % _FOLDS
         shares = [self._shares(kept & (fold != f), self.zones.centres) for f in np.unique(fold)]
         opinions = np.log(shares) * np.float32(weight)

@@ -23,7 +23,7 @@ class TrainingSummary(Result):
     """Places as respondents typed them. Like `ambiguous`, they are not saved with the model."""
     ambiguous: dict[str, int] = field(default_factory=dict)
 
-    def to_frame(self) -> pl.DataFrame:
+    def main_table(self) -> pl.DataFrame:
         """The scores on held-out respondents."""
         return pl.DataFrame(
             {
@@ -44,17 +44,17 @@ class TrainingSummary(Result):
 
     def tables(self) -> dict[str, pl.DataFrame]:
         return {
-            "On held-out respondents, with the median's 95% interval": self.to_frame(),
+            "On held-out respondents, with the median's 95% interval": self.main_table(),
             "Places that could not be resolved": self.unlocated(),
         }
 
     def to_dict(self) -> dict[str, Any]:
         fitted = self.fitted
         return {
-            **fitted.scores[-1].to_dict(),
+            **fitted.scores[-1].evaluation().to_dict(),
             "held_out": fitted.scores[-1].respondents,
             "respondents": self.respondents,
-            "quizzes": fitted.scores[:-1],
+            "quizzes": [score.evaluation() for score in fitted.scores[:-1]],
             "set_aside": self.set_aside,
             "unresolved": self.unresolved,
             "ambiguous": self.ambiguous,
@@ -71,11 +71,12 @@ class TrainingSummary(Result):
         }
 
     def summary(self) -> list[str]:
-        return [*self.about_data(), *self.about_method(), *self.fitted.scores[-1].summary()]
+        scores = self.fitted.scores[-1].evaluation().summary()
+        return [*self.about_data(), *self.about_method(), *scores]
 
     def about_data(self) -> list[str]:
         ids = [question.id for question in self.fitted.locator.surfaces.questionnaire]
-        lines = [f"Data: {self.source}"] * bool(self.source)
+        lines = [f"Data: {self.source}"] if self.source else []
         lines.append(
             f"{self.respondents:,} respondents and {len(ids):,} questions: {listed(ids, 6)}."
         )

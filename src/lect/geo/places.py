@@ -14,7 +14,7 @@ from lect.core.errors import LectError, quoted, unknown
 from lect.geo.sphere import distance_km, unit_vectors
 from lect.geo.towns import divisions, divisions_by_key, key_span, name_keys, towns_by_key
 from lect.io.columns.cells import as_text
-from lect.io.columns.missing import GAP_SPELLINGS, without_gaps
+from lect.io.columns.missing import MISSING_SPELLINGS, with_nulls
 from lect.io.columns.numbers import numbers
 from lect.io.options import PLAIN, Conventions
 
@@ -45,7 +45,7 @@ def from_coordinates(lat: pl.Series, lon: pl.Series, conventions: Conventions = 
         if len(beyond := np.flatnonzero(np.abs(values) > limit)):
             swapped = limit == 90 and not (np.abs(east) > 90).any() and np.nanmax(abs(north)) <= 180
             remedy = (
-                "Latitude and longitude look swapped: exchange --lat and --lon."
+                "Latitude and longitude look swapped: exchange <<lat>> and <<lon>>."
                 if swapped
                 else "Give decimal degrees, or leave the cell blank."
             )
@@ -82,7 +82,7 @@ def zip_table() -> pl.DataFrame:
 
 def from_zip_codes(column: pl.Series) -> Places:
     """ZIP codes with or without their leading zeros and last four digits."""
-    cells = as_text(without_gaps(column)).str.strip_chars(" '\u00a0")
+    cells = as_text(with_nulls(column)).str.strip_chars(" '\u00a0")
     bare = cells.str.replace(r"^(\d{1,2})[,. ](\d{3})$", "${1}${2}").str.replace(r"[.,]0+$", "")
     digits = bare.str.extract(r"^(\d{3,5})(?:[- ]?\d{4})?$").str.zfill(5)
     found = digits.to_frame("zip").join(zip_table(), "zip", "left", maintain_order="left")
@@ -105,7 +105,7 @@ def from_names(column: pl.Series, country: str | None = None) -> Places:
     A name with no state or country is looked for first in `country`, by default the one that
     most names fit.
     """
-    cells = as_text(without_gaps(column)).str.strip_chars()
+    cells = as_text(with_nulls(column)).str.strip_chars()
     names = cells.drop_nulls().unique().sort().to_list()
     chosen, candidates = _look_up(names, country)
     spots = np.array([(t.lat, t.lon) if t else (np.nan, np.nan) for t in [*chosen, None]])
@@ -119,7 +119,7 @@ def from_names(column: pl.Series, country: str | None = None) -> Places:
 def find_town(name: str, country: str | None = None) -> tuple[float, float] | None:
     """What `from_names` gives for one name, without the cost of a table."""
     name = name.strip()
-    town = None if name.lower() in GAP_SPELLINGS else _look_up([name], country)[0][0]
+    town = None if name.lower() in MISSING_SPELLINGS else _look_up([name], country)[0][0]
     return town and (town.lat, town.lon)
 
 

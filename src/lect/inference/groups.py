@@ -31,10 +31,10 @@ def group_rows(column: pl.Series, period: str | None, labelled: int) -> Categori
                 p for p, form in PERIODS.items() if distinct.dt.strftime(form).n_unique() <= most
             )
             period = next(fitting, "year")
-            note(f"The dates in {quoted(column.name)} go by {period}; --period changes that.")
+            note(f"The dates in {quoted(column.name)} go by {period}; <<period>> changes that.")
         column = days.dt.strftime(PERIODS[period])
     elif period is not None:
-        raise LectError(f"--period needs dates, which {quoted(column.name)} lacks. Leave it out.")
+        raise LectError(f"<<period>> needs dates, which {quoted(column.name)} lacks. Leave it out.")
     groups = categories(column, "group")
     if (groups.codes >= 0).all():
         return groups

@@ -46,13 +46,15 @@ def corrected_shares(
     # What the labels leave open is shared out in proportion, so that the shares sum to 1.
     open_part = (mean_predicted + bias - least).clip(min=0)
     shares = least + open_part * (1 - len(truth) / rows) / max(open_part.sum(), 1e-300)
-    # A row that stands only for itself adds no doubt.
-    doubt = stands_for * (stands_for - 1).clip(min=0) / rows**2
-    if len(truth) == rows or not doubt.any():
+    # Finite-population correction: weight 1 adds no variance.
+    variance_weights = stands_for * (stands_for - 1).clip(min=0) / rows**2
+    if len(truth) == rows or not variance_weights.any():
         return np.array([shares] * 3)
     assisted = bool(mean_predicted.any())
-    pull = Z95**2 * doubt.sum() * (_CROSS_FITTING_ALLOWANCE if assisted else 1)
-    squares, cubes = (np.average((errors - bias) ** n, axis=0, weights=doubt) for n in (2, 3))
+    pull = Z95**2 * variance_weights.sum() * (_CROSS_FITTING_ALLOWANCE if assisted else 1)
+    squares, cubes = (
+        np.average((errors - bias) ** n, axis=0, weights=variance_weights) for n in (2, 3)
+    )
     # If the truth were d further out, the errors' variance would be squares + skew * d - d^2.
     # Where the predictions have yet to be caught out, a few whole errors could lie either way.
     unseen = _UNSEEN_ERRORS / len(truth) * assisted
@@ -86,13 +88,13 @@ def plainest_difference(
     overall, mean_square = (np.asarray(m.sum(axis=0)).ravel() / rows for m in (traits, squares))
     found = traits[sample].T @ shares
     # The variance of `found`: from all rows, or from the sample if weights make that larger.
-    doubt = shares * (shares - 1 / rows).clip(min=0)
+    variance_weights = shares * (shares - 1 / rows).clip(min=0)
     own = (
-        squares[sample].T @ doubt
-        - 2 * overall * (traits[sample].T @ doubt)
-        + overall**2 * doubt.sum()
+        squares[sample].T @ variance_weights
+        - 2 * overall * (traits[sample].T @ variance_weights)
+        + overall**2 * variance_weights.sum()
     )
-    variance = (mean_square - overall**2) * doubt.sum()
+    variance = (mean_square - overall**2) * variance_weights.sum()
     variance = np.maximum(variance, own) if np.ptp(weights) else variance
     # The binomial deviance in place of a squared gap, since rare traits have long tails.
     inside, centre = found.clip(0, 1), overall.clip(1e-12, 1 - 1e-12)

@@ -9,6 +9,7 @@ import polars as pl
 from lect.core.arrays import Ints, Ints32, Keys
 from lect.core.errors import LectError
 from lect.core.estimator import DEFAULT_SEED
+from lect.core.frames import is_pandas, with_columns
 from lect.core.hashing import shuffled, text_keys
 from lect.core.messages import muted, working
 from lect.inference.groups import group_rows
@@ -30,18 +31,27 @@ def draw_sample(
     period: str | None = None,
     seed: int = DEFAULT_SEED,
     options: ReadOptions | None = None,
-) -> pl.DataFrame:
-    """`n` rows drawn at random, with a blank `label` column if there is none.
+) -> Any:
+    """Draw a random sample to label.
 
-    They come in random order, so the first rows are a random sample too, and a larger sample
-    with the same seed starts with the smaller one.
+    The rows come in random order, so the first of them are a random sample too, and a larger
+    sample with the same seed starts with the smaller one.
 
     Args:
         data: A file's path or a data frame.
+        n: How many rows.
         text: Draw by this column alone, so that changes to other columns don't change the sample.
         by: Draw equally many from each group of this column, and add `sampling_weight`.
         period: If `by` holds dates: 'year', 'quarter', 'month', 'week' or 'day'.
+        seed: The seed of every random choice.
         options: How to read a file.
+
+    Returns:
+        A frame of the rows, with a blank `label` column if there is none.
+
+    Example::
+
+        lect.write_table(lect.draw_sample("tweets.csv", 500), "to_label.xlsx")
     """
     table = as_table(data, [text, by], options)
     if not 1 <= n <= len(table):
@@ -58,13 +68,16 @@ def draw_sample(
         if n < 2 * len(groups.names):
             raise LectError(
                 f"There are {len(groups.names):,} groups, so draw at least "
-                f"{2 * len(groups.names):,} rows, or leave out --by."
+                f"{2 * len(groups.names):,} rows, or leave out <<by>>."
             )
         order = order[np.argsort(_turns(groups.codes[order]), kind="stable")]
         drawn = groups.codes[order[:n]]
         added[WEIGHT_COLUMN] = pl.Series((groups.counts / np.bincount(drawn))[drawn])
     sample = table.with_frame(table.frame[order[:n]])
-    return sample.adding(pl.DataFrame(added)) if added else sample.frame
+    whole = sample.adding(pl.DataFrame(added)) if added else sample.frame
+    if is_pandas(data):
+        return with_columns(data.iloc[order[:n]], whole[:, table.frame.width :])
+    return whole
 
 
 def _row_keys(rows: pl.DataFrame) -> Keys:

@@ -12,7 +12,9 @@ from typing import Any
 from lxml import etree
 
 _STYLED_CELL = re.compile(rb'<(?:\w+:)?c (?=[^>]*?\br="([A-Z]+)(\d+)")[^>]*?\bs="(\d+)"')
-_UNCALCULATED = re.compile(rb"(?:</f>|<f [^>]*/>)(?:<v ?/>|<v></v>)?</c>")
+_UNCALCULATED = re.compile(
+    rb'<c [^>]*?\br="([A-Z]+)(\d+)"[^>]*>(?:<f[^>]*>[^<]*</f>|<f [^>]*/>)(?:<v ?/>|<v></v>)?</c>'
+)
 _MERGED = re.compile(r'mergeCell ref="([A-Z]+)(\d+):([A-Z]+)(\d+)"')
 _SAMPLE_BYTES = 1 << 15
 
@@ -99,8 +101,11 @@ class Spreadsheet(Package):
         for left, top, right, bottom in _MERGED.findall(after_cells):
             yield (int(top) - 1, column_index(left)), (int(bottom) - 1, column_index(right))
 
-    def has_uncalculated_formulas(self, sheet: str) -> bool:
-        return bool(_UNCALCULATED.search(self.archive.read(self.sheet(sheet))))
+    def uncalculated_cells(self, sheet: str) -> list[tuple[int, int]]:
+        """The row and column of each formula that was saved without its result."""
+        xml = self.archive.read(self.sheet(sheet))
+        found = _UNCALCULATED.findall(xml) if b"<f" in xml else []
+        return [(int(row), column_index(letters.decode())) for letters, row in found]
 
     def _styled(self, xml: bytes, styles: Collection[int]) -> Iterator[tuple[int, int, Any]]:
         for letters, row, style in _STYLED_CELL.findall(xml):

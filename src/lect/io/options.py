@@ -8,7 +8,12 @@ from lect.core.errors import LectError, quoted
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Overrides for what the reader otherwise works out."""
+    """Overrides for what the reader otherwise works out.
+
+    Example::
+
+        lect.read_table("survey.csv", options=lect.ReadOptions(sep=";", header_row=3))
+    """
 
     sep: str | None = None
     """The separator between cells, such as ';' or 'tab'."""
@@ -29,9 +34,9 @@ class ReadOptions:
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, ".", ","):
-            raise LectError(f"--decimal takes '.' or ',', not {quoted(self.decimal)}.")
+            raise LectError(f"<<decimal>> takes '.' or ',', not {quoted(self.decimal)}.")
         if (self.footer_rows or 0) < 0:
-            raise LectError(f"--footer-rows must be 0 or more, not {self.footer_rows}.")
+            raise LectError(f"<<footer_rows>> must be 0 or more, not {self.footer_rows}.")
         values = [self.keep] if isinstance(self.keep, str) else self.keep
         object.__setattr__(self, "keep", tuple(map(str, values)))
 

@@ -19,11 +19,11 @@ from lect.core.messages import note
 PathLike: TypeAlias = str | os.PathLike[str]
 _DETECTION_BYTES = 64 << 20
 # What spreadsheets and text editors save. Rarer code pages win only by mistake, and the Baltic
-# one wins for most Western tables that have few accents.
+# and Macintosh ones win for most Western tables that have few accents.
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *(f"cp{page}" for page in (874, 932, 949, *range(1250, 1257))),
-    *("gb18030", "big5", "euc-jp", "koi8-r", "iso-8859-2", "mac-roman"),
+    *("gb18030", "big5", "euc-jp", "koi8-r", "iso-8859-2"),
 )
 _DATA_EXTENSIONS = (
     *(".csv", ".tsv", ".txt", ".xlsx", ".xls", ".ods", ".jsonl", ".parquet"),
@@ -80,23 +80,25 @@ def open_text(
             encoding = found["encoding"]
             stream.seek(0)
             if encoding and not encoding.lower().startswith("utf") and not head.isascii():
-                note(f"Read {path} as {encoding}. If its accents look wrong, name its --encoding.")
+                note(
+                    f"Read {path} as {encoding}. If its accents look wrong, name its <<encoding>>."
+                )
         if encoding is None:
-            raise LectError(f"{path} doesn't look like text. If it is, name its --encoding.")
+            raise LectError(f"{path} doesn't look like text. If it is, name its <<encoding>>.")
         if encoding.lower() in ("ascii", "utf-8", "utf8"):
             encoding = "utf-8-sig"
         try:
             text = io.TextIOWrapper(stream, encoding, newline=newline)
         except LookupError as error:
             raise LectError(
-                f"{quoted(encoding)} is not a known encoding. Try --encoding utf-8 or cp1252."
+                f"{quoted(encoding)} is not a known encoding. Try <<encoding=utf-8>> or cp1252."
             ) from error
         try:
             yield text
         except UnicodeError as error:
             raise LectError(
                 f"{path} is not valid {encoding.removesuffix('-sig')} throughout. "
-                "Name its encoding with --encoding, for example cp1252."
+                "Name its encoding with <<encoding>>, for example cp1252."
             ) from error
 
 

@@ -17,6 +17,9 @@ CODE = "code"
 REMARKS, PARADATA = "remarks", "paradata"
 """A margin's notes; and what a survey platform records about a response."""
 
+UNCALCULATED = "uncalculated"
+"""Formulas that were saved without their results."""
+
 WEIGHT_COLUMN = "sampling_weight"
 USUAL_NAMES = {
     "lat": ("lat", "latitude"),
@@ -48,7 +51,7 @@ _NAMES = {
     WEIGHT: r"(sampling|sample|survey|design|case|p)?(weights?|wgt|wt)",
     DEMOGRAPHIC: r"age(group|band|range)?|gender|sex|birthyear|yearofbirth|education|income|race"
     r"|ethnicity|occupation",
-    REMARKS: r"comments?|notes?|remarks?",
+    REMARKS: r"comments?|notes?|remarks?|.*pleasespecify|q\d+text",
     PARADATA: r"status|progress|finished|distributionchannel|userlanguage|consent|source|split"
     r"|simulated|feedback",
 }
@@ -61,7 +64,12 @@ _DISTINCT_SHARE = 0.8
 
 def usual_column(table: Table, role: str) -> str | None:
     """The column that has one of a role's `USUAL_NAMES`."""
-    return table.match_first(USUAL_NAMES[role]) or (table.text_column if role == TEXT else None)
+    found = table.match_first(USUAL_NAMES[role])
+    if role == "label" and table.details.get("export") == "MTurk":
+        # An Input column is the requester's own, and the same for all workers.
+        answers = [name for name in table.frame.columns if name.lower().startswith("answer.")]
+        return found if found in answers else answers[0] if len(answers) == 1 else None
+    return found or (table.text_column if role == TEXT else None)
 
 
 def named_role(name: str) -> str | None:
@@ -78,7 +86,7 @@ def named_role(name: str) -> str | None:
 
 
 def column_role(cells: pl.Series, declared: Variable) -> str | None:
-    """The role that the source declares or the cells show, for a column with null for its gaps.
+    """The role that the source declares or the cells show, for a column whose NAs are null.
 
     None is a variable: a measurement or a category. A name alone never sets one aside.
     """
@@ -88,6 +96,7 @@ def column_role(cells: pl.Series, declared: Variable) -> str | None:
     if seen.dtype in (pl.Date, pl.Datetime):
         return DATE
     is_margin = is_unnamed(cells.name) and 4 * len(seen) < len(cells)
+    is_margin = is_margin and (len(seen) < 5 or as_text(seen).str.contains(r"\p{L}").any())
     if is_margin or (named == REMARKS and as_text(seen).str.contains(r"\p{L}{3}").any()):
         return TEXT if len(seen) >= 10 and is_prose(as_text(seen)) else REMARKS
     if seen.dtype not in (pl.String, pl.Categorical) and not seen.dtype.is_numeric():
@@ -108,6 +117,14 @@ def column_role(cells: pl.Series, declared: Variable) -> str | None:
     if count < len(seen) and (count <= _DISTINCT_SHARE * len(seen) or len(seen) <= 15):
         return None
     return TEXT if is_prose(distinct) else ID
+
+
+def is_tick_box(cells: pl.Series, declared: Variable) -> bool:
+    """Whether a column has one value and blanks, as a box does that some people ticked."""
+    if cells.null_count() < 3 or len(declared.categories) > 1:
+        return False
+    seen = cells.drop_nulls()
+    return seen.head(20).n_unique() == 1 == seen.n_unique() and not column_role(cells, declared)
 
 
 def is_prose(distinct: pl.Series) -> bool:

@@ -13,7 +13,7 @@ from lect.core.arrays import Floats, Ints
 from lect.core.errors import LectError, listed, quoted, unknown
 from lect.core.messages import note
 from lect.io.columns.cells import as_text, as_texts, stacked
-from lect.io.columns.missing import labels_without_gaps
+from lect.io.columns.missing import labels_with_nulls
 from lect.io.columns.numbers import LARGEST_WEIGHT, numbers
 from lect.io.options import PLAIN, Conventions
 
@@ -187,7 +187,7 @@ class Table:
         if cells.dtype == pl.List:
             cells = cells.cast(pl.List(pl.String)).list.sort().list.join("|").replace("", None)
         keep = (*self.conventions.keep, *known)
-        return labels_without_gaps(cells, missing, keep, self.variable(cells.name).literal)
+        return labels_with_nulls(cells, missing, keep, self.variable(cells.name).literal)
 
     def check_apart(self, text: str, label: str) -> None:
         if self.match(text) == self.find(label):

@@ -62,7 +62,7 @@ def solve_path(
         rows: Unscaled feature values.
         table: From `new_table`, with the squared scales filled in.
         row_scales: Shape (rows, 2, lanes): factors for a row's words and characters.
-        signs: Shape (rows, lanes): a row's class as 1 or -1; 0 leaves it out of that lane.
+        signs: Shape (rows, lanes): a row's weight, signed by its class; 0 leaves it out.
         tolerance: A lane stops once the root mean square of its dual gradient is below this.
         most_passes: For each cost. With warm starts, more changed no held-out score.
     """

@@ -74,7 +74,7 @@ class CrossValidatedPath:
     chosen: int
     scores: Floats
     """Rows by outputs: held-out linear scores at the chosen penalty. NaN if never held out."""
-    honest_scores: Floats
+    nested_scores: Floats
     """The same, with each fold at the penalty that the other folds' errors choose."""
 
     @property
@@ -172,11 +172,11 @@ def cross_validate_path(
             if penalties is None and _past_minimum(grid[:stop], errors, standard_errors):
                 break
     choices = _choices(errors, standard_errors)
-    scores, honest = np.full((2, len(folds), len(problem.targets)), np.nan)
+    scores, nested = np.full((2, len(folds), len(problem.targets)), np.nan)
     for position, fold in enumerate(held):
         others = np.arange(len(held)) != position if len(held) > 1 else slice(None)
         scores[fold.rows] = fold.scores[choices[rule]].T
-        honest[fold.rows] = fold.scores[_choices(*_curve(by_fold[others], sizes[others]))[rule]].T
+        nested[fold.rows] = fold.scores[_choices(*_curve(by_fold[others], sizes[others]))[rule]].T
     return CrossValidatedPath(
         whole.path(grid[:stop]),
         errors,
@@ -185,7 +185,7 @@ def cross_validate_path(
         choices["one-se"],
         choices[rule],
         scores,
-        honest,
+        nested,
     )
 
 

@@ -35,7 +35,7 @@ class Design:
 
         by_column = csc_matrix(matrix, dtype=np.float32)
         if not np.isfinite(by_column.data).all():
-            raise LectError("The features hold a gap or an infinite value. Fill or remove it.")
+            raise LectError("The features hold a missing or infinite value. Fill or remove it.")
         masses = np.asarray(abs(by_column).sum(axis=0, dtype=np.float64)).ravel()
         order = np.argsort(-masses, kind="stable")
         by_column = by_column[:, order]

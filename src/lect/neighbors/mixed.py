@@ -1,4 +1,4 @@
-"""Exact search among rows of numbers, categories and places, with gaps anywhere.
+"""Exact search among rows of numbers, categories and places, with missing values anywhere.
 
 A fast pass in single precision screens all donors. The few that could be among the nearest,
 given a bound on its rounding, are then measured in double precision.
@@ -33,7 +33,7 @@ class Queries:
 
     values: Floats
     weights: Floats
-    """What each feature's difference counts for. A query's own gaps count for nothing."""
+    """What each feature's difference counts for. A query's own missing values count for nothing."""
     own: Ints
     """The donor that each query is, and so must not find; -1 for none."""
 
@@ -42,7 +42,7 @@ class MixedIndex:
     """Donors, under the distance (sum of weight × difference ** power) ** (1 / power).
 
     Categories are whole numbers that differ by 0 or 1, and places differ by their arc in radians.
-    A donor's gap costs what a random donor would, so that no donor becomes close by being empty.
+    A donor's NaN costs what a random donor would, so that no donor becomes close by being empty.
     """
 
     def __init__(self, values: Floats, kinds: Ints, power: int = 2) -> None:
@@ -94,13 +94,20 @@ class MixedIndex:
         A donor that shares no feature with the query is no neighbour.
         """
         values, weights = np.ascontiguousarray(queries.values), self._counting(queries)
-        gaps = self.gap_costs(values)
+        missing = self.gap_costs(values)
         screen, totals, slack = _scaled(
-            values, weights, gaps, self.kinds, self.power, self.centres, self.scales, self.reaches
+            values,
+            weights,
+            missing,
+            self.kinds,
+            self.power,
+            self.centres,
+            self.scales,
+            self.reaches,
         )
         found = _search(
             self._tiles, screen, totals, slack, self.values, self.kinds, self.power,
-            values, weights, gaps, queries.own, min(k or len(self), len(self)), float(radius),
+            values, weights, missing, queries.own, min(k or len(self), len(self)), float(radius),
         )  # fmt: skip
         return Neighbors(*found)
 
@@ -156,10 +163,10 @@ def tiled(values: Floats, centres: Floats, scales: Floats) -> Singles:
 
 @kernel
 def _scaled(
-    queries: Floats, weights: Floats, gaps: Floats, kinds: Ints, power: int, centres: Floats,
+    queries: Floats, weights: Floats, missing: Floats, kinds: Ints, power: int, centres: Floats,
     scales: Floats, reaches: Floats,
 ) -> tuple[Singles, Floats, Floats]:  # fmt: skip
-    """Queries on the tiles' scale, as (query, feature, [value, share of weight, cost of a gap]);
+    """Queries on the tiles' scale, as (query, feature, [value, share of weight, cost of a NaN]);
     their total weights; and the most that rounding can add to their distances."""
     screen = np.empty((len(queries), len(kinds), 3), np.float32)
     totals, slack = np.empty(len(queries)), np.empty(len(queries))
@@ -172,7 +179,7 @@ def _scaled(
             value = (queries[query, at] - centres[at]) / scales[at]
             value, share = value if value == value else 0.0, weights[query, at] * unit / whole
             screen[query, at, 0], screen[query, at, 1] = value, share
-            screen[query, at, 2] = gaps[query, at] / unit
+            screen[query, at, 2] = missing[query, at] / unit
             own = rest + ROUNDING * (abs(value) + reaches[at]) * (kinds[at] != CATEGORY)
             rest = own if kinds[at] == PLACE_REST else 0.0
             error += share * own * (own if power == 2 else 1.0)
@@ -183,7 +190,7 @@ def _scaled(
 @kernel
 def _measure(
     donors: Floats, rows: Ints32, kinds: Ints, power: int, query: Floats,
-    weights: Floats, gaps: Floats, costs: Floats, shared: Bools,
+    weights: Floats, missing: Floats, costs: Floats, shared: Bools,
 ) -> None:  # fmt: skip
     """Put each feature's cost between a query and some donors into `costs`, which is all 0.
 
@@ -195,10 +202,10 @@ def _measure(
         kind, value, gap = (
             load(kinds, at, left, 16),
             load(query, at, left, 16),
-            load(gaps, at, left, 16),
+            load(missing, at, left, 16),
         )
         weight = where(kind == PLACE, 0, load(weights, at, left, 16))
-        most, counting = where(kind == CATEGORY, 1, zeros(gaps, 16) + np.inf), flags(weight > 0)
+        most, counting = where(kind == CATEGORY, 1, zeros(missing, 16) + np.inf), flags(weight > 0)
         for entry in range(len(rows)):
             apart = magnitude(load(donors, rows[entry] * width + at, left, 16) - value)
             apart = where(apart > most, most, apart)
@@ -218,20 +225,20 @@ def _measure(
             arc *= arc if power == 2 else 1.0
             shared[entry] |= arc == arc
             costs[entry, min(at, costs.shape[1] - 1)] += weights[at] * (
-                arc if arc == arc else gaps[at]
+                arc if arc == arc else missing[at]
             )
 
 
 @kernel
 def _costs(
-    donors: Floats, kinds: Ints, power: int, queries: Floats, weights: Floats, gaps: Floats,
+    donors: Floats, kinds: Ints, power: int, queries: Floats, weights: Floats, missing: Floats,
     bounds: Ints, rows: Ints32, width: int,
 ) -> Floats:  # fmt: skip
     costs, shared = np.zeros((len(rows), width)), np.zeros(len(rows), np.bool_)
     for query in range(len(queries)):
         start, stop = bounds[query], bounds[query + 1]
         _measure(
-            donors, rows[start:stop], kinds, power, queries[query], weights[query], gaps[query],
+            donors, rows[start:stop], kinds, power, queries[query], weights[query], missing[query],
             costs[start:stop], shared[start:stop],
         )  # fmt: skip
     return costs
@@ -272,7 +279,7 @@ def _screen(tiles: Singles, screen: Singles, kinds: Ints, power: int, rough: Sin
 @kernel
 def _search(
     tiles: Singles, screen: Singles, totals: Floats, slack: Floats, donors: Floats, kinds: Ints,
-    power: int, queries: Floats, weights: Floats, gaps: Floats, own: Ints, k: int, radius: float,
+    power: int, queries: Floats, weights: Floats, missing: Floats, own: Ints, k: int, radius: float,
 ) -> Found:  # fmt: skip
     rough = aligned(_QUERIES_A_TILE * len(tiles) * LANES).reshape(_QUERIES_A_TILE, -1)
     bounds = np.zeros(len(queries) + 1, np.int64)
@@ -286,7 +293,7 @@ def _search(
             rows, distances = with_room(rows, distances, start, len(donors))
             bounds[query + 1] = start + select(
                 rough[query - first], totals[query], slack[query], 0.0, donors, kinds, power,
-                queries, weights, gaps, query, own[query], k, radius,
+                queries, weights, missing, query, own[query], k, radius,
                 rows[start:], distances[start:],
             )  # fmt: skip
     return bounds, rows[: bounds[-1]], distances[: bounds[-1]]
@@ -329,7 +336,7 @@ def _first_limit(bits: Ints32, k: int) -> int:
 @kernel
 def select(
     rough: Singles, whole: float, slack: float, margin: float, donors: Floats, kinds: Ints,
-    power: int, queries: Floats, weights: Floats, gaps: Floats, query: int, own: int, k: int,
+    power: int, queries: Floats, weights: Floats, missing: Floats, query: int, own: int, k: int,
     radius: float, rows: Ints32, distances: Floats,
 ) -> int:  # fmt: skip
     """Write one query's neighbours to `rows` and `distances`, and give their number.
@@ -360,7 +367,7 @@ def select(
                     end += 1
         sums, shared = np.zeros((end - first, 1)), np.zeros(end - first, np.bool_)
         _measure(
-            donors, rows[first:end], kinds, power, queries[query], weights[query], gaps[query],
+            donors, rows[first:end], kinds, power, queries[query], weights[query], missing[query],
             sums, shared,
         )  # fmt: skip
         for entry in range(end - first):

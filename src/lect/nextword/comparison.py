@@ -12,7 +12,7 @@ from xxhash import xxh3_64_intdigest
 from lect.core.errors import LectError
 from lect.core.estimator import DEFAULT_SEED
 from lect.core.messages import progress
-from lect.core.results import Result
+from lect.core.results import Result, follows_input
 from lect.io import ReadOptions
 from lect.nextword import evaluation
 from lect.nextword.model import METHODS, SMALLEST_MB, NextWordModel
@@ -31,7 +31,7 @@ class Comparison(Result):
     """A row per model, under the setting that is `varied`. The others have their defaults."""
     words: int
 
-    def to_frame(self) -> pl.DataFrame:
+    def main_table(self) -> pl.DataFrame:
         return self.frame
 
     def to_dict(self) -> dict[str, Any]:
@@ -47,6 +47,7 @@ class Comparison(Result):
         }
 
 
+@follows_input
 def compare_next_word_models(
     texts: Any,
     test: Any = None,
@@ -71,6 +72,13 @@ def compare_next_word_models(
         text: The column of a table that holds the texts.
         options: How to read files.
         seed: The seed of every random choice.
+
+    Returns:
+        Each model's size and top-3 accuracy.
+
+    Example::
+
+        print(lect.compare_next_word_models("blogs.txt", orders=[2, 3]))
     """
     check_not_names(texts)
     check_not_names(test)
@@ -133,5 +141,5 @@ def _hold_out(lines: Iterator[str], seed: int) -> list[str]:
     room = min(_HELD_CHARS, _HELD_SHARE * total)
     held = [line for line in drawn if (room := room - len(line)) >= 0]
     if not held:
-        raise LectError("There is too little text to hold any out. Give it more, or name --test.")
+        raise LectError("There is too little text to hold any out. Give it more, or name <<test>>.")
     return held

@@ -40,7 +40,7 @@ class Description(Result):
         assert self.held_out is not None
         return Estimate(**self.held_out[name])
 
-    def to_frame(self) -> pl.DataFrame:
+    def main_table(self) -> pl.DataFrame:
         columns: dict[str, Any] = {"order": range(1, len(self.ngrams) + 1), "n-grams": self.ngrams}
         if self.least_counts is not None:
             columns["least count"] = [None, *self.least_counts]

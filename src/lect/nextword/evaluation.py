@@ -5,44 +5,38 @@ from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from time import perf_counter
-from typing import Any
 
 import numpy as np
-import polars as pl
 
 from lect.core.arrays import Bools, Floats
 from lect.core.errors import LectError
 from lect.core.messages import progress
-from lect.core.results import Estimate, Result, estimate_frame, with_intervals
+from lect.core.results import Estimate, estimate_frame
 from lect.nextword.cursor import REACH, number_tokens
 from lect.nextword.ngrams.vocabulary import BREAK, UNKNOWN, fold
 from lect.nextword.predictor import Context, MixturePredictor
+from lect.stats.evaluation import Evaluation, metric_name
 from lect.stats.intervals import wilson
+from lect.stats.metrics import Scores
 from lect.text.characters import CLASSES, UNSPACED, code_points
 from lect.text.tokens import normalize, scan
 
 OFFERED = 3
 # As in the Johns Hopkins capstone benchmark, whatever the model's own tokens are.
 _WORD = r"[\w'@#]+"
-_RATES = {
-    "top1": "top-1",
-    "top3": "top-3",
-    "score": "3-2-1 score",
-    "keystroke_savings": "keystroke savings",
-    "baseline_top3": "top-3 of the three commonest words",
-}
+_RATES = ("top1", "top3", "score", "keystroke_savings", "baseline_top3")
 
 
-@dataclass(frozen=True, repr=False)
-class TypingScores(Result):
+@dataclass(frozen=True)
+class TypingScores:
     words: int
     top1: Estimate
     top3: Estimate
     score: Estimate
     baseline_top3: Estimate
-    keystroke_savings: Estimate | None
-    median_microseconds: float
-    p99_microseconds: float
+    keystroke_savings: Estimate | None = None
+    median_microseconds: float | None = None
+    p99_microseconds: float | None = None
     perplexity: float | None = None
     unknown_share: float | None = None
     model_mb: float | None = None
@@ -52,29 +46,27 @@ class TypingScores(Result):
     def rates(self) -> dict[str, Estimate]:
         return {name: rate for name in _RATES if (rate := getattr(self, name)) is not None}
 
-    def to_frame(self) -> pl.DataFrame:
-        return estimate_frame({_RATES[name]: rate for name, rate in self.rates.items()})
-
-    def to_dict(self) -> dict[str, Any]:
-        return {**vars(self), **with_intervals(self.rates)}
-
-    def summary(self) -> list[str]:
+    def evaluation(self) -> Evaluation:
         lines = [f"Of {self.words:,} words, {self.top3:.1%} were among the three suggested."]
         if self.perplexity is not None:
             lines.append(
                 f"Perplexity is {self.perplexity:,.1f}, leaving out the {self.unknown_share:.1%} "
                 "of tokens that the model doesn't know."
             )
-        lines.append(
-            f"A prediction takes {self.median_microseconds:,.0f} µs at the median, and "
-            f"{self.p99_microseconds:,.0f} µs at the 99th percentile."
-        )
+        if self.median_microseconds is not None:
+            lines.append(
+                f"A prediction takes {self.median_microseconds:,.0f} µs at the median, and "
+                f"{self.p99_microseconds:,.0f} µs at the 99th percentile."
+            )
         if self.model_mb is not None and self.peak_memory_mb is not None:
             lines.append(
                 f"The model takes {self.model_mb:,.1f} MB, and the process at most "
                 f"{self.peak_memory_mb:,.0f} MB."
             )
-        return lines
+        facts = {name: value for name, value in vars(self).items() if name not in self.rates}
+        frame = estimate_frame({metric_name(name): rate for name, rate in self.rates.items()})
+        baseline = {"top3": self.baseline_top3.value}
+        return Evaluation(lines, Scores(self.rates), baseline, facts, [], {"": frame}, frame, self)
 
 
 def _rate(gained: Floats, possible: Floats) -> Estimate:

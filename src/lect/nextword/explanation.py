@@ -10,7 +10,7 @@ from lect.core.errors import quoted
 from lect.core.results import Result
 from lect.nextword.components import mixture
 from lect.nextword.ngrams.vocabulary import BREAK, UNKNOWN
-from lect.nextword.predictor import MixturePredictor
+from lect.nextword.predictor import PART_NAMES, MixturePredictor
 from lect.nextword.profile import personal
 from lect.nextword.search import first_from
 from lect.nextword.suggestions import Suggestions
@@ -28,7 +28,7 @@ class SuggestionExplanation(Result):
     counts: pl.DataFrame
     """How often the training text has each word after each context that the model kept."""
 
-    def to_frame(self) -> pl.DataFrame:
+    def main_table(self) -> pl.DataFrame:
         return self.suggestions
 
     def to_dict(self) -> dict[str, Any]:
@@ -55,7 +55,7 @@ class SuggestionExplanation(Result):
 
 def explain(predictor: MixturePredictor, found: Suggestions) -> SuggestionExplanation:
     situation, evidence = found.situation, found.evidence
-    names = [*mixture.PART_NAMES, *personal.PART_NAMES]
+    names = [*PART_NAMES, *personal.PART_NAMES]
     amounts = np.zeros((len(found.words), len(names)))
     for row, number in zip(amounts, found.numbers, strict=True):
         parts = situation.weights * predictor.parts(situation, number)

@@ -8,14 +8,17 @@ from operator import length_hint
 from typing import Any, Self
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from lect.core.errors import LectError, check_choice
 from lect.core.estimator import DEFAULT_SEED
 from lect.core.messages import progress, working
-from lect.io import PathLike, ReadOptions
-from lect.io.storage.model import Model
+from lect.core.results import Estimate, follows_input
+from lect.io import PathLike, ReadOptions, Table
 from lect.io.storage.modelfile import ModelFile
+from lect.io.table import DefaultName
+from lect.models.base import Model
 from lect.nextword import evaluation
 from lect.nextword.blocklist import Blocklist
 from lect.nextword.components import mixture
@@ -28,10 +31,11 @@ from lect.nextword.ngrams.corpus import TokenSettings
 from lect.nextword.ngrams.index import MAX_ORDER, MIN_ORDER, NgramIndex
 from lect.nextword.ngrams.sources import Source, check_not_names, read_lines
 from lect.nextword.ngrams.vocabulary import WordList
-from lect.nextword.predictor import MixturePredictor
+from lect.nextword.predictor import PART_NAMES, MixturePredictor
 from lect.nextword.profile.profile import Profile
 from lect.nextword.suggestions import Suggestions, suggest
 from lect.nextword.training import NextWordSettings, train
+from lect.stats.evaluation import Evaluation
 
 KNESER_NEY, STUPID_BACKOFF = METHODS = ("kneser-ney", "stupid-backoff")
 MOST_SUGGESTIONS = 1000
@@ -55,9 +59,10 @@ class NextWordModel(Model):
         memory: Megabytes for counting. It never changes a result.
         seed: The seed of the sample, the held-out lines and the class model.
 
-    >>> model = NextWordModel().fit(["See you soon.", "See you in London.", "See you soon!"])
-    >>> model.suggest("I will see you ", n=2), model.suggest("Lo")
-    (['soon', 'in'], ['London'])
+    Example:
+        >>> model = NextWordModel().fit(["See you soon.", "See you in London.", "See you soon!"])
+        >>> model.suggest("I will see you ", n=2), model.suggest("Lo")
+        (['soon', 'in'], ['London'])
     """
 
     kind = "next-word"
@@ -90,7 +95,15 @@ class NextWordModel(Model):
         self.seed = seed
 
     def plan(self) -> NextWordSettings:
-        """The settings as training takes them. A setting out of range is an error."""
+        """Check the settings without training.
+
+        Returns:
+            The settings as training takes them. One that is out of range is an error.
+
+        Example::
+
+            lect.NextWordModel(order=3).plan()
+        """
         check_choice("method", self.method, METHODS)
         _check_range("order", self.order, Integral, MIN_ORDER, MAX_ORDER)
         _check_range("sample", self.sample, Real, 1e-9, 1, "a share above 0, and 1 at most")
@@ -130,9 +143,17 @@ class NextWordModel(Model):
             y: Not used.
             text: The column of a table that holds the texts.
             options: How to read files.
+
+        Returns:
+            The model, with its held-out scores in `evaluation_`.
+
+        Example::
+
+            model = lect.NextWordModel().fit("blogs.txt")
         """
         check_not_names(texts)
         self.predictor_, self.training_ = train(Source(texts, text, options), self.plan())
+        self._evaluation = None
         return self
 
     @property
@@ -160,11 +181,29 @@ class NextWordModel(Model):
             text: Everything before the cursor. Only its end is read.
             n: How many words, at most.
             profile: A writer's own text to mix in, and their blocked words.
+
+        Returns:
+            A list of words, the likeliest first.
+
+        Example::
+
+            model.suggest("I will see you ")
         """
         return self._suggestions(text, n, profile).words
 
     def predict(self, texts: Collection[str]) -> list[str | None]:
-        """The best suggestion for each text, or None."""
+        """Predict for several texts.
+
+        Args:
+            texts: A list of texts.
+
+        Returns:
+            The best suggestion for each text, or None.
+
+        Example::
+
+            model.predict(["See you ", "Thank "])
+        """
         if isinstance(texts, str):
             raise LectError("predict takes a list of texts. For one text, call suggest.")
         best = []
@@ -174,17 +213,66 @@ class NextWordModel(Model):
                 advance()
         return best
 
+    def predict_table(
+        self, data: Any, text: str | None = None, options: ReadOptions | None = None
+    ) -> Any:
+        """Predict for each row of a table.
+
+        Args:
+            data: A file or frame.
+            text: The column of texts; by default `text`.
+            options: How to read a file.
+
+        Returns:
+            The rows as they came, with the best suggestion in `predicted`.
+
+        Example::
+
+            model.predict_table("openings.csv")
+        """
+        text = text or DefaultName("text")
+        return self._predict_table(data, [text], options, text=text)
+
+    def _new_columns(self, table: Table, **settings: Any) -> pl.DataFrame:
+        best = self.predict(table.texts(settings["text"]))
+        return pl.DataFrame({"predicted": best}, {"predicted": pl.String})
+
     def unfinished(self, text: str) -> str:
-        """The end of the text that a suggestion replaces: the word being typed, or ''."""
+        """Find the end of a text that a suggestion replaces.
+
+        Args:
+            text: Everything before the cursor.
+
+        Returns:
+            The word being typed, or ''.
+
+        Example::
+
+            model.unfinished("See you in Lo")
+        """
         predictor = self._predictor
         return as_typed(text, read_cursor(text, predictor.vocabulary, predictor.punctuation).typed)
 
     def explain(
         self, text: str, n: int = 3, profile: Profile | None = None
     ) -> SuggestionExplanation:
-        """What `suggest` gives, with the scores, contexts and counts behind it."""
+        """Show the evidence for the suggestions.
+
+        Args:
+            text: Everything before the cursor.
+            n: How many words, at most.
+            profile: A writer's own text to mix in.
+
+        Returns:
+            What `suggest` gives, with the scores, contexts and counts behind it.
+
+        Example::
+
+            print(model.explain("See you "))
+        """
         return explain(self._predictor, self._suggestions(text, n, profile))
 
+    @follows_input
     def test(
         self,
         texts: Any,
@@ -193,7 +281,7 @@ class NextWordModel(Model):
         profile: Profile | None = None,
         text: str | None = None,
         options: ReadOptions | None = None,
-    ) -> evaluation.TypingScores:
+    ) -> Evaluation:
         """Type some text with three suggestions, and measure how well they serve.
 
         Args:
@@ -202,6 +290,13 @@ class NextWordModel(Model):
             profile: A profile to start from. It is not changed.
             text: The column of a table that holds the texts.
             options: How to read files.
+
+        Returns:
+            Top-1 and top-3 accuracy, keystroke savings and perplexity.
+
+        Example::
+
+            model.test("held_out.txt").scores.overall["top3"]
         """
         check_not_names(texts)
         predictor = self._predictor
@@ -217,18 +312,44 @@ class NextWordModel(Model):
         if self.method == KNESER_NEY and personal is None:
             perplexity, unknown = evaluation.perplexity(predictor, lines)
             scores = replace(scores, perplexity=perplexity, unknown_share=unknown)
-        return replace(
-            scores, model_mb=self._megabytes(), peak_memory_mb=evaluation.peak_memory_mb()
-        )
+        sizes = {"model_mb": self._megabytes(), "peak_memory_mb": evaluation.peak_memory_mb()}
+        return replace(scores, **sizes).evaluation()  # type: ignore[arg-type]
+
+    def _evaluate(self) -> Evaluation:
+        held_out = self.training_.get("held_out")
+        if held_out is None:
+            return Evaluation([], warnings=["The model has no held-out score. Test it on a text."])
+        rates: Any = {n: Estimate.restore(rate) for n, rate in held_out.items() if n != "words"}
+        return evaluation.TypingScores(held_out["words"], **rates).evaluation()
 
     def score(self, texts: Any, y: None = None) -> float:
-        """The share of words that are among the three suggested."""
+        """Score in the way that scikit-learn's searches expect.
+
+        Args:
+            texts: What `fit` takes.
+            y: Not used.
+
+        Returns:
+            The share of words that are among the three suggested.
+
+        Example::
+
+            model.score("held_out.txt")
+        """
         check_not_names(texts)
         lines = [line for batch in read_lines(texts) for line in batch]
         return evaluation.type_lines(lines, self.suggest, (), keystrokes=False).top3.value
 
     def to_arpa(self, path: PathLike) -> None:
-        """Write the n-grams as an ARPA file, without the word classes or the mixture's weights."""
+        """Write the n-grams as an ARPA file, without the word classes or the mixture's weights.
+
+        Args:
+            path: The file to write.
+
+        Example::
+
+            model.to_arpa("words.arpa")
+        """
         arpa.export_arpa(self._predictor.vocabulary, self._predictor.index, path)
 
     @classmethod
@@ -240,7 +361,21 @@ class NextWordModel(Model):
         allow_slurs: bool = False,
         encoding: str | None = None,
     ) -> Self:
-        """A model from an ARPA file, gzipped or not, of order 6 at most."""
+        """Import an ARPA file.
+
+        Args:
+            path: The file, gzipped or not, of order 6 at most.
+            block: Words never to suggest.
+            allow_slurs: Suggest slurs like any other word.
+            encoding: The file's encoding; by default detected.
+
+        Returns:
+            A model of the n-grams alone.
+
+        Example::
+
+            lect.NextWordModel.from_arpa("kenlm.arpa.gz")
+        """
         with working("Importing n-grams"):
             vocabulary, index = arpa.import_arpa(path, encoding)
         punctuation = vocabulary.number(".") >= 0 or vocabulary.number(",") >= 0
@@ -262,7 +397,15 @@ class NextWordModel(Model):
         return sum(array.nbytes for array in self._store()[1].values()) / _MB
 
     def describe(self) -> Description:
-        """The model's size and settings, what it holds of its text, and its held-out score."""
+        """Say what the model holds.
+
+        Returns:
+            Its size and settings, what it holds of its text, and its held-out score.
+
+        Example::
+
+            print(model.describe())
+        """
         sizes = np.diff(self._predictor.index.bounds).tolist()
         return Description(self.method, sizes, self._megabytes(), **self.training_)
 
@@ -285,7 +428,7 @@ class NextWordModel(Model):
         model = cls(**{**settings, "block": tuple(settings["block"])})
         vocabulary = WordList.restore(stored)
         gate = stored.array("gate", np.float64, (mixture.FEATURES, None))
-        sound = 1 <= gate.shape[1] <= len(mixture.PART_NAMES) and np.isfinite(gate).all()
+        sound = 1 <= gate.shape[1] <= len(PART_NAMES) and np.isfinite(gate).all()
         stored.require(sound, "its mixture is garbled")
         model.predictor_ = MixturePredictor(
             vocabulary,

@@ -1,5 +1,6 @@
 """A trained model's tables at work: from a history to the best words, or to one word's chances."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -38,6 +39,34 @@ class Context(NamedTuple):
     recent: Recalled
     features: Floats
     weights: Floats
+
+
+class Component(NamedTuple):
+    """A source of one or more distributions over the next word, which the gate weighs."""
+
+    names: tuple[str, ...]
+    probabilities: Callable[[Tables, Context, int], Iterable[float]]
+
+
+def _ngrams(tables: Tables, context: Context, word: int) -> list[float]:
+    return [search.ngram_score(tables.words, tables.values, context.runs, word)]
+
+
+def _word_classes(tables: Tables, context: Context, word: int) -> list[float]:
+    return [context.odds[tables.classes[word]] * tables.shares[word]]
+
+
+def _cache(tables: Tables, context: Context, word: int) -> Iterable[float]:
+    return mixture.shares_of(word, *context.recent).tolist()  # type: ignore[no-any-return]
+
+
+COMPONENTS = [
+    Component(("n-grams",), _ngrams),
+    Component(("word classes",), _word_classes),
+    Component(("recent words", "recent pairs", "recent phrases"), _cache),
+]
+"""In the order of the gate's columns."""
+PART_NAMES = [name for component in COMPONENTS for name in component.names]
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,9 +126,7 @@ class MixturePredictor:
 
     def parts(self, situation: Context, word: int) -> Floats:
         """A word's probability under each part of the mixture."""
-        tables, found = self.tables, np.zeros(len(mixture.PART_NAMES))
-        if word < len(tables.shares):
-            found[0] = search.ngram_score(tables.words, tables.values, situation.runs, word)
-            found[1] = situation.odds[tables.classes[word]] * tables.shares[word]
-            found[2:] = mixture.shares_of(word, *situation.recent)
-        return found
+        tables = self.tables
+        if word >= len(tables.shares):
+            return np.zeros(len(PART_NAMES))
+        return np.array([p for c in COMPONENTS for p in c.probabilities(tables, situation, word)])

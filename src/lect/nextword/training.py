@@ -25,7 +25,7 @@ from lect.nextword.ngrams.partitions import Partitions, partition
 from lect.nextword.ngrams.smoothing import smooth
 from lect.nextword.ngrams.sources import Source
 from lect.nextword.ngrams.vocabulary import WordList
-from lect.nextword.predictor import MixturePredictor
+from lect.nextword.predictor import PART_NAMES, MixturePredictor
 from lect.nextword.suggestions import suggest
 from lect.runtime.blas import single_blas
 from lect.runtime.parallel import thread_count
@@ -154,9 +154,7 @@ class _Training:
             return predictor, None
         features, present, probabilities = map(np.array, zip(*rows, strict=True))
         gate, means = mixture.fit_gate(features, present, probabilities)
-        return replace(predictor, gate=gate), dict(
-            zip(mixture.PART_NAMES, means.tolist(), strict=True)
-        )
+        return replace(predictor, gate=gate), dict(zip(PART_NAMES, means.tolist(), strict=True))
 
     def _score(self, predictor: MixturePredictor) -> dict[str, Any] | None:
         try:

@@ -50,8 +50,7 @@ def build(result: Attribution) -> Report:
             steadiness_figure(result, judged.head(_MOST_SHOWN)),
             "The nearest author under each measure, rule and number of words. A row of one colour "
             "is a steady verdict."
-            + f" The first {_MOST_SHOWN} texts."
-            * (judged.height > _MOST_SHOWN),
+            + (f" The first {_MOST_SHOWN} texts." if judged.height > _MOST_SHOWN else ""),
         )
     report.heading("Map of styles").figure(
         map_figure(result, unknown),

@@ -5,25 +5,41 @@ from typing import Any
 
 from lect.authors import Attribution
 from lect.classify.base import TextModel
-from lect.classify.evaluation import Evaluation
-from lect.classify.regressor import NumberEvaluation
+from lect.classify.evaluation import Predictions
+from lect.classify.regressor import PredictedNumbers
 from lect.coders import Agreement, MergedCodes
 from lect.core.errors import LectError
-from lect.dialect import DialectModel, Location, LocationScore, Ranking
+from lect.dialect import DialectModel, Location, Ranking
 from lect.dialect.training_summary import TrainingSummary
 from lect.nextword import NextWordModel
 from lect.nextword.comparison import Comparison
 from lect.nextword.evaluation import TypingScores
 from lect.report import authors, classify, coders, nextword, scale, shares, tabular
 from lect.report.dialect import training as dialect
+from lect.report.evaluation import evaluation_report
 from lect.report.page import Report
 from lect.scale import Scaling
+from lect.stats.evaluation import Evaluation
 from lect.tabular import Imputation, NeighborsImputer
 from lect.tabular.supervised import SupervisedTableModel
 from lect.workflows.shares import Shares
 
+
+def _evaluation_report(evaluation: Evaluation) -> Report:
+    """The held-out predictions, which a saved model lacks, allow a fuller report."""
+    match evaluation.held_out:
+        case Predictions():
+            return classify.classifier_report(evaluation)
+        case PredictedNumbers():
+            return classify.regressor_report(evaluation)
+        case TypingScores():
+            return nextword.test_report(evaluation)
+    return evaluation_report(evaluation)
+
+
 _REPORTS: dict[type, Callable[[Any], Report]] = {
-    **dict.fromkeys((TextModel, Evaluation, NumberEvaluation), classify.build),
+    Evaluation: _evaluation_report,
+    **dict.fromkeys((TextModel, NeighborsImputer), lambda model: build(model.evaluation_)),
     Shares: shares.build,
     Attribution: authors.build,
     Scaling: scale.build,
@@ -32,9 +48,8 @@ _REPORTS: dict[type, Callable[[Any], Report]] = {
     Imputation: tabular.imputation_report,
     SupervisedTableModel: tabular.model_report,
     DialectModel: dialect.model_report,
-    **dict.fromkeys((Location, LocationScore, Ranking, TrainingSummary), dialect.result_report),
+    **dict.fromkeys((Location, Ranking, TrainingSummary), dialect.result_report),
     NextWordModel: nextword.model_report,
-    TypingScores: nextword.test_report,
     Comparison: nextword.comparison_report,
 }
 
@@ -43,9 +58,4 @@ def build(subject: object) -> Report:
     for kind, report in _REPORTS.items():
         if isinstance(subject, kind):
             return report(subject)
-    remedy = (
-        "what its `impute` gives"
-        if isinstance(subject, NeighborsImputer)
-        else "a model or a result"
-    )
-    raise LectError(f"A {type(subject).__name__} has no report. Pass {remedy}.")
+    raise LectError(f"A {type(subject).__name__} has no report. Pass a model or a result.")

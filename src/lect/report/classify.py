@@ -6,49 +6,40 @@ import numpy as np
 import polars as pl
 
 from lect import __version__
-from lect.classify.base import TextModel
-from lect.classify.evaluation import METRIC_NAMES, Evaluation, Predictions
+from lect.classify.evaluation import BY_METHOD, BY_PERIOD, Predictions
 from lect.classify.features.ngrams import Featurizer
 from lect.classify.methods.registry import DESCRIPTIONS
-from lect.classify.regressor import NumberEvaluation
 from lect.classify.selection.cross_validation import ModelSelection
 from lect.classify.top_features import top_features
 from lect.classify.training_set import TrainingSet
-from lect.core.errors import LectError
 from lect.core.results import format_cell
 from lect.report import classify_figures as plots
 from lect.report.page import Report
 from lect.report.paths import error_figure, path_figure
+from lect.stats.evaluation import Evaluation, metric_name
 
 _MISTAKES_SHOWN, _WORDS_KEPT_SHOWN = 12, 60
 
 
-def build(subject: Any) -> Report:
-    result = getattr(subject, "evaluation_", None) if isinstance(subject, TextModel) else subject
-    if getattr(result, "predictions", None) is None:
-        raise LectError(
-            "A report needs the held-out predictions, which a saved model doesn't keep. "
-            "Write it right after training, or from the result of `test`."
-        )
-    return _numbers(result) if isinstance(result, NumberEvaluation) else _classes(result)
-
-
-def _classes(result: Any) -> Report:
-    found, study, scores = result.predictions, result.study, result.scores
-    name, baseline = METRIC_NAMES[result.metric], result.baseline.overall[result.metric].value
-    title = "Text classifiers compared" if result.is_comparison else "Text classifier"
-    report = Report(title, result.opening.removesuffix(":") + ".")
-    shown = {METRIC_NAMES[m]: scores.overall[m] for m in (result.metric, "macro_f1", "accuracy")}
+def classifier_report(result: Evaluation) -> Report:
+    found, scores, metric = result.held_out, result.scores, result.facts["metric"]
+    study, name, baseline = found.selection, metric_name(metric), result.baseline[metric]
+    opening, *remarks = (line for line in result.findings if not line.startswith(" "))
+    title = "Text classifier" if result.frame is None else "Text classifiers compared"
+    report = Report(title, opening.removesuffix(":") + ".")
+    shown = {metric_name(m): scores.overall[m] for m in (metric, "macro_f1", "accuracy")}
     report.headline({**shown, f"baseline {name}": baseline, "texts scored": len(found.truth)})
-    report.callouts(result.warnings).paragraphs(*result.remarks)
+    report.callouts(result.warnings).paragraphs(*remarks)
     if study is not None:
         _ranking(report, result, name)
-    if result.periods.height:
-        report.heading("Over time").table(result.periods, "A falling score is a sign of drift.")
+    if (periods := result.breakdowns.get(BY_PERIOD)) is not None:
+        report.heading("Over time").table(periods, "A falling score is a sign of drift.")
 
     report.heading("By label").table(scores.readable_frame(), "Brackets hold 95% intervals.")
-    cut = f" The {plots.MOST_CLASSES_DRAWN} commonest labels." * (
-        len(found.labels) > plots.MOST_CLASSES_DRAWN
+    cut = (
+        f" The {plots.MOST_CLASSES_DRAWN} commonest labels."
+        if len(found.labels) > plots.MOST_CLASSES_DRAWN
+        else ""
     )
     report.figure(plots.confusion(scores), f"Confusion matrix, shaded by share of the row.{cut}")
     report.heading("Precision and recall").figure(
@@ -67,7 +58,7 @@ def _classes(result: Any) -> Report:
             key[0]: part.rows() for key, part in words.group_by("label", maintain_order=True)
         }
         if by_label:
-            report.heading("Telling words").template("telling_words.html", by_label=by_label)
+            report.heading("Top features").template("top_features.html", by_label=by_label)
         for method in study.methods:
             if (details := study.chosen(method)[-1].candidate.details) is not None:
                 _path(report, method, details, study.corpus.labels)
@@ -80,15 +71,16 @@ def _classes(result: Any) -> Report:
     return report
 
 
-def _ranking(report: Report, result: Any, name: str) -> None:
+def _ranking(report: Report, result: Evaluation, name: str) -> None:
+    leaderboard = pl.DataFrame(result.facts["leaderboard"])
     caption = "Held-out score with its 95% interval. Hollow dots are clearly behind the best."
-    if result.is_comparison:
+    if "training_score" in leaderboard.columns:
         caption += " Crosses are scores on the training rows: a wide gap is overfitting."
     report.heading("Methods, on the same folds")
-    report.figure(plots.leaderboard(result.leaderboard, result.metric, name), caption)
-    if (frame := result.readable_leaderboard()).height:
+    report.figure(plots.leaderboard(leaderboard, result.facts["metric"], name), caption)
+    if (frame := result.breakdowns.get(BY_METHOD)) is not None:
         report.table(
-            frame.with_columns(result.leaderboard["settings"]),
+            frame.with_columns(leaderboard["settings"]),
             "Each method chose its settings without the rows that score it. Verdicts come from "
             "a paired bootstrap against the best.",
         )
@@ -145,7 +137,7 @@ def _mistakes(found: Predictions) -> pl.DataFrame:
     for at in np.argsort(-sureness, kind="stable")[: 10 * _MISTAKES_SHOWN]:
         row, text = wrong[at], " ".join(found.texts[wrong[at]].split())
         names = found.labels[found.truth[row]], found.labels[found.predicted[row]]
-        rows[text] = (text[:300] + "…" * (len(text) > 300), *names, sureness[at])
+        rows[text] = (text[:300] + ("…" if len(text) > 300 else ""), *names, sureness[at])
     schema = {"text": str, "true": str, "predicted": str, "probability": float}
     return pl.DataFrame(list(rows.values())[:_MISTAKES_SHOWN], schema, orient="row")
 
@@ -158,15 +150,18 @@ def _features(featurizer: Featurizer) -> str:
         if sizes
     ]
     weighting = {"tfidf": "TF-IDF weights", "count": "counts", "binary": "the presence"}
-    steps = [f", stemmed ({options.stem})"] * bool(options.stem)
-    steps += [", without stop words"] * bool(options.stop_words)
-    return f"{weighting[featurizer.weighting]} of {' and '.join(kinds)}{''.join(steps)}"
+    text = f"{weighting[featurizer.weighting]} of {' and '.join(kinds)}"
+    if options.stem:
+        text += f", stemmed ({options.stem})"
+    return f"{text}, without stop words" if options.stop_words else text
 
 
 def _methods(result: Evaluation, corpus: TrainingSet, featurizer: Featurizer) -> str:
-    scores, baseline, facts = result.scores.overall, result.baseline.overall, result.facts
+    scores, baseline, facts = result.scores.overall, result.baseline, result.facts
     groups = len(np.unique(corpus.groups))
-    grouped = f" Related texts were kept together, in {groups:,} groups." * (groups < len(corpus))
+    grouped = (
+        f" Related texts were kept together, in {groups:,} groups." if groups < len(corpus) else ""
+    )
     return (
         f"We classified texts into {corpus.classes} categories with lect {__version__}, training "
         f"{DESCRIPTIONS[facts['method']]} on {len(corpus):,} labelled texts, represented by "
@@ -174,28 +169,27 @@ def _methods(result: Evaluation, corpus: TrainingSet, featurizer: Featurizer) ->
         f"vocabulary, weights, settings and calibration were all fitted without the texts that "
         f"were scored.{grouped} Macro-averaged F1 was {scores['macro_f1']} and accuracy "
         f"{scores['accuracy']}, with 95% bootstrap intervals, against "
-        f"{baseline['macro_f1'].value:.3f} and {baseline['accuracy'].value:.3f} for always "
+        f"{baseline['macro_f1']:.3f} and {baseline['accuracy']:.3f} for always "
         "predicting the commonest category."
     )
 
 
-def _numbers(result: NumberEvaluation) -> Report:
-    assert result.predictions is not None
-    scores, facts = result.scores, result.facts
-    report = Report("Text regression", result.opening.removesuffix(":") + ".")
+def regressor_report(result: Evaluation) -> Report:
+    found, scores, facts = result.held_out, result.scores.overall, result.facts
+    report = Report("Text regression", result.findings[0].removesuffix(":") + ".")
     shown = {"RMSE": scores["rmse"], "correlation": scores["correlation"]}
-    report.headline({**shown, "baseline RMSE": result.baseline_rmse}).callouts(result.warnings)
+    report.headline({**shown, "baseline RMSE": result.baseline["rmse"]}).callouts(result.warnings)
     report.figure(
-        plots.observed_against_predicted(*result.predictions),
+        plots.observed_against_predicted(found.truth, found.predicted),
         "True against predicted values, for texts that the model hadn't seen.",
     )
-    if result.study is not None:
-        _path(report, facts["method"], result.study, [])
+    if found.path is not None:
+        _path(report, facts["method"], found.path, [])
         report.methods(
             f"We fitted {facts['method']} regression with lect {__version__} to {facts['rows']:,} "
-            f"texts, represented by {_features(result.study[0])}, and chose the penalty by "
+            f"texts, represented by {_features(found.path[0])}, and chose the penalty by "
             f"cross-validation. By {facts['validation']}, the RMSE was {scores['rmse']} and the "
             f"correlation {scores['correlation']}, with 95% bootstrap intervals; predicting the "
-            f"mean gave an RMSE of {result.baseline_rmse:.3f}."
+            f"mean gave an RMSE of {result.baseline['rmse']:.3f}."
         )
     return report

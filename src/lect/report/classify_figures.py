@@ -1,7 +1,5 @@
 """The plots of a classifier's report."""
 
-from typing import Any
-
 import numpy as np
 import polars as pl
 from matplotlib.figure import Figure
@@ -9,10 +7,11 @@ from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
 from lect.classify.evaluation import BASELINE, Predictions
 from lect.core.arrays import Floats
+from lect.report.evaluation import draw_confusion
 from lect.report.figures import INK, MUTED, PALETTE, drawing, shortened
 from lect.stats.calibration import precision_recall, reliability
 from lect.stats.intervals import wilson
-from lect.stats.metrics import ClassScores
+from lect.stats.metrics import Scores
 
 MOST_CLASSES_DRAWN = 30
 
@@ -33,38 +32,14 @@ def leaderboard(frame: pl.DataFrame, metric: str, name: str) -> Figure:
     return figure
 
 
-def confusion(scores: ClassScores) -> Figure:
-    counts = scores.confusion[:MOST_CLASSES_DRAWN, :MOST_CLASSES_DRAWN]
-    size, names = len(counts), [shortened(label) for label in scores.labels[:MOST_CLASSES_DRAWN]]
-    shares = counts / np.maximum(scores.rows[:size, None], 1)
-    side = min(8.5, 2.2 + 0.55 * size)
-    with drawing(side + max(map(len, names)) / 16, side) as figure:
-        axes = figure.subplots()
-        edges = np.arange(size + 1) - 0.5
-        axes.pcolormesh(
-            edges, edges, shares, cmap="Blues", vmin=0, vmax=1, edgecolors="white", lw=0.5
-        )
-        for (row, column), count in np.ndenumerate(counts):
-            if size <= 12 or shares[row, column] >= 0.02:
-                colour, points = (
-                    "white" if shares[row, column] > 0.55 else INK,
-                    10 - 3 * (size > 12),
-                )
-                axes.text(
-                    column, row, f"{count:,}", ha="center", va="center", color=colour,
-                    size=points, in_layout=False,
-                )  # fmt: skip
-        slant: Any = {"rotation": 40, "ha": "right"} if size * max(map(len, names)) > 30 else {}
-        axes.set_xticks(range(size), names, color=INK, **slant)
-        axes.set_yticks(range(size), names, color=INK)
-        axes.set(xlabel="Predicted", ylabel="True", ylim=(size - 0.5, -0.5))
-        axes.grid(False)
-        axes.spines[:].set_visible(False)
-        axes.tick_params(length=0)
+def confusion(scores: Scores) -> Figure:
+    side = min(8.5, 2.2 + 0.55 * len(scores.labels))
+    with drawing(side + max(len(shortened(name)) for name in scores.labels) / 16, side) as figure:
+        draw_confusion(figure.subplots(), scores, MOST_CLASSES_DRAWN)
     return figure
 
 
-def precision_recall_curves(found: Predictions, scores: ClassScores) -> Figure:
+def precision_recall_curves(found: Predictions, scores: Scores) -> Figure:
     with drawing(7, 3.9) as figure:
         axes, lines, names = figure.subplots(), [], []
         for label in np.flatnonzero(scores.rows)[: len(PALETTE)]:

@@ -33,7 +33,7 @@ def agreement_report(result: Agreement) -> Report:
     report.paragraphs(*result.findings()).callouts(result.cautions())
     report.methods(result.sentence)
     report.heading("Coefficients").table(
-        result.to_frame(), "Low and high bound a 95% interval, from resampling the items."
+        result.main_table(), "Low and high bound a 95% interval, from resampling the items."
     )
     if result.alpha is None:
         return report

@@ -6,9 +6,10 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, PercentF
 
 from lect.nextword import NextWordModel
 from lect.nextword.comparison import Comparison
-from lect.nextword.evaluation import TypingScores
+from lect.report.evaluation import evaluation_report
 from lect.report.figures import drawing
 from lect.report.page import Report
+from lect.stats.evaluation import Evaluation
 
 _AXES = {
     "order": ("order", "Longest n-gram"),
@@ -35,7 +36,7 @@ def model_report(model: NextWordModel) -> Report:
     report.table(
         _examples(model), "The likeliest openings, each continued by the first suggestion."
     )
-    return report.heading("What it keeps").table(facts.to_frame())
+    return report.heading("What it keeps").table(facts.main_table())
 
 
 def _examples(model: NextWordModel) -> pl.DataFrame:
@@ -48,11 +49,8 @@ def _examples(model: NextWordModel) -> pl.DataFrame:
     return pl.DataFrame(rows, ["text", "suggestions"], orient="row")
 
 
-def test_report(scores: TypingScores) -> Report:
-    opening, *details = scores.summary()
-    figures = {"Top-3": scores.top3, "Top-1": scores.top1, "Keys saved": scores.keystroke_savings}
-    report = Report("Next-word test", opening).headline(figures).paragraphs(*details)
-    return report.table(scores.to_frame(), "With 95% intervals.").paragraphs(_MEASURES)
+def test_report(evaluation: Evaluation) -> Report:
+    return evaluation_report(evaluation, "Next-word test").paragraphs(_MEASURES)
 
 
 def comparison_report(comparison: Comparison) -> Report:

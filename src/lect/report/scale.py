@@ -89,8 +89,8 @@ def words_figure(result: Scaling) -> Figure:
         axes.margins(x=0.12)
         figure.draw_without_rendering()
         taken: list[Any] = []
-        for telling, colour in zip(result.telling_words(_WORDS_TRIED), PALETTE, strict=False):
-            for word, count, weight in telling.select("word", "count", "weight").iter_rows():
+        for informative, colour in zip(result.top_words(_WORDS_TRIED), PALETTE, strict=False):
+            for word, count, weight in informative.select("word", "count", "weight").iter_rows():
                 label = axes.text(weight, count, shortened(word, 18), color=colour, size=8.5)
                 label.set(ha="center", va="center", path_effects=halo, in_layout=False)
                 box = label.get_window_extent().padded(0.5)

@@ -27,7 +27,11 @@ def build(result: Shares) -> Report:
     else:
         report.paragraphs(opening, *remarks)
     overall, by_group = result.tables().values()
-    marks = "Estimates" + " with 95% intervals" * (not result.difference) + ", and the naive count."
+    marks = (
+        "Estimates"
+        + (" with 95% intervals" if not result.difference else "")
+        + ", and the naive count."
+    )
     report.callouts(result.notes).figure(overall_figure(result), marks).table(overall)
     if result.by:
         report.heading(f"By {result.by}")

@@ -13,11 +13,13 @@ from matplotlib.ticker import MaxNLocator
 
 from lect.core.errors import LectError
 from lect.core.results import format_cell
-from lect.report.figures import INK, MUTED, PALETTE, drawing, shortened
+from lect.report.evaluation import draw_confusion
+from lect.report.figures import MUTED, PALETTE, drawing, shortened
 from lect.report.page import Report
+from lect.stats.evaluation import metric_name
 from lect.tabular import Column, Imputation
+from lect.tabular.evaluation import ColumnScores
 from lect.tabular.regions import DecisionRegions, decision_regions
-from lect.tabular.results import ColumnScores
 from lect.tabular.supervised import SupervisedTableModel
 
 _MOST_PANELS, _MOST_POINTS, _MOST_CLASSES = 36, 1000, 8
@@ -25,7 +27,9 @@ _MOST_PANELS, _MOST_POINTS, _MOST_CLASSES = 36, 1000, 8
 
 def imputation_report(result: Imputation) -> Report:
     table = result.given.table
-    report = Report("Gaps filled from similar rows", table.source if table.details else "")
+    report = Report(
+        "Missing values filled from similar rows", table.source if table.details else ""
+    )
     report.headline(
         {
             "cells filled": result.filled_cells,
@@ -47,25 +51,28 @@ def imputation_report(result: Imputation) -> Report:
     return report.callouts(
         [
             "One filled value hides its own uncertainty. For standard errors and tests, analyse "
-            "several draws and pool them. Any imputation assumes that rows with a gap are like "
-            "similar rows without one."
+            "several draws and pool them. Any imputation assumes that values are missing at "
+            "random, given the other columns."
         ]
     )
 
 
 def model_report(model: SupervisedTableModel) -> Report:
-    training, name = model.evaluate(), model.target_.name
-    scores, labels = training.scores, {"rmse": "RMSE", "mae": "mean absolute error"}
+    evaluation, name = model.evaluation_, model.target_.name
+    [scores] = model.fitted_.scores([model.fitted_.schema.position(name)])
     report = Report(f"Predicting {name} from similar rows")
-    metrics = {labels.get(n, n.replace("_f1", "-F1")): e for n, e in scores.metrics.items()}
+    shown = (
+        ("accuracy", "macro_f1") if model.target_.categorical else ("rmse", "mae", "correlation")
+    )
+    metrics = {metric_name(n): evaluation.scores.overall[n] for n in shown if scores.rows}
     report.headline({**metrics, **({"donors (k)": model.k_} if model.k_ else {})})
-    report.paragraphs(*training.summary())
+    report.paragraphs(*evaluation.summary())
     if scores.rows:
         report.figure(_comparisons([scores], "predicted"), f"The {scores.rows:,} {scores.how}.")
-    for frame in scores.tables().values():
-        report.table(frame)
+    if evaluation.scores.labels:
+        report.table(evaluation.scores.readable_frame())
     report.heading("Columns").table(
-        training.columns,
+        evaluation.breakdowns["Columns"],
         "Each column's share in the distance (weight) and in the correction (trend).",
     )
     return report.heading("What k does").figure(
@@ -81,8 +88,13 @@ def _comparisons(scored: list[ColumnScores], verb: str) -> Figure:
     with drawing(size * across, 0.95 * size * down) as figure:
         for position, scores in enumerate(scored, 1):
             axes = figure.add_subplot(down, across, position)
-            (_confusion if scores.column.categorical else _scatter)(axes, scores)
-            axes.set(title=shortened(scores.column.name), xlabel="observed", ylabel=verb)
+            if scores.column.categorical:
+                draw_confusion(axes, scores.scores, _MOST_CLASSES, points=7)
+                axes.set(xlabel=verb, ylabel="observed")
+            else:
+                _scatter(axes, scores)
+                axes.set(xlabel="observed", ylabel=verb)
+            axes.set(title=shortened(scores.column.name))
             axes.tick_params(labelsize=8)
     return figure
 
@@ -94,22 +106,6 @@ def _scatter(axes: Axes, scores: ColumnScores) -> None:
     axes.scatter(truth, predicted, s=8, alpha=0.4, linewidths=0, rasterized=True)
     for axis in (axes.xaxis, axes.yaxis):
         _label_values(axis, scores.column)
-
-
-def _confusion(axes: Axes, scores: ColumnScores) -> None:
-    counts = scores.classes.confusion
-    shown = np.sort(np.argsort(-counts.sum(axis=1), kind="stable")[:_MOST_CLASSES])
-    shares = (counts / counts.sum(axis=1, keepdims=True).clip(1))[np.ix_(shown, shown)]
-    axes.pcolormesh(shares.T, cmap="Blues", vmin=0, vmax=1)
-    for (across, up), share in np.ndenumerate(shares) if len(shown) <= 6 else ():
-        colour = "white" if share > 0.55 else INK
-        axes.text(
-            across + 0.5, up + 0.5, f"{share:.0%}", ha="center", va="center", size=7, c=colour
-        )
-    names = [shortened(scores.classes.labels[code], 12) for code in shown]
-    axes.set_xticks(np.arange(len(shown)) + 0.5, names, rotation=35, ha="right")
-    axes.set_yticks(np.arange(len(shown)) + 0.5, names)
-    axes.grid(False)
 
 
 def _label_values(axis: Any, column: Column) -> None:

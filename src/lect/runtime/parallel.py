@@ -25,9 +25,20 @@ _team: ContextVar["_ThreadTeam | None"] = ContextVar("team", default=None)
 
 @contextmanager
 def using(jobs: int | None = None, executor: Any = None) -> Iterator[None]:
-    """Run the block on `jobs` threads, and its shardable work on `executor`.
+    """Say where a block's work runs. It never changes a result.
 
-    `executor` is a `concurrent.futures.Executor` or a Dask `Client`. Neither changes a result.
+    Args:
+        jobs: How many threads; all cores by default.
+        executor: A `concurrent.futures.Executor` or a Dask `Client`, for the work that can be
+            sharded.
+
+    Returns:
+        A context manager.
+
+    Example::
+
+        with lect.using(jobs=2):
+            model.fit(texts, labels)
     """
     if jobs is not None and jobs < 1 and jobs != -1:
         raise LectError(f"The number of jobs must be 1 or more, not {jobs}.")

@@ -12,7 +12,7 @@ from lect.core.errors import LectError, quoted
 from lect.core.hashing import text_keys
 from lect.io import Table
 from lect.io.columns.cells import as_text, categories
-from lect.io.columns.missing import without_gaps
+from lect.io.columns.missing import with_nulls
 from lect.io.columns.numbers import numbers
 from lect.io.roles import row_titles
 from lect.text.ngrams import count_and_learn
@@ -49,7 +49,7 @@ def from_long_counts(table: Table, name: str, word: str, count: str) -> Document
         categories(table.column(name), exact=True),
         categories(table.column(word), "word"),
     )
-    no_count = without_gaps(table.column(count)).is_null().to_numpy()
+    no_count = with_nulls(table.column(count)).is_null().to_numpy()
     for column, blank in ((name, texts.codes < 0), (word, words.codes < 0), (count, no_count)):
         if blank.any():
             row = int(blank.argmax()) + 1

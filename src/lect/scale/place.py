@@ -9,6 +9,7 @@ import polars as pl
 from lect.core.arrays import Floats
 from lect.core.errors import LectError, check_choice, listed, quoted, unknown
 from lect.core.messages import collect_notes, note, working
+from lect.core.results import follows_input
 from lect.io import ReadOptions, Table, as_table
 from lect.io.columns.cells import categories, codes_among
 from lect.scale.corpus import DocumentTermMatrix, from_long_counts, from_texts, from_wide_counts
@@ -21,6 +22,7 @@ METHODS = ("wordfish", "wordscores")
 
 
 @working("Scaling the texts")
+@follows_input
 def scale_texts(
     data: Any,
     text: str = "text",
@@ -62,23 +64,36 @@ def scale_texts(
         stop_words: A language code such as 'en', or a list of words, to leave out of texts.
         stem: A language whose Snowball stemmer to apply to texts.
         options: How to read a file.
+
+    Returns:
+        Each text's position and standard error, and the words that mark each end.
+
+    Example::
+
+        print(lect.scale_texts("manifestos/", low="labour", high="conservative"))
     """
     method = method or ("wordscores" if score else "wordfish")
     check_choice("method", method, METHODS)
     check_choice("rescaling", rescale, RESCALINGS)
     if method == "wordscores" and not score:
         raise LectError(
-            "Wordscores needs --score: a column with the reference texts' scores, blank for the "
-            "others. Without one, use --method wordfish."
+            "Wordscores needs <<score>>: a column with the reference texts' scores, blank for the "
+            "others. Without one, use <<method=wordfish>>."
         )
     if method == "wordscores" and (low or high):
-        raise LectError("Wordscores takes its direction from --score, not from --low or --high.")
+        raise LectError(
+            "Wordscores takes its direction from <<score>>, not from <<low>> or <<high>>."
+        )
     if method == "wordfish" and rescale != "none":
-        raise LectError("--rescale is for Wordscores. Leave it out, or give a --score column.")
+        raise LectError("<<rescale>> is for Wordscores. Leave it out, or give a <<score>> column.")
     if (word is None) != (count is None) or (wide and word):
-        raise LectError("For a table of counts, give either both --word and --count, or --wide.")
+        raise LectError(
+            "For a table of counts, give either both <<word>> and <<count>>, or <<wide>>."
+        )
     if (word or wide) and (stop_words or stem or text != "text"):
-        raise LectError("--text, --stop-words and --stem work on texts. Leave them out for counts.")
+        raise LectError(
+            "<<text>>, <<stop_words>> and <<stem>> work on texts. Leave them out for counts."
+        )
     with collect_notes() as notes:
         table = as_table(
             data, [word, count, name, score, by, None if word or wide else text], options
@@ -93,7 +108,8 @@ def scale_texts(
             if table.match(text) is None and table.match("count"):
                 raise LectError(
                     f"{table.source} has no column {quoted(text)}. If it is a table of counts, "
-                    f"choose its --name, --word and --count from {listed(table.frame.columns)}."
+                    "choose its <<name>>, <<word>> and <<count>> from "
+                    f"{listed(table.frame.columns)}."
                 )
             features = FeatureOptions(
                 (1, 1), None, stop_words=stop_words, numbers=False, punctuation=False, stem=stem
@@ -156,7 +172,7 @@ def _usable(corpus: DocumentTermMatrix, min_df: int, linked: bool) -> tuple[Any,
     if kept.sum() < 2 + linked:
         raise LectError(
             f"This method needs at least {2 + linked} texts with words{' in common' * linked}, but "
-            f"has {kept.sum()}. Add texts{', or lower --min-df' * (min_df > 1)}."
+            f"has {kept.sum()}. Add texts{', or lower <<min_df>>' * (min_df > 1)}."
         )
     return corpus.order[kept], columns
 
@@ -177,7 +193,9 @@ def _direction(
     if low is not None or high is not None:
         lean = position(high) - position(low)
         if not abs(lean) > 0:
-            raise LectError("--low and --high need two different texts with words. Choose others.")
+            raise LectError(
+                "<<low>> and <<high>> need two different texts with words. Choose others."
+            )
     elif np.isnan(given).all():
         lean = np.nansum(positions**3)
     else:

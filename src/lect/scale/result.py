@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from lect.core.arrays import Floats
+from lect.core.parameters import worded
 from lect.core.results import Estimate, Result
 from lect.io import Table
 from lect.io.columns.cells import Categories
@@ -37,7 +38,7 @@ class Scaling(Result):
     groups: Categories | None
     notes: list[str]
 
-    def to_frame(self) -> pl.DataFrame:
+    def main_table(self) -> pl.DataFrame:
         """The input, with `position` and `se` added."""
         return self.table.adding(self.texts().select("position", "se"))
 
@@ -71,7 +72,7 @@ class Scaling(Result):
             .sort("position", "group")
         )
 
-    def telling_words(self, most: int = _WORDS_SHOWN) -> tuple[pl.DataFrame, pl.DataFrame]:
+    def top_words(self, most: int = _WORDS_SHOWN) -> tuple[pl.DataFrame, pl.DataFrame]:
         """The words that pull texts furthest down, and up: those both used and far from average."""
         weight, count = pl.col("weight"), pl.col("count")
         lean = weight - (weight * count).sum() / count.sum()
@@ -96,7 +97,7 @@ class Scaling(Result):
         return {"": ranked, "Groups": self.by_group()}
 
     def to_dict(self) -> dict[str, Any]:
-        down, up = self.telling_words()
+        down, up = self.top_words()
         return {
             "method": self.method,
             "words": self.words.height,
@@ -113,17 +114,21 @@ class Scaling(Result):
         if self.method == "wordfish":
             sentences = [f"{opening}, on a scale with mean 0 and standard deviation 1."]
             if not self.oriented:
-                sentences.append("Its direction is arbitrary: choose one with --low or --high.")
+                sentences.append(
+                    worded("Its direction is arbitrary: choose one with <<low>> or <<high>>.")
+                )
         else:
             sentences = [f"{opening} from {(~np.isnan(self.given)).sum():,} reference texts."]
             if self.rescale == "none":
-                sentences.append("Raw positions bunch near the middle; --rescale spreads them out.")
+                sentences.append(
+                    worded("Raw positions bunch near the middle; <<rescale>> spreads them out.")
+                )
         if validity := self.validity():
             blind = (
                 "Positions" if self.method == "wordfish" else "Left out in turn, reference texts"
             )
             sentences.append(f"{blind} correlate with the given scores at {validity}.")
-        for end, words in zip(("Low", "High"), self.telling_words(), strict=True):
+        for end, words in zip(("Low", "High"), self.top_words(), strict=True):
             if words.height:
                 sentences.append(f"{end} end: {', '.join(words['word'])}.")
         return sentences

@@ -48,13 +48,14 @@ def _rescaling(raw: Floats, given: Floats, rescale: str) -> tuple[float, float, 
         others = raw[np.isnan(given) & ~np.isnan(raw)]
         if len(others) < 2 or not np.ptp(others):
             raise LectError(
-                "--rescale lbg needs at least 2 different texts with no score. Add some, or use mv."
+                "<<rescale=lbg>> needs at least 2 different texts with no score. Add some, or use "
+                "mv."
             )
         return others.mean(), others.mean(), float(np.nanstd(given, ddof=1) / others.std(ddof=1))
     if rescale == "mv":
         low, high = float(np.nanmin(given)), float(np.nanmax(given))
         raw_low, raw_high = raw[given == low].mean(), raw[given == high].mean()
         if raw_high - raw_low < 1e-12 * (high - low):
-            raise LectError("The outermost reference texts use words alike. Leave out --rescale.")
+            raise LectError("The outermost reference texts use words alike. Leave out <<rescale>>.")
         return raw_low, low, (high - low) / (raw_high - raw_low)
     return 0.0, 0.0, 1.0

@@ -1,6 +1,7 @@
 """Scores to probabilities, and curves that show how good probabilities are."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,10 +12,13 @@ _MOST_STEPS = 30
 _ROWS_TO_MIX = 1500
 
 
-def softmax(logits: Floats) -> Floats:
-    """Probabilities from logits of shape (classes, rows)."""
-    powers = np.exp(logits - logits.max(axis=0))
-    return np.asarray(powers / powers.sum(axis=0))
+def softmax(logits: NDArray[Any], axis: int = 0) -> NDArray[Any]:
+    """Probabilities from logits, in place. Classes run along `axis`."""
+    logits -= logits.max(axis=axis, keepdims=True)
+    # The floor keeps single precision clear of subnormal numbers, which are slow.
+    np.exp(np.maximum(logits, -60, out=logits), out=logits)
+    logits /= logits.sum(axis=axis, keepdims=True)
+    return logits
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,11 @@ class Blend:
 
 
 def fit_blend(
-    scores: NDArray[np.floating], truth: Integers, priors: Floats, biased: bool = True
+    scores: NDArray[np.floating],
+    truth: Integers,
+    priors: Floats,
+    biased: bool = True,
+    sample_weights: Floats | None = None,
 ) -> Blend:
     """Fit a blend to out-of-fold scores: stacking, or for one model Platt's calibration.
 
@@ -50,7 +58,9 @@ def fit_blend(
     # Small samples may set how sure the blend is, but hardly how its models are mixed.
     prior = np.diag(firmness)
     prior[:models, :models] += (_ROWS_TO_MIX / rows) ** 2 * (np.eye(models) - 1 / models)
-    fitted = _newton(centred, truth, expected, prior)
+    fitted = _newton(
+        centred, truth, np.ones(rows) if sample_weights is None else sample_weights, expected, prior
+    )
     weights, flat = fitted[:models], centred.reshape(models, -1)
     if weights @ flat @ flat.sum(axis=0) <= 0:
         # Without signal, folds leave scores slightly backwards. Don't learn to invert them.
@@ -59,28 +69,30 @@ def fit_blend(
     return Blend(weights, fitted[models:] - weights @ offsets)
 
 
-def _newton(scores: Floats, truth: Integers, expected: Floats, prior: Floats) -> Floats:
+def _newton(
+    scores: Floats, truth: Integers, counts: Floats, expected: Floats, prior: Floats
+) -> Floats:
     models, classes, rows = scores.shape
     flat, cells = scores.reshape(models, -1), truth * rows + np.arange(rows)
-    observed = np.concatenate([flat[:, cells].sum(axis=1), np.bincount(truth, minlength=classes)])
+    observed = np.concatenate([flat[:, cells] @ counts, np.bincount(truth, counts, classes)])
 
     def assess(point: Floats) -> tuple[float, Floats]:
         shares = softmax((point[:models] @ flat).reshape(classes, rows) + point[models:, None])
-        surprise = -np.log(shares.reshape(-1)[cells] + 1e-300).sum()
-        return surprise + 0.5 * (point - expected) @ prior @ (point - expected), shares
+        log_loss = -np.log(shares.reshape(-1)[cells] + 1e-300) @ counts
+        return log_loss + 0.5 * (point - expected) @ prior @ (point - expected), shares
 
     point = expected
     loss, shares = assess(point)
     for _ in range(_MOST_STEPS):
-        weighted = scores * shares
-        means = np.vstack([weighted.sum(axis=1), shares])
-        totals = means.sum(axis=1)
+        weighted = scores * (shares * counts)
+        sums = np.vstack([weighted.sum(axis=1), shares * counts])
+        totals = sums.sum(axis=1)
         hessian = prior + np.diag(np.concatenate([np.zeros(models), totals[models:]]))
         hessian[:models, :models] += weighted.reshape(models, -1) @ flat.T
         hessian[:models, models:] = weighted.sum(axis=2)
         hessian[models:, :models] = hessian[:models, models:].T
         gradient = totals - observed + prior @ (point - expected)
-        step = np.linalg.solve(hessian - means @ means.T, gradient)
+        step = np.linalg.solve(hessian - (sums / counts) @ sums.T, gradient)
         if gradient @ step < 0.02:
             return np.asarray(point - step)
         while (tried := assess(point - step))[0] > loss and np.abs(step).max() > 1e-9:
@@ -89,12 +101,15 @@ def _newton(scores: Floats, truth: Integers, expected: Floats, prior: Floats) ->
     return point
 
 
-def precision_recall(is_positive: Bools, scores: Floats) -> tuple[Floats, Floats, Floats]:
+def precision_recall(
+    is_positive: Bools, scores: Floats, weights: Floats | None = None
+) -> tuple[Floats, Floats, Floats]:
     """Precision and recall at each distinct score taken as the threshold, highest first."""
     order = np.argsort(-scores)
     last = np.flatnonzero(np.diff(scores[order], append=-np.inf))
-    hits = np.cumsum(is_positive[order])[last]
-    return hits / (last + 1), hits / max(hits[-1], 1), scores[order][last]
+    counts = np.ones(len(order)) if weights is None else weights[order]
+    hits = np.cumsum(is_positive[order] * counts)[last]
+    return hits / np.cumsum(counts)[last], hits / (hits[-1] or 1), scores[order][last]
 
 
 def reliability(correct: Bools, confidence: Floats, bins: int = 10) -> tuple[Floats, Floats, Ints]:

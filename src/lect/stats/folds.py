@@ -1,11 +1,21 @@
 """Cross-validation folds. They derive from the seed and the rows' content, never their order."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from lect.core.arrays import Integers, Ints, Keys
 from lect.core.errors import LectError
-from lect.core.hashing import mix
+from lect.core.hashing import mix, text_keys
+from lect.io.columns.cells import as_series, categories
+from lect.io.roles import check_ids
+
+
+def group_keys(groups: Any) -> Keys:
+    """A key for each row's group, whatever its letter case; 0 for a blank."""
+    coded = categories(check_ids(as_series(groups)), "group")
+    return np.append(text_keys(name.casefold() for name in coded.names), np.uint64(0))[coded.codes]
 
 
 def class_precedence(labels: Integers, keys: Keys, classes: int) -> Ints:
@@ -65,5 +75,5 @@ def time_folds(times: NDArray[np.floating], folds: int) -> Ints:
     earlier = np.searchsorted(np.sort(times), times)
     periods = np.unique(earlier * folds // len(times), return_inverse=True)[1]
     if periods.max() == 0:
-        raise LectError("Nearly all rows have one time, so none are later. Leave out --time.")
+        raise LectError("Nearly all rows have one time, so none are later. Leave out <<time>>.")
     return periods

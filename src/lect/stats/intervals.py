@@ -1,6 +1,4 @@
-"""95% intervals."""
-
-from collections.abc import Callable
+"""95% confidence intervals, and conformal bounds for predictions."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,16 +31,12 @@ def percentile_interval(value: float, draws: NDArray[np.floating]) -> Estimate:
     return Estimate(float(value), float(min(low, value)), float(max(high, value)))
 
 
-def bootstrap(
-    values: NDArray[np.floating],
-    statistic: Callable[[NDArray[np.floating]], float],
-    seed: int,
-    draws: int = BOOTSTRAP_DRAWS,
-) -> Estimate:
-    """A statistic of independent values (or rows of values), with a percentile interval."""
-    ordered = values[np.lexsort(values.reshape(len(values), -1).T)]
-    random = np.random.default_rng(seed)
-    resampled = [
-        statistic(ordered[random.integers(len(values), size=len(values))]) for _ in range(draws)
-    ]
-    return percentile_interval(statistic(ordered), np.array(resampled))
+def conformal_quantile(scores: NDArray[np.floating], level: float) -> float:
+    """The bound that a new score stays below with probability `level` (split conformal).
+
+    It is interpolated between order statistics, and infinite if there are too few for that level.
+    """
+    rank = level * (len(scores) + 1)
+    if rank > len(scores) + 1e-9:
+        return np.inf
+    return float(np.interp(rank, np.arange(1, len(scores) + 1), np.sort(scores)))

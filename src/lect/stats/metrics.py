@@ -1,8 +1,8 @@
 """Scores of predictions against the truth, with intervals that resample whole groups."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -10,11 +10,13 @@ from numpy.typing import NDArray
 
 from lect.core.arrays import Floats, Integers, Ints, Keys
 from lect.core.hashing import mix
-from lect.core.results import Estimate, with_intervals
+from lect.core.results import Estimate, estimate_frame, with_intervals
 from lect.stats.intervals import BOOTSTRAP_DRAWS, percentile_interval, wilson
 
 CLASS_METRICS = ("macro_f1", "accuracy", "balanced_accuracy", "weighted_f1", "macro_precision")
 _MOST_CLUSTERS = 500
+_MOST_MEDIAN_STEPS = 400
+_TINY = 1e-300
 
 
 def confusion_matrix(truth: Integers, predicted: Integers, classes: int) -> Ints:
@@ -23,22 +25,26 @@ def confusion_matrix(truth: Integers, predicted: Integers, classes: int) -> Ints
     return np.bincount(cells, minlength=classes * classes).reshape(classes, classes)
 
 
-def tally(truth: Integers, predicted: Integers, classes: int) -> Ints:
+def tally(
+    truth: Integers, predicted: Integers, classes: int, weights: Floats | None = None
+) -> NDArray[Any]:
     """For each class, its correct, true and predicted rows: all that the metrics need.
 
     A prediction of -1 is none, and counts as a miss.
     """
-    parts = (truth[truth == predicted], truth, predicted[predicted >= 0])
-    return np.stack([np.bincount(part, minlength=classes) for part in parts])
+    parts = ((truth, truth == predicted), (truth, slice(None)), (predicted, predicted >= 0))
+    return np.stack(
+        [np.bincount(of[at], None if weights is None else weights[at], classes) for of, at in parts]
+    )
 
 
 def metrics_from_tally(counts: NDArray[Any]) -> dict[str, Floats]:
     """Every metric from tallies of shape (..., 3, classes). Absent classes don't count."""
     correct, true, predicted = np.moveaxis(counts, -2, 0)
-    precision, recall = correct / np.maximum(predicted, 1), correct / np.maximum(true, 1)
-    f1 = 2 * correct / np.maximum(true + predicted, 1)
+    precision, recall = correct / np.maximum(predicted, _TINY), correct / np.maximum(true, _TINY)
+    f1 = 2 * correct / np.maximum(true + predicted, _TINY)
     present = np.maximum((true + predicted > 0).sum(axis=-1), 1)
-    rows = np.maximum(true.sum(axis=-1), 1)
+    rows = np.maximum(true.sum(axis=-1), _TINY)
     return {
         "macro_f1": f1.sum(axis=-1) / present,
         "accuracy": correct.sum(axis=-1) / rows,
@@ -52,8 +58,10 @@ def metrics_from_tally(counts: NDArray[Any]) -> dict[str, Floats]:
     }
 
 
-def class_metric(name: str, truth: Integers, predicted: Integers, classes: int) -> float:
-    return float(metrics_from_tally(tally(truth, predicted, classes))[name])
+def class_metric(
+    name: str, truth: Integers, predicted: Integers, classes: int, weights: Floats | None = None
+) -> float:
+    return float(metrics_from_tally(tally(truth, predicted, classes, weights))[name])
 
 
 @lru_cache(4)
@@ -73,7 +81,8 @@ class ClusterBootstrap:
     is and makes the cost independent of the number of rows.
     """
 
-    def __init__(self, group_keys: Keys, seed: int) -> None:
+    def __init__(self, group_keys: Keys, seed: int, sample_weights: Floats | None = None) -> None:
+        self.sample_weights = sample_weights
         distinct, group = np.unique(mix(group_keys, seed), return_inverse=True)
         self.clusters = min(len(distinct), _MOST_CLUSTERS)
         self.groups = len(distinct)
@@ -82,10 +91,29 @@ class ClusterBootstrap:
 
     def sums(self, values: NDArray[Any]) -> Floats:
         """The sum of a value per row: first as observed, then in each draw."""
+        if self.sample_weights is not None:
+            values = values * self.sample_weights
         return np.asarray(self.weights @ np.bincount(self.cluster, values, self.clusters))
 
+    def means(self, values: Floats) -> Floats:
+        return self.sums(values) / self.sums(np.ones(len(values)))
+
+    def medians(self, values: Floats) -> Floats:
+        """The median of a value per row: first as observed, then in each draw."""
+        order = np.argsort(values, kind="stable")
+        # A draw's median lies near the observed one, so the rows far below it are only counted.
+        reach = int(6 * len(values) / self.clusters**0.5) + 1
+        first = max(len(values) // 2 - reach, 0)
+        near = order[first : len(values) // 2 + reach : -(-2 * reach // _MOST_MEDIAN_STEPS)]
+        steps = np.searchsorted(values[near], values).clip(max=len(near) - 1)
+        counts = np.bincount(self.cluster * len(near) + steps, None, self.clusters * len(near))
+        below = self.weights @ counts.reshape(self.clusters, -1).cumsum(axis=1).astype(float)
+        draws: Floats = values[near][(below >= below[:, -1:] / 2).argmax(axis=1)]
+        draws[0] = np.median(values)
+        return draws
+
     def share(self, draws: Floats, trials: float) -> Estimate:
-        """A share of `trials` rows. A bootstrap of a few perfect rows shows no doubt at all, so
+        """A share of `trials` rows. A bootstrap of a few perfect rows has no variance at all, so
         Wilson's interval is the floor."""
         found = estimate(draws)
         if found.low == found.high:
@@ -99,7 +127,7 @@ class ClusterBootstrap:
         """Each metric: first as observed, then in each draw."""
         offset = self.cluster * classes
         claimed = np.where(predicted >= 0, offset + predicted, -1)
-        counts = tally(offset + truth, claimed, self.clusters * classes)
+        counts = tally(offset + truth, claimed, self.clusters * classes, self.sample_weights)
         by_cluster = counts.reshape(3, self.clusters, classes).swapaxes(0, 1)
         drawn = self.weights @ by_cluster.reshape(self.clusters, -1).astype(float)
         return metrics_from_tally(drawn.reshape(-1, 3, classes))
@@ -110,17 +138,26 @@ def estimate(observed_then_draws: Floats) -> Estimate:
 
 
 @dataclass(frozen=True)
-class ClassScores:
-    """How well predicted classes match the true ones."""
+class Scores:
+    """A model's metrics. All but `overall` are empty unless it predicts classes.
 
-    labels: list[str]
-    rows: Ints
-    confusion: Ints
-    overall: dict[str, Estimate]
-    by_class: dict[str, list[Estimate]]
-    """Precision, recall and F1."""
+    Attributes:
+        overall: Each metric, such as "accuracy" or "rmse", as an `Estimate`.
+        labels: The classes.
+        rows: The number of rows in each class.
+        confusion: Counts with a row per true class and a column per predicted class.
+        by_class: For "precision", "recall" and "f1", an `Estimate` for each class.
+    """
+
+    overall: dict[str, Estimate] = field(default_factory=dict)
+    labels: list[str] = field(default_factory=list)
+    rows: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
+    confusion: Ints = field(default_factory=lambda: np.zeros((0, 0), np.int64))
+    by_class: dict[str, list[Estimate]] = field(default_factory=dict)
 
     def to_frame(self) -> pl.DataFrame:
+        if not self.labels:
+            return estimate_frame(self.overall)
         columns: dict[str, Any] = {"label": self.labels, "rows": self.rows}
         for name, estimates in self.by_class.items():
             columns[name] = [item.value for item in estimates]
@@ -133,16 +170,26 @@ class ClassScores:
         return pl.DataFrame({"label": self.labels, "rows": self.rows, **shown})
 
     def to_dict(self) -> dict[str, Any]:
-        return {
-            **with_intervals(self.overall),
-            "classes": self.to_frame().to_dicts(),
-            "confusion": self.confusion.tolist(),
-        }
+        found = with_intervals(self.overall)
+        if self.labels:
+            found |= {"classes": self.to_frame().to_dicts(), "confusion": self.confusion.tolist()}
+        return found
+
+    @classmethod
+    def restore(cls, saved: dict[str, Any]) -> Self:
+        classes = len(saved["labels"])
+        return cls(
+            {name: Estimate.restore(found) for name, found in saved["overall"].items()},
+            list(map(str, saved["labels"])),
+            np.array(saved["rows"], np.int64).reshape(classes),
+            np.array(saved["confusion"], np.int64).reshape(classes, classes),
+            {name: list(map(Estimate.restore, row)) for name, row in saved["by_class"].items()},
+        )
 
 
 def score_classes(
     truth: Integers, predicted: Integers, labels: list[str], resampler: ClusterBootstrap
-) -> ClassScores:
+) -> Scores:
     classes = len(labels)
     drawn = resampler.class_metrics(truth, predicted, classes)
     correct, true, claimed = tally(truth, predicted, classes)
@@ -150,11 +197,11 @@ def score_classes(
     for name in ("precision", "recall", "f1"):
         drawn[name][1:][(drawn["rows"][1:] == 0) & (true > 0)] = np.nan
     trials = {"precision": claimed, "recall": true, "f1": true + claimed - correct}
-    return ClassScores(
+    return Scores(
+        {name: resampler.share(drawn[name], len(truth)) for name in CLASS_METRICS},
         labels,
         true,
         confusion_matrix(truth, predicted, classes),
-        {name: resampler.share(drawn[name], len(truth)) for name in CLASS_METRICS},
         {
             name: [resampler.share(drawn[name][:, label], sizes[label]) for label in range(classes)]
             for name, sizes in trials.items()
@@ -166,19 +213,24 @@ def regression_draws(
     truth: Floats, predicted: Floats, resampler: ClusterBootstrap
 ) -> dict[str, Floats]:
     """RMSE, mean absolute error and Pearson's r: first as observed, then in each draw."""
-    rows = resampler.sums(np.ones(len(truth)))
     x, y, error = truth - truth.mean(), predicted - predicted.mean(), predicted - truth
     mean_x, mean_y, xx, yy, xy, squared, absolute = (
-        resampler.sums(values) / rows
-        for values in (x, y, x * x, y * y, x * y, error**2, abs(error))
+        resampler.means(values) for values in (x, y, x * x, y * y, x * y, error**2, abs(error))
     )
     with np.errstate(invalid="ignore", divide="ignore"):
         correlation = (xy - mean_x * mean_y) / np.sqrt((xx - mean_x**2) * (yy - mean_y**2))
     return {"rmse": np.sqrt(squared), "mae": absolute, "correlation": correlation}
 
 
-def score_numbers(
-    truth: Floats, predicted: Floats, resampler: ClusterBootstrap
-) -> dict[str, Estimate]:
+def score_numbers(truth: Floats, predicted: Floats, resampler: ClusterBootstrap) -> Scores:
     drawn = regression_draws(truth, predicted, resampler)
-    return {name: estimate(draws) for name, draws in drawn.items()}
+    return Scores({name: estimate(draws) for name, draws in drawn.items()})
+
+
+def r_squared(truth: Floats, predicted: Floats, weights: Floats | None = None) -> float:
+    """The share of the variance that is explained; 1 or 0 for a constant, as in scikit-learn."""
+    residual, total = (
+        np.average((truth - guess) ** 2, weights=weights)
+        for guess in (predicted, np.average(truth, weights=weights))
+    )
+    return float(1 - residual / total) if total else float(residual == 0)

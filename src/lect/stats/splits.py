@@ -69,7 +69,7 @@ def make_plan(
     """
     check_choice("validation", validation, VALIDATIONS[1:])
     if not 1 <= repeats <= 100 or folds > 100:
-        raise LectError("Use at most 100 folds, and from 1 to 100 repeats; or --validation loo.")
+        raise LectError("Use at most 100 folds, and from 1 to 100 repeats; or <<validation=loo>>.")
     trials = []
     for repeat in range(1 if validation == "loo" else repeats):
         fold = assign_folds(groups, folds, seed + repeat, strata)
@@ -107,7 +107,9 @@ def make_time_plan(groups: Keys, times: NDArray[np.floating], folds: int) -> Val
     steps = [Split(period < at, (period == at) & fresh) for at in range(1, period.max() + 1)]
     steps = [step for step in steps if step.test.any()]
     if not steps:
-        raise LectError("Every later row repeats an earlier text or group. Drop --time or --group.")
+        raise LectError(
+            "Every later row repeats an earlier text or group. Drop <<time>> or <<group>>."
+        )
     first = min(1, len(steps) - 1)
     trials = [NestedSplit(step.train, step.test, steps[:at]) for at, step in enumerate(steps)][
         first:
@@ -133,6 +135,6 @@ def _each_group(groups: Keys) -> list[Bools]:
     if len(distinct) > MOST_LEAVE_ONE_OUT_GROUPS:
         raise LectError(
             f"Leave-one-out refits the model for each of {len(distinct):,} rows or groups; the "
-            f"limit is {MOST_LEAVE_ONE_OUT_GROUPS:,}. Use --folds 10, which scores much the same."
+            f"limit is {MOST_LEAVE_ONE_OUT_GROUPS:,}. Use <<folds=10>>, which scores much the same."
         )
     return [groups == group for group in distinct]

@@ -1,11 +1,11 @@
-"""Nearest neighbours on mixed tables: filling gaps, regression and classification."""
+"""Nearest neighbours on mixed tables: imputation, regression and classification."""
 
+from lect.tabular.explanation import CellExplanation
 from lect.tabular.imputation import Imputation
 from lect.tabular.imputer import NeighborsImputer
 from lect.tabular.multiple_imputation.rubin import pool_estimates
-from lect.tabular.results import CellExplanation
 from lect.tabular.schema.columns import Column
-from lect.tabular.supervised import NeighborsClassifier, NeighborsRegressor, train
+from lect.tabular.supervised import NeighborsClassifier, NeighborsRegressor, train_table_model
 
 __all__ = [
     "CellExplanation",
@@ -15,5 +15,5 @@ __all__ = [
     "NeighborsImputer",
     "NeighborsRegressor",
     "pool_estimates",
-    "train",
+    "train_table_model",
 ]

@@ -12,8 +12,8 @@ from lect.core.errors import LectError
 from lect.core.estimator import DEFAULT_SEED
 from lect.core.results import Facts
 from lect.io import Table
-from lect.io.storage.model import Model
 from lect.io.storage.modelfile import ModelFile
+from lect.models.base import Model
 from lect.tabular import storage
 from lect.tabular.fitted import FittedTable
 from lect.tabular.schema.columns import Column
@@ -38,12 +38,16 @@ class TableModel(Model):
         types: By column, 'number', 'category', 'boolean', 'date', 'date-dmy' or 'date-mdy', or
             a list of its categories in order. Other columns' types are inferred.
         ignore: Columns to leave out.
-        missing: Codes that mean a gap, such as -99: a list, or lists by column.
-        keep: Values such as 'NA' or 999 that are real here, not gaps.
+        missing: Codes that mean missing, such as -99: a list, or lists by column.
+        keep: Values such as 'NA' or 999 that are real here, not missing values.
         lat: The column of latitudes, if it isn't called that or lat.
         lon: The column of longitudes, if it isn't called that, lon, lng or long.
         max_donors: Search a random sample of this many rows, for very large tables.
         seed: The seed of every random choice.
+
+    Example::
+
+        lect.NeighborsRegressor().fit("survey.csv", "income").predict("new.csv")
     """
 
     fitted_: FittedTable
@@ -79,6 +83,7 @@ class TableModel(Model):
 
     def _adopt(self, fitted: FittedTable) -> None:
         self.fitted_, self.n_features_in_ = fitted, len(fitted.schema.inputs)
+        self._evaluation = None
         vars(self).pop("feature_names_in_", None)
         if fitted.schema.named:
             self.feature_names_in_ = np.array(fitted.schema.inputs, object)
@@ -94,9 +99,13 @@ class TableModel(Model):
         `range`, in the training table's order."""
         return [self._schema.columns[at] for at in self._schema.shown]
 
+    @property
+    def _names(self) -> list[str]:
+        return [column.name for column in self.columns_]
+
     def _read(self, data: Any) -> tuple[InputTable, dict[int, str], Floats]:
         """Another table, its name for each of the model's columns, and its values."""
-        given = InputTable.of(data, tuple(column.name for column in self.columns_))
+        given = InputTable.of(data, tuple(self._names))
         names = self._schema.match(given, type(self).__name__)
         return given, names, self._schema.encode(given.table, names)
 
@@ -115,7 +124,7 @@ class TableModel(Model):
         facts: dict[str, Any] = {"kind": self.kind}
         if (target := self._schema.target) is not None:
             facts["target"] = self._schema.columns[target].name
-            facts["k"] = self.fitted_.learner.rules[target].k
+            facts["k"] = self.fitted_.knn.rules[target].k
         method, rows = self.fitted_.method, len(self.fitted_.table)
         facts |= {"metric": method.metric, "radius": method.radius, "weights": method.weighting}
         facts["training_rows"] = rows

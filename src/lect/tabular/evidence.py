@@ -11,6 +11,7 @@ from lect.io.columns.cells import as_text
 from lect.io.table import unique_names
 from lect.neighbors.mixed import PLACE_REST
 from lect.runtime.parallel import imap_threads, spans
+from lect.tabular.explanation import CellExplanation
 from lect.tabular.fitted import FittedTable
 from lect.tabular.knn.donors import DonorPool, NearestDonors
 from lect.tabular.knn.masking import MaskedRows
@@ -22,7 +23,6 @@ from lect.tabular.knn.predictions import (
     block_size,
     summarise,
 )
-from lect.tabular.results import CellExplanation
 
 REMARKS = {
     FALLBACK: "no donor has any of the same columns, so the mean or mode stands in",
@@ -41,11 +41,11 @@ def remarks(answers: KnnPredictions) -> pl.Series:
 def explain(fitted: FittedTable, values: Floats, at: int, donors: int) -> CellExplanation:
     """`values` is one row, and `at` the column to predict."""
     fitted.tune([at])
-    pool, rule = fitted.learner.base.pool(at), fitted.learner.rules[at]
+    pool, rule = fitted.knn.base.pool(at), fitted.knn.rules[at]
     column = fitted.schema.columns[at]
-    heard = pool.hear(pool.ask(values), rule, rule.k)
-    weights = heard.found.weights(rule.k, pool.method.weighting)
-    answers, said = answer(pool, rule, heard, weights), summarise(pool, heard, weights)[0]
+    near = pool.search(pool.ask(values), rule, rule.k)
+    weights = near.found.weights(rule.k, pool.method.weighting)
+    answers, said = answer(pool, rule, near, weights), summarise(pool, near, weights)[0]
     predicted = column.plain(fitted.points(at, answers.values))[0]
     interval, chances, corrections = None, {}, {}
     if column.categorical:
@@ -58,9 +58,9 @@ def explain(fitted: FittedTable, values: Floats, at: int, donors: int) -> CellEx
             low, high = column.plain(np.concatenate(fitted.interval(at, answers, 0.9)))
             interval = low, high
         if rule.blend[0] and len(weights):
-            amounts = rule.blend[0] * _trend_differences(pool, heard, weights)
+            amounts = rule.blend[0] * _trend_differences(pool, near, weights)
             corrections = _by_name(fitted, amounts)
-    shares = _shares(pool, heard.queries.weights)
+    shares = _shares(pool, near.queries.weights)
     return CellExplanation(
         column.name,
         predicted,
@@ -70,7 +70,7 @@ def explain(fitted: FittedTable, values: Floats, at: int, donors: int) -> CellEx
         _REMARKS[-1 if answers.tied[0] else answers.sources[0]],
         _by_name(fitted, shares),
         corrections,
-        _donor_rows(fitted, at, heard, weights, shares, max(donors, 0)),
+        _donor_rows(fitted, at, near, weights, shares, max(donors, 0)),
         len(weights),
     )
 
@@ -91,34 +91,34 @@ def _shares(pool: DonorPool, weights: Floats) -> Floats:
     return shares[: pool.table.width]
 
 
-def _trend_differences(pool: DonorPool, heard: NearestDonors, weights: Floats) -> Floats:
+def _trend_differences(pool: DonorPool, near: NearestDonors, weights: Floats) -> Floats:
     """By column, how far its effect on one query is above its effect on the donors."""
-    assert pool.trend is not None and heard.asked.slopes is not None
-    effects = np.append(heard.asked.slopes.effects[0, :, 0], 0)
+    assert pool.trend is not None and near.asked.slopes is not None
+    effects = np.append(near.asked.slopes.effects[0, :, 0], 0)
 
     def effect(levels: Ints32, parts: Floats) -> Floats:
         return np.where(levels < 0, 0, effects[levels] * (1 - parts) + effects[levels + 1] * parts)
 
-    rows, (levels, parts) = heard.found.rows, pool.located
-    own = effect(*pool.locate(heard.asked.values))[0]
+    rows, (levels, parts) = near.found.rows, pool.located
+    own = effect(*pool.locate(near.asked.values))[0]
     return np.asarray((own - weights @ effect(levels[rows], parts[rows])) * pool.unit)
 
 
 def _donor_rows(
-    fitted: FittedTable, at: int, heard: NearestDonors, weights: Floats, shares: Floats, most: int
+    fitted: FittedTable, at: int, near: NearestDonors, weights: Floats, shares: Floats, most: int
 ) -> pl.DataFrame:
     shown = [at, *sorted((c for c in fitted.schema.shown if c != at), key=lambda c: -shares[c])]
-    rows, columns = heard.found.rows[:most], fitted.schema.columns
+    rows, columns = near.found.rows[:most], fitted.schema.columns
     names = unique_names([*(columns[c].name for c in shown), "row", "weight", "distance"])
     cells = [columns[c].plain(fitted.table.values[rows, c]) for c in shown]
-    ours = [fitted.source_rows[rows] + 1, weights[:most], heard.found.distances[:most]]
+    ours = [fitted.source_rows[rows] + 1, weights[:most], near.found.distances[:most]]
     listing = zip([*names[-3:], *names[:-3]], [*ours, *cells], strict=True)
     return pl.DataFrame(dict(listing), strict=False)
 
 
 def column_shares(fitted: FittedTable, at: int) -> tuple[dict[str, float], dict[str, float]]:
     """Each column's usual share in the distance, and in the correction's trend."""
-    pool, rule = fitted.learner.base.pool(at), fitted.learner.rules[at]
+    pool, rule = fitted.knn.base.pool(at), fitted.knn.rules[at]
     trials = MaskedRows(pool, pool.having[:256])
     asked, _ = trials.ask(np.arange(len(trials)))
     trend = np.zeros(pool.table.width)
@@ -131,8 +131,8 @@ def column_shares(fitted: FittedTable, at: int) -> tuple[dict[str, float], dict[
 def list_donors(
     fitted: FittedTable, values: Floats, gaps: Mapping[int, Ints], most: int | None
 ) -> pl.DataFrame:
-    """A row for each donor of each gap. `gaps` gives, by column, the rows of `values`."""
-    base, rules = fitted.learner.base, fitted.learner.rules
+    """A row for each donor of each missing value. `gaps` gives, by column, the rows of `values`."""
+    base, rules = fitted.knn.base, fitted.knn.rules
     blocks = [
         (at, rows[slice(*span)])
         for at, rows in gaps.items()
@@ -142,7 +142,7 @@ def list_donors(
     def listing(block: tuple[int, Ints]) -> pl.DataFrame:
         at, rows = block
         pool, rule, column = base.pool(at), rules[at], fitted.schema.columns[at]
-        found = pool.hear(pool.ask(values[rows]), rule, rule.k).found
+        found = pool.search(pool.ask(values[rows]), rule, rule.k).found
         frame = pl.DataFrame({"row": rows[found.queries] + 1}).with_columns(
             column=pl.lit(column.name),
             donor_row=fitted.source_rows[found.rows] + 1,

@@ -7,15 +7,16 @@ from typing import Any, Self
 import numpy as np
 import polars as pl
 
-from lect.core.arrays import Floats, Ints
+from lect.core.arrays import Floats, Ints, Keys
 from lect.core.errors import LectError, quoted
-from lect.core.hashing import shuffled
+from lect.core.hashing import distinct_keys, mix, shuffled
 from lect.core.messages import note
 from lect.core.results import format_cell
-from lect.tabular.knn.model import KnnModel
+from lect.stats.folds import group_keys
+from lect.tabular.evaluation import ColumnScores
+from lect.tabular.knn.model import HeldOutCells, KnnModel
 from lect.tabular.knn.predictions import KnnPredictions
 from lect.tabular.knn.settings import KnnSettings
-from lect.tabular.results import ColumnScores
 from lect.tabular.schema.encoding import EncodedTable, row_keys
 from lect.tabular.schema.inputs import InputTable
 from lect.tabular.schema.schema import Schema, in_content_order, learn_schema
@@ -24,7 +25,7 @@ from lect.tabular.schema.schema import Schema, in_content_order, learn_schema
 @dataclass(frozen=True, eq=False)
 class FittedTable:
     schema: Schema
-    learner: KnnModel
+    knn: KnnModel
     source_rows: Ints
     """Where each row of the learner's table stood in the training table."""
 
@@ -35,8 +36,17 @@ class FittedTable:
         settings: Mapping[str, Any],
         target: pl.Series | None = None,
         classes: bool = False,
+        groups: Any = None,
     ) -> Self:
+        """`groups` is a column's name, or a value for each row."""
         method, rows = KnnSettings.of(settings), np.arange(len(given.table))
+        if isinstance(groups, str):
+            groups = given.table.column(groups)
+            if target is not None and groups.name == target.name:
+                raise LectError("The target can't also be the group. Name another column.")
+            settings = {**settings, "group": groups.name}
+        if groups is not None and len(groups) != len(rows):
+            raise LectError(f"There are {len(rows):,} rows but {len(groups):,} groups.")
         schema, values = learn_schema(given, settings, target, classes)
         if target is not None and (blank := np.isnan(values[:, schema.target])).any():
             name = quoted(target.name)
@@ -47,26 +57,31 @@ class FittedTable:
             rows = rows[~blank]
         schema, values = in_content_order(schema, values)
         order = shuffled(row_keys(values), method.seed)
-        table = schema.coded(np.ascontiguousarray(values).take(order, axis=0))
+        keys = None
+        if groups is not None:
+            keys = _whole_groups(group_keys(groups)[rows], row_keys(values), method.seed)
+            order = order[np.argsort(keys[order], kind="stable")]
+            keys = keys[order]
+        table = replace(schema.coded(np.ascontiguousarray(values).take(order, axis=0)), groups=keys)
         return cls(schema, KnnModel(table, method, one_column=target is not None), rows[order])
 
     @property
     def table(self) -> EncodedTable:
-        return self.learner.base.table
+        return self.knn.base.table
 
     @property
     def method(self) -> KnnSettings:
-        return self.learner.base.method
+        return self.knn.base.method
 
     def tune(self, columns: list[int]) -> None:
-        for at in set(columns) - set(self.learner.rules) if self.method.k else ():
+        for at in set(columns) - set(self.knn.rules) if self.method.k else ():
             donors = len(self.table.having(at)[: self.method.max_donors])
             if (self.method.k or 0) > donors:
                 raise LectError(
                     f"k is {self.method.k:,}, but only {donors:,} of the rows can be donors for "
                     f"{quoted(self.schema.columns[at].name)}. Lower k."
                 )
-        self.learner.tune(columns)
+        self.knn.tune(columns)
 
     def points(self, at: int, estimates: Floats) -> Floats:
         """Estimates as they are given out: a filled cell is rounded, and a prediction is not."""
@@ -76,22 +91,39 @@ class FittedTable:
     def interval(self, at: int, answers: KnnPredictions, level: float) -> tuple[Floats, Floats]:
         if not 0 < level < 1:
             raise LectError(f"An interval's level lies between 0 and 1, such as 0.9, not {level}.")
-        check = self.learner.check([at])[at]
+        check = self.knn.check([at])[at]
         low, high = self.schema.columns[at].bounds(*check.interval(answers, level))
         point = self.points(at, answers.values)
         return np.minimum(low, point), np.maximum(high, point)
 
     def scores(self, columns: list[int]) -> list[ColumnScores]:
-        aside = self.learner.tuning_rows < len(self.table)
+        how = "cross-validated rows"
+        if self.table.groups is not None:
+            how += ", with each group held out whole"
+        elif self.knn.tuning_rows < len(self.table):
+            how = "rows held out from tuning"
         return [
             ColumnScores(
                 self.schema.columns[at],
                 replace(check, predicted=self.points(at, check.predicted)),
                 self.method.seed,
-                "rows set aside from tuning" if aside else "cross-validated rows",
+                how,
             )
-            for at, check in self.learner.check(columns).items()
+            for at, check in self.knn.check(columns).items()
         ]
+
+    def test(self, values: Floats) -> list[ColumnScores]:
+        """Each column's scores on the observed cells of another table."""
+        self.tune(self.schema.shown)
+        other, rows = self.schema.coded(values), np.arange(len(values))
+        scored = []
+        for at, found in self.knn.score(other, rows, self.schema.shown, False).items():
+            cells = HeldOutCells(*found[:, ~np.isnan(found[1])])
+            cells = replace(cells, predicted=self.points(at, cells.predicted))
+            scored.append(
+                ColumnScores(self.schema.columns[at], cells, self.method.seed, "test rows")
+            )
+        return scored
 
     def column_table(self) -> pl.DataFrame:
         """How each column was read."""
@@ -104,9 +136,20 @@ class FittedTable:
                 joint = " < " if column.kind == "ordered" else ", "
                 more = len(column.categories) - 3
                 values = joint.join(name[:20] for name in column.categories[:3])
-                values += f" and {more:,} more" * (more > 0)
-            gaps = len(self.table) - len(self.table.having(at))
-            rows.append((column.name, column.kind, values, gaps))
+                if more > 0:
+                    values += f" and {more:,} more"
+            missing = len(self.table) - len(self.table.having(at))
+            rows.append((column.name, column.kind, values, missing))
         rows += [(name, f"left out: {why}", "", None) for name, why in self.schema.left_out.items()]
         types = {"column": str, "type": str, "values": str, "gaps": int}
         return pl.DataFrame(rows, types, orient="row")
+
+
+def _whole_groups(groups: Keys, rows: Keys, seed: int) -> Keys:
+    """A key for each row's group, from its rows' content and not its name. A blank is its own."""
+    group = np.unique(np.where(groups, groups, distinct_keys(rows)), return_inverse=True)[1]
+    if not group.any():
+        raise LectError("All rows are in one group, so none can be held out. Leave out <<group>>.")
+    content = np.zeros(group.max() + 1, np.uint64)
+    np.add.at(content, group, mix(rows))
+    return mix(distinct_keys(content), seed)[group]

@@ -1,26 +1,28 @@
 """A filled table, with the quality of its fills and the evidence for them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from lect.core.arrays import Floats, Ints
-from lect.core.errors import LectError, counted, listed
+from lect.core.errors import LectError, counted
+from lect.core.frames import by_row_of, is_pandas
 from lect.core.hashing import distinct_keys
 from lect.core.messages import muted, note
 from lect.core.results import Result
 from lect.io.columns.dates import as_counts
 from lect.io.table import unique_names
+from lect.tabular.evaluation import ColumnScores, evaluate_columns, readable
 from lect.tabular.evidence import REMARKS, list_donors
 from lect.tabular.fitted import FittedTable
 from lect.tabular.knn.predictions import KnnPredictions
-from lect.tabular.results import ColumnScores, readable
 from lect.tabular.schema.encoding import row_keys
-from lect.tabular.schema.inputs import InputTable, in_form_of
+from lect.tabular.schema.inputs import InputTable, as_array, in_form_of
 
 MOST_DRAWS = 1000
 _MARKS = ("filled", "fallback", "no donor")
@@ -28,7 +30,7 @@ _MARKS = ("filled", "fallback", "no donor")
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Imputation(Result):
-    """A filled table, how good its fills are, and on request the evidence for each."""
+    """A filled table, its cross-validated errors, and on request the evidence for each fill."""
 
     fitted: FittedTable
     given: InputTable
@@ -36,6 +38,9 @@ class Imputation(Result):
     values: Floats
     gaps: dict[int, Ints]
     answers: dict[int, KnnPredictions]
+    scores: list[ColumnScores] = field(default_factory=list)
+    """For each column with missing values, the error on observed cells hidden like them."""
+    pandas_input: Any = None
 
     @classmethod
     def of(
@@ -44,23 +49,42 @@ class Imputation(Result):
         gaps = {at: np.flatnonzero(np.isnan(values[:, at])) for at in fitted.schema.shown}
         gaps = {at: rows for at, rows in gaps.items() if len(rows)}
         fitted.tune(list(gaps))
-        answers = fitted.learner.predict(dict.fromkeys(gaps, values), picked=gaps)
+        answers = fitted.knn.predict(dict.fromkeys(gaps, values), picked=gaps)
         for source, remark in REMARKS.items():
             if count := sum(int((found.sources == source).sum()) for found in answers.values()):
-                note(f"For {count:,} of the gaps, {remark}. The mask shows which.")
+                note(f"For {count:,} of the missing values, {remark}. The mask shows which.")
         return cls(fitted, given, names, values, gaps, answers)
 
+    def scored(self, data: Any) -> Self:
+        """With the errors measured, and with frames to come in the library of `data`."""
+        scores = self.fitted.scores(list(self.gaps))
+        return replace(self, scores=scores, pandas_input=data if is_pandas(data) else None)
+
+    @property
+    def _from_pandas(self) -> bool:  # type: ignore[override]
+        return self.pandas_input is not None
+
     @cached_property
-    def frame(self) -> pl.DataFrame:
-        """The table with its gaps filled, and every other cell as it was."""
+    def filled(self) -> pl.DataFrame:
         return self._with({at: found.values for at, found in self.answers.items()})
 
-    def in_form_of(self, data: Any) -> Any:
+    @property
+    def frame(self) -> Any:
+        """The table with its missing values filled, and every other cell as it was."""
+        return self._like_input(self.filled)
+
+    def _like_input(self, frame: pl.DataFrame) -> Any:
+        return self.in_form_of(self.pandas_input, frame) if self._from_pandas else frame
+
+    def in_form_of(self, data: Any, frame: pl.DataFrame | None = None) -> Any:
         filled = {
             self.names[at]: rows[~np.isnan(self.answers[at].values)]
             for at, rows in self.gaps.items()
         }
-        return in_form_of(data, self.given.named, self.frame, filled)
+        return in_form_of(data, self.given.named, self.filled if frame is None else frame, filled)
+
+    def to_numpy(self) -> NDArray[Any]:
+        return as_array(self.filled)
 
     def _cells(self, at: int, values: Floats) -> pl.Series:
         """Floats without NaN in the type and spelling of their column in the table."""
@@ -96,37 +120,100 @@ class Imputation(Result):
             for at, values in estimates.items()
         )
 
-    def mask(self) -> pl.DataFrame:
-        """For each cell, null if it was left alone, else 'filled', 'fallback' or 'no donor'."""
-        marks = {name: np.full(len(self.values), len(_MARKS)) for name in self.frame.columns}
+    def mask(self) -> Any:
+        """Mark the cells that were filled.
+
+        Returns:
+            A frame with null for a cell left alone, else 'filled', 'fallback' or 'no donor'.
+
+        Example::
+
+            result.mask()["age"]
+        """
+        marks = {name: np.full(len(self.values), len(_MARKS)) for name in self.filled.columns}
         for at, rows in self.gaps.items():
             marks[self.names[at]][rows] = self.answers[at].sources
         names = pl.Series([*_MARKS, None])
-        return pl.DataFrame({name: names.gather(codes) for name, codes in marks.items()})
+        frame = pl.DataFrame({name: names.gather(codes) for name, codes in marks.items()})
+        return by_row_of(self.pandas_input, frame)
 
-    def intervals(self, level: float = 0.9) -> pl.DataFrame:
-        """`<column>_low` and `<column>_high` for each filled number or date, row by row."""
+    def intervals(self, level: float = 0.9) -> Any:
+        """Give a conformal prediction interval for each filled number or date.
+
+        Args:
+            level: The share of true values that the intervals should cover.
+
+        Returns:
+            A frame with `<column>_low` and `<column>_high`, row by row.
+
+        Example::
+
+            result.intervals(0.8)["age_low"]
+        """
         numeric = [at for at in self.gaps if not self.fitted.schema.columns[at].categorical]
-        self.fitted.learner.check(numeric)
-        return pl.DataFrame(
+        frame = pl.DataFrame(
             self._scattered(at, bound, None).alias(f"{self.names[at]}_{side}")
             for at in numeric
             for side, bound in zip(
                 ("low", "high"), self.fitted.interval(at, self.answers[at], level), strict=True
             )
         )
+        return by_row_of(self.pandas_input, frame)
 
-    def donors(self, most: int | None = None) -> pl.DataFrame:
-        """Each filled cell's donors, or its `most` nearest. Rows count from 1."""
-        return list_donors(self.fitted, self.values, self.gaps, most)
+    def donors(self, most: int | None = None) -> Any:
+        """List each filled cell's donors.
 
-    def draws(self, count: int) -> list[pl.DataFrame]:
-        """Tables for multiple imputation: each gap drawn at random, from a bootstrap of donors."""
+        Args:
+            most: How many of the nearest to list for a cell; by default all.
+
+        Returns:
+            A frame with a row per cell and donor. Row numbers count from 1.
+
+        Example::
+
+            result.donors(3)
+        """
+        return self._as_given(list_donors(self.fitted, self.values, self.gaps, most))
+
+    def draws(self, count: int) -> list[Any]:
+        """Make tables for multiple imputation, each drawn from a bootstrap sample of donors.
+
+        Args:
+            count: How many tables.
+
+        Returns:
+            A list of filled frames. Analyse each, and combine with `pool_estimates`.
+
+        Example::
+
+            means = [table["age"].mean() for table in result.draws(20)]
+        """
+        return list(map(self._like_input, self._draws(count)))
+
+    def stacked_draws(self, count: int) -> Any:
+        """Do as `draws`, in one table.
+
+        Args:
+            count: How many imputations.
+
+        Returns:
+            The tables one below another, with a column `draw` that counts from 1.
+
+        Example::
+
+            lect.write_table(result.stacked_draws(20), "draws.csv")
+        """
+        name = unique_names([*self.filled.columns, "draw"])[-1]
+        numbered = enumerate(self._draws(count), 1)
+        stacked = [draw.with_columns(pl.lit(number).alias(name)) for number, draw in numbered]
+        return self._as_given(pl.concat(stacked, how="vertical_relaxed"))
+
+    def _draws(self, count: int) -> list[pl.DataFrame]:
         if not 1 <= count <= MOST_DRAWS:
             raise LectError(f"Ask for 1 to {MOST_DRAWS:,} draws, not {count}.")
         rows = np.flatnonzero(np.isnan(self.values).any(axis=1))
         keys = distinct_keys(row_keys(self.values[rows]))
-        copies = self.fitted.learner.draws(self.values[rows], keys, sorted(self.gaps), count)
+        copies = self.fitted.knn.draws(self.values[rows], keys, sorted(self.gaps), count)
         return [
             self._with(
                 {at: copy[np.searchsorted(rows, gaps), at] for at, gaps in self.gaps.items()}
@@ -134,25 +221,13 @@ class Imputation(Result):
             for copy in copies
         ]
 
-    def stacked_draws(self, count: int) -> pl.DataFrame:
-        """The draws one below another, with a column `draw` that counts from 1."""
-        name = unique_names([*self.frame.columns, "draw"])[-1]
-        numbered = enumerate(self.draws(count), 1)
-        stacked = [draw.with_columns(pl.lit(number).alias(name)) for number, draw in numbered]
-        return pl.concat(stacked, how="vertical_relaxed")
-
-    @cached_property
-    def scores(self) -> list[ColumnScores]:
-        """For each column with gaps, the error on observed cells that were hidden like them."""
-        return self.fitted.scores(list(self.gaps))
-
     @property
     def filled_cells(self) -> int:
         return sum(int((~np.isnan(found.values)).sum()) for found in self.answers.values())
 
-    def to_frame(self) -> pl.DataFrame:
+    def main_table(self) -> pl.DataFrame:
         """The quality of the fills. An error is an RMSE, or the share of wrong categories."""
-        schema, rules = self.fitted.schema, self.fitted.learner.rules
+        schema, rules = self.fitted.schema, self.fitted.knn.rules
         scored, rows = dict(zip(self.gaps, self.scores, strict=True)), []
         for at in schema.shown:
             row: dict[str, Any] = {"column": self.names[at], "type": schema.columns[at].kind}
@@ -168,31 +243,22 @@ class Imputation(Result):
         return pl.DataFrame(rows, {"column": str, "type": str, **counts, **figures}).fill_nan(None)
 
     def to_dict(self) -> dict[str, Any]:
-        columns = self.to_frame().to_dicts()
+        columns = self.main_table().to_dicts()
         return {"rows": len(self.values), "filled": self.filled_cells, "columns": columns}
 
     def summary(self) -> list[str]:
         if not self.gaps:
-            return [f"There are no gaps to fill in {counted(len(self.values), 'row')}."]
-        lines = [
+            return [f"There are no missing values to fill in {counted(len(self.values), 'row')}."]
+        return [
             f"Filled {counted(self.filled_cells, 'cell')} in {len(self.gaps):,} of "
-            f"{counted(self.frame.width, 'column')} and {counted(len(self.values), 'row')}.",
-            "Errors are measured on observed cells, hidden as the real gaps are: the RMSE of "
-            "numbers, and the share of wrong categories. The baseline fills in the mean or mode.",
+            f"{counted(self.filled.width, 'column')} and {counted(len(self.values), 'row')}.",
+            *evaluate_columns(self.scores).summary(),
         ]
-        weak = [
-            s.column.name
-            for s in self.scores
-            if s.rows and s.error.value > 0.97 * s.baseline_error > 0
-        ]
-        if weak:
-            lines.append(f"The fills are little or no better than the baseline in {listed(weak)}.")
-        return lines
 
     def tables(self) -> dict[str, pl.DataFrame]:
         errors = {
             self.names[at]: readable(s.error) for at, s in zip(self.gaps, self.scores, strict=True)
         }
-        frame = self.to_frame()
+        frame = self.main_table()
         shown = pl.Series([errors.get(name) for name in frame["column"]], dtype=pl.String)
         return {"": frame.with_columns(error=shown).drop("low", "high")}

@@ -1,6 +1,6 @@
 """A fitted table model as metadata and arrays, and back with every index checked."""
 
-from dataclasses import asdict, astuple
+from dataclasses import asdict, astuple, replace
 from typing import Any
 
 import numpy as np
@@ -18,16 +18,18 @@ from lect.tabular.schema.schema import MOST_COLUMNS, Schema
 
 
 def pack(fitted: FittedTable) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-    schema, learner, source_rows = fitted.schema, fitted.learner, fitted.source_rows
-    base, trend = learner.base, learner.base.trend
+    schema, knn, source_rows = fitted.schema, fitted.knn, fitted.source_rows
+    base, trend = knn.base, knn.base.trend
     metadata = {"schema": asdict(schema), "method": asdict(base.method), "rules": {}}
     arrays: dict[str, NDArray[Any]] = {"values": base.table.values, "source_rows": source_rows}
-    for column, rule in learner.rules.items():
+    if base.table.groups is not None:
+        arrays["groups"] = base.table.groups
+    for column, rule in knn.rules.items():
         fields = asdict(rule)
-        arrays[f"emphasis.{column}"] = fields.pop("emphasis")
+        arrays[f"emphasis.{column}"] = fields.pop("log_weights")
         metadata["rules"][str(column)] = fields
-    for column, check in learner.checks.items():
-        arrays[f"check.{column}"] = np.array(astuple(check))
+    for column, check in knn.checks.items():
+        arrays[f"check.{column}"] = np.array([row for row in astuple(check) if row is not None])
     if trend is not None:
         metadata["trend"] = {"rows": trend.rows}
         arrays |= {"trend.starts": trend.basis.starts, "trend.knots": trend.basis.knots}
@@ -39,22 +41,24 @@ def unpack(stored: ModelFile, supervised: bool) -> FittedTable:
     schema = _schema(stored)
     stored.require((schema.target is not None) == supervised, "its target is wrong")
     table = schema.coded(stored.array("values", np.float64, (None, len(schema.columns))))
+    if "groups" in stored.arrays:
+        table = replace(table, groups=stored.array("groups", np.uint64, (len(table),)))
     known = ~np.isnan(table.values)
     stored.require(known.any(axis=0).all() and not np.isinf(table.values).any(), "a column is bad")
     for column in np.flatnonzero(table.levels).tolist():
         valid = np.isin(table.seen(column), np.arange(table.levels[column])).all()
         stored.require(valid, "a category's code is out of range")
     trend = _trend(stored, table) if "trend" in stored.metadata else None
-    learner = KnnModel(table, KnnSettings(**stored.metadata["method"]), supervised, trend)
+    knn = KnnModel(table, KnnSettings(**stored.metadata["method"]), supervised, trend)
     for key, fields in stored.metadata["rules"].items():
         stored.require(int(key) in range(table.width), "a rule has no column")
-        learner.rules[int(key)] = _rule(stored, key, fields, learner)
+        knn.rules[int(key)] = _rule(stored, key, fields, knn)
     for column in range(table.width):
         if f"check.{column}" in stored.arrays:
-            learner.checks[column] = HeldOutCells(
-                *stored.array(f"check.{column}", np.float64, (4, None))
+            knn.checks[column] = HeldOutCells(
+                *stored.array(f"check.{column}", np.float64, (None, None))
             )
-    return FittedTable(schema, learner, stored.array("source_rows", np.int64, (len(table),)))
+    return FittedTable(schema, knn, stored.array("source_rows", np.int64, (len(table),)))
 
 
 def _tuples(fields: dict[str, Any]) -> dict[str, Any]:
@@ -82,7 +86,9 @@ def _schema(stored: ModelFile) -> Schema:
     complete = sorted([*schema.shown, *targets]) == list(range(len(columns)))
     stored.require(complete and len(columns) <= MOST_COLUMNS + 1, "its columns don't add up")
     codes = [*schema.keep, *(code for codes in schema.missing.values() for code in codes)]
-    stored.require(all(isinstance(code, str) for code in codes), "a gap's code is not text")
+    stored.require(
+        all(isinstance(code, str) for code in codes), "a missing value's code is not text"
+    )
     return schema
 
 
@@ -98,17 +104,17 @@ def _trend(stored: ModelFile, table: EncodedTable) -> Trend:
     return Trend(Basis(starts, knots, table.nominal), means, covariance, rows)
 
 
-def _rule(stored: ModelFile, key: str, fields: dict[str, Any], learner: KnnModel) -> ColumnModel:
+def _rule(stored: ModelFile, key: str, fields: dict[str, Any], knn: KnnModel) -> ColumnModel:
     rule = ColumnModel(
-        emphasis=stored.array(f"emphasis.{key}", np.float64, (None, None)), **_tuples(fields)
+        log_weights=stored.array(f"emphasis.{key}", np.float64, (None, None)), **_tuples(fields)
     )
-    base = learner.base
+    base = knn.base
     shape = (1 + len(rule.cues), len(base.space.kinds) - 1)
     stored.require(
         (rule.k is None or (type(rule.k) is int and rule.k >= 1))
         and all(type(at) is int and 0 <= at < base.table.width for at in rule.cues + rule.local)
-        and (not rule.emphasis.size or rule.emphasis.shape == shape)
-        and np.isfinite([*rule.blend, rule.error, *rule.emphasis.ravel()]).all()
+        and (not rule.log_weights.size or rule.log_weights.shape == shape)
+        and np.isfinite([*rule.blend, rule.error, *rule.log_weights.ravel()]).all()
         and len(rule.blend) == 3
         and (not any(rule.blend) or (base.trend is not None and base.method.correct)),
         "a column's rule is wrong",

@@ -11,23 +11,27 @@ from numpy.typing import NDArray
 
 from lect.core.arrays import Floats
 from lect.core.errors import LectError, quoted
+from lect.core.frames import by_row_of
 from lect.core.messages import collect_notes, muted, note, progress
-from lect.core.results import format_cell
+from lect.core.results import follows_input, format_cell
 from lect.io import PathLike, ReadOptions, Table
 from lect.io.columns.cells import as_series
 from lect.io.storage.modelfile import ModelFile
-from lect.io.stream import extend_files
 from lect.io.table import unique_names
 from lect.io.tables.read import read_batches
 from lect.runtime.blas import single_blas
+from lect.stats.evaluation import Evaluation
 from lect.stats.intervals import wilson
+from lect.stats.metrics import r_squared
+from lect.stats.weights import sample_weights
 from lect.tabular.estimator import TableModel
+from lect.tabular.evaluation import ColumnScores
 from lect.tabular.evidence import REMARKS, column_shares, explain, remarks
+from lect.tabular.explanation import CellExplanation
 from lect.tabular.fitted import FittedTable
-from lect.tabular.knn.model import HeldOutCells
+from lect.tabular.knn.model import HeldOutCells, tuning_pool
 from lect.tabular.knn.predictions import FROM_DONORS, KnnPredictions
 from lect.tabular.knn.tuning import error_curve
-from lect.tabular.results import CellExplanation, ColumnScores, Training
 from lect.tabular.schema.columns import Column
 from lect.tabular.schema.inputs import InputTable
 from lect.tabular.schema.schema import find_column, kept_values, missing_codes, training_cells
@@ -35,12 +39,26 @@ from lect.tabular.schema.type_inference import MOST_CATEGORIES, guess_type
 
 
 class SupervisedTableModel(TableModel):
-    def fit(self, X: Any, y: Any) -> Self:
-        """Learn from a table or a file. `y` is the values to predict, or their column's name."""
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Learn to predict one column from the others.
+
+        Args:
+            X: A file, a frame or an array.
+            y: The values to predict, or the name of their column.
+            groups: The name of a column, such as a respondent's id, or a value for each row.
+                Each group is held out whole, in tuning and in cross-validation.
+
+        Returns:
+            The model, with its scores in `evaluation_`.
+
+        Example::
+
+            model = lect.NeighborsClassifier().fit("panel.csv", "vote", groups="person")
+        """
         with collect_notes():
-            given = InputTable.of(X, (y,) if isinstance(y, str) else ())
-            target = self._target(given, y)
-            fitted = FittedTable.read(given, self.get_params(), target, self.role == "classifier")
+            given = InputTable.of(X, tuple(name for name in (y, groups) if isinstance(name, str)))
+            target, classes = self._target(given, y), self.role == "classifier"
+            fitted = FittedTable.read(given, self.get_params(), target, classes, groups)
         fitted.tune([fitted.schema.position(target.name)])
         self._adopt(fitted)
         return self
@@ -84,52 +102,138 @@ class SupervisedTableModel(TableModel):
     @property
     def k_(self) -> int | None:
         """The number of donors in use."""
-        return self.fitted_.learner.rules[self._at].k
+        return self.fitted_.knn.rules[self._at].k
 
     def _answers(self, values: Floats, probabilities: bool = False) -> KnnPredictions:
-        answers = self.fitted_.learner.predict({self._at: values}, probabilities)[self._at]
+        answers = self.fitted_.knn.predict({self._at: values}, probabilities)[self._at]
         for source in np.unique(answers.sources[answers.sources != FROM_DONORS]).tolist():
             note(f"For some rows, {REMARKS[source]}.")
         return answers
 
     def explain(self, row: Any, donors: int = 10) -> CellExplanation:
-        """The prediction for one row, with its nearest donors.
+        """Show the evidence for one row's prediction.
 
-        `row` maps column names to values or typed text; a column left out is a gap.
+        Args:
+            row: Values or typed text by column name. A column that is left out is missing.
+            donors: How many of the nearest donors to list.
+
+        Returns:
+            The prediction, its interval or probabilities, and its donors.
+
+        Example::
+
+            print(model.explain({"bill_length_mm": 45, "island": "Dream"}))
         """
         values = self._read_row(row)
         return explain(self.fitted_, values, self._at, donors)
 
-    def evaluate(self) -> Training:
-        """The score on training rows that played no part in tuning, and what was learned."""
+    def evaluate(self) -> Evaluation:
+        """Cross-validate the model on its training rows. `evaluation_` keeps the result.
+
+        Returns:
+            The scores, the chosen settings, and each column's type and weight.
+
+        Example::
+
+            model.evaluate().scores.overall
+        """
         at, method = self._at, self.fitted_.method
-        rule, columns = self.fitted_.learner.rules[at], self.fitted_.column_table()
+        rule, columns = self.fitted_.knn.rules[at], self.fitted_.column_table()
         for name, shares in zip(("weight", "trend"), column_shares(self.fitted_, at), strict=True):
             if shares:
                 column = pl.Series(name, list(map(shares.get, columns["column"])), pl.Float64)
                 columns = columns.with_columns(column.round(3))
-        donors = len(self.fitted_.learner.base.pool(at).rows)
+        donors = len(self.fitted_.knn.base.pool(at).rows)
         reach = "all" if not rule.k else "the nearest" if rule.k == 1 else f"the {rule.k:,} nearest"
         within = "" if method.radius is None else f" within {format_cell(float(method.radius))}"
+        corrected = ", and allows for how they differ from the row" if any(rule.blend) else ""
         sentence = (
             f"Each prediction draws on {reach} of {donors:,} "
             f"rows{within}, by the {method.metric} distance, with {method.weighting} weights"
-            f"{', and allows for how they differ from the row' * any(rule.blend)}."
+            f"{corrected}."
         )
         facts = {"k": rule.k, "metric": method.metric, "corrected": any(rule.blend)}
-        return Training(self.fitted_.scores([at])[0], sentence, columns, facts)
+        scored = self.fitted_.scores([at])[0].evaluation()
+        return replace(
+            scored,
+            findings=[*scored.findings, sentence],
+            facts={**scored.facts, **facts, "columns": columns.to_dicts()},
+            breakdowns={**scored.breakdowns, "Columns": columns},
+            frame=columns,
+        )
+
+    def _evaluate(self) -> Evaluation:
+        return self.evaluate()
 
     def error_curve(self) -> pl.DataFrame:
-        """By k, the leave-one-out RMSE or error rate of the donors alone, and once corrected."""
+        """Measure how the error depends on k, by leave-one-out or on held-out groups.
+
+        Returns:
+            For each `k`, the RMSE or error rate of the `donors_alone`, and the model's `error`.
+
+        Example::
+
+            model.error_curve().sort("error")
+        """
         self._check_fitted()
-        learner = self.fitted_.learner
+        knn = self.fitted_.knn
         with progress("Trying each k"), single_blas():
-            trials = error_curve(learner.base.pool(self._at), learner.rules[self._at])
+            pool = tuning_pool(*knn.tuning_table(), self._at)
+            trials = error_curve(pool, knn.rules[self._at])
         rows = [(trial.k, trial.uncorrected, trial.wrong) for trial in trials]
         return pl.DataFrame(rows, ["k", "donors_alone", "error"], orient="row")
 
-    def test(self, data: Any, y: Any = None) -> ColumnScores:
-        """Score on other rows. The true values are `y`, or else the target's column in `data`."""
+    @follows_input
+    def test(self, data: Any, y: Any = None) -> Evaluation:
+        """Score the model on rows that it has not learned from.
+
+        Args:
+            data: A file, a frame or an array.
+            y: The true values, or their column's name, if `data` lacks the target's column.
+
+        Returns:
+            The scores, beside those of always answering with the mean or mode.
+
+        Example::
+
+            model.test("held_out.csv").scores.overall
+        """
+        truth, answers = self._beside_truth(data, y)
+        scored = ~np.isnan(truth) & ~np.isnan(answers.values)
+        if not scored.all():
+            note(f"Left out {(~scored).sum():,} rows with no true value or no prediction.")
+        baseline = np.full(len(truth), self.fitted_.table.baseline(self._at))
+        cells = np.array([truth, answers.values, baseline, answers.spreads])[:, scored]
+        coverage = None
+        if not self.target_.categorical and scored.any():
+            low, high = self.fitted_.interval(self._at, answers, 0.9)
+            coverage = wilson(int(((low <= truth) & (truth <= high)).sum()), int(scored.sum()))
+        found = ColumnScores(self.target_, HeldOutCells(*cells), self.seed, "test rows")
+        return found.evaluation(coverage)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Score in the way that scikit-learn's searches expect.
+
+        Args:
+            X: A file, a frame or an array.
+            y: The true values, if `X` lacks the target's column.
+            sample_weight: How much each row counts.
+
+        Returns:
+            The accuracy for categories, and R² for numbers.
+
+        Example::
+
+            model.score(held_out, held_out["species"])
+        """
+        truth, answers = self._beside_truth(X, y)
+        scored = ~np.isnan(truth) & ~np.isnan(answers.values)
+        weights = sample_weights(sample_weight, len(truth))[scored]
+        if self.target_.categorical:
+            return float(np.average((truth == answers.values)[scored], weights=weights))
+        return r_squared(truth[scored], answers.values[scored], weights)
+
+    def _beside_truth(self, data: Any, y: Any) -> tuple[Floats, KnnPredictions]:
         with collect_notes():
             given, _, values = self._read(data)
             cells = self._target(given, self.target_.name if y is None else y)
@@ -140,26 +244,49 @@ class SupervisedTableModel(TableModel):
                 raise LectError(
                     f"No row has a value in {quoted(cells.name)}. Test on rows that do."
                 )
-            answers = self._answers(values)
-        scored = ~np.isnan(truth) & ~np.isnan(answers.values)
-        if not scored.all():
-            note(f"Left out {(~scored).sum():,} rows with no true value or no prediction.")
-        baseline = np.full(len(truth), self.fitted_.table.baseline(self._at))
-        check = HeldOutCells(
-            *np.array([truth, answers.values, baseline, answers.spreads])[:, scored]
-        )
-        coverage = None
-        if not self.target_.categorical and scored.any():
-            low, high = self.fitted_.interval(self._at, answers, 0.9)
-            coverage = wilson(int(((low <= truth) & (truth <= high)).sum()), int(scored.sum()))
-        return ColumnScores(self.target_, check, self.seed, "test rows", coverage)
+            return truth, self._answers(values)
 
-    def predict_frame(self, X: Any, interval: float | None = None) -> pl.DataFrame:
-        """The columns that `lect table predict` adds.
+    def predict_frame(self, X: Any, interval: float | None = None) -> Any:
+        """Predict, as the columns that `lect table predict` adds.
 
-        They are `predicted`; `p_<label>` for classes; `low` and `high` for numbers, given an
-        `interval` such as 0.9; and `remark`, which flags ties, fallbacks and rows out of reach.
+        Args:
+            X: A file, a frame or an array.
+            interval: For numbers, the level of a prediction interval, such as 0.9.
+
+        Returns:
+            A frame with `predicted`; `p_<label>` for classes; `low` and `high` given an interval;
+            and `remark`, which flags ties, fallbacks and rows with no donor in the radius.
+
+        Example::
+
+            model.predict_frame("new.csv", interval=0.9)
         """
+        return by_row_of(X, self._predictions(X, interval))
+
+    def predict_table(
+        self, data: Any, interval: float | None = None, options: ReadOptions | None = None
+    ) -> Any:
+        """Predict for each row of a table.
+
+        Args:
+            data: A file or frame.
+            interval: For numbers, the level of a prediction interval, such as 0.9.
+            options: How to read a file.
+
+        Returns:
+            The rows as they came, with the columns of `predict_frame` after them.
+
+        Example::
+
+            model.predict_table("new.csv")
+        """
+        return self._predict_table(data, self._names, options, interval=interval)
+
+    def _new_columns(self, table: Table, **settings: Any) -> pl.DataFrame:
+        given = InputTable(table, self._schema.named)
+        return self._predictions(given, settings["interval"])
+
+    def _predictions(self, X: Any, interval: float | None) -> pl.DataFrame:
         with collect_notes():
             values = self._read(X)[2]
             answers = self._answers(values, probabilities=True)
@@ -185,10 +312,23 @@ class SupervisedTableModel(TableModel):
         interval: float | None = None,
         options: ReadOptions | None = None,
     ) -> int:
-        """Write files' rows with `predict_frame`'s columns, in flat memory, and count the rows."""
-        names = [column.name for column in self.columns_]
+        """Do as `predict_table` for files of any size, in constant memory.
+
+        Args:
+            sources: The files.
+            output: The table to write.
+            interval: For numbers, the level of a prediction interval, such as 0.9.
+            options: How to read the files.
+
+        Returns:
+            The number of rows.
+
+        Example::
+
+            model.predict_files(["new.csv"], "predicted.csv")
+        """
         try:
-            return extend_files(sources, output, _predict_batch, (self, interval), names, options)
+            return self._predict_files(sources, output, self._names, options, interval=interval)
         except LectError:
             for source in sources:
                 self._check_cells(source, options)
@@ -196,9 +336,9 @@ class SupervisedTableModel(TableModel):
 
     def _check_cells(self, source: PathLike, options: ReadOptions | None) -> None:
         """Raise for a file's first bad cell, with its row in the file and not in its batch."""
-        rows, names = 0, [column.name for column in self.columns_]
+        rows = 0
         with muted():
-            for batch in read_batches(source, names, options):
+            for batch in read_batches(source, self._names, options):
                 matched = self._schema.match(InputTable.of(batch), type(self).__name__)
                 try:
                     self._schema.encode(batch, matched, rows)
@@ -206,37 +346,38 @@ class SupervisedTableModel(TableModel):
                     raise LectError(f"In {source}: {error}") from None
                 rows += len(batch)
 
-    def _store(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-        self.fitted_.learner.check([self._at])
-        return super()._store()
-
     @classmethod
     def _restore(cls, stored: ModelFile) -> Self:
         model = super()._restore(stored)
         fitting = model.target_.categorical == (cls.role == "classifier")
-        stored.require(fitting and model._at in model.fitted_.learner.rules, "its target is wrong")
+        stored.require(fitting and model._at in model.fitted_.knn.rules, "its target is wrong")
         return model
 
 
 class NeighborsRegressor(SupervisedTableModel):
-    __doc__ = f"Predict a number or date from similar rows. {TableModel.__doc__}"
+    __doc__ = f"Predict a number or date from similar rows.\n\n    {TableModel.__doc__}"
     kind, role = "table-regressor", "regressor"
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """A number for each row; NaN where no donor lies within the radius."""
+        """Predict each row's number or date.
+
+        Args:
+            X: A file, a frame or an array.
+
+        Returns:
+            An array, with NaN where no donor lies within the radius.
+
+        Example::
+
+            model.predict("new.csv")
+        """
         with collect_notes():
             values = self._read(X)[2]
             return self.target_.typed(self._answers(values).values).to_numpy(writable=True)
 
-    def score(self, X: Any, y: Any = None) -> float:
-        """The share of the variance that is explained (R²)."""
-        check = self.test(X, y).check
-        misses, total = ((check.truth - check.predicted) ** 2).mean(), check.truth.var()
-        return float(1 - misses / total) if total else float(misses == 0)
-
 
 class NeighborsClassifier(SupervisedTableModel):
-    __doc__ = f"Predict a category from similar rows. {TableModel.__doc__}"
+    __doc__ = f"Predict a category from similar rows.\n\n    {TableModel.__doc__}"
     kind, role = "table-classifier", "classifier"
 
     def _target(self, given: InputTable, y: Any) -> pl.Series:
@@ -262,7 +403,18 @@ class NeighborsClassifier(SupervisedTableModel):
         return np.sort(self._labels)
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """A label for each row; None where no donor lies within the radius."""
+        """Predict each row's label.
+
+        Args:
+            X: A file, a frame or an array.
+
+        Returns:
+            An array, with None where no donor lies within the radius.
+
+        Example::
+
+            model.predict("new.csv")
+        """
         with collect_notes():
             values = self._read(X)[2]
             codes = self._answers(values).values
@@ -272,27 +424,46 @@ class NeighborsClassifier(SupervisedTableModel):
         return labels[np.nan_to_num(codes, nan=-1).astype(np.int64)]
 
     def predict_proba(self, X: Any) -> Floats:
+        """Predict probabilities.
+
+        Args:
+            X: A file, a frame or an array.
+
+        Returns:
+            An array with a row for each of `X` and a column for each of `classes_`.
+
+        Example::
+
+            model.predict_proba("new.csv")
+        """
         with collect_notes():
             values = self._read(X)[2]
             return self._answers(values, True).probabilities.take(np.argsort(self._labels), axis=1)
-
-    def score(self, X: Any, y: Any = None) -> float:
-        """The accuracy."""
-        return 1 - self.test(X, y).error.value
-
-
-def _predict_batch(job: tuple[SupervisedTableModel, float | None], batch: Table) -> pl.DataFrame:
-    model, interval = job
-    return model.predict_frame(batch, interval)
 
 
 def _is_continuous(cells: pl.Series) -> bool:
     return cells.dtype.is_float() and not ((cells % 1) == 0).all()
 
 
-def train(data: Any, target: str, **settings: Any) -> SupervisedTableModel:
-    """Fit a classifier if the target holds categories or just two values, else a regressor."""
-    given = InputTable.of(data, (target,))
+def train_table_model(
+    data: Any, target: str, *, group: str | None = None, **settings: Any
+) -> SupervisedTableModel:
+    """Train a classifier if the target holds categories or just two values, else a regressor.
+
+    Args:
+        data: A file or frame.
+        target: The column to predict.
+        group: A column, such as a respondent's id, whose rows are held out together.
+        settings: Those of `NeighborsRegressor`.
+
+    Returns:
+        A fitted `NeighborsClassifier` or `NeighborsRegressor`.
+
+    Example::
+
+        model = lect.train_table_model("penguins.csv", "species")
+    """
+    given = InputTable.of(data, (target, group))
     table, name = given.table, given.table.find(target)
     types = {find_column(table, key): kind for key, kind in (settings.get("types") or {}).items()}
     kind = types.get(name)
@@ -305,7 +476,9 @@ def train(data: Any, target: str, **settings: Any) -> SupervisedTableModel:
             kind = "category" if two_valued else guess_type(cells, declared, table.conventions)
         if kind in ("an id", "free text"):
             raise LectError(
-                f"The target {quoted(name)} looks like {kind}. Choose another, or give its --type."
+                f"The target {quoted(name)} looks like {kind}. Choose another, or give its "
+                "<<types>>."
             )
     numeric = isinstance(kind, str) and kind.startswith(("number", "date"))
-    return (NeighborsRegressor if numeric else NeighborsClassifier)(**settings).fit(given, name)
+    model = NeighborsRegressor(**settings) if numeric else NeighborsClassifier(**settings)
+    return model.fit(given, name, group)

@@ -11,7 +11,7 @@ import polars as pl
 from lect.core.arrays import Bools, Bytes, Floats, Ints, Keys
 from lect.core.errors import LectError, counted, listed, quoted
 from lect.core.messages import progress
-from lect.core.results import Result
+from lect.core.results import Result, follows_input
 from lect.io import PathLike, ReadOptions, Table, as_table
 from lect.io.columns.cells import as_texts
 from lect.io.dictionaries import read_dictionary
@@ -64,9 +64,10 @@ class Dictionary:
         categories: For each name, a list of entries, entries with their weights, or further
             categories.
 
-    >>> mood = Dictionary({"good": ["win*"], "bad": {"not win": 1, "rout": 2}})
-    >>> mood.count(["Winners win.", "We did not win: a rout"]).tolist()
-    [[2.0, 0.0], [0.0, 3.0]]
+    Example:
+        >>> mood = Dictionary({"good": ["win*"], "bad": {"not win": 1, "rout": 2}})
+        >>> mood.count(["Winners win.", "We did not win: a rout"]).tolist()
+        [[2.0, 0.0], [0.0, 3.0]]
     """
 
     def __init__(self, categories: Mapping[str, Any] | Lexicon) -> None:
@@ -93,8 +94,20 @@ class Dictionary:
 
     @classmethod
     def load(cls, path: PathLike, options: ReadOptions | None = None) -> Self:
-        """Read LIWC (.dic), WordStat (.cat), Lexicoder (.lc3, .lcd), Yoshikoder (.ykd), YAML,
-        a table of words and categories, or a list of words. "vader" gives VADER's lexicon."""
+        """Read a dictionary file.
+
+        Args:
+            path: LIWC (.dic), WordStat (.cat), Lexicoder (.lc3, .lcd), Yoshikoder (.ykd), YAML, a
+                table of words and categories, or a list of words. "vader" gives VADER's lexicon.
+            options: How to read a file.
+
+        Returns:
+            The dictionary.
+
+        Example::
+
+            lect.Dictionary.load("LIWC2015.dic")
+        """
         return cls(read_dictionary(path, options))
 
     def __len__(self) -> int:
@@ -106,16 +119,35 @@ class Dictionary:
         )
 
     def count(self, texts: Any) -> Floats:
-        """The summed weights of the matches, with a row per text and a column per category."""
+        """Count the categories in some texts.
+
+        Args:
+            texts: A list or series of texts.
+
+        Returns:
+            The summed weights of the matches, with a row per text and a column per category.
+
+        Example::
+
+            mood.count(["Winners win."])
+        """
         return self.tally(as_texts(texts)).counts
 
+    @follows_input
     def apply(self, data: Any, text: str = "text", *, rates: bool = False) -> "DictionaryCounts":
-        """A table with a column added for each category.
+        """Count the categories in a table's texts.
 
         Args:
             data: A file's path or a data frame.
             text: The column of texts.
             rates: Divide each count by the number of words in its text.
+
+        Returns:
+            The counts. Their `to_frame()` is the table with a column added for each category.
+
+        Example::
+
+            lect.Dictionary.load("vader").apply("tweets.csv")
         """
         table, result = as_table(data, [text]), DictionaryCounts.empty(self)
         columns, tally = _count_batch((self, text, rates), table)
@@ -132,17 +164,54 @@ class Dictionary:
         rates: bool = False,
         options: ReadOptions | None = None,
     ) -> "DictionaryCounts":
-        """`apply` on files of any size, in flat memory. The table goes to `output`, if given."""
+        """Do as `apply` for files of any size, in constant memory.
+
+        Args:
+            sources: The files.
+            output: The table to write, if any.
+            text: The column of texts.
+            rates: Divide each count by the number of words in its text.
+            options: How to read a file.
+
+        Returns:
+            The totals by category.
+
+        Example::
+
+            mood.apply_to_files(["tweets.csv"], "counted.csv")
+        """
         job, result = (self, text, rates), DictionaryCounts.empty(self)
         extend_files(sources, output, _count_batch, job, [text], options, "Counting", result.add)
         return result
 
     def explain(self, text: str) -> pl.DataFrame:
-        """The entries that match a text: entry, category, weight and matches, commonest first."""
+        """List the entries that match a text.
+
+        Args:
+            text: The text.
+
+        Returns:
+            A frame of entry, category, weight and matches, commonest first.
+
+        Example::
+
+            mood.explain("Winners win.")
+        """
         return self.matched(self.tally([text]).hits)
 
     def tally(self, texts: Sequence[str]) -> MatchCounts:
-        """The counts, with the texts' lengths and each entry's matches."""
+        """Count the categories, words and entries in some texts.
+
+        Args:
+            texts: A list of texts.
+
+        Returns:
+            The counts, the texts' lengths and each entry's matches.
+
+        Example::
+
+            mood.tally(["Winners win."]).counts
+        """
         counts, words = np.empty((len(texts), len(self.categories))), np.empty(len(texts), np.int64)
         hits, done = np.zeros(len(self), np.int64), 0
         with progress("Counting", len(texts)) as advance:
@@ -154,7 +223,19 @@ class Dictionary:
         return MatchCounts(counts, words, hits)
 
     def columns(self, tally: MatchCounts, rates: bool = False) -> pl.DataFrame:
-        """Counts as columns: whole numbers unless there are fractional weights."""
+        """Lay counts out as a column per category.
+
+        Args:
+            tally: What `tally` gave.
+            rates: Divide each count by the number of words in its text.
+
+        Returns:
+            A frame, of whole numbers unless there are fractional weights.
+
+        Example::
+
+            mood.columns(mood.tally(texts))
+        """
         if rates:
             values = tally.counts / np.maximum(tally.words, 1)[:, None]
         elif (self._rules.weights % 1).any():
@@ -164,7 +245,18 @@ class Dictionary:
         return pl.DataFrame(values, self.categories, orient="row")
 
     def matched(self, hits: Ints) -> pl.DataFrame:
-        """The entries that have hits, commonest first."""
+        """List the entries that have matches.
+
+        Args:
+            hits: The number of matches of each entry.
+
+        Returns:
+            A frame as from `explain`.
+
+        Example::
+
+            mood.matched(mood.tally(texts).hits)
+        """
         rows = [
             (entry.pattern, ".".join(entry.category), entry.weight, count)
             for entry, count in zip(self._entries, hits.tolist(), strict=True)
@@ -228,7 +320,7 @@ class DictionaryCounts(Result):
             }
         )
 
-    def to_frame(self) -> pl.DataFrame:
+    def main_table(self) -> pl.DataFrame:
         return self.by_category() if self.frame is None else self.frame
 
     def tables(self) -> dict[str, pl.DataFrame]:

@@ -107,10 +107,18 @@ def _joined(texts: Sequence[str]) -> tuple[UInts32, Ints]:
 
 
 def tokenize(text: str, lowercase: bool = True) -> list[str]:
-    """A text's tokens.
+    """Split a text into tokens.
 
-    >>> tokenize("Won’t pay $1,200 &amp; more... #NoWay")
-    ["won't", 'pay', '$', '1,200', '&', 'more', '...', '#noway']
+    Args:
+        text: The text.
+        lowercase: Whether to lower-case them.
+
+    Returns:
+        Its words, numbers and punctuation, in order.
+
+    Example:
+        >>> tokenize("Won’t pay $1,200 &amp; more... #NoWay")
+        ["won't", 'pay', '$', '1,200', '&', 'more', '...', '#noway']
     """
     tokens = scan([text]).strings()
     return [token.lower() for token in tokens] if lowercase else tokens

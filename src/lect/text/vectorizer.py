@@ -46,10 +46,11 @@ class TextVectorizer(TextEstimator):
         urls: 'domain' cuts a URL after its host; or 'keep' or 'drop'.
         stem: A language, such as 'english' or 'de', whose Snowball stemmer to apply to words.
 
-    >>> vectorizer = TextVectorizer(words=(1, 1), chars=None, weighting="count")
-    >>> row = vectorizer.fit_transform(["To be, or not to be"]).toarray()[0]
-    >>> sorted(zip(vectorizer.get_feature_names_out(), row.tolist()))
-    [(',', 1.0), ('be', 2.0), ('not', 1.0), ('or', 1.0), ('to', 2.0)]
+    Example:
+        >>> vectorizer = TextVectorizer(words=(1, 1), chars=None, weighting="count")
+        >>> row = vectorizer.fit_transform(["To be, or not to be"]).toarray()[0]
+        >>> sorted(zip(vectorizer.get_feature_names_out(), row.tolist()))
+        [(',', 1.0), ('be', 2.0), ('not', 1.0), ('or', 1.0), ('to', 2.0)]
     """
 
     role = "transformer"
@@ -75,20 +76,69 @@ class TextVectorizer(TextEstimator):
         self.numbers, self.punctuation, self.urls = numbers, punctuation, urls
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the vocabulary and its IDF weights.
+
+        Args:
+            X: A list or series of texts.
+            y: Not used.
+
+        Returns:
+            The vectorizer.
+
+        Example::
+
+            vectorizer.fit(texts)
+        """
         self._learn(X)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Do `fit`, then `transform`, counting once.
+
+        Args:
+            X: A list or series of texts.
+            y: Not used.
+
+        Returns:
+            A SciPy CSR matrix with a row for each text.
+
+        Example::
+
+            matrix = vectorizer.fit_transform(texts)
+        """
         return weigh(self._learn(X), self.weighting, self.idf_).to_scipy()
 
     @working("Counting n-grams")
     def transform(self, X: Any) -> Any:
+        """Weigh the known n-grams of some texts.
+
+        Args:
+            X: A list or series of texts.
+
+        Returns:
+            A SciPy CSR matrix with a row for each text.
+
+        Example::
+
+            matrix = vectorizer.transform(["A new text."])
+        """
         self._check_fitted()
         counts = count_known(as_texts(X), self.options_, self.vocabulary_)
         return weigh(counts, self.weighting, self.idf_).to_scipy()
 
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
-        """Each column's n-gram. Those of characters are in square brackets."""
+        """Name the columns.
+
+        Args:
+            input_features: Not used.
+
+        Returns:
+            Each column's n-gram. Those of characters are in square brackets.
+
+        Example::
+
+            vectorizer.get_feature_names_out()
+        """
         self._check_fitted()
         return np.array(self.vocabulary_.names(), dtype=object)
 

@@ -10,11 +10,11 @@ from urllib.parse import quote
 
 import uvicorn
 from starlette.applications import Starlette
-from threadpoolctl import threadpool_limits
 
 from lect.core.errors import LectError
 from lect.core.messages import logger, printable, progress
 from lect.io import PathLike
+from lect.runtime.blas import single_blas
 from lect.web.app import create_app
 from lect.web.settings import Settings
 
@@ -33,7 +33,7 @@ def run_server(sources: Sequence[PathLike], settings: Settings, browse: bool = F
             threading.Thread(target=webbrowser.open, args=[start], daemon=True).start()
         gc.freeze()  # or each full collection would walk the models, and stall a request
         # A request's matrices are small, and a second BLAS thread only spins against the server.
-        with threadpool_limits(1, "blas"):
+        with single_blas():
             server.run([listener])
 
 

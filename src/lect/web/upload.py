@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 from starlette.concurrency import run_in_threadpool
@@ -14,6 +15,7 @@ from starlette.routing import Route
 
 from lect.core.errors import LectError
 from lect.core.messages import muted
+from lect.core.parameters import as_query, naming_parameters
 from lect.io import ReadOptions, Table, read_table
 from lect.io.paths import scratch_folder
 from lect.io.storage.database import is_database
@@ -47,12 +49,18 @@ def upload_route(
         given = request.query_params
         if not _ENCODING.fullmatch(given.get("encoding", "utf-8")):
             raise LectError("That is not a known encoding. Try utf-8 or cp1252.")
-        named = {name: given.get(name) for name in ("sep", "encoding", "sheet", "decimal")}
-        options = ReadOptions(**named, keep=given.getlist("keep"))  # type: ignore[arg-type]
-        with scratch_folder() as folder, muted():
+        named: dict[str, Any] = {
+            name: given.get(name) for name in ("sep", "encoding", "sheet", "decimal")
+        }
+        for name in set(given) & {"header_row", "footer_rows"}:
+            if not re.fullmatch(r"[0-9]{1,6}", given[name]):
+                raise LectError(f"?{name}= takes a whole number.")
+            named[name] = int(given[name])
+        with scratch_folder() as folder, muted(), naming_parameters(as_query):
             source = Path(folder, f"table{suffix}")
             source.write_bytes(content)
             try:
+                options = ReadOptions(**named, keep=given.getlist("keep"))
                 table = _read(source, columns(request), options)
                 frame = extend(request, table)
             except LectError as error:

@@ -14,7 +14,8 @@ from lect.core.errors import LectError, listed, quoted
 from lect.core.estimator import DEFAULT_SEED
 from lect.core.hashing import mix, text_keys
 from lect.core.messages import collect_notes, muted, note, progress, working
-from lect.core.results import Result
+from lect.core.parameters import worded
+from lect.core.results import Result, follows_input
 from lect.inference.groups import group_rows
 from lect.inference.labelled_sample import LabelledSample, read_labels
 from lect.inference.prevalence import corrected_shares, plainest_difference, power_tuning
@@ -48,7 +49,7 @@ class Shares(Result):
     """How the labelled rows differ from the rest, if they plainly do."""
     notes: list[str]
 
-    def to_frame(self) -> pl.DataFrame:
+    def main_table(self) -> pl.DataFrame:
         return self.groups if self.by else self.overall
 
     def to_dict(self) -> dict[str, Any]:
@@ -69,7 +70,7 @@ class Shares(Result):
                 f"{opening}.",
                 f"The labelled rows are no random sample: {self.difference}. So there is no "
                 "interval, and the estimates may be far off. Draw rows to label with "
-                "`lect classify sample`, or give their sampling weights with --weight.",
+                + worded("`lect classify sample`, or give their sampling weights with <<weight>>."),
             ]
         sentences = [f"{opening}, with 95% intervals."]
         if self.labelled < self.rows:
@@ -87,6 +88,7 @@ class Shares(Result):
 
 
 @working("Estimating shares")
+@follows_input
 def estimate_shares(
     data: Any,
     text: str = "text",
@@ -108,6 +110,7 @@ def estimate_shares(
 
     Args:
         data: A file's path or a data frame with the whole corpus.
+        text: The column of texts.
         label: The column of labels, blank outside the sample.
         by: A column of groups or dates to give shares for.
         period: If `by` holds dates: 'year', 'quarter', 'month', 'week' or 'day'.
@@ -117,10 +120,18 @@ def estimate_shares(
             without texts by an id column.
         missing: Labels that mean unlabelled, such as R's 'NA'. By default only a blank does.
         method: The method of `TextClassifier`.
+        seed: The seed of every random choice.
         options: How to read the corpus's file.
+
+    Returns:
+        Each label's share with its 95% confidence interval, overall and by group.
+
+    Example::
+
+        print(lect.estimate_shares("tweets.csv", labels="to_label.xlsx", by="party"))
     """
     if period is not None and by is None:
-        raise LectError("--period needs a column of dates. Name it with --by.")
+        raise LectError("<<period>> needs a column of dates. Name it with <<by>>.")
     with collect_notes() as notes:
         table = as_table(data, [text, by, *([label, weight] if labels is None else [])], options)
         # Folds go by a text's hash, which its spacing and composed accents shouldn't change.
@@ -131,12 +142,12 @@ def estimate_shares(
         classifier = TextClassifier(method, folds=3, seed=seed)
         probabilities, predicted = _cross_fit(classifier, texts, sample)
         truth = np.eye(len(sample.names))[sample.codes]
-        reliance = power_tuning(truth, probabilities[sample.rows], sample.weights)
+        power = power_tuning(truth, probabilities[sample.rows], sample.weights)
         difference = _difference(texts, probabilities, groups, sample)
 
         def shares_in(rows: Ints, inside: Ints) -> pl.DataFrame:
             found = np.full((2, 3, len(sample.names)), np.nan)
-            for position, factor in enumerate((reliance, 0.0) if len(inside) else ()):
+            for position, factor in enumerate((power, 0.0) if len(inside) else ()):
                 guessed = factor * probabilities[sample.rows[inside]]
                 mean = factor * probabilities[rows].mean(axis=0)
                 weights = sample.weights[inside]
@@ -165,11 +176,11 @@ def estimate_shares(
             if few := [part["group"][0] for part in parts if part["labelled"][0] < _FEW_LABELS]:
                 note(
                     f"{listed(few)} has under {_FEW_LABELS} labelled rows, so its shares are vague "
-                    "or missing. `lect classify sample --by` draws from all groups alike."
+                    "or missing. A sample drawn with <<by>> comes from all groups alike."
                 )
     variances = [
         np.cov((truth - factor * probabilities[sample.rows]).T, aweights=sample.weights**2).trace()
-        for factor in (0.0, reliance)
+        for factor in (0.0, power)
     ]
     # A sample's variance goes with 1 / labelled - 1 / rows.
     left = variances[1] / variances[0]

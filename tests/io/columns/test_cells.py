@@ -5,7 +5,7 @@ import pytest
 
 from lect.core.messages import collect_notes
 from lect.io.columns.cells import categories, codes_among
-from lect.io.columns.missing import without_gaps
+from lect.io.columns.missing import with_nulls
 
 
 def test_only_blanks_are_unlabelled():
@@ -34,5 +34,5 @@ def test_known_names_match_whatever_their_case():
 
 def test_gaps_and_their_overrides():
     cells = pl.Series(["NA", "n/a", "-99", "None", " "])
-    assert without_gaps(cells).to_list() == [None, None, "-99", "None", None]
-    assert without_gaps(cells, ["-99"], ["na"]).to_list() == ["NA", None, None, "None", None]
+    assert with_nulls(cells).to_list() == [None, None, "-99", "None", None]
+    assert with_nulls(cells, ["-99"], ["na"]).to_list() == ["NA", None, None, "None", None]

@@ -28,7 +28,7 @@ INCOMES = [0] * 90 + [500, 3000, 5000, 15_000, 41_000]
 )
 def test_a_code_far_outside_its_column_stops(values, codes):
     column = np.array(values + codes, float)
-    with pytest.raises(LectError, match=rf"'x' has .*{codes[-1]} in \d rows?.*--missing .*--keep "):
+    with pytest.raises(LectError, match=rf"'x' has .*{codes[-1]} in \d rows?.*missing=.*keep="):
         check_missing_codes(column, "x")
     check_missing_codes(column, "x", keep=list(map(str, codes)))
 
@@ -66,7 +66,7 @@ def test_ordinary_values_that_look_like_codes_pass(values):
 def test_which_spellings_are_real_values(cells, as_feature, as_label):
     for are_labels, expected in ((False, as_feature), (True, as_label)):
         if expected is None:
-            with pytest.raises(LectError, match=r"in 1 row.*--missing .*--keep "):
+            with pytest.raises(LectError, match=r"in 1 row.*missing=.*keep="):
                 real_values(pl.Series("x", cells), are_labels=are_labels)
         else:
             assert real_values(pl.Series("x", cells), are_labels=are_labels) == expected
@@ -120,5 +120,5 @@ def test_no_column_changes_how_another_is_read(write, names, count, separator):
         try:
             alone |= reading([name])
         except LectError as error:
-            assert separator == ";" and name in str(error) and "--decimal" in str(error)
+            assert separator == ";" and name in str(error) and "decimal=" in str(error)
     assert reading([name for name in alone if name != "n"]) == (alone or reading([]))

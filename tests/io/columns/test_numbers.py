@@ -79,9 +79,7 @@ def test_three_last_digits_are_settled_by_the_column_and_its_separator(cells, se
     if expected is not None:
         assert numbers(cells, Conventions(separator)).tolist() == expected
         return
-    with pytest.raises(
-        LectError, match=r"thousands or decimals, in \d cells?.*--decimal.*--decimal"
-    ):
+    with pytest.raises(LectError, match=r"thousands or decimals, in \d cells?.*decimal=.*decimal="):
         numbers(cells, Conventions(separator))
     mark, other = ".," if "." in cells[0] else ",."
     small, large = (numbers(cells, Conventions(separator, decimal))[0] for decimal in (mark, other))

@@ -97,13 +97,13 @@ def test_blocks_join_up_and_keep_counting_lines(write, monkeypatch):
 
 def test_ambiguous_separator_asks(write):
     path = write("a,b;c\n1,2;3\n")
-    with pytest.raises(LectError, match="--sep"):
+    with pytest.raises(LectError, match="sep="):
         read_table(path)
     assert read_table(path, options=ReadOptions(sep=";")).frame.columns == ["a,b", "c"]
 
 
 def test_wrong_encoding_names_the_flag(write):
-    with pytest.raises(LectError, match="--encoding"):
+    with pytest.raises(LectError, match="encoding="):
         read_table(write(CLEAN.encode("cp1252")), options=ReadOptions(encoding="utf-8"))
 
 

@@ -124,7 +124,7 @@ def test_summaries_below_the_data_are_told_from_its_last_rows(write, below, rows
 @pytest.mark.parametrize("below", ["Overall,11,5\n", "Total,70,30\n"])
 def test_a_last_row_that_could_be_either_stops(write, below):
     path = write(FIRMS + below)
-    with pytest.raises(LectError, match=r"Line 6 .*--footer-rows 1.*--footer-rows 0"):
+    with pytest.raises(LectError, match=r"Line 6 .*footer_rows=1.*footer_rows=0"):
         read_table(path)
     assert [len(read_table(path, options=ReadOptions(footer_rows=n))) for n in (1, 0)] == [4, 5]
 
@@ -158,7 +158,7 @@ def test_a_first_row_of_data_is_never_a_header(write):
         table = read_table(write("5.1,3.5,setosa\n4.9,3.0,setosa\n7.0,3.2,other\n"))
     assert table.frame.shape == (3, 3) and "starts with data" in notes[0]
     path = write("so good,pos\nso bad,neg\nfine,pos\nnice,pos\nawful,neg\n")
-    with pytest.raises(LectError, match=r"could be column names or data.*--header-row 0"):
+    with pytest.raises(LectError, match=r"could be column names or data.*header_row=0"):
         read_table(path)
     assert [len(read_table(path, options=ReadOptions(header_row=n))) for n in (0, 1)] == [5, 4]
 
@@ -215,7 +215,7 @@ def test_every_legacy_encoding_is_named(write):
     for encoding in ("iso-8859-2", "cp1250"):
         with collect_notes() as notes:
             table = read_table(write(f"text\n{sentence}\n".encode(encoding)))
-        assert table.texts("text") == [sentence] and "--encoding" in notes[0]
+        assert table.texts("text") == [sentence] and "encoding=" in notes[0]
     with collect_notes() as notes:
         read_table(write(f"text\n{sentence}\n"))
     assert notes == []

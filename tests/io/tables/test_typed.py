@@ -61,7 +61,7 @@ def test_hidden_sheets_are_read_only_by_name(tmp_path):
 def test_two_sheets_with_the_columns_stop_or_are_read_together(tmp_path, named):
     first, second = [["text", "n"], ["a", 1], ["b", 2]], [["N", "Text"], [3, "c"]]
     path = workbook(tmp_path / "b.xlsx", notes=[["Read me"]], may=first, june=second)
-    with pytest.raises(LectError, match=r"'may', 'june'.*--sheet.*--sheet all"):
+    with pytest.raises(LectError, match=r"'may', 'june'.*sheet=.*sheet='all'"):
         read_table(path, named)
     table = read_table(path, named, ReadOptions(sheet="all"))
     assert table.frame.rows() == [("a", 1, "may"), ("b", 2, "may"), ("c", 3, "june")]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from lect.classify.features.base import Features
 from lect.classify.training_set import TrainingSet
 from lect.core.arrays import Bools, Singles
 from lect.core.errors import check_choice
@@ -39,7 +40,9 @@ class MethodSettings:
 
 
 @dataclass(frozen=True)
-class Featurizer:
+class Featurizer(Features[Counts]):
+    """Weighted word and character n-grams."""
+
     options: FeatureOptions
     weighting: str
     vocabulary: Vocabulary
@@ -64,6 +67,10 @@ class Featurizer:
 
     def transform(self, texts: Sequence[str]) -> Counts:
         return self.weigh(count_known(texts, self.options, self.vocabulary))
+
+    def describe(self) -> dict[str, Any]:
+        sizes = {"word_ngrams": self.options.words, "character_ngrams": self.options.chars}
+        return {"features": len(self.vocabulary), **sizes}
 
     def store(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         """Features are stored as hashes, without their spelling."""

@@ -40,7 +40,7 @@ class DictionaryScores:
         if (labels < 0).all():
             raise LectError(
                 f"No category of the dictionary ({listed(names)}) is named like a label "
-                f"({listed(corpus.labels)}). Pair them: --map '{names[0]}={corpus.labels[0]}'."
+                f"({listed(corpus.labels)}). Pair them: <<mapping={names[0]}={corpus.labels[0]}>>."
             )
         tally = dictionary.tally(corpus.texts)
         belongs = labels == np.arange(corpus.classes)[:, None]

@@ -62,6 +62,7 @@ class _Fitting:
     word_features: int
     tfidf: bool
     targets: Integers
+    weights: Floats | None
     splits: list[Split]
     families: list[_Family]
     min_df: int
@@ -95,13 +96,14 @@ def study(
         families.append(_WORDS_APART)
     families = [f for f in families if f.method in methods or "ensemble" in methods]
     stacked = sum(len(family.members) for family in families)
-    families += [_RIDGE] * ("ridge" in methods)
+    if "ridge" in methods:
+        families.append(_RIDGE)
 
     splits = splits_of(trials)
     rows = term_frequencies(counts, settings.weighting)
     problem = _Fitting(
-        rows, vocabulary.word_features, settings.weighting == "tfidf", corpus.targets, splits,
-        families, corpus.min_df, corpus.seed,
+        rows, vocabulary.word_features, settings.weighting == "tfidf", corpus.targets,
+        corpus.weights, splits, families, corpus.min_df, corpus.seed,
     )  # fmt: skip
     pairs = [(split, target) for split in range(len(splits)) for target in targets]
     batches = [pairs[start : start + LANES] for start in range(0, len(pairs), LANES)]
@@ -180,6 +182,10 @@ def _statistics(problem: _Fitting, batch: list[tuple[int, int]]) -> _Statistics:
         # Rows keep their own lengths, but on a scale that suits the same costs.
         squares[:] = (squares.sum(axis=1) * marks[:, 0]).sum(axis=0) / np.maximum(trained, 1)
     row_scales = (present / np.sqrt(np.maximum(squares, 1e-12))).astype(np.float32)
+    if problem.weights is not None:
+        # The vocabulary and IDF count texts; the class statistics and the costs weigh them.
+        marks *= problem.weights[:, None, None].astype(np.float32)
+        having, in_class = (dual.lane_counts(problem.rows, marks) * used[:, None]).swapaxes(0, 1)
     inside, anywhere, in_use = (part.sum(axis=0, dtype=float) for part in (in_class, having, used))
     totals, signs = np.array([inside, anywhere - inside, in_use]), 2 * marks[:, 1] - marks[:, 0]
     return _Statistics(signs, having, in_class, idf, row_scales, totals, _mass(having, idf))

@@ -86,7 +86,7 @@ def _fit(shared: tuple[TrainingSet, MethodSettings, str], trial: NestedSplit) ->
     weights, intercepts = np.zeros((rows.width, columns), np.float32), np.zeros(columns)
     scores, path = np.full((len(train), columns), np.nan), None
     if not corpus.classes:
-        intercepts += targets.mean()
+        intercepts += corpus.mean(trial.train)
 
     times = (
         None if corpus.times is None or np.ptp(corpus.times[train]) == 0 else corpus.times[train]
@@ -102,6 +102,7 @@ def _fit(shared: tuple[TrainingSet, MethodSettings, str], trial: NestedSplit) ->
             L1_RATIOS[method],
             rule="one-se" if settings.penalty_rule == "1se" else "minimum",
             forward=times is not None,
+            weights=corpus.weights_of(train),
             tolerance=_TOLERANCE,
         )
         # The training rows may lack the rarest classes, which come last.

@@ -1,14 +1,30 @@
 """The methods by name, and the function that cross-validates each."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from typing import Protocol
 
 from lect.classify.features.ngrams import MethodSettings
 from lect.classify.methods import knn, linear_ensemble, penalized, trees
 from lect.classify.methods.candidates import Candidate
 from lect.classify.training_set import TrainingSet
+from lect.core.errors import LectError
 from lect.stats.splits import NestedSplit
 
-_FAMILIES = {
+
+class Method(Protocol):
+    """Cross-validates some related methods, and gives a candidate for each choice of settings."""
+
+    def __call__(
+        self,
+        corpus: TrainingSet,
+        settings: MethodSettings,
+        methods: Collection[str],
+        trials: list[NestedSplit],
+        advance: Callable[[float], None],
+    ) -> list[Candidate]: ...
+
+
+_FAMILIES: dict[str, Method] = {
     **dict.fromkeys(("ensemble", "svm", "nbsvm", "ridge", "bayes"), linear_ensemble.study),
     **dict.fromkeys(("knn", "radius"), knn.study),
     **dict.fromkeys(("lasso", "elastic-net"), penalized.study),
@@ -46,6 +62,9 @@ def study_methods(
         # The multinomial path gives the same accuracy at nine times the cost, so it is on request.
         homes["ridge"] = penalized.study
     families = list(dict.fromkeys(homes[method] for method in methods))
+    unweighted = [method for method in methods if homes[method] in (knn.study, trees.study)]
+    if corpus.weights is not None and unweighted:
+        raise LectError(f"{unweighted[0]} takes no <<sample_weight>>. Choose a linear <<method>>.")
     candidates = []
     for study in families:
         own = [method for method in methods if homes[method] == study]

@@ -79,7 +79,7 @@ def grow_boosted(matrix: Any, targets: NDArray[Any], rounds: int, seed: int) -> 
     one_output, ones, trees = np.zeros(len(targets), np.int32), np.ones(len(targets)), []
     for keys in random.integers(1 << 62, size=(rounds, len(truth))):
         check_wanted()
-        shares = softmax(all_classes(scores, len(classes)))[grown_for]
+        shares = softmax(all_classes(scores, len(classes)).copy())[grown_for]
         pulls, curvatures = truth - shares, shares * (1 - shares)
         for at, column in enumerate(classes[grown_for]):
             sample = (one_output, pulls[at], ones, curvatures[at])

@@ -64,7 +64,7 @@ def _fit(
         *map(np.flatnonzero, (split.train, split.test)),
     )
     matrix, targets = featurizer.weigh(counts.take(train)).to_scipy(), corpus.targets[train]
-    features = _most_telling(matrix, targets, _FEATURES[method])
+    features = _most_informative(matrix, targets, _FEATURES[method])
     trees: list[Tree] = [([0], [0.0], [-1], [-1], [0], [0.0])]
     if len(np.unique(targets)) > 1:
         grow = {"forest": grow_forest, "boosting": grow_boosted, "bart": _bart}[method]
@@ -77,7 +77,7 @@ def _fit(
     ) if split.train.all() else None
 
 
-def _most_telling(matrix: Any, targets: NDArray[Any], most: int) -> Ints:
+def _most_informative(matrix: Any, targets: NDArray[Any], most: int) -> Ints:
     """The features whose presence depends most on the class, by chi-squared."""
     squares, totals = np.zeros((2, matrix.shape[1]))
     for label, size in zip(*np.unique(targets, return_counts=True), strict=True):

@@ -92,16 +92,19 @@ def _calibrated(
     usable = (inner.flags != NO_EVIDENCE) & (inner.flags != OUT_OF_REACH) & learnable[truth]
     stride = -(-len(truth) * corpus.classes // _MOST_CALIBRATION_CELLS) or 1
     usable &= np.arange(len(truth)) % stride == 0
-    blend = fit_blend(inner.scores[:, :, usable], truth[usable], priors, not candidate.plain)
+    weights, usable_weights = corpus.weights_of(inner.rows), corpus.weights_of(inner.rows[usable])
+    blend = fit_blend(
+        inner.scores[:, :, usable], truth[usable], priors, not candidate.plain, usable_weights
+    )
 
     decision = Decision(priors, blend.biases)
     blended = np.einsum("m,mkn->kn", blend.weights, inner.scores)
     probabilities = decision.probabilities(blended, inner.flags)
     if goal.positive is not None:
-        threshold = threshold_for(goal, probabilities, truth)
+        threshold = threshold_for(goal, probabilities, truth, weights)
         decision = replace(decision, positive=goal.positive, threshold=threshold)
     elif not candidate.plain and len(truth):
-        decision = replace(decision, tilt=best_tilt(probabilities, priors, goal.metric))
+        decision = replace(decision, tilt=best_tilt(probabilities, priors, goal.metric, weights))
     labels = decision.labels(probabilities, inner.flags)
-    score = class_metric(goal.metric, truth, labels, corpus.classes)
+    score = class_metric(goal.metric, truth, labels, corpus.classes, weights)
     return Choice(candidate, blend.weights, decision, score, labels)

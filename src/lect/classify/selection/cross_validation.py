@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import polars as pl
@@ -60,15 +60,17 @@ class ModelSelection:
     methods: Sequence[str]
     dictionary: "DictionaryScores | None" = None
 
-    def __post_init__(self) -> None:
+    def run(self) -> Self:
+        """Cross-validate every candidate, and calibrate it within each outer fold."""
         with progress("Training", 1) as advance:
             trials = self.plan.all_trials
             found = study_methods(self.corpus, self.settings, self.methods, trials, advance)
             self._choices = self._calibrate(found, trials)
+        return self
 
     @cached_property
     def resampler(self) -> ClusterBootstrap:
-        return ClusterBootstrap(self.corpus.groups[self.held_out().rows], self.corpus.seed)
+        return self.corpus.resampler(self.held_out().rows)
 
     def chosen(self, method: str | None = None) -> list[Choice]:
         """Each trial's choice, within one method or among all that learn. The last is final."""
@@ -119,8 +121,8 @@ class ModelSelection:
         return calibrate([*found, *rivals], self.corpus, trials, self.goal)
 
     def _metric(self, rows: np.ndarray, labels: np.ndarray) -> float:
-        truth = self.corpus.targets[rows]
-        return class_metric(self.goal.metric, truth, labels, self.corpus.classes)
+        truth, weights = self.corpus.targets[rows], self.corpus.weights_of(rows)
+        return class_metric(self.goal.metric, truth, labels, self.corpus.classes, weights)
 
 
 def _chosen(choices: list[list[Choice]], method: str | None) -> list[Choice]:

@@ -52,27 +52,31 @@ class Decision:
         return labels
 
 
-def best_tilt(probabilities: Floats, priors: Floats, metric: str) -> float:
+def best_tilt(
+    probabilities: Floats, priors: Floats, metric: str, weights: Floats | None = None
+) -> float:
     """The tilt with the best expected metric, if it clearly beats the likeliest label.
 
     Calibrated probabilities stand in for the true labels, which takes the noise out of the choice.
     """
     classes, rows = probabilities.shape
-    expected = []
+    counts, expected = np.ones(rows) if weights is None else weights, []
     for tilt in _TILTS:
         labels = (probabilities / priors[:, None] ** tilt).argmax(axis=0)
-        correct = np.bincount(labels, probabilities[labels, np.arange(rows)], classes)
-        tally = np.stack([correct, probabilities.sum(axis=1), np.bincount(labels, None, classes)])
+        correct = np.bincount(labels, probabilities[labels, np.arange(rows)] * counts, classes)
+        tally = np.stack([correct, probabilities @ counts, np.bincount(labels, counts, classes)])
         expected.append(metrics_from_tally(tally)[metric] - _LEAST_GAIN * (tilt > 0))
     return _TILTS[int(np.argmax(expected))]
 
 
-def threshold_for(goal: Goal, probabilities: Floats, truth: Ints) -> float:
+def threshold_for(
+    goal: Goal, probabilities: Floats, truth: Ints, weights: Floats | None = None
+) -> float:
     """The threshold that meets the goal at least cost, or else comes nearest to it."""
     if not len(truth):
         return 0.5
     precision, recall, thresholds = precision_recall(
-        truth == goal.positive, probabilities[goal.positive]
+        truth == goal.positive, probabilities[goal.positive], weights
     )
     if goal.recall is not None:
         return float(thresholds[np.argmax(recall >= min(goal.recall, recall[-1]))])

@@ -54,6 +54,6 @@ def authors(
             options=common.reading,
         )
         if output is not None:
-            write_table(result.to_frame(), output, result.table)
+            write_table(result.main_table(), output, result.table)
         run.report(result, report)
         run.show(result)

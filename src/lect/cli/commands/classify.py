@@ -14,12 +14,10 @@ from lect.cli.text_options import (
     FeatureFlags,
     ValidationOptions,
 )
-from lect.core.errors import LectError
 from lect.core.results import Facts
-from lect.io import read_tables
 from lect.io.columns.cells import comma_list
-from lect.io.storage.model import load_one_of
 from lect.io.tables.read import split_source
+from lect.models.base import load_one_of
 
 app = App(name="classify", help="Train, compare and use text classifiers.")
 
@@ -64,24 +62,12 @@ def train(
         keep_examples: Store the training texts in the model, for explain to show.
         report: An HTML report to write.
     """
-    from lect.classify.regressor import holds_quantities
-
     with common.run(_files(data), [output], report=report) as run:
-        table = read_tables(data, text, label, [group, time], common.reading)
-        settings = {**features.settings(), **asdict(validation), "keep_examples": keep_examples}
-        method = method.lower()
-        model: lect.TextClassifier | lect.TextRegressor
-        if (
-            holds_quantities(table, label, method, validation.missing)
-            if numeric is None
-            else numeric
-        ):
-            if choosing != DECISION:
-                raise LectError("Numeric labels take no flags for choosing labels; add --classes.")
-            model = lect.TextRegressor(method, **settings, seed=common.seed)
-        else:
-            model = lect.TextClassifier(method, **settings, **asdict(choosing), seed=common.seed)
-        model.fit_table(table, text, label, group, time)
+        model = lect.train_text_model(
+            data, text, label, group=group, time=time, numeric=numeric, options=common.reading,
+            method=method.lower(), keep_examples=keep_examples, seed=common.seed,
+            **features.settings(), **asdict(validation), **asdict(choosing),
+        )  # fmt: skip
         run.report(model, report)
         model.save(output)
         run.show(model.evaluation_)

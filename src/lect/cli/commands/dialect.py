@@ -1,10 +1,10 @@
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 from cyclopts import App, Parameter
 
-from lect.cli.common import COMMON, CommonOptions, OptionalOutputPath, OutputPath
+from lect.cli.common import COMMON, CommonOptions, OptionalOutputPath, OutputPath, Repeated
 from lect.core.errors import LectError, listed, quoted
 from lect.core.results import Facts
 from lect.dialect import DialectModel
@@ -81,7 +81,7 @@ def train(
         prior: Where speakers are expected to come from.
         k: How many nearest respondents shape a place's shares. Chosen by leave-one-out if unset.
         sigma: The width of their Gaussian weights in km. Chosen likewise.
-        alpha: How many respondents' worth of the overall shares to add. Chosen likewise.
+        alpha: The smoothing pseudo-count, toward the overall shares. Chosen likewise.
         network: Whether to add a small network; auto does where it clearly helps.
         keep_repeats: Keep answer sheets that are repeated beyond chance.
         source: The credit to print on maps and pages.
@@ -219,6 +219,16 @@ def explain(
         run.show(location)
 
 
+@Parameter(name="*", group="Common options")
+@dataclass(frozen=True, kw_only=True)
+class RankingOptions(CommonOptions):
+    keep: Annotated[Repeated, Parameter(name="--keep-value")] = field(default_factory=list)
+    """A value such as NA that is a real answer. Repeat for more."""
+
+
+RANKING = RankingOptions()
+
+
 @app.command(name="questions", sort_key=4)
 def rank(
     model: Path,
@@ -228,7 +238,7 @@ def rank(
     keep: int | None = None,
     output: OptionalOutputPath = None,
     report: Path | None = None,
-    common: CommonOptions = COMMON,
+    common: RankingOptions = RANKING,
 ) -> None:
     """Rank the questions by what each adds to those before it.
 

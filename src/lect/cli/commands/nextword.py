@@ -227,7 +227,7 @@ def compare(
             options=common.reading,
             seed=common.seed,
         )
-        run.table(comparison.to_frame(), output)
+        run.table(comparison.main_table(), output)
         run.report(comparison, report)
         run.show(comparison)
 
@@ -265,7 +265,7 @@ def words(
     """
     with common.run([profile], tables=[output]) as run, Profile(existing(profile)) as own:
         listed = own.words()
-        run.table(listed.to_frame(), output)
+        run.table(listed.main_table(), output)
         run.show(listed)
 
 

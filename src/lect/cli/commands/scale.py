@@ -72,7 +72,7 @@ def scale(
             options=common.reading,
         )
         if output is not None:
-            write_table(result.to_frame(), output, result.table)
+            write_table(result.main_table(), output, result.table)
         run.table(result.words, words_output)
         run.report(result, report)
         run.show(result)

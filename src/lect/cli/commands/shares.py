@@ -90,6 +90,6 @@ def shares(
             seed=common.seed,
             options=common.reading,
         )
-        run.table(result.to_frame(), output)
+        run.table(result.main_table(), output)
         run.report(result, report)
         run.show(result)

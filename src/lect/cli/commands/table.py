@@ -12,7 +12,7 @@ from lect.core.errors import LectError
 from lect.core.results import Facts
 from lect.io import read_table, write_table
 from lect.io.columns.cells import comma_list
-from lect.io.storage.model import load_one_of
+from lect.models.base import load_one_of
 
 app = App(name="table")
 
@@ -24,6 +24,8 @@ class ColumnOptions:
     """The column of latitudes, if it isn't called that or lat."""
     lon: str | None = None
     """The column of longitudes, if it isn't called that, lon, lng or long."""
+    group: str | None = None
+    """A column, such as a respondent's id, whose rows are held out together."""
     ignore: list[str] = field(default_factory=list)
     """A column to leave out. Repeat for more."""
     type: list[str] = field(default_factory=list)
@@ -31,7 +33,10 @@ class ColumnOptions:
     order: list[str] = field(default_factory=list)
     """COLUMN=low,mid,high: the order of a column's categories. Repeat for more."""
     missing: Repeated = field(default_factory=list)
-    """A code that means a gap, such as -99, or COLUMN=CODE for one column. Repeat for more."""
+    """A missing-value code, such as -99, or COLUMN=CODE for one column. Repeat for more."""
+
+    def named(self) -> list[str | None]:
+        return [self.lat, self.lon, self.group, *self.ignore]
 
     def settings(self) -> dict[str, Any]:
         types: dict[str, Any] = dict(pair("--type", text) for text in self.type)
@@ -69,12 +74,10 @@ class NeighborOptions:
 COLUMNS, SEARCH = ColumnOptions(), NeighborOptions()
 
 
-def _load(path: Path, imputers: bool = True) -> Any:
+def _load(path: Path) -> Any:
     from lect.tabular import NeighborsClassifier, NeighborsImputer, NeighborsRegressor
 
-    return load_one_of(
-        path, NeighborsClassifier, NeighborsRegressor, *[NeighborsImputer] * imputers
-    )
+    return load_one_of(path, NeighborsClassifier, NeighborsRegressor, NeighborsImputer)
 
 
 def _names(model: Any) -> list[str]:
@@ -99,7 +102,7 @@ def impute(
     search: NeighborOptions = SEARCH,
     common: CommonOptions = COMMON,
 ) -> None:
-    """Fill a table's gaps from similar rows, and say how good the fills are.
+    """Fill a table's missing values from similar rows, and say how good the fills are.
 
     Args:
         data: The table.
@@ -117,8 +120,8 @@ def impute(
 
     with common.run([data], [save], [output, mask, donors, intervals, draws], report=report) as run:
         imputer = NeighborsImputer(**vars(search), **columns.settings(), seed=common.seed)
-        table = read_table(data, [columns.lat, columns.lon, *columns.ignore], common.reading)
-        result = imputer.impute(table)
+        table = read_table(data, columns.named(), common.reading)
+        result = imputer.impute(table, columns.group)
         by_row = partial(table.with_rows_set_aside, blank=True)
         wanted: tuple[tuple[Path | None, Callable[[], pl.DataFrame]], ...] = (
             (mask, lambda: by_row(result.mask())),
@@ -128,7 +131,6 @@ def impute(
         )
         # Everything is worked out before anything is written, so that a mistake leaves no files.
         frames = [(path, make()) for path, make in wanted if path is not None]
-        result.to_frame()
         write_table(result.frame, output, table)
         run.report(result, report)
         for path, frame in frames:
@@ -158,15 +160,15 @@ def train(
         output: Where to save the model. It holds the table's rows.
         report: Write an HTML report, with the error curve over k and decision regions.
     """
-    from lect import tabular
+    from lect.tabular import train_table_model
 
     with common.run([data], [output], report=report) as run:
-        table = read_table(data, [target, columns.lat, columns.lon], common.reading)
-        model = tabular.train(table, target, **vars(search), **columns.settings(), seed=common.seed)
-        result = model.evaluate()
+        table = read_table(data, [target, *columns.named()], common.reading)
+        settings = {**vars(search), **columns.settings(), "seed": common.seed}
+        model = train_table_model(table, target, group=columns.group, **settings)
         run.report(model, report)
         model.save(output)
-        run.show(result)
+        run.show(model.evaluation_)
 
 
 @app.command(sort_key=2)
@@ -176,13 +178,16 @@ def test(
     """Score a model on rows whose true values are known.
 
     Args:
-        model: A model from `train`.
+        model: A model from `train`, or from `impute --save`.
         data: A table with the model's columns.
         target: The column of true values, if it has another name than in training.
     """
     with common.run() as run:
-        loaded = _load(model, imputers=False)
-        run.show(loaded.test(read_table(data, _names(loaded), common.reading), target))
+        loaded = _load(model)
+        if target is not None and loaded.role == "transformer":
+            raise LectError("An imputer is scored on every column. Leave out --target.")
+        table = read_table(data, _names(loaded), common.reading)
+        run.show(loaded.test(table) if target is None else loaded.test(table, target))
 
 
 @app.command(sort_key=3)
@@ -194,7 +199,7 @@ def predict(
     level: float | None = None,
     common: CommonOptions = COMMON,
 ) -> None:
-    """Add the column `predicted` to a table. With a saved imputer, fill the table's gaps.
+    """Add the column `predicted` to a table. With a saved imputer, fill the table's missing values.
 
     Args:
         model: A model from `train`, or from `impute --save`.
@@ -212,7 +217,6 @@ def predict(
             raise LectError("An imputer fills one table at a time, and takes no --level.")
         table = read_table(data[0], _names(loaded), common.reading)
         result = loaded.fill(table)
-        result.to_frame()
         write_table(result.frame, output, table)
         run.show(result)
 
@@ -274,9 +278,10 @@ def plot(
     """
     from lect.report.figures import save_figure
     from lect.report.tabular import k_figure
+    from lect.tabular import NeighborsClassifier, NeighborsRegressor
 
     with common.run([model], [output]) as run:
-        loaded = _load(model, imputers=False)
+        loaded = load_one_of(model, NeighborsClassifier, NeighborsRegressor)
         curve = loaded.error_curve()
         save_figure(k_figure(loaded, curve, x, y), output)
         run.show(Facts("The leave-one-out error for each k.", {"k": loaded.k_}, curve, "curve"))

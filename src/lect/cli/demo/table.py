@@ -1,4 +1,4 @@
-"""Fill the gaps in a table of penguins, and tell their species from their neighbours"""
+"""Fill the missing values in a table of penguins, and tell their species from their neighbours"""
 
 from pathlib import Path
 

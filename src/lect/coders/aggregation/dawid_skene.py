@@ -50,7 +50,7 @@ class _DawidSkene:
         if not fits_in_memory(codes):
             raise LectError(
                 f"{labels:,} labels on {len(codes.items):,} items are too many for a model of "
-                "each coder. Use --method majority, or --level interval if they are quantities."
+                "each coder. Use <<method=majority>>, or <<level=interval>> if they are quantities."
             )
         cell = codes.coder * np.int64(labels) + codes.label
         occurs = np.bincount(cell) > 0
@@ -61,11 +61,11 @@ class _DawidSkene:
         self.votes = codes.counts.multiply(1 / self.sizes[:, None]).tocsr()
         self.gold = gold = np.full(len(codes.items), np.nan) if codes.gold is None else codes.gold
         # A code that nothing can be compared with would make its coder look perfect.
-        self.telling = ((codes.per_item > 1) | ~np.isnan(gold)).astype(float)
+        self.informative = ((codes.per_item > 1) | ~np.isnan(gold)).astype(float)
         self.prior_codes, self.steps_to_skip = 2.0 * labels, 0
         self.counts, self.log_says = np.empty((2, len(used), labels))
         self.totals = np.zeros((len(codes.coders), labels))
-        evidence = tabulate(row, codes.item, given.shape[::-1], self.telling[codes.item])
+        evidence = tabulate(row, codes.item, given.shape[::-1], self.informative[codes.item])
         starts = np.unique(np.searchsorted(self.coder, self.coder[:: _BLOCK_CELLS // labels]))
         self.coder_blocks = [
             (rows, evidence[rows] if len(starts) > 1 else evidence.tocsc(), self._adding(rows))
@@ -110,7 +110,9 @@ class _DawidSkene:
             self.lean = (1 + np.eye(self.labels)) / (self.labels + 1)
         self.strength = self.prior_codes if pooled else 1.0
         imagined, scales = self.strength * self.lean, 1 / (self.totals + self.strength)
-        self.shares = (self.telling @ probabilities + 1) / (self.telling.sum() + self.labels)
+        self.shares = (self.informative @ probabilities + 1) / (
+            self.informative.sum() + self.labels
+        )
 
         def estimate(block: tuple[slice, Any, Any]) -> None:
             rows = block[0]

@@ -18,7 +18,7 @@ from lect.coders.codes import Codes, read_codes
 from lect.core.arrays import Floats, Integers
 from lect.core.errors import LectError, check_choice, counted, listed
 from lect.core.messages import note
-from lect.core.results import Estimate, Result
+from lect.core.results import Estimate, Result, follows_input
 from lect.io.table import unique_names
 from lect.stats.folds import class_precedence
 from lect.stats.intervals import wilson
@@ -33,6 +33,7 @@ _DOUBTFUL = 0.7
 _CODERS_SHOWN = 10
 
 
+@follows_input
 def merge_codes(
     data: Any,
     item: str | None = None,
@@ -43,24 +44,31 @@ def merge_codes(
     min_quality: float | None = None,
     **settings: Any,
 ) -> "MergedCodes":
-    """Merge coders' labels into one per item, with a confidence, and rate the coders.
-
-    The data and `settings` are those of `coder_agreement`. Items with a `gold` answer keep it,
-    and help to rate the coders.
+    """Merge coders' labels into one per item, and rate the coders.
 
     Args:
+        data: As for `coder_agreement`.
+        item: The column that says what was coded.
+        coder: The column that says who coded it.
+        label: The column of codes.
         method: 'blend' (the default for categories), 'majority', 'dawid-skene', or 'mean' (the
             default for quantities).
         min_quality: Leave out coders whose estimated quality is below this, from 0 to 1.
+        settings: Those of `coder_agreement`. Items with a `gold` answer keep it, and help to rate
+            the coders.
 
-    >>> codes = {"ann": ["yes", "no"], "bo": ["yes", "no"], "cy": ["no", "no"]}
-    >>> merge_codes(codes, coders=list(codes)).to_frame()["label"].to_list()
-    ['yes', 'no']
+    Returns:
+        Each item's label and confidence, and each coder's quality.
+
+    Example:
+        >>> codes = {"ann": ["yes", "no"], "bo": ["yes", "no"], "cy": ["no", "no"]}
+        >>> merge_codes(codes, coders=list(codes)).to_frame()["label"].to_list()
+        ['yes', 'no']
     """
     if method is not None:
         check_choice("method", method, METHODS)
     if min_quality is not None and not 0 <= min_quality <= 1:
-        raise LectError(f"--min-quality is a share from 0 to 1, not {min_quality}.")
+        raise LectError(f"<<min_quality>> is a share from 0 to 1, not {min_quality}.")
     if method == "mean" and settings.get("level") is None:
         settings["level"] = "interval"
     codes = read_codes(data, item, coder, label, **settings)
@@ -68,8 +76,8 @@ def merge_codes(
     if (method == "mean") != codes.scale.measured:
         needed = "interval" if method == "mean" else "nominal"
         raise LectError(
-            f"--method {method} doesn't suit the {codes.scale.level} level. Leave it out, or give "
-            f"--level {needed}."
+            f"<<method={method}>> doesn't suit the {codes.scale.level} level. Leave it out, or "
+            f"give <<level={needed}>>."
         )
     merged = _merge(codes, method)
     coders = pl.DataFrame(
@@ -84,7 +92,7 @@ def merge_codes(
             codes = codes.only(~weak[codes.coder])
             if not codes.paired.any():
                 raise LectError(
-                    f"--min-quality {min_quality} leaves no item with two coders. Lower it; the "
+                    f"<<min_quality={min_quality}>> leaves no item with two coders. Lower it; the "
                     f"best coder's quality is {np.nanmax(merged.coders['quality']):.2f}."
                 )
             merged = _merge(codes, method)
@@ -191,7 +199,7 @@ class MergedCodes(Result):
         asked = ~np.isnan(gold + blind)
         return wilson((gold == blind).sum(), asked.sum())
 
-    def to_frame(self) -> pl.DataFrame:
+    def main_table(self) -> pl.DataFrame:
         return self.items
 
     def to_dict(self) -> dict[str, Any]:
@@ -257,7 +265,7 @@ class MergedCodes(Result):
         return [*lines, *interpretation.assumptions(self.codes)]
 
     def tables(self) -> dict[str, pl.DataFrame]:
-        some = f" (the {_CODERS_SHOWN} weakest)" * (self.by_coder.height > _CODERS_SHOWN)
+        some = f" (the {_CODERS_SHOWN} weakest)" if self.by_coder.height > _CODERS_SHOWN else ""
         return {
             "Labels": self.label_counts(),
             f"Coders{some}": self.by_coder.head(_CODERS_SHOWN),

@@ -11,6 +11,7 @@ from lect.coders.agreement.alpha import Distance, alpha, alpha_without_each_code
 from lect.coders.agreement.bootstrap import ItemBootstrap, ratio
 from lect.coders.codes import Codes
 from lect.core.messages import muted
+from lect.core.parameters import worded
 from lect.io.columns.cells import as_text
 from lect.stats.metrics import estimate
 
@@ -97,7 +98,7 @@ def disputed_table(codes: Codes) -> pl.DataFrame:
         row = codes.counts[[item]]
         commonest = np.argsort(-row.data, kind="stable")[:8]
         parts = [f"{codes.scale.names[row.indices[at]]} ×{row.data[at]:.0f}" for at in commonest]
-        tallies.append(", ".join(parts) + ", …" * (row.nnz > len(parts)))
+        tallies.append(", ".join(parts) + (", …" if row.nnz > len(parts) else ""))
     table = pl.DataFrame(
         {
             "item": [codes.items[item] for item in worst],
@@ -121,7 +122,7 @@ class HeavilyCodedItems:
     usual_codes: int
     share_of_codes: float
     alpha_without: float
-    flag: str
+    remedy: str
     """The option that leaves them out."""
 
 
@@ -130,7 +131,7 @@ def heavy_items(codes: Codes) -> HeavilyCodedItems | None:
     heavy = codes.per_item > _HEAVY_FACTOR * usual
     if not heavy.any():
         return None
-    flag = f"--max-codes {_HEAVY_FACTOR * usual}"
+    remedy = worded(f"<<max_codes={_HEAVY_FACTOR * usual}>>")
     heavy_rows = np.append(heavy, False)[codes.row_item]
     for column in codes.table.others.frame:
         # A yes-or-no column that marks nearly the same items also finds those coded less often.
@@ -141,8 +142,8 @@ def heavy_items(codes: Codes) -> HeavilyCodedItems | None:
             and (marked & heavy_rows).sum() > 0.8 * (marked | heavy_rows).sum()
         ):
             heavy = np.isin(np.arange(len(heavy)), codes.row_item[marked])
-            flag = f"--exclude {column.name}"
+            remedy = worded(f"<<exclude={column.name}>>")
             break
     dropped = heavy[codes.item]
     rest = alpha(codes.only(~dropped), codes.scale.level)
-    return HeavilyCodedItems(int(heavy.sum()), usual, float(dropped.mean()), rest, flag)
+    return HeavilyCodedItems(int(heavy.sum()), usual, float(dropped.mean()), rest, remedy)

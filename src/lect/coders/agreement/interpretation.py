@@ -10,6 +10,7 @@ from lect.coders.agreement.disagreement import HeavilyCodedItems
 from lect.coders.codes import REPEAT_RULES, Codes
 from lect.coders.levels import ASKED_FOR
 from lect.core.errors import counted, quoted
+from lect.core.parameters import worded
 from lect.core.results import Estimate
 from lect.stats.intervals import BOOTSTRAP_DRAWS
 
@@ -36,7 +37,7 @@ def title(name: str, codes: Codes) -> str:
     if name == "krippendorff_alpha":
         return f"Krippendorff's alpha ({codes.scale.level})"
     if name in _PAIR_TITLES:
-        return _PAIR_TITLES[name] + " (mean of pairs)" * (len(codes.coders) > 2)
+        return _PAIR_TITLES[name] + (" (mean of pairs)" if len(codes.coders) > 2 else "")
     return _GROUP_TITLES.get(name) or f"Alpha, if the labels were {name.rpartition('_')[2]}"
 
 
@@ -111,7 +112,9 @@ def weak_spots(
 def assumptions(codes: Codes) -> list[str]:
     """The level, and what became of repeats."""
     scale = codes.scale
-    other = " --order gives words an order." if scale.values is None else " --level changes that."
+    other = worded(
+        " <<order>> gives words an order." if scale.values is None else " <<level>> changes that."
+    )
     lines = [
         f"The labels were read as {scale.level}, because {scale.reason}."
         + other * (scale.reason != ASKED_FOR)
@@ -131,7 +134,7 @@ def design(codes: Codes, alpha: Estimate | None, heavy: HeavilyCodedItems | None
         lines.append(
             f"{counted(heavy.items, 'item')} had far more than the usual {heavy.usual_codes} "
             f"coders, as test questions do, and {heavy.share_of_codes:.0%} of all codes. "
-            f"Without them alpha is {without}; {heavy.flag} leaves them out."
+            f"Without them alpha is {without}; {heavy.remedy} leaves them out."
         )
     if alpha and (compared < _FEW_ITEMS or alpha.low == alpha.high):
         lines.append(

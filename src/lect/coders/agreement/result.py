@@ -16,13 +16,14 @@ from lect.coders.codes import Codes, read_codes
 from lect.coders.levels import ASKED_FOR
 from lect.core.arrays import Floats
 from lect.core.messages import progress
-from lect.core.results import Estimate, Result
+from lect.core.results import Estimate, Result, follows_input
 from lect.stats.metrics import estimate
 
 _MOST_CODERS_IN_PANEL = 10
 _ROWS_SHOWN = 8
 
 
+@follows_input
 def coder_agreement(
     data: Any,
     item: str | None = None,
@@ -54,9 +55,13 @@ def coder_agreement(
         seed: The seed of the bootstrap and of any choice by lot.
         options: `ReadOptions` for files.
 
-    >>> codes = {"ann": ["yes", "yes", "no", "no"], "bo": ["yes", "yes", "no", "yes"]}
-    >>> coder_agreement(codes, coders=["ann", "bo"])["cohen_kappa"].value
-    0.5
+    Returns:
+        Krippendorff's alpha and other coefficients, with tables by label, coder and item.
+
+    Example:
+        >>> codes = {"ann": ["yes", "yes", "no", "no"], "bo": ["yes", "yes", "no", "yes"]}
+        >>> coder_agreement(codes, coders=["ann", "bo"])["cohen_kappa"].value
+        0.5
     """
     return Agreement(read_codes(data, item, coder, label, **settings))
 
@@ -184,7 +189,7 @@ class Agreement(Result):
     def summary(self) -> list[str]:
         return [*self.findings(), *self.cautions(), "", f"For a paper: {self.sentence}"]
 
-    def to_frame(self) -> pl.DataFrame:
+    def main_table(self) -> pl.DataFrame:
         rows = [
             (
                 interpretation.title(name, self.codes),
@@ -206,12 +211,13 @@ class Agreement(Result):
             pairs = pairs.select(*pairs.columns[:4], *pairs.columns[-3:])
         longer = {"Coders": self.by_coder, "Pairs": pairs}
         return {
-            "": self.to_frame(),
+            "": self.main_table(),
             "Categories": self.by_category,
             **{
-                name + f" (the {_ROWS_SHOWN} weakest)" * (frame.height > _ROWS_SHOWN): frame.head(
-                    _ROWS_SHOWN
-                )
+                name
+                + (
+                    f" (the {_ROWS_SHOWN} weakest)" if frame.height > _ROWS_SHOWN else ""
+                ): frame.head(_ROWS_SHOWN)
                 for name, frame in longer.items()
             },
             "Most disputed items": self.disputed.head(5),

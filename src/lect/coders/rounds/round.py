@@ -40,6 +40,13 @@ class CodingRound:
     """Hands items to coders and keeps their codes. Every method has written when it returns.
 
     Any command that reads a table reads the round's file as a row per code.
+
+    Args:
+        path: The file of a round that `start` made.
+
+    Example::
+
+        codes = lect.CodingRound("round.db").to_frame()
     """
 
     def __init__(self, path: PathLike) -> None:
@@ -80,6 +87,15 @@ class CodingRound:
             per_item: How many coders get each of those; 2 by default.
             uncertainty: A function that scores texts. The highest come first, and their codes
                 are marked as no random sample. By default the order is random.
+            seed: The seed of every random choice.
+            options: How to read a file.
+
+        Returns:
+            The open round.
+
+        Example::
+
+            coding = lect.CodingRound.start("round.db", "tweets.csv", "text", ["yes", "no"])
         """
         book = make_codebook(labels, codebook)
         table = as_table(data, [text, item], options)
@@ -89,7 +105,7 @@ class CodingRound:
         asked = {name: value for name, value in asked.items() if value is not None}
         plan: dict[str, Any] = {"overlap": 0.2, "per_item": 2, "targeted": False} | asked
         if not 0 <= plan["overlap"] <= 1 or plan["per_item"] < 2:
-            raise LectError("--overlap is a share from 0 to 1, and --per-item is 2 or more.")
+            raise LectError("<<overlap>> is a share from 0 to 1, and <<per_item>> is 2 or more.")
 
         def create(connection: sqlite3.Connection) -> None:
             order = shuffled(text_keys(items["text"]), seed)
@@ -132,7 +148,7 @@ class CodingRound:
             )
         used = self._database.rows("SELECT DISTINCT label FROM turns WHERE label IS NOT NULL")
         if lost := [label for (label,) in used if label not in book.labels]:
-            raise LectError(f"{path} already has codes of {listed(lost)}. Keep them in --labels.")
+            raise LectError(f"{path} already has codes of {listed(lost)}. Keep them in <<labels>>.")
         if keep_meanings:
             old = self.codebook
             meanings = {
@@ -148,7 +164,19 @@ class CodingRound:
         self.codebook, self.settings = book, self.settings | changes
 
     def join(self, name: str, *, again: bool = True) -> Coder:
-        """The coder of this name, who is added if new. `again` allows a name already in use."""
+        """Let a coder in.
+
+        Args:
+            name: The coder's name.
+            again: Whether to allow a name that is in use.
+
+        Returns:
+            The coder of this name, who is added if new.
+
+        Example::
+
+            ann = coding.join("ann")
+        """
         name = " ".join(name.split())
         if not name or not name.isprintable():
             raise LectError("Give a name, so that your codes can be told from the others'.")
@@ -174,16 +202,52 @@ class CodingRound:
             return Coder(number, name, key)
 
     def coder_with(self, key: str) -> Coder | None:
+        """Find a coder by their secret key.
+
+        Args:
+            key: The key that the coder's browser keeps.
+
+        Returns:
+            The coder, or None.
+
+        Example::
+
+            coding.coder_with(ann.key)
+        """
         found = self._database.rows("SELECT id, name, key FROM coders WHERE key = ?", key)
         return Coder(*found[0]) if found else None
 
     def current(self, coder: Coder) -> dict[str, Any]:
-        """The item before this coder (None when they are done) and their progress."""
+        """Give a coder their item.
+
+        Args:
+            coder: What `join` gave.
+
+        Returns:
+            The item before this coder (None when they are done) and their progress.
+
+        Example::
+
+            coding.current(ann)["text"]
+        """
         with self._database.transaction() as connection:
             return self._state(connection, coder)
 
     def code(self, coder: Coder, item: int, label: str | None) -> dict[str, Any]:
-        """Record a label for an item that the coder was given, or skip it with None."""
+        """Record a coder's label.
+
+        Args:
+            coder: What `join` gave.
+            item: The number of an item that the coder was given.
+            label: One of the labels, or None to skip the item.
+
+        Returns:
+            The coder's next item and progress, as from `current`.
+
+        Example::
+
+            coding.code(ann, coding.current(ann)["item"], "yes")
+        """
         if label is not None:
             check_choice("label", label, self.codebook.labels)
         with self._database.transaction() as connection:
@@ -205,7 +269,18 @@ class CodingRound:
             return self._state(connection, coder)
 
     def undo(self, coder: Coder) -> dict[str, Any]:
-        """Take back the coder's last code or skip, and put its item before them again."""
+        """Take back the coder's last code or skip, and put its item before them again.
+
+        Args:
+            coder: What `join` gave.
+
+        Returns:
+            The coder's next item and progress, as from `current`.
+
+        Example::
+
+            coding.undo(ann)
+        """
         with self._database.transaction() as connection:
             last = connection.execute(
                 "SELECT place, label FROM turns WHERE coder = ? AND step ORDER BY step DESC",
@@ -250,17 +325,39 @@ class CodingRound:
         }
 
     def coders(self) -> list[tuple[Coder, int]]:
-        """Each coder, with their number of codes."""
+        """List the coders.
+
+        Returns:
+            Each coder, with their number of codes.
+
+        Example::
+
+            {coder.name: count for coder, count in coding.coders()}
+        """
         rows = self._database.rows(
             "SELECT id, name, key, (SELECT count(label) FROM turns WHERE coder = id) FROM coders"
         )
         return [(Coder(*row[:3]), row[3]) for row in rows]
 
     def to_frame(self) -> pl.DataFrame:
-        """A row per code: item, coder, label, text, selection, coded_at and the data's columns."""
+        """Export the codes.
+
+        Returns:
+            A row per code: item, coder, label, text, selection, coded_at and the data's columns.
+
+        Example::
+
+            lect.coder_agreement(coding.to_frame())
+        """
         return self._database.export()
 
     def close(self) -> None:
+        """Close the round's file.
+
+        Example::
+
+            coding.close()
+        """
         self._database.close()
 
 

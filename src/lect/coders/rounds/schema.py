@@ -45,7 +45,7 @@ def item_table(table: Table, text: str, item: str | None) -> pl.DataFrame:
     items = Table(items).adding(pl.DataFrame(others)) if others else items
     items = items.filter(pl.col("text").str.contains(r"\S"))
     if items.is_empty():
-        raise LectError(f"Column {quoted(column)} holds no text. Name another with --text.")
+        raise LectError(f"Column {quoted(column)} holds no text. Name another with <<text>>.")
     if blank := len(table) - items.height:
         note(f"Left out {blank:,} rows that have no text.")
     if items["item"].is_duplicated().any() or (items["item"].fill_null("") == "").any():

@@ -14,8 +14,10 @@ from lect.core.arrays import Floats, Ints, Singles
 from lect.core.hashing import mix
 from lect.dialect.held_out import HeldOutSheets, outcomes, sample
 from lect.dialect.locate.batches import blocks, dense, replay
-from lect.dialect.locate.locator import REGION_COVERAGE, Calibration, Locator, softmax
+from lect.dialect.locate.locator import REGION_COVERAGE, Calibration, Locator
 from lect.runtime.parallel import map_threads
+from lect.stats.calibration import softmax
+from lect.stats.intervals import conformal_quantile
 
 QUIZ_LENGTHS = (2, 5, 12, 25)
 _LONGER = 2.7
@@ -81,9 +83,8 @@ def _fit_knot(trials: list[HeldOutSheets]) -> list[float]:
         trial, locator, rows = work
         return locator.mass_before(locator.posterior(dense(trial.sheets[rows])), trial.cell[rows])
 
-    masses = np.sort(np.concatenate(map_threads(mass, _blocks(tried(trials, blur_km)))))
-    # The conformal quantile: a new speaker is as likely to fall in any gap between these.
-    level = masses[min(len(masses), int(np.ceil(REGION_COVERAGE * (len(masses) + 1)))) - 1]
+    masses = np.concatenate(map_threads(mass, _blocks(tried(trials, blur_km))))
+    level = min(conformal_quantile(masses, REGION_COVERAGE), masses.max())
     return [evidence, *weights, float(level), blur_km]
 
 
@@ -108,7 +109,7 @@ def fit_weights(trials: list[HeldOutSheets]) -> tuple[Floats, Floats]:
         def one(terms: Singles) -> tuple[Floats, Floats]:
             logits = np.tensordot(np.r_[1, weights].astype(np.float32), terms, 1)
             top = logits.max(axis=1)
-            posterior = softmax(logits)
+            posterior = softmax(logits, axis=1)
             slope = terms[1:].reshape(len(weights), -1) @ posterior.ravel()
             return top - np.log(posterior.max(axis=1), dtype=float), slope.astype(float)
 

@@ -158,7 +158,7 @@ class Location(Result):
             found.append(City(self.grid.cities[city], x, y, *figures, best, worst))
         return found
 
-    def to_frame(self) -> pl.DataFrame:
+    def main_table(self) -> pl.DataFrame:
         """A row per cell."""
         arrays = {"posterior": self.posterior, "similarity": self.similarity, "region": self.region}
         grid = self.grid
@@ -180,7 +180,7 @@ class Location(Result):
             f"Best guess from {counted(self.answered, 'answer')}: near "
             f"{self.place} ({self.lat:.2f}, {self.lon:.2f}).",
             f"The 80% region covers {self.region_km2:,.0f} km², or {share:.1%} of the map.",
-            *[f"Data: {self.source}"] * bool(self.source),
+            *([f"Data: {self.source}"] if self.source else []),
         ]
 
     def tables(self) -> dict[str, pl.DataFrame]:

@@ -6,16 +6,15 @@ Sheets come here as dense rows, a block at a time.
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lect.core.arrays import Bools, Floats, Integers, Ints, Ints32, Singles
 from lect.core.errors import check_choice
 from lect.dialect.locate.network import Network
 from lect.dialect.surfaces.shares import Surfaces, summed
 from lect.geo.grid import Grid
+from lect.stats.calibration import softmax
 
 PRIORS = ("respondents", "population", "flat")
 REGION_COVERAGE = 0.8
@@ -139,13 +138,13 @@ class Locator:
         logits += self._log_priors[0]
         if learned is not None:
             logits += self.surfaces.zones.spread(learned)
-        return softmax(logits)
+        return softmax(logits, axis=1)
 
     def beliefs(self, sheets: Floats) -> Floats:
         """The posterior by zone."""
         scaled, learned = self._weighed(sheets)
         logits = summed(scaled, self.surfaces.zone_log_shares) + self._log_priors[1]
-        return softmax(logits if learned is None else logits + learned)
+        return softmax(logits if learned is None else logits + learned, axis=1)
 
     def guess(self, posterior: Singles, evidence: Floats) -> tuple[Ints, Floats, Floats]:
         """The peak of each blurred posterior: its cell, unit vector and position on the page."""
@@ -218,11 +217,3 @@ class Locator:
             best = np.where(unasked[rows], gains, -1).argmax(axis=1)
             asked_at[rows, best], unasked[rows, best] = step, False
         return asked_at
-
-
-def softmax(logits: NDArray[Any]) -> NDArray[Any]:
-    """Rows of log weights as probabilities, in place."""
-    logits -= logits.max(axis=1, keepdims=True)
-    np.exp(np.maximum(logits, -60, out=logits), out=logits)
-    logits /= logits.sum(axis=1, keepdims=True)
-    return logits

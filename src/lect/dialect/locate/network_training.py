@@ -8,12 +8,13 @@ import numpy as np
 
 from lect.core.arrays import Ints, Ints32, Singles
 from lect.core.messages import progress
-from lect.dialect.locate.locator import Locator, softmax
+from lect.dialect.locate.locator import Locator
 from lect.dialect.locate.network import Network, input_scale
 from lect.dialect.surfaces.zones import Zones
 from lect.dialect.survey.answers import Sheets
 from lect.runtime.kernels import kernel
 from lect.runtime.parallel import map_threads
+from lect.stats.calibration import softmax
 
 _BATCH, _STEPS_A_ROUND = 256, 40
 _NARROWEST, _WIDEST, _ROWS_A_UNIT = 128, 512, 40
@@ -104,7 +105,7 @@ def gradients(
     _add_rows(hidden, shown.row, inputs, network.into, shown.column)
     gate = (hidden > 0) * kept
     hidden *= gate
-    error = softmax(hidden @ network.out @ spread + offset)
+    error = softmax(hidden @ network.out @ spread + offset, axis=1)
     error[np.arange(len(zone)), zone] -= 1
     error = error @ spread.T
     back = error @ network.out.T

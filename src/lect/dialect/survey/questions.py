@@ -15,7 +15,7 @@ from lect.core.arrays import Ints
 from lect.core.errors import LectError, listed, quoted, unknown
 from lect.io import ReadOptions, Table, as_table
 from lect.io.columns.cells import as_text
-from lect.io.columns.missing import GAP_SPELLINGS
+from lect.io.columns.missing import MISSING_SPELLINGS
 from lect.io.table import name_key
 
 OTHER = "other"
@@ -25,7 +25,7 @@ _WHOLE_NUMBER = re.compile(r"^0*(\d+)(?:[.,]0+)?$")
 _SEPARATOR = re.compile(r"([|;,\n])")
 _MOST_PIECES = 64
 # Many people call their grandmother Nan, and "na" is a word too.
-_GAPS = GAP_SPELLINGS - {"na", "nan"} | {""}
+_GAPS = MISSING_SPELLINGS - {"na", "nan"} | {""}
 _EXACT_GAPS = ("NA", "NaN")
 _FILE_COLUMNS = {
     "question_id": ("question_id", "id", "qid", "column", "variable"),
@@ -199,10 +199,20 @@ class Questionnaire(Sequence[Question]):
 
 
 def read_questions(source: Any, options: ReadOptions | None = None) -> Questionnaire:
-    """Read a questions file or frame: a row per answer.
+    """Read a survey's questions.
 
-    Its columns are question_id, question, answer_code and answer. Without codes, a survey gives
-    answers as words; without answers, they are taken from the survey.
+    Args:
+        source: A file or frame with a row per answer: question_id, question, answer_code and
+            answer. Without codes, a survey gives answers as words; without answers, they are taken
+            from the survey.
+        options: How to read a file.
+
+    Returns:
+        The questions, by position or id.
+
+    Example::
+
+        lect.read_questions("questions.csv")["Q1"].answers
     """
     if isinstance(source, Questionnaire):
         return source

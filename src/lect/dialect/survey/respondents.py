@@ -99,7 +99,7 @@ def place_columns(table: Table, named: dict[str, str | None]) -> dict[str, str]:
     """The columns that give places: those `named` by lat, lon, zip and place, or the usual ones."""
     given = {role: table.find(name) for role, name in named.items() if name is not None}
     if ("lat" in given) != ("lon" in given):
-        raise LectError("Coordinates need both --lat and --lon.")
+        raise LectError("Coordinates need both <<lat>> and <<lon>>.")
     if given:
         return given
     usual = {role: usual_column(table, role) or "" for role in _PLACE_ROLES}
@@ -108,7 +108,7 @@ def place_columns(table: Table, named: dict[str, str | None]) -> dict[str, str]:
             return {role: usual[role] for role in roles}
     raise LectError(
         f"Can't tell where the respondents of {table.source} are from. Name the columns with "
-        "--lat and --lon, --zip or --place."
+        "<<lat>> and <<lon>>, <<zip>> or <<place>>."
     )
 
 
@@ -133,14 +133,17 @@ def read_places(table: Table, columns: dict[str, str], country: str | None) -> g
     assert found is not None
     for problem, tally in (("not known", found.unresolved), ("ambiguous", found.ambiguous)):
         if tally:
-            remedy = " Add a state or country, as in 'Portland, OR'." * (problem == "ambiguous")
+            remedy = (
+                " Add a state or country, as in 'Portland, OR'." if problem == "ambiguous" else ""
+            )
             note(
                 f"The place is {problem} in {sum(tally.values()):,} rows: {listed(tally)}.{remedy}"
             )
     if not found.found.any():
         raise LectError(
             f"No respondent in {table.source} could be located from {listed(columns.values())}. "
-            "Check that --lat and --lon name coordinates, --zip US ZIP codes, or --place towns."
+            "Check that <<lat>> and <<lon>> name coordinates, <<zip>> US ZIP codes, or <<place>> "
+            "towns."
         )
     return found
 
@@ -160,7 +163,7 @@ def _look_swapped(places: geocode.Places, columns: dict[str, str]) -> bool:
 def swapped(columns: dict[str, str], evidence: str) -> LectError:
     return LectError(
         f"Latitude and longitude look swapped: the other way round, {evidence}. "
-        f"Give --lat {quoted(columns['lon'])} --lon {quoted(columns['lat'])}."
+        f"Give <<lat={columns['lon']}>> <<lon={columns['lat']}>>."
     )
 
 
@@ -248,10 +251,10 @@ def _check_size(questionnaire: Questionnaire, table: Table, roles: SurveyColumns
         reasons = ", ".join(f"{quoted(n)} ({why})" for n, why in list(roles.others.items())[:12])
         raise LectError(
             f"There is no column of answers in {table.source}. Set aside: {reasons}. "
-            "List the questions in a file, and name it with --questions."
+            "List the questions in a file, and name it with <<questions>>."
         )
     if questionnaire.starts[-1] > _MOST_ANSWERS:
         raise LectError(
             f"The questions have {questionnaire.starts[-1]:,} answers between them, and the limit "
-            f"is {_MOST_ANSWERS:,}. Leave some out with --ignore, or list fewer in --questions."
+            f"is {_MOST_ANSWERS:,}. Leave some out with <<ignore>>, or list fewer in <<questions>>."
         )

@@ -15,7 +15,7 @@ from lect.core.messages import note
 from lect.dialect.locate.locator import Locator
 from lect.dialect.survey.answers import Sheets
 from lect.io.columns.cells import as_series, as_text, categories, codes_among, fold
-from lect.io.columns.missing import without_gaps
+from lect.io.columns.missing import with_nulls
 
 _LEAST_GROUP, _MOST_GROUPS, _RESPONDENTS_A_BAND = 10, 8, 150
 _PSEUDO_ANSWERS = 10
@@ -33,7 +33,7 @@ class Trait:
     def learn(cls, name: str, column: pl.Series) -> "Trait":
         years = _years(column)
         known = years[np.isfinite(years)]
-        filled = without_gaps(column).count()
+        filled = with_nulls(column).count()
         if name == "age" and len(known) > filled / 2 and len(np.unique(known)) > _MOST_GROUPS:
             bands = int(np.clip(len(known) // _RESPONDENTS_A_BAND, 2, 4))
             cuts = np.unique(np.quantile(known, np.arange(1, bands) / bands).round()).tolist()
@@ -45,7 +45,7 @@ class Trait:
         if len(groups) < 2:
             raise LectError(
                 f"Column {quoted(column.name)} doesn't have two groups of {_LEAST_GROUP} "
-                f"respondents or more. Leave out --{name}."
+                f"respondents or more. Leave out <<{name}>>."
             )
         return cls(name, groups)
 
@@ -92,7 +92,7 @@ def _years(column: pl.Series) -> Floats:
 
 
 def _spelled_out(name: str, column: pl.Series) -> pl.Series:
-    text = as_text(without_gaps(column))
+    text = as_text(with_nulls(column))
     return fold(text).replace(_GENDERS) if name == "gender" else text
 
 

@@ -72,7 +72,10 @@ def as_text(series: pl.Series) -> pl.Series:
     if dtype == pl.Duration:
         return _clock_times(series)
     if dtype in (pl.Datetime, pl.Time):
-        date, zone = "%F " * (dtype == pl.Datetime), "%:z" * bool(getattr(dtype, "time_zone", 0))
+        date, zone = (
+            ("%F " if dtype == pl.Datetime else ""),
+            ("%:z" if getattr(dtype, "time_zone", 0) else ""),
+        )
         return series.dt.to_string(f"{date}%T%.f{zone}")
     text = series.cast(pl.String)
     return text.str.strip_suffix(".0") if dtype.is_float() else text
@@ -104,7 +107,7 @@ def stacked(frames: Sequence[pl.DataFrame]) -> pl.DataFrame:
         return pl.concat(frames)
     kinds: dict[str, set[Any]] = {}
     for column in (column for frame in frames for column in frame):
-        kinds.setdefault(column.name, set()).update([column.dtype] * (column.count() > 0))
+        kinds.setdefault(column.name, set()).update([column.dtype] if column.count() > 0 else [])
 
     def fitted(column: pl.Series) -> pl.Series:
         found = kinds[column.name]
@@ -178,7 +181,9 @@ def categories(values: Any, what: str = "label", exact: bool = False) -> Categor
     cells = cells.filter(pl.col("key") != "").sort(["count", "cell"], descending=[True, False])
     groups = _by_name(cells.group_by("key").agg(pl.col("name").first(), pl.col("cell")))
     if (merged := groups.filter(pl.col("cell").list.len() > 1)).height:
-        others = f" So did other spellings of {merged.height - 1:,} more." * (merged.height > 1)
+        others = (
+            f" So did other spellings of {merged.height - 1:,} more." if merged.height > 1 else ""
+        )
         note(f"{listed(merged['cell'][0].to_list())} counted as one {what}.{others}")
     lookup = groups.with_row_index("code").explode("cell")
     return Categories(_look_up(text, lookup["cell"], lookup["code"]), groups["name"].to_list())

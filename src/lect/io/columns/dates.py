@@ -10,7 +10,7 @@ import polars as pl
 from lect.core.arrays import Floats
 from lect.core.errors import LectError, counted, quoted
 from lect.io.columns.cells import as_series, as_text
-from lect.io.columns.missing import without_gaps
+from lect.io.columns.missing import with_nulls
 
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NUMBERS = {
@@ -155,11 +155,11 @@ def _time_counts(cells: pl.Series) -> tuple[pl.Series, int, int] | None:
 
 def can_be_dates(series: pl.Series) -> bool:
     """Whether `dates` can be asked for a column: its cells spell dates, or count time."""
-    return looks_like_dates(series) or _time_counts(without_gaps(series)) is not None
+    return looks_like_dates(series) or _time_counts(with_nulls(series)) is not None
 
 
 def as_counts(days: Floats, like: pl.Series) -> pl.Series | None:
-    """Dates as serial days or Unix times, if a column without gaps has them so."""
+    """Dates as serial days or Unix times, if a column without missing values has them so."""
     if (counts := _time_counts(like)) is None:
         return None
     values, epoch, daily = counts
@@ -197,7 +197,7 @@ def _read(series: pl.Series, day_first: bool | None) -> tuple[pl.Series, pl.Seri
 
 
 def dates(values: Any, day_first: bool | None = None) -> Floats:
-    """A column as days since 1970, NaN for gaps.
+    """A column as days since 1970, NaN for missing values.
 
     01/02/2024 follows the column's other dates, then `day_first`; else it is an error. Numbers
     are a spreadsheet's serial days or Unix times.
@@ -209,7 +209,7 @@ def dates(values: Any, day_first: bool | None = None) -> Floats:
     if _is_typed(series):
         days = series.dt.epoch("ms") / (1000 * _SECONDS_A_DAY)
     else:
-        series = without_gaps(as_text(series))
+        series = with_nulls(as_text(series))
         if series.null_count() == len(series):
             return np.full(len(series), np.nan)
         if counts := _time_counts(series):
@@ -221,7 +221,7 @@ def dates(values: Any, day_first: bool | None = None) -> Floats:
 
 
 def is_day_first(series: pl.Series, day_first: bool | None = None) -> bool | None:
-    """How `dates` reads 01/02/2024 in a column without gap spellings; None if nothing says."""
+    """How `dates` reads 01/02/2024 in a column whose NAs are null; None if nothing says."""
     if _is_typed(series) or _time_counts(series):
         return day_first
     return _read(as_text(series), day_first)[2]
@@ -235,14 +235,14 @@ def moment(days: float) -> datetime:
 def spell_dates(
     days: Floats, like: pl.Series | None = None, day_first: bool | None = None
 ) -> list[str]:
-    """Dates as a column without gaps spells them, if that is a common way; else as in ISO 8601.
+    """Dates as a complete column spells them, if that is a common way; else as in ISO 8601.
 
     >>> spell_dates(np.array([10.0]), pl.Series(["31.01.2024"])), spell_dates(np.array([10.5]))
     (['11.01.1970'], ['1970-01-11 12:00:00'])
     """
     if like is not None and (counts := as_counts(days, like)) is not None:
         return as_text(counts).to_list()
-    spelling = "%Y-%m-%d" + " %H:%M:%S" * bool((days % 1).any())
+    spelling = "%Y-%m-%d" + (" %H:%M:%S" if (days % 1).any() else "")
     if like is not None and like.null_count() < len(like):
         cells, read, day_first = _read(like, day_first)
         first, second = "dm" if day_first else "md"

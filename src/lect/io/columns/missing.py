@@ -26,7 +26,9 @@ _PROGRAM_SPELLINGS = frozenset(
         "#calc!",
     }
 )
-GAP_SPELLINGS = _PROGRAM_SPELLINGS | {"na", "n/a", "n.a", "nan", "null", ".", "?"} | {*"-—–", "--"}
+MISSING_SPELLINGS = (
+    _PROGRAM_SPELLINGS | {"na", "n/a", "n.a", "nan", "null", ".", "?"} | {*"-—–", "--"}
+)
 _WORLD_REGIONS = r"^(AF|AN|AS|EU|OC|SA|LA|CA|ME|AP|EMEA|APAC|APJ|LATAM|MENA|ROW|OCE|EUW|EUNE)$"
 _CODES = np.array(
     [-1, -7, -8, -9, 8, 9, -99.9, -99.99, -999.9, -999.99, 999.9, 999.99]
@@ -43,7 +45,7 @@ def _keys(values: Collection[Any]) -> set[str]:
     return set(fold(pl.Series(list(map(str, values)), dtype=pl.String))) if values else set()
 
 
-def without_gaps(
+def with_nulls(
     series: pl.Series, missing: Collection[str] = (), keep: Collection[str] = ()
 ) -> pl.Series:
     """Null in place of blanks, `NA` and its kin (less `keep`), and the `missing` codes."""
@@ -53,17 +55,17 @@ def without_gaps(
     text = as_text(series)
     distinct = text.drop_nulls().unique()
     folded = fold(distinct)
-    spelled = sorted(distinct.filter(folded.is_in(list(GAP_SPELLINGS - kept - extra))))
+    spelled = sorted(distinct.filter(folded.is_in(list(MISSING_SPELLINGS - kept - extra))))
     if spelled:
-        note(f"Read {listed(spelled)} as a gap.")
-    gaps = distinct.filter(folded.is_in(list((GAP_SPELLINGS - kept) | extra | {""})))
+        note(f"Read {listed(spelled)} as missing.")
+    gaps = distinct.filter(folded.is_in(list((MISSING_SPELLINGS - kept) | extra | {""})))
     return series.set(text.is_in(gaps.to_list()).fill_null(False), None) if len(gaps) else series
 
 
 def without_missing(labels: Any, missing: Collection[str]) -> pl.Series:
     """Labels, null only where `missing` says so."""
     series, codes = as_series(labels), [missing] if isinstance(missing, str) else missing
-    return without_gaps(series, codes, keep=GAP_SPELLINGS) if codes else series
+    return with_nulls(series, codes, keep=MISSING_SPELLINGS) if codes else series
 
 
 def real_values(
@@ -80,7 +82,7 @@ def real_values(
     if not (distinct.str.strip_chars().str.len_chars() <= 8).any():
         return []
     keys = fold(distinct)
-    spelled = keys.is_in(list(GAP_SPELLINGS))
+    spelled = keys.is_in(list(MISSING_SPELLINGS))
     candidates = sorted(distinct.filter(spelled & ~keys.is_in(list(_keys(settled)))))
     if not candidates:
         return []
@@ -95,7 +97,7 @@ def real_values(
                 f"Column {quoted(cells.name)} has {quoted(spelling)} in "
                 f"{counted((cells == spelling).sum(), 'row')}, which could be a missing value or "
                 f"a category beside {listed(others.sort().to_list(), 3)}. If it is missing, give "
-                f"--missing {typed}; if it is a category, give --keep {typed}."
+                f"<<missing={typed}>>; if it is a category, give <<keep_value={typed}>>."
             )
         real += [spelling] * verdict
     return real
@@ -126,7 +128,7 @@ def _is_real(spelling: str, others: pl.Series, has_blanks: bool, is_label: bool)
     return None if is_label else False
 
 
-def labels_without_gaps(
+def labels_with_nulls(
     cells: pl.Series, missing: Collection[str], keep: Collection[str], literal: bool = False
 ) -> pl.Series:
     """Labels, null where a row has none. Where cells are `literal`, only `missing` says so."""
@@ -134,7 +136,7 @@ def labels_without_gaps(
     if literal or cells.dtype != pl.String:
         return without_missing(cells, missing)
     real = real_values(cells, [*missing, *keep], are_labels=True)
-    return without_gaps(cells, missing, [*keep, *real])
+    return with_nulls(cells, missing, [*keep, *real])
 
 
 def check_missing_codes(
@@ -148,7 +150,7 @@ def check_missing_codes(
     """Refuse a code such as -99 or 999 that lies far outside its column.
 
     On a short `scale`, 8 and 9 are such codes too. New data is held against its `usual` range.
-    `prefix` goes before the code in the suggested --missing.
+    `prefix` goes before the code in the suggested remedy.
     """
     seen = values[~np.isnan(values)]
     if not len(seen):
@@ -178,9 +180,9 @@ def check_missing_codes(
     if not far:
         return
     found = " and ".join(f"{code} in {counted(count, 'row')}" for code, count in far.items())
-    coded = " ".join(f"--missing {shlex.quote(prefix + code)}" for code in far)
-    real = " ".join(f"--keep {code}" for code in far)
-    remedy = f"give {coded}" if usual is None else "blank those cells, or train with --missing"
+    coded = f"<<missing={prefix}{','.join(far)}>>"
+    real = f"<<keep_value={','.join(far)}>>"
+    remedy = f"give {coded}" if usual is None else "blank those cells, or train with <<missing>>"
     raise LectError(
         f"Column {quoted(name)} has {found}, far outside its "
         f"{'other' if usual is None else 'training'} values ({rest.min():.10g} to "

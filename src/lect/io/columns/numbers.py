@@ -12,7 +12,7 @@ from lect.core.arrays import Floats
 from lect.core.errors import LectError, counted, quoted
 from lect.core.messages import muted
 from lect.io.columns.cells import as_series, as_text
-from lect.io.columns.missing import without_gaps
+from lect.io.columns.missing import with_nulls
 from lect.io.options import PLAIN, Conventions
 
 LARGEST = 1e100
@@ -90,7 +90,7 @@ def holds_codes(series: pl.Series, conventions: Conventions = PLAIN) -> bool:
     raise LectError(
         f"In column {quoted(series.name)}, {quoted(several[0])} could be a decimal or two ticked "
         f"codes, as could {counted(series.is_in(several.implode()).sum(), 'cell')} in all. Give "
-        "--decimal ',' if they are decimals, or --decimal '.' if they are codes."
+        "<<decimal=,>> if they are decimals, or <<decimal=.>> if they are codes."
     )
 
 
@@ -106,7 +106,7 @@ def _measures(cells: pl.Series) -> pl.Series:
 def decimal_mark(
     series: pl.Series, conventions: Conventions = PLAIN, usual: tuple[float, float] | None = None
 ) -> str:
-    """The decimal mark of a column without gap spellings.
+    """The decimal mark of a column whose NAs are null.
 
     Where every cell fits both marks, as 1.234 does, the whole numbers beside them and the file's
     separator decide, and after them the column's `usual` range. Else it is an error.
@@ -141,7 +141,7 @@ def decimal_mark(
         f"In column {quoted(series.name)}, the {'comma' if mark == ',' else 'point'} in "
         f"{quoted(doubtful[0])} could mark thousands or decimals, in "
         f"{counted(as_text(series).is_in(doubtful.implode()).sum(), 'cell')} in all. Give "
-        f"--decimal '{mark}' for decimals, or --decimal '{other}' for thousands."
+        f"<<decimal={mark}>> for decimals, or <<decimal={other}>> for thousands."
     )
 
 
@@ -169,7 +169,7 @@ def numbers(
     usual: tuple[float, float] | None = None,
     largest: float = LARGEST,
 ) -> Floats:
-    """A column as floats, NaN for gaps. Any other cell is an error that names it.
+    """A column as floats, NaN for missing values. Any other cell is an error that names it.
 
     >>> numbers(["1.234,5", "12 %", "NA"]).tolist()
     [1234.5, 12.0, nan]
@@ -178,7 +178,7 @@ def numbers(
     if series.dtype.is_numeric() or series.dtype == pl.Boolean:
         parsed = series if series.dtype == pl.Float64 else series.cast(pl.Float64)
     else:
-        series = without_gaps(as_text(series))
+        series = with_nulls(as_text(series))
         parsed = series.cast(pl.Float64, strict=False)
         unread = parsed.null_count() > series.null_count() or parsed.is_nan().any()
         if unread or may_group_by_points(series, conventions):
@@ -230,7 +230,7 @@ def output_decimal_mark(frame: pl.DataFrame, conventions: Conventions) -> str:
             continue
         try:
             with muted():
-                cells = without_gaps(cells)
+                cells = with_nulls(cells)
                 if cells.str.contains("[.,]").any() and not holds_codes(cells, conventions):
                     votes[decimal_mark(cells, conventions)] += 1
         except LectError:
@@ -241,7 +241,7 @@ def output_decimal_mark(frame: pl.DataFrame, conventions: Conventions) -> str:
 
 
 def spell_numbers(values: Floats, like: pl.Series, mark: str) -> list[str]:
-    """Numbers with the grouping, decimals and unit of a column without gaps.
+    """Numbers with the grouping, decimals and unit of a column without missing values.
 
     `mark` is its decimal mark, should its cells fit both.
 

@@ -86,8 +86,8 @@ def _headed(frame: pl.DataFrame, guess: bool = True) -> dict[str, pl.Series]:
 def _marked(table: Table) -> dict[str, pl.Series]:
     """From a column of entries and one per category, as in LIWC-22's .dicx files.
 
-    A cell is a mark or a weight; or, in Loughran and McDonald's list, the year that the word was
-    added, negative once it was removed.
+    A cell is a mark, a weight or, in the General Inquirer, the column's name. In Loughran and
+    McDonald's list it is the year that the word was added, negative once it was removed.
     """
     entries = table.match_first(_HEADINGS["entry"])
     if entries is None or (table.frame.width < 3 and len(_headed(table.frame, False)) > 1):
@@ -96,7 +96,10 @@ def _marked(table: Table) -> dict[str, pl.Series]:
     weights, marks, others = {}, 0, []
     for column in table.frame.drop(entries):
         cells = fold(as_text(column)).fill_null("")
-        if cells.is_in([*_YES, *_NO]).all() and not _STATISTIC.fullmatch(name_key(column.name)):
+        own = cells.str.strip_chars("*") == column.name.casefold()
+        if own.any() and (own | (cells == "")).all():
+            weights[column.name], marks = own.cast(pl.Float64), marks + 1
+        elif cells.is_in([*_YES, *_NO]).all() and not _STATISTIC.fullmatch(name_key(column.name)):
             weights[column.name], marks = cells.is_in(_YES).cast(pl.Float64), marks + 1
         elif has_years and cells.str.contains(r"^(-?20\d\d|0|)$").all():
             weights[column.name] = cells.str.starts_with("2").cast(pl.Float64)
@@ -113,7 +116,9 @@ def _marked(table: Table) -> dict[str, pl.Series]:
         return {}
     if others:
         note(f"In {table.source}, the columns {listed(others)} are no categories.")
-    long = _stacked({name: as_text(table.frame[entries]) for name in weights})
+    # The General Inquirer numbers a word's senses, as in GOOD#1.
+    words = as_text(table.frame[entries]).str.replace(r"(\w)#\d+$", "${1}")
+    long = _stacked(dict.fromkeys(weights, words))
     weight = pl.concat(weights.values())
     # The first row names a category that has no entries.
     used = (weight != 0) | long["category"].is_first_distinct()

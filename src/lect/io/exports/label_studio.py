@@ -16,7 +16,7 @@ def recognise(record: Record) -> RecordExport | None:
     if not all(isinstance(entry, dict) and "result" in entry for entry in annotations):
         return None
     questions = {str(result.get("from_name")) for a in annotations for result in a["result"] or ()}
-    aliases = ("label",) * (len(questions) == 1)
+    aliases = ("label",) if len(questions) == 1 else ()
     variables = dict.fromkeys(questions, Variable(aliases=aliases, literal=True))
     return RecordExport("Label Studio", _rows, None, variables, tuple(questions))
 

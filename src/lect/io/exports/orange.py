@@ -47,7 +47,7 @@ def _header(cells: Row, kinds: list[str], flags: list[str], rows: int) -> Header
         words = flag.split()
         is_listed = kind.lower() not in _TYPES and " " in kind
         variables[name] = Variable(
-            aliases=("label",) * bool({"class", "c"} & set(words)),
+            aliases=(("label",) if {"class", "c"} & set(words) else ()),
             role=next((_ROLES[word] for word in words if word in _ROLES), None),
             level="nominal" if is_listed or kind.lower() in _DISCRETE else None,
             missing=("?", "~"),

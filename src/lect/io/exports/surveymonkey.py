@@ -21,7 +21,11 @@ _OWN_COLUMNS = re.compile(
 
 
 def header(rows: Sequence[Row]) -> Header | None:
-    if len(rows) < 2 or ("respondentid", "") not in zip(*map(first_keys, rows[:2]), strict=False):
+    if len(rows) < 2:
+        return None
+    has_id = ("respondentid", "") in zip(*map(first_keys, rows[:2]), strict=False)
+    stock = [sum(map(row.count, ("Response", "Open-Ended Response"))) for row in rows[1:6]]
+    if not has_id and (stock[0] < 2 or any(stock[1:])):
         return None
     questions, options = ([(cell or "").strip() for cell in row] for row in rows[:2])
     # A respondent with no id would have answers under named columns only, and no stock words.
@@ -42,7 +46,7 @@ def header(rows: Sequence[Row]) -> Header | None:
     )
     variables = {
         name: Variable(
-            aliases=(option,) * (option.lower() not in _PLAIN_ANSWER),
+            aliases=((option,) if option.lower() not in _PLAIN_ANSWER else ()),
             role=PARADATA if _OWN_COLUMNS.fullmatch(name_key(name)) else None,
         )
         for name, option in zip(names, options, strict=True)

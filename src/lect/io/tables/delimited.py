@@ -20,7 +20,7 @@ from lect.io.table import Origin, Table
 from lect.io.tables import footer
 from lect.io.tables.formulas import MAYBE_GUARDED, unguarded
 from lect.io.tables.grid import RowSorter
-from lect.io.tables.header import filled
+from lect.io.tables.header import SEARCH_ROWS, filled
 from lect.io.tables.layout import NO_SEPARATOR, DelimitedLayout, find_layout, split_lines
 from lect.runtime.parallel import imap_threads
 
@@ -38,7 +38,9 @@ def read_delimited(
     heads = [stream.read(BLOCK_CHARS)]
     layout = find_layout(heads[0], path, columns, options)
     if not layout.header.rows and options.header_row is None:
-        note(f"{path} starts with data, so its columns are numbered. --header-row overrides that.")
+        note(
+            f"{path} starts with data, so its columns are numbered. <<header_row>> overrides that."
+        )
     separator = None if layout.sep == NO_SEPARATOR else layout.sep
     details = {
         "format": "delimited text",
@@ -126,7 +128,7 @@ class _Parser:
         width, sep = len(names), rf"\x{{{ord(layout.sep):x}}}"
         if layout.padded or not layout.sep.isascii() or block[0] == "\ufeff" or block[-1] != "\n":
             return None
-        in_quotes = '"(?:[^"]|"")*"|' * (layout.quoting != csv.QUOTE_NONE)
+        in_quotes = '"(?:[^"]|"")*"|' if layout.quoting != csv.QUOTE_NONE else ""
         cell, text = rf'(?:{in_quotes}[^"\r\n{sep}]*)', pl.Series([block])
         if not text.str.contains(rf"\A(?:{cell}(?:{sep}|\r?\n))*\z").item():
             return None
@@ -220,6 +222,10 @@ class _Parser:
         remedy = "Add the missing separators, or join a line that was broken in two."
         if len(row) > width:
             remedy = f"Put quotes around any cell that contains {quoted(sep)}."
+        if self.line + at < self.layout.data_line + SEARCH_ROWS and len(row) > width:
+            remedy += " If the table starts further down, name its <<header_row>>."
+        elif len(lines) - at <= footer.MOST_ROWS:
+            remedy += " If the table ends above this line, give its <<footer_rows>>."
         error = LectError(
             f"Line {self.line + at:,} of {self.path} has {counted(len(row), 'cell')}, but the "
             f"header has {width}: {quoted(lines[at].strip())}. {remedy}"

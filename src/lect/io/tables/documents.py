@@ -129,7 +129,7 @@ def read_folder(path: Path, columns: Collection[str], options: ReadOptions) -> I
         text = document_text(file, options.encoding)
         rows.append((name.as_posix(), label, text))
         size += len(text)
-        empty += [name.as_posix()] * (extension(file) == ".pdf" and not text.strip())
+        empty += [name.as_posix()] if extension(file) == ".pdf" and not text.strip() else []
         if size > BLOCK_CHARS or file is files[-1]:
             pairs = zip(("file", "label", "text"), zip(*rows, strict=True), strict=True)
             frame = pl.DataFrame([text_series(n, cells) for n, cells in pairs])

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import polars as pl
@@ -14,7 +15,8 @@ from lect.io.columns.numbers import numbers
 from lect.io.roles import is_prose
 from lect.io.table import Table
 
-MOST_ROWS, _SAMPLE_ROWS = 25, 500
+MOST_ROWS, _SAMPLE_ROWS, _SCREENED_COLUMNS = 25, 500, 30
+_Earlier = Callable[[], Iterable[Table]]
 _SUMMARY = re.compile(
     r"(?:(?P<total>(?:grand |sub|column )?totals?|totale?s?|totaal|sum(?:me|a)?|somme"
     r"|(?:ins)?gesamt(?:ergebnis|summe)?)|(?P<overall>overall|all(?: \w+)?)"
@@ -24,10 +26,12 @@ _SUMMARY = re.compile(
     re.IGNORECASE,
 )
 _FOOTNOTE = re.compile(
-    r"(?:[*†‡©]|# |(?:data )?(?:sources?|notes?|base|quellen?|anmerkung(?:en)?|fuente|nota)\s?[:.]"
+    r"(?:[*†‡©]|# |[_=-]{4}"
+    r"|(?:data )?(?:sources?|notes?|base|quellen?|anmerkung(?:en)?|fuente|nota)\s?[:.]"
     r"|(?:exported|generated|downloaded|last updated)\b|n ?= ?\d)",
     re.IGNORECASE,
 )
+_TALLY = re.compile(r"(?:total|count|sum|mean|number of|share|percent|%|n)\W", re.IGNORECASE)
 _FIGURE = r"^\W{0,2}[0-9][0-9\W]*$"
 
 
@@ -52,18 +56,24 @@ class _Totals:
             self.least, self.most = min(self.least, seen.min()), max(self.most, seen.max())
 
 
-def footer_length(table: Table, earlier: Callable[[], Iterable[Table]]) -> int:
+def footer_length(table: Table, earlier: _Earlier) -> int:
     """How many of the last rows are totals or footnotes. `earlier` reads the batches before."""
     if table.frame.width < 2:
         return 0
     tail = pl.DataFrame(list(map(as_text, table.frame.tail(MOST_ROWS)))).rows()
     cells = [{at: c.strip() for at, c in enumerate(row) if c and c.strip()} for row in tail]
     first, start, width = len(table) - len(cells), len(cells), table.frame.width
-    while start and first + start > 2 and _may_be_footer(cells[start - 1], width):
+    kinds = _column_kinds(cells[: -min(5, len(cells) // 2) or None])
+    while start and first + start > 2:
+        if not (_may_be_footer(cells[start - 1], width) or _is_odd(cells[start - 1], kinds)):
+            break
         start -= 1
     above = table.frame.head(first + start).tail(_SAMPLE_ROWS)
     for position in range(start, len(cells)):
-        if _is_footer(table, above, first + position, cells[position], earlier):
+        row, own = first + position, cells[position]
+        if _is_odd(own, kinds) and _is_tally(table, above, row, own, earlier):
+            return len(cells) - position
+        if _may_be_footer(own, width) and _is_footer(table, above, row, own, earlier):
             # Loose words below a table belong together, whichever column they stray into.
             is_loose = not any(
                 is_footnote(list(row.values())) for row in cells[start : position + 1]
@@ -72,9 +82,72 @@ def footer_length(table: Table, earlier: Callable[[], Iterable[Table]]) -> int:
     return 0
 
 
+def _column_kinds(rows: list[dict[int, str]]) -> dict[int, float | None]:
+    """For each column of figures, their sum in these rows; None for each column of words."""
+    kinds: dict[int, float | None] = {}
+    for at in range(_SCREENED_COLUMNS):
+        values = [_rough_value(row[at]) for row in rows if at in row]
+        if len(values) > 2 and values.count(None) in (0, len(values)):
+            kinds[at] = None if values[0] is None else sum(filter(None, values))
+    return kinds
+
+
+def _rough_value(cell: str) -> float | None:
+    """A figure without its marks. It only picks out rows for a closer look."""
+    if not re.match(_FIGURE, cell):
+        return None
+    digits = re.sub(r"[.,]\d{1,2}\D*$|[.,]\d{4,}\D*$", "", cell)
+    return float(re.sub(r"\D", "", digits)[:300] or 0)
+
+
+def _is_odd(cells: dict[int, str], kinds: dict[int, float | None]) -> bool:
+    """Whether a row has figures below words, or figures as large as the sums above them."""
+    figures = [(_rough_value(cell), kinds[at]) for at, cell in cells.items() if at in kinds]
+    odd = sum(v is not None and (above is None or v >= above > 0) for v, above in figures)
+    return odd > 1 and 2 * odd >= len(cells)
+
+
+def _is_tally(
+    table: Table, above: pl.DataFrame, row: int, cells: dict[int, str], earlier: _Earlier
+) -> bool:
+    """Whether a row counts the words above it, or adds the figures up, whatever it is called."""
+    figures = {at: cell for at, cell in cells.items() if re.match(_FIGURE, cell)}
+    below_words = sum(
+        not as_text(above.to_series(at)).str.contains(_FIGURE).any() for at in figures
+    )
+    if below_words > 1 and 2 * below_words >= len(cells) and len(above) > 4:
+        return 0 not in cells or not re.match(_FIGURE, cells[0])
+    return _adds_up(_figures(table, row, figures, earlier))
+
+
+def _adds_up(figures: list[tuple[float, str, _Totals]]) -> bool:
+    sums = sum(t.count > 4 and t.sum > t.most and _is_near(v, t.sum, c) for v, c, t in figures)
+    return sums > 1 and 2 * sums > len(figures)
+
+
+def starts_with_total(first: Table, others: Iterable[Table]) -> bool:
+    """Whether the first row is called a total, and is the sum of the rest, as in official tables.
+
+    `others` are the later batches, which are read only if it is called so.
+    """
+    row = first.frame[:1, :_SCREENED_COLUMNS].row(0)
+    label = next((cell for cell in row if cell is not None), None)
+    summary = _SUMMARY.fullmatch(label.strip()) if isinstance(label, str) else None
+    if summary is None or not (summary["total"] or summary["overall"]):
+        return False
+    top = first.with_frame(first.frame.head(1))
+    cells = {at: str(cell) for at, cell in enumerate(row) if cell is not None}
+    # With subtotals among the rest, they add up to twice as much.
+    figures = _figures(top, 0, cells, lambda: chain([first.with_frame(first.frame[1:])], others))
+    halves = [(value * 2, cell, totals) for value, cell, totals in figures]
+    exact = [t.sum > t.most and _is_near(value, t.sum, cell) for value, cell, t in figures]
+    return _adds_up(figures) or _adds_up(halves) or exact == [True]
+
+
 def _may_be_footer(cells: dict[int, str], width: int) -> bool:
     is_words = 2 * len(cells) < width and all(any(map(str.isalpha, c)) for c in cells.values())
-    return len(cells) == 1 or is_words or is_footnote(list(cells.values()))
+    is_tally = bool(cells and _TALLY.match(next(iter(cells.values()))))
+    return len(cells) == 1 or is_words or is_tally or is_footnote(list(cells.values()))
 
 
 def _is_footer(
@@ -82,7 +155,7 @@ def _is_footer(
     above: pl.DataFrame,
     row: int,
     cells: dict[int, str],
-    earlier: Callable[[], Iterable[Table]],
+    earlier: _Earlier,
 ) -> bool:
     (at, label), *rest = cells.items()
     own = as_text(above.to_series(at)).drop_nulls()
@@ -98,6 +171,8 @@ def _is_footer(
     summary = _SUMMARY.fullmatch(label)
     if label in own:
         return False
+    if under_figures and _TALLY.match(label):
+        return True
     if summary is None or not rest:
         if under_figures:
             return bool(
@@ -130,8 +205,8 @@ def _is_footer(
     if is_doubtful and not label.islower():
         raise LectError(
             f"Line {table.lines[row]:,} of {table.source}, {quoted(label)}, could be an "
-            "observation or a summary of the rows above. If it is a summary, give --footer-rows "
-            f"{len(table) - row}; if it is an observation, --footer-rows 0."
+            "observation or a summary of the rows above. If it is a summary, give "
+            f"<<footer_rows={len(table) - row}>>; if it is an observation, <<footer_rows=0>>."
         )
     return False
 
@@ -142,13 +217,13 @@ def _follows_blank(table: Table, row: int) -> bool:
 
 
 def _figures(
-    table: Table, row: int, cells: dict[int, str], earlier: Callable[[], Iterable[Table]]
+    table: Table, row: int, cells: dict[int, str], earlier: _Earlier
 ) -> list[tuple[float, str, _Totals]]:
     """The row's numbers, each with its cell and the totals above it, where those vary."""
     totals = {table.frame.columns[at]: _Totals() for at in cells}
     values = {}
     with muted():
-        for part in (*earlier(), table):
+        for part in chain(earlier(), [table]):
             for name in list(totals):
                 try:
                     column = part.frame[name].head(row + 1 if part is table else len(part))

@@ -68,7 +68,9 @@ def read_parquet(path: Path, columns: Collection[str], options: ReadOptions) -> 
             origin = Origin(extensions=pl.DataFrame(extensions)) if extensions else None
             yield replace(table, source=str(path), details={"format": "Parquet"}, origin=origin)
     except pl.exceptions.PolarsError as error:
-        problem = "has Parquet files that differ in their columns, or one that" * path.is_dir()
+        problem = (
+            "has Parquet files that differ in their columns, or one that" if path.is_dir() else ""
+        )
         raise LectError(
             f"{f'{path} {problem}'.strip()} is damaged or not a Parquet file. Save it again."
         ) from error

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby, islice
+from itertools import chain, groupby, islice
 
 import numpy as np
 import polars as pl
@@ -34,7 +34,7 @@ def line_ranges(lines: Sequence[int]) -> str:
     groups = groupby(enumerate(lines), lambda pair: pair[1] - pair[0])
     runs = [[line for _, line in run] for _, run in islice(groups, 11)]
     shown = [f"{run[0]}" if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs[:10]]
-    return ", ".join(shown) + " and more" * (len(runs) > 10)
+    return ", ".join(shown) + (" and more" if len(runs) > 10 else "")
 
 
 class RowSorter:
@@ -45,6 +45,7 @@ class RowSorter:
     ) -> None:
         self.header, self.header_line, self.footer_rows = header, header_line, footer_rows
         self.others: dict[str, list[int]] = {"title": list(titles)}
+        self.first_line, self.has_total = 0, False
         self.short_line: int | None = None
         """Where the lines start that the parser found too short for anything but footnotes."""
 
@@ -52,7 +53,7 @@ class RowSorter:
         """`read` gives the rows below the header. It is called again only to check a total."""
         held: list[Table] = []
         given = 0
-        for table in read():
+        for table in self._batches(read):
             held.append(self._sorted(table, self.others))
             if len(held) > 1 and not (len(held[-2]) and len(held[-1])):
                 held[-2:] = [concatenate(held[-2:])]
@@ -78,16 +79,39 @@ class RowSorter:
         yield from others
         yield replace(last, details={**last.details, **self._report(last.source)})
 
+    def _batches(self, read: Callable[[], Iterator[Table]]) -> Iterator[Table]:
+        """The batches, once it is known whether the first row is a total."""
+        batches, read_on = read(), []
+        if (first := next(batches, None)) is None:
+            return
+        self.first_line = int(first.lines[0]) if len(first) else 0
+
+        def others() -> Iterator[Table]:
+            read_on.append(True)
+            yield from batches
+
+        if len(first) > 2 and self.footer_rows is None:
+            self.has_total = footer.starts_with_total(first, others())
+        yield from read() if read_on else chain([first], batches)
+
     def _sorted(self, table: Table, others: dict[str, list[int]]) -> Table:
+        is_first = len(table) > 0 and table.lines[0] == self.first_line
         table = self._without_repeated_header(table, others)
+        if self.has_total and is_first:
+            others["total"] = [self.first_line]
+            table = table.setting_aside(pl.Series(table.lines == self.first_line))
         # In a lone column, a blank cell is an answer that was left out.
         if table.frame.width > 1 and (blank := blank_rows(table.frame)).any():
             others.setdefault("empty", []).extend(table.lines[blank.to_numpy()].tolist())
             table = table.setting_aside(blank)
         if self.header.no_responses is not None:
             rows = self.header.no_responses(table)
-            others.setdefault("preview or spam", []).extend(table.lines[rows.to_numpy()].tolist())
-            table = table.setting_aside(rows)
+            if is_first and rows.all():
+                note(f"Every row of {table.source} is a preview or test response. They are used.")
+            else:
+                lines = table.lines[rows.to_numpy()].tolist()
+                others.setdefault("preview or spam", []).extend(lines)
+                table = table.setting_aside(rows)
         variables = {**table.variables, **self.header.variables}
         return self.header.unpack(replace(table, variables=variables))
 
@@ -106,7 +130,13 @@ class RowSorter:
         others.setdefault("repeated header", []).extend(table.lines[rows].tolist())
         assert table.origin is not None
         origin = replace(table.origin, lines=table.lines[~rows])
-        return replace(table, frame=frame.filter(~rows), origin=origin)
+        # As the first header may, each has a title: a lone cell in the row above it.
+        above = frame[starts[starts > 0] - 1]
+        is_lone = above.select(pl.sum_horizontal(pl.all().is_not_null()) == 1).to_series()
+        titles = starts[starts > 0][is_lone.to_numpy()] - 1 if self.others["title"] else []
+        others.setdefault("title", []).extend(table.lines[titles].tolist())
+        is_title = pl.Series(np.isin(np.arange(len(frame)), titles)[~rows])
+        return replace(table, frame=frame.filter(~rows), origin=origin).setting_aside(is_title)
 
     def _without_footer(self, table: Table, earlier: Callable[[], Iterator[Table]]) -> Table:
         count = self.footer_rows
@@ -114,7 +144,7 @@ class RowSorter:
             short = 0 if self.short_line is None else int((table.lines >= self.short_line).sum())
             count = max(short, footer.footer_length(table, earlier))
         elif count >= len(table) > 0:
-            raise LectError(f"--footer-rows {count} leaves no row of {table.source}. Lower it.")
+            raise LectError(f"<<footer_rows={count}>> leaves no row of {table.source}. Lower it.")
         rows = np.arange(len(table)) >= len(table) - count
         self.others["footer"] = table.lines[rows].tolist()
         return table.setting_aside(pl.Series(rows))

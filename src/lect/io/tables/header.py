@@ -4,14 +4,14 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 from lect.core.errors import LectError, listed, quoted
-from lect.io.columns.missing import GAP_SPELLINGS
+from lect.io.columns.missing import MISSING_SPELLINGS
 from lect.io.columns.numbers import UNIT
 from lect.io.exports import export_header
 from lect.io.exports.base import Header, Row
-from lect.io.table import name_key, name_keys, unique_names
+from lect.io.table import Variable, name_key, name_keys, unique_names
 
 SEARCH_ROWS = 50
 SAMPLE_ROWS = 200
@@ -78,8 +78,8 @@ class _Sample:
         below = [other for other in self.rows[at + 1 : at + 1 + _ROWS_BELOW] if other != row]
         words, figures, repeats = 0, [], False
         for cell, column in zip(row, zip(*below, strict=True), strict=False):
-            cells = [other for other in column if other and other.lower() not in GAP_SPELLINGS]
-            if not cell or not cells or cell.lower() in GAP_SPELLINGS:
+            cells = [other for other in column if other and other.lower() not in MISSING_SPELLINGS]
+            if not cell or not cells or cell.lower() in MISSING_SPELLINGS:
                 continue
             if 5 * sum(1 for other in cells if _FIGURE.fullmatch(other)) < 4 * len(cells):
                 repeats |= 1 < cells.count(cell) < len(cells)
@@ -137,6 +137,9 @@ class _Sample:
             return self.kind(at + 1) in (HEADER, None)
         for later in range(at + 1, min(at + 20, len(self.rows) - 1)):
             is_apart = self.follows_blank(later) or self.widths[at] != width == self.widths[later]
+            # Several short lines, each set apart, may come before a header of the usual width.
+            if is_apart and self.widths[later] <= self.widths[at] < width - 1:
+                continue
             if is_apart:
                 covers = sum(map(bool, self.rows[later])) >= min(len(others) + 1, width) > 1
                 between = (self.kind(row) for row in range(at + 1, later))
@@ -169,31 +172,58 @@ def find_header(
         is_titled = other <= at + 2 or sample.follows_blank(other)
         is_plausible = is_titled and sample.kind(other) in (HEADER, None)
         if found > 1 or other <= at or (is_plausible and sample.kind(at) != HEADER):
-            return named, _header(rows, sample, other, columns, source)
+            return _header(rows, sample, other, columns, source)
     position, kind = sample.positions[at], sample.kind(at)
     if kind == DATA:
         return position, Header(unique_names([None] * len(rows[position])), rows=0)
     if kind == DOUBTFUL:
         raise LectError(
             f"The first row of {source}, {listed(list(filter(None, sample.rows[at])), 4)}, could "
-            "be column names or data. If it has the names, give its line with --header-row; if "
-            "there are none, give --header-row 0."
+            "be column names or data. If it has the names, give its line with <<header_row>>; if "
+            "there are none, give <<header_row=0>>."
         )
-    return position, _header(rows, sample, at, columns, source)
+    return _header(rows, sample, at, columns, source)
 
 
 def _header(
     rows: Sequence[Row], sample: _Sample, at: int, columns: Collection[str], source: object
-) -> Header:
-    """The names in a row of the sample. A row of units right below belongs to it."""
-    names = column_names(rows[sample.positions[at]], columns, source)
+) -> tuple[int, Header]:
+    """The names in a row of the sample, with any row of groups above or of units below."""
+    position = sample.positions[at]
+    if at and not sample.follows_blank(at) and (both := _two_rows(*rows[position - 1 :][:2])):
+        return position - 1, both
+    names = column_names(rows[position], columns, source)
     if at + 2 >= len(sample.rows) or sample.follows_blank(at + 1):
-        return Header(names)
+        return position, Header(names)
     units, first = sample.rows[at + 1 : at + 3]
+    spans = any(not name and below for name, below in zip(sample.rows[at], units, strict=True))
+    if spans and sample.kind(at + 1) == HEADER and (both := _two_rows(*rows[position:][:2])):
+        return position, both
     are_units = all(_UNIT.fullmatch(cell) or cell == "-" for cell in filter(None, units))
     # Dashes alone could be a row of missing values, but that would have its other cells.
     is_partial = not all(units) and set(units) <= {"", "-"} and "-" not in first
-    return Header(names, 1 + (are_units and (is_partial or sample.kind(at + 1) == HEADER)))
+    has_units = are_units and (is_partial or sample.kind(at + 1) == HEADER)
+    return position, Header(names, 1 + has_units)
+
+
+def _two_rows(upper: Row, lower: Row) -> Header | None:
+    """Groups above their columns, if the lower row alone leaves columns unnamed or alike."""
+    groups, names = (
+        [(cell or "").strip() for cell in row]
+        for row in zip(*zip_longest(upper[: len(lower)], lower), strict=True)
+    )
+    if not any(groups[1:]) or _CAPTION.match(groups[0]) or groups[0].endswith(":"):
+        return None
+    is_unnamed = any(group and not name for group, name in zip(groups, names, strict=True))
+    if not is_unnamed and len(set(filter(None, names))) == filled(names):
+        return None
+    joined, group = [], ""
+    for above, name in zip(groups, names, strict=True):
+        group = above if name and above else group if name else ""
+        joined.append(f"{group} - {name}" if group else name or above)
+    joined = unique_names(joined)
+    aliases = {full: Variable(aliases=(n,)) for full, n in zip(joined, names, strict=True) if n}
+    return Header(joined, 2, variables=aliases)
 
 
 def column_names(header: Row, wanted: Collection[str], source: object) -> list[str]:

@@ -49,6 +49,9 @@ class DelimitedLayout:
     backslashes: bool = False
     """A quote inside a cell is written \\", as by R and MySQL."""
 
+    aligned: bool = False
+    """Runs of spaces separate the cells."""
+
     def reader(self, lines: Iterable[str]) -> Any:
         return csv.reader(
             lines,
@@ -59,7 +62,9 @@ class DelimitedLayout:
         )
 
     def standard(self, text: str) -> str:
-        """A block of the file with its quotes escaped in the usual way."""
+        """A block of the file with single separators, and quotes escaped in the usual way."""
+        if self.aligned:
+            return re.sub(r"(?m)^ | (?=\r?$)", "", re.sub(r"[ \t]+", " ", text))
         return _ESCAPED_QUOTE.sub('""', text) if self.backslashes else text
 
 
@@ -110,15 +115,18 @@ def find_layout(
     given = options.sep or (declared and declared[1])
     given = {"tab": "\t", "\\t": "\t"}.get(given or "", given)
     if given and (len(given) != 1 or given in '"\r\n'):
-        raise LectError(f"--sep takes one character or 'tab', not {quoted(given)}.")
+        raise LectError(f"<<sep>> takes one character or 'tab', not {quoted(given)}.")
     lines = split_lines(head)
     skipped = max((options.header_row or 1) - 1, 1 if declared else 0)
     if skipped >= len(lines) or (options.header_row or 0) < 0:
-        raise LectError(f"{path} has no line {options.header_row}. Correct --header-row.")
+        raise LectError(f"{path} has no line {options.header_row}. Correct <<header_row>>.")
     titles = [n for n, line in enumerate(lines[:skipped], 1) if line.strip() and not declared]
     lines = lines[skipped:]
     sep = given or _find_separator(lines, path, columns, options)
     layout = DelimitedLayout(sep, Header([]))
+    if sep in (NO_SEPARATOR, " ") and _is_aligned(lines):
+        layout = DelimitedLayout(sep := " ", Header([]), aligned=True)
+        lines = list(map(layout.standard, lines))
     if _ESCAPED_INSIDE.search(head) and _failing_line(layout, lines) is not None:
         escaped = replace(layout, backslashes=True)
         standard = list(map(escaped.standard, lines))
@@ -164,13 +172,15 @@ def _find_separator(
     ranked = []
     present = [sep for sep in _separators(lines) if sep in start]
     # One column's name may hold any of them.
-    for sep in present + [NO_SEPARATOR] * (bool(columns) or not present):
+    for sep in present + ([NO_SEPARATOR] if bool(columns) or not present else []):
         rows = _first_rows(lines, sep)[0]
         named, position = named_header(rows if options.header_row is None else rows[:1], columns)
         width, steadiness = usual_width(rows)
         first = next(filter(filled, rows[position:]), [])
-        if named or options.header_row is not None or (len(first) > 1 and width == 1):
+        if named or options.header_row is not None:
             width = len(first)
+        elif len(first) > 1 and width == 1:
+            width, steadiness = len(first), 1 - steadiness
         elif len(first) == 1 and _is_lone_name(first[0], rows):
             width = 1
         rank = (named, width > 1, round(steadiness, 1))
@@ -178,8 +188,19 @@ def _find_separator(
     rank, width, _, sep = max(ranked)
     rivals = [entry[3] for entry in ranked if entry[:2] == (rank, width)]
     if width > 1 and len(rivals) > 1 and not rank[0]:
-        raise LectError(f"The cells of {path} could be split by {listed(rivals)}. Say with --sep.")
+        raise LectError(
+            f"The cells of {path} could be split by {listed(rivals)}. Say with <<sep>>."
+        )
     return sep if width > 1 else NO_SEPARATOR
+
+
+def _is_aligned(lines: list[str]) -> bool:
+    """Whether the lines are as many figures each, padded with spaces."""
+    rows = [line.split() for line in lines[:SAMPLE_ROWS][:-1] if line.strip()]
+    if len(rows) < 3 or len(rows[0]) < 3 or len(set(map(len, rows))) > 1:
+        return False
+    figures = sum(bool(re.fullmatch(r"[-+]?\d*\.?\d+", cell)) for row in rows for cell in row)
+    return 2 * figures > len(rows) * len(rows[0]) and not any('"' in line for line in lines[:9])
 
 
 def _is_lone_name(name: str, rows: list[list[str]]) -> bool:

@@ -62,7 +62,9 @@ def read_r(path: Path, columns: Collection[str], options: ReadOptions) -> Iterat
         }
         best = [name for name, score in scores.items() if score == max(scores.values())]
         if options.sheet is None and len(best) > 1:
-            raise LectError(f"{path} holds the data frames {listed(best)}. Pick one with --sheet.")
+            raise LectError(
+                f"{path} holds the data frames {listed(best)}. Pick one with <<sheet>>."
+            )
         name = options.sheet or best[0]
         coded = list(reader.frame(frames[name]))
     yield labelled_table(coded, str(path), {"format": "R data", "sheet": name}, options)
@@ -108,7 +110,7 @@ class _ParseTree:
         try:
             return None if node.value is None else node.value.decode(encoding)
         except UnicodeError as error:
-            raise LectError(f"The R data is not in {encoding}. Name its --encoding.") from error
+            raise LectError(f"The R data is not in {encoding}. Name its <<encoding>>.") from error
 
     def _vector(self, node: Any) -> pl.Series:
         kind = node.info.type.name
@@ -140,12 +142,12 @@ class _ParseTree:
             cells = _microseconds(cells).cast(pl.Datetime("us", "UTC")).dt.convert_time_zone(zone)
         elif "difftime" in classes:
             cells = _microseconds(cells * _SECONDS[self.get(node, "units")[0]]).cast(pl.Duration)
-        codes = self.pairs(node.attributes).get("labels")
-        texts = (
-            []
-            if codes is None
-            else zip(self._vector(codes), self.get(codes, "names"), strict=False)
-        )
+        texts = []
+        if (named := self.pairs(node.attributes).get("labels")) is not None:
+            codes = self._vector(named)
+            if codes.dtype == pl.String and cells.dtype.is_numeric():  # as older sjlabelled has it
+                codes = codes.cast(pl.Float64, strict=False)
+            texts = list(zip(codes, self.get(named, "names"), strict=False))
         ranges = [(code, code) for code in self.get(node, "na_values")]
         ranges += [(span[0], span[1]) for span in [self.get(node, "na_range")] if span]
         labelled = {code: text or "" for code, text in texts if code is not None and code == code}

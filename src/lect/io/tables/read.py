@@ -57,9 +57,19 @@ def read_batches(
 def read_table(
     path: PathLike, columns: Iterable[str | None] = (), options: ReadOptions | None = None
 ) -> Table:
-    """Read a whole file or folder. `columns` help to find the header.
+    """Read a whole file or folder.
 
-    The result's `frame` has the observations, without titles, totals or empty rows.
+    Args:
+        path: The file or folder.
+        columns: Names that help to find the header and the sheet.
+        options: How to read a file.
+
+    Returns:
+        A `Table`. Its `frame` has the observations, without titles, totals or empty rows.
+
+    Example::
+
+        lect.read_table("survey.xlsx").frame
     """
     table = concatenate(list(read_batches(path, columns, options)))
     # A separator at the end of every line leaves a column with no name and no cells.

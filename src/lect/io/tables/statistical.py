@@ -50,7 +50,9 @@ def read_statistical(path: Path, columns: Collection[str], options: ReadOptions)
             formats = pyreadstat.read_sas7bcat(str(catalogue))[1].value_labels
             labels = {name: formats.get(key, {}) for name, key in meta.variable_to_label.items()}
     except UnicodeError as error:
-        raise LectError(f"{path} is not in the encoding it states. Name its --encoding.") from error
+        raise LectError(
+            f"{path} is not in the encoding it states. Name its <<encoding>>."
+        ) from error
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, OverflowError) as error:
         raise LectError(f"{path} can't be read as {kind} data ({error}). Save it again.") from error
     coded = []
@@ -88,7 +90,11 @@ def _as_export(table: Table) -> Table:
     if header is None or header.no_responses is None:
         return table
     own = {n: replace(table.variable(n), role=v.role) for n, v in header.variables.items()}
-    if (rows := header.no_responses(table)).any():
+    rows = header.no_responses(table)
+    if rows.all():
+        note(f"Every row of {table.source} is a preview or test response. They are used.")
+        rows = ~rows
+    if rows.any():
         lines = line_ranges(table.lines[rows.to_numpy()].tolist())
         note(f"{table.source} has {counted(rows.sum(), 'preview or spam row')} ({lines}).")
     details = {**table.details, "export": header.export}

@@ -17,10 +17,12 @@ from lect.io.options import Conventions, ReadOptions
 from lect.io.table import Origin, Table, Variable, unique_names
 
 _NON_RESPONSE = re.compile(
-    r"\W*(?:-?\d+\W+)?(?:refus|declined|prefer not|(?:do|did) ?n[o']?t (?:know|answer)"
+    r"\W*(?:-?\d+\W+)?(?:refus(?!e (?!to))|declined|prefer not"
+    r"|(?:do|did) ?n[o']?t (?:know|answer)"
     r"|can'?t (?:choose|say)|not (?:applicable|asked|answered|ascertained|available|stated|in univ)"
     r"|no (?:answer|response|reply|data)|(?:item )?non-?response|inapplicable|missing"
-    r"|(?:valid |legitimate )?skip|(?:dk|na|n/a|nr|rf|iap|niu|ns/nc|nsp|k\.? ?a)\b"
+    r"|(?:valid |legitimate )?skip(?:ped)?\b"
+    r"|(?:dk|na|n/a|nr|rf|iap|niu|ns/nc|nsp|k\.? ?a)(?:\W*$|\s?[/,]|\W+(?:spont|vol|don|no|ref))"
     r"|wei(?:ß|ss) nicht|keine angabe|verweigert|trifft nicht zu|ne sait pas|no sabe|no contesta)",
     re.IGNORECASE,
 )
@@ -49,6 +51,9 @@ def labelled_table(
     cells, variables, missing, inferred = [], {}, [], set()
     for name, column in zip(unique_names(c.cells.name for c in columns), columns, strict=True):
         values = _without_empty_texts(as_series(column.cells, name))
+        if values.dtype == pl.Null:
+            is_text = any(isinstance(low, str) for low, _ in column.missing_ranges)
+            values = values.cast(pl.String if is_text else pl.Float64)
         labels = {_plain(code): text for code, text in column.labels.items()}
         variable = Variable(
             column.wording,
@@ -74,7 +79,7 @@ def labelled_table(
     if inferred:
         note(
             f"In {source}, the codes for {listed(sorted(inferred))} are read as missing. To use "
-            "one as a value, name its label with --keep."
+            "one as a value, name its label with <<keep_value>>."
         )
     origin = Origin(missing_codes=pl.DataFrame(missing)) if missing else None
     return Table(

@@ -21,6 +21,7 @@ from lect.io.exports.base import Header
 from lect.io.office import Spreadsheet
 from lect.io.options import Conventions, ReadOptions
 from lect.io.paths import extension
+from lect.io.roles import UNCALCULATED
 from lect.io.table import Origin, SheetRange, Table, is_unnamed, name_key, unique_names
 from lect.io.tables.grid import RowSorter
 from lect.io.tables.header import SAMPLE_ROWS, filled, find_header, named_header
@@ -144,13 +145,13 @@ def _choose(
     if options.sheet is None and len(alike) > 1:
         raise LectError(
             f"The sheets {listed([sheet.name for sheet in alike])} of {path} each have the "
-            f"columns to read. Name one with --sheet, or give --sheet {ALL_SHEETS} to read them "
-            "as one table."
+            f"columns to read. Name one with <<sheet>>, or give <<sheet={ALL_SHEETS}>> to read "
+            "them as one table."
         )
     if len(alike) < len(sheets):
         note(
             f"{path} has the sheets {listed(heads)}. Read {listed([s.name for s in alike])}; "
-            "--sheet picks another."
+            "<<sheet>> picks another."
         )
     return alike
 
@@ -162,7 +163,7 @@ def _header(
         return 0, Header(unique_names([None] * len(sheet.rows[0])), rows=0)
     start = (options.header_row or 1) - 1
     if not 0 <= start < len(sheet.rows):
-        raise LectError(f"{path} has no row {options.header_row}. Correct --header-row.")
+        raise LectError(f"{path} has no row {options.header_row}. Correct <<header_row>>.")
     if options.header_row is None:
         start = next((at for at, row in enumerate(sheet.rows) if any(row)), 0)
     position, header = find_header(sheet.head(start), columns, bool(options.header_row), path)
@@ -178,7 +179,9 @@ def _read_sheet(
 ) -> Table:
     position, header = _header(sheet, path, wanted, options)
     if not header.rows and options.header_row is None:
-        note(f"{path} starts with data, so its columns are numbered. --header-row overrides that.")
+        note(
+            f"{path} starts with data, so its columns are numbered. <<header_row>> overrides that."
+        )
     first, rows = position + header.rows, sheet.rows
     has_blanks = package and any(None in row for row in rows[first:])
     merged = package.merged_ranges(sheet.name) if package and has_blanks else sheet.merged
@@ -218,11 +221,16 @@ def _read_sheet(
         variables[name] = replace(
             table.variable(name), display=formats.get(at), stored_as=stored_as
         )
-    empty = [n for n in filter(None, map(table.match, wanted)) if not table.frame[n].count()]
-    if empty and package and package.has_uncalculated_formulas(sheet.name):
-        note(
-            f"{path} has formulas that were never calculated. Open it in a spreadsheet and save it."
-        )
+    cells_left = package.uncalculated_cells(sheet.name) if package and has_blanks else []
+    lines = set(table.lines.tolist()) if cells_left else set()
+    uncalculated = {column for line, column in cells_left if line in lines}
+    for name in (name for name, at in places.items() if at in uncalculated):
+        if name in map(table.match, wanted):
+            raise LectError(
+                f"Column {quoted(name)} of {path} has formulas that were never calculated. Open "
+                "the file in a spreadsheet and save it."
+            )
+        variables[name] = replace(variables[name], role=UNCALCULATED)
     assert table.origin is not None
     where = SheetRange(
         sheet.name, (position + 1) * bool(header.rows), table.lines, places, len(grid)

@@ -4,7 +4,7 @@ import polars as pl
 
 from lect.core.errors import LectError
 from lect.core.messages import muted
-from lect.io.columns.missing import without_gaps
+from lect.io.columns.missing import with_nulls
 from lect.io.columns.numbers import holds_codes, numbers
 from lect.io.roles import CODE, ID, column_role
 from lect.io.table import Table
@@ -25,9 +25,9 @@ def plain_numbers(cells: pl.Series, source: Table) -> pl.Series | None:
     plain = cells.set(~is_plain, None)
     try:
         with muted():
-            is_code = column_role(without_gaps(cells), variable) in (CODE, ID)
+            is_code = column_role(with_nulls(cells), variable) in (CODE, ID)
             if (is_code and cells.str.contains(r"^0[0-9]|^[0-9]{16}").any()) or holds_codes(
-                without_gaps(cells), source.conventions
+                with_nulls(cells), source.conventions
             ):
                 return None
             return pl.Series(cells.name, numbers(plain, source.conventions), nan_to_null=True)
@@ -41,6 +41,6 @@ def with_inferred_numbers(frame: pl.DataFrame, source: Table) -> pl.DataFrame:
     for cells in frame:
         values = plain_numbers(cells, source)
         with muted():
-            if values is not None and values.count() == without_gaps(cells).count():
+            if values is not None and values.count() == with_nulls(cells).count():
                 columns.append(values)
     return frame.with_columns(columns)

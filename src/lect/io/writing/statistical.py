@@ -72,6 +72,8 @@ class _Settings:
         if cells.dtype == pl.Duration and self.kind == ".sav":
             cells = cells.dt.total_microseconds() / 1e6
             variable = replace(variable, print_format="TIME13.3")
+        if self.kind == ".dta" and any(isinstance(code, str) for code in variable.codes.values()):
+            cells, variable, missing = _renumbered(cells, variable, missing)
         cells, labels = _coded(cells, variable)
         if self.kind == ".sav":
             cells, labels = self._for_spss(name, cells, labels, variable, missing)
@@ -95,12 +97,27 @@ class _Settings:
         ranges = [
             low if low == high else {"lo": low, "hi": high} for low, high in variable.missing_ranges
         ]
+        if missing is not None and not ranges and cells.dtype.is_numeric():
+            # Stata's and SAS's letters become codes beyond the column's values.
+            numbers = [
+                *cells.drop_nulls().abs().top_k(1),
+                *(c for c in labels if type(c) is int),
+                9,
+            ]
+            start = 9 * 10 ** len(str(int(max(numbers))))
+            codes = {letter: start + at for at, letter in enumerate(ascii_lowercase, 1)}
+            if (letters := missing.str.to_lowercase()).is_in(list(codes)).any():
+                missing = letters.replace({letter: str(code) for letter, code in codes.items()})
+                labels = {codes.get(str(code).lower(), code): text for code, text in labels.items()}
+                ranges = [{"lo": codes["a"], "hi": codes["z"]}]
         if missing is not None:
             cells = cells.fill_null(missing.cast(cells.dtype, strict=False))
         self._set("missing_ranges", name, ranges)
         if cells.dtype.is_numeric():
             self._set(
-                "variable_format", name, variable.print_format or "F8.0" * cells.dtype.is_integer()
+                "variable_format",
+                name,
+                variable.print_format or ("F8.0" if cells.dtype.is_integer() else ""),
             )
         self._set("variable_measure", name, variable.level)
         return cells, {
@@ -136,6 +153,22 @@ class _Settings:
         self._set("missing_user_values", name, sorted(letters.values()))
         values = [letters.get(code, cell) for code, cell in zip(missing, cells, strict=True)]
         return pl.Series(values, dtype=pl.Object), labels
+
+
+def _renumbered(
+    cells: pl.Series, variable: Variable, missing: pl.Series | None
+) -> tuple[pl.Series, Variable, pl.Series | None]:
+    """A text variable's codes as numbers, since Stata labels nothing else."""
+    declared = [] if missing is None else missing.drop_nulls().unique().sort().to_list()
+    numbers = {code: at for at, code in enumerate([*variable.codes.values(), *declared], 1)}
+    renumbered = replace(
+        variable,
+        codes={category: numbers[code] for category, code in variable.codes.items()},
+        value_labels={at: variable.value_labels.get(code, code) for code, at in numbers.items()},
+        missing_ranges=tuple((numbers[code], numbers[code]) for code in declared),
+    )
+    as_numbers = {code: str(numbers[code]) for code in declared}
+    return cells, renumbered, None if missing is None else missing.replace(as_numbers)
 
 
 def _coded(cells: pl.Series, variable: Variable) -> tuple[pl.Series, dict[Any, str]]:

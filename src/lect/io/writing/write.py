@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -9,6 +10,7 @@ from lect.core.errors import LectError, import_extra
 from lect.core.messages import working
 from lect.io.paths import PathLike, atomic_path, check_output, extension, is_gzipped, scratch_folder
 from lect.io.table import Table
+from lect.io.tables.frames import from_memory
 from lect.io.writing import statistical, text
 from lect.io.writing.output import Output
 
@@ -56,7 +58,7 @@ def check_table_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
 
 @working("Writing the table")
 def write_table(
-    frame: pl.DataFrame | Table, path: PathLike, like: Table | None = None, verbatim: bool = False
+    frame: Any, path: PathLike, like: Table | None = None, verbatim: bool = False
 ) -> None:
     """Write a table. An existing file is replaced only once the new one is whole.
 
@@ -67,10 +69,16 @@ def write_table(
             cells filled or columns added. The output then keeps the source's separator, decimal
             mark, value labels and totals, and a workbook its sheets and formats.
         verbatim: Write a CSV cell as it is, even if a spreadsheet would calculate it.
+
+    Example::
+
+        lect.write_table(model.predict_table("tweets.csv"), "labelled.xlsx")
     """
     if isinstance(frame, Table):
         like = frame if like is None else like
         frame = frame.frame
+    elif not isinstance(frame, pl.DataFrame):
+        frame = from_memory(frame).frame
     write_outputs([Output.of(frame, like, verbatim)], path)
 
 

@@ -8,7 +8,6 @@ from lect.nextword.ngrams.vocabulary import BREAK
 from lect.runtime.kernels import kernel
 
 NGRAMS, CLASSES, WORDS, PAIRS, PHRASES = range(5)
-PART_NAMES = ("n-grams", "word classes", "recent words", "recent pairs", "recent phrases")
 RECALLED_PARTS = 3
 FEATURES = 2 * MAX_ORDER + 3
 LONGEST_PHRASE = 5
@@ -116,7 +115,7 @@ def gate_weights(gate: Floats, runs: Ints, odds: Singles, bounds: Ints) -> tuple
         features[FEATURES - 4] += odds[group] * odds[group]
     for part in range(RECALLED_PARTS):
         features[FEATURES - 3 + part] = np.log1p(bounds[part + 1] - bounds[part])
-    weights, total = np.zeros(len(PART_NAMES)), 0.0
+    weights, total = np.zeros(WORDS + RECALLED_PARTS), 0.0
     for part in range(gate.shape[1]):
         if part < WORDS or bounds[part - WORDS + 1] > bounds[part - WORDS]:
             logit = 0.0
@@ -129,7 +128,7 @@ def gate_weights(gate: Floats, runs: Ints, odds: Singles, bounds: Ints) -> tuple
     return features, weights
 
 
-def even_gate(parts: int = len(PART_NAMES)) -> Floats:
+def even_gate(parts: int = WORDS + RECALLED_PARTS) -> Floats:
     """A gate that weighs the first `parts` alike. With one, the n-grams stand alone."""
     return np.zeros((FEATURES, parts))
 

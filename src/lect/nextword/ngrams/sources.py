@@ -133,6 +133,6 @@ def _column(table: Table, column: str | None) -> list[str]:
     if name is None:
         raise LectError(
             f"Which column of {table.source} holds the text? Name one of "
-            f"{listed(table.frame.columns)} with --text."
+            f"{listed(table.frame.columns)} with <<text>>."
         )
     return table.texts(name)

@@ -34,6 +34,11 @@ class Profile:
     Args:
         path: The profile's file, which is made if it is missing. Each change is on the disk when
             its call returns. Without a path, the profile lasts as long as the object.
+
+    Example::
+
+        with lect.Profile("me.profile") as profile:
+            model.suggest("Dear ", profile=profile)
     """
 
     def __init__(self, path: PathLike | None = None) -> None:
@@ -52,6 +57,12 @@ class Profile:
         self.close()
 
     def close(self) -> None:
+        """Close the profile's file.
+
+        Example::
+
+            profile.close()
+        """
         with self._lock:
             self._store.close()
 
@@ -69,7 +80,19 @@ class Profile:
 
     @contextmanager
     def view(self, predictor: MixturePredictor) -> Iterator[PersonalModel]:
-        """The profile in a model's terms, which no other thread changes inside the block."""
+        """Give the profile in a model's vocabulary.
+
+        Args:
+            predictor: The model's `predictor_`.
+
+        Returns:
+            A context manager. No other thread changes the profile inside its block.
+
+        Example::
+
+            with profile.view(model.predictor_) as personal:
+                ...
+        """
         with self._current() as writing:
             if predictor not in self._views:
                 self._views[predictor] = PersonalModel(writing, self._blocked, predictor)
@@ -84,13 +107,20 @@ class Profile:
         text: str | None = None,
         options: ReadOptions | None = None,
     ) -> int:
-        """Learn some writing, and give the number of its tokens.
+        """Learn some writing.
 
         Args:
             texts: A text, a list of texts, a `pathlib.Path` or a table. A string is never a path.
             new_line: False if this goes on from the last text, as when learning word by word.
             text: The column of a table that holds the texts.
             options: How to read files.
+
+        Returns:
+            The number of its tokens.
+
+        Example::
+
+            profile.learn("Dear Ann, see you in Leeds.")
         """
         if isinstance(texts, str):
             return self._learn(read_lines([texts]), new_line or texts.lstrip(" \t\r")[:1] == "\n")
@@ -130,7 +160,15 @@ class Profile:
             writing.extend(passages)
 
     def words(self) -> Facts:
-        """The words that the profile has learned, commonest first, and those that it blocks."""
+        """List the profile's words.
+
+        Returns:
+            The words that it has learned, commonest first, and those that it blocks.
+
+        Example::
+
+            profile.words().to_frame()
+        """
         with self._current() as writing:
             counts = Counter(writing.stream)
             numbers = [number for number in counts if writing.is_word[number]]
@@ -142,7 +180,15 @@ class Profile:
         return Facts("The words of this profile.", facts, frame, "words")
 
     def describe(self) -> Facts:
-        """How much the profile has learned, and what its file holds."""
+        """Say what the profile holds.
+
+        Returns:
+            How much it has learned, and what its file holds.
+
+        Example::
+
+            print(profile.describe())
+        """
         counts = self.words().facts
         facts = {
             "words_written": counts["written"],
@@ -153,7 +199,18 @@ class Profile:
         return Facts("A writer's profile. `lect nextword words` lists its words.", facts)
 
     def forget(self, *words: str) -> int:
-        """Remove words, with their possessives and tags, from the file. Gives how many went."""
+        """Remove words, with their possessives and tags, from the file.
+
+        Args:
+            words: The words.
+
+        Returns:
+            How many tokens were removed.
+
+        Example::
+
+            profile.forget("London")
+        """
         forms = ("{}", "{}'s", "#{}", "@{}")
         gone = {form.format(word) for word in _folded(words) for form in forms}
         removed = 0
@@ -172,10 +229,27 @@ class Profile:
         return removed
 
     def block(self, *words: str) -> None:
-        """Never suggest these words with this profile, whether it or the model knows them."""
+        """Never suggest these words with this profile, whether it or the model knows them.
+
+        Args:
+            words: The words.
+
+        Example::
+
+            profile.block("moist")
+        """
         self._set_blocked(_folded(words), True)
 
     def unblock(self, *words: str) -> None:
+        """Allow blocked words again.
+
+        Args:
+            words: The words.
+
+        Example::
+
+            profile.unblock("moist")
+        """
         self._set_blocked(_folded(words), False)
 
     def _set_blocked(self, words: Iterable[str], blocked: bool) -> None:
@@ -184,13 +258,26 @@ class Profile:
             self._store.set_blocked(words, blocked)
 
     def erase(self) -> None:
-        """Remove everything: the writing and the blocked words."""
+        """Remove everything: the writing and the blocked words.
+
+        Example::
+
+            profile.erase()
+        """
         with self._lock:
             self._set_blocked(self._store.blocked(), False)
             self._store.rewrite(lambda passages: [])
 
     def copy(self) -> "Profile":
-        """The same profile in memory, whose changes don't reach this one."""
+        """Copy the profile.
+
+        Returns:
+            The same profile in memory, whose changes don't reach this one.
+
+        Example::
+
+            trial = profile.copy()
+        """
         copy = Profile()
         with self._lock:
             copy._append(self._store.passages())

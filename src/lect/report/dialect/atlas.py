@@ -51,13 +51,25 @@ def write_atlas(
     age: Any = None,
     gender: Any = None,
 ) -> None:
-    """Write one offline page: all questions, dialect regions, like places and weak spots.
+    """Write one offline page: all questions, dialect regions, similar places and weak spots.
 
-    `regions` is how many dialect regions to draw. `age` and `gender` map the questions for a group.
+    Args:
+        model: A fitted `DialectModel`.
+        path: The .html file.
+        title: The page's title.
+        regions: How many dialect regions to draw.
+        age: An age or age group, for a model that knows of ages.
+        gender: A gender, likewise.
+
+    Example::
+
+        lect.write_atlas(model, "atlas.html")
     """
     fitted, grid, store = model.fitted, model.grid, _Bytes()
     if regions is not None and not 2 <= regions <= len(layers.REGION_COLOURS):
-        raise LectError(f"--regions must be from 2 to {len(layers.REGION_COLOURS)}, not {regions}.")
+        raise LectError(
+            f"<<regions>> must be from 2 to {len(layers.REGION_COLOURS)}, not {regions}."
+        )
     surfaces = fitted.locator.surfaces
     found = fitted.regions if regions is None else find_regions(grid, surfaces, regions, model.seed)
     questions = []
@@ -91,7 +103,7 @@ def write_atlas(
         "dialect_atlas.html",
         data=data,
         regions=_region_rows(model, found),
-        accuracy=fitted.scores[-1].summary(),
+        accuracy=model.evaluation_.summary(),
         credit=CREDIT,
     ).save(path)
 

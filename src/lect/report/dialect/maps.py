@@ -35,7 +35,20 @@ def write_map(
     age: Any = None,
     gender: Any = None,
 ) -> None:
-    """Write the map of one answer, or of all of a question's, as .png, .svg, .pdf or .geojson."""
+    """Write the map of one answer, or of all of a question's.
+
+    Args:
+        model: A fitted `DialectModel`.
+        path: A .png, .svg, .pdf or .geojson file.
+        question: A question's id or wording.
+        answer: An answer's code or wording; by default all.
+        age: An age or age group, for a model that knows of ages.
+        gender: A gender, likewise.
+
+    Example::
+
+        lect.write_map(model, "pop.png", "drink", "pop")
+    """
     if extension(path) not in (".png", ".svg", ".pdf", ".geojson"):
         raise LectError(
             f"Can't tell which format {path} is. End it in .png, .svg, .pdf or .geojson."
@@ -75,7 +88,7 @@ def draw_layer(grid: Grid, layer: Layer, source: str, location: Location | None 
     title = textwrap.wrap(layer.title, int(inner * 7.4), max_lines=4, placeholder="…") or [""]
     subtitle = textwrap.wrap(layer.subtitle, int(inner * 12.3), max_lines=3, placeholder="…")
     notes = ["Colours fade where respondents are few."] * layer.faded
-    notes += [f"Data: {source.rstrip('.')}."] * bool(source)
+    notes += [f"Data: {source.rstrip('.')}."] if source else []
     footer = textwrap.wrap(" ".join([*notes, CREDIT]), int(inner * 18))
     rows = _legend_rows(layer.swatches, inner)
     legend_top = _MARGIN + 0.29 * len(title) + 0.19 * len(subtitle) + 0.2

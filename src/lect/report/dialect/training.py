@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from lect.core.results import Result
-from lect.dialect import DialectModel, Location, LocationScore, Ranking
+from lect.dialect import DialectModel, Location, Ranking
 from lect.dialect.surfaces.settings import SmoothingSearch
 from lect.dialect.training_summary import TrainingSummary
 from lect.report.dialect import layers
@@ -27,7 +27,6 @@ def result_report(subject: Result) -> Report:
 
 _TITLES: dict[type, str] = {
     Location: "Where a speaker is from",
-    LocationScore: "How well speakers are located",
     Ranking: "The most revealing questions",
     TrainingSummary: "A dialect survey",
 }
@@ -47,8 +46,8 @@ def model_report(model: DialectModel) -> Report:
             "Respondents": account.respondents,
         }
     )
-    report.paragraphs(*whole.summary())
-    report.table(account.to_frame(), "Respondents who were held out, and who chose no setting.")
+    report.paragraphs(*model.evaluation_.summary())
+    report.table(account.main_table(), "Respondents who were held out, and who chose no setting.")
     report.heading("The data").paragraphs(*account.about_data())
     if (unlocated := account.unlocated()).height:
         report.table(unlocated, "Places that could not be resolved.", most=50)
@@ -59,10 +58,14 @@ def model_report(model: DialectModel) -> Report:
         "panel varies one setting and holds the other two as chosen. Lower is better.",
     )
     report.heading("Questions").figure(curve_figure(fitted.ranking), _CURVE_CAPTION)
-    report.table(fitted.ranking.to_frame(), "What each question adds to those before it.", most=35)
+    report.table(
+        fitted.ranking.main_table(), "What each question adds to those before it.", most=35
+    )
     best = layers.question_layer(model, fitted.ranking.kept[0])
     report.figure(draw_layer(model.grid, best, model.source), "The most revealing question.")
-    report.heading("Errors by place").table(whole.to_frame(), "Regions are named after a town.")
+    report.heading("Errors by place").table(
+        model.evaluation_.main_table(), "Regions are named after a town."
+    )
     weakness = draw_layer(model.grid, layers.weakness_layer(model), model.source)
     return report.figure(weakness, "Darker places are harder to recognise from their answers.")
 

@@ -28,10 +28,10 @@ class ColumnModel:
     """What was learned about predicting one column."""
 
     k: int | None
-    emphasis: Floats = field(default_factory=lambda: np.empty((0, 0)))
+    log_weights: Floats = field(default_factory=lambda: np.empty((0, 0)))
     """Log weights by feature: a first row for all queries, then a row to add for each cue."""
     cues: tuple[int, ...] = ()
-    """The columns whose gaps change the weights."""
+    """The columns whose missing values change the weights."""
     local: tuple[int, ...] = ()
     """The numbers that the local line runs through."""
     blend: tuple[float, ...] = (0.0, 0.0, 0.0)
@@ -42,7 +42,7 @@ class ColumnModel:
 
 @dataclass(frozen=True)
 class PreparedQueries:
-    """Queries as a pool sees them, before a rule's emphasis."""
+    """Queries as a pool sees them, before a column's feature weights."""
 
     values: Floats
     queries: Queries
@@ -56,9 +56,9 @@ class PreparedQueries:
         return PreparedQueries(self.values[chosen], queries, slopes, self.trends[chosen])
 
     def cued(self, rule: ColumnModel) -> Floats:
-        """For each query, which rows of the rule's emphasis apply."""
-        gaps = np.isnan(self.values[:, list(rule.cues)])
-        return np.column_stack([np.ones(len(gaps)), gaps])
+        """For each query, which rows of the column's feature weights apply."""
+        missing = np.isnan(self.values[:, list(rule.cues)])
+        return np.column_stack([np.ones(len(missing)), missing])
 
 
 @dataclass(frozen=True)
@@ -104,13 +104,16 @@ class SearchTable:
 class DonorPool:
     """With a trend, a number is handled in standard units: (value − origin) / unit."""
 
-    def __init__(self, base: SearchTable, column: int) -> None:
+    def __init__(self, base: SearchTable, column: int, donors_before: int | None = None) -> None:
+        """With `donors_before`, later rows are held out: no donors, and unseen by the trend."""
         # Only parts of the base are kept, so that nothing waits for the cycle collector.
         self.table, self.method, self.space = base.table, base.method, base.space
         self.column, self.trend, self.all_features = column, base.trend, base.features
         self.classes = int(self.table.levels[column])
         self.having = self.table.having(column)
-        self.rows = self.having[: self.method.max_donors].astype(np.int32)
+        self.donors_before = donors_before
+        donors = self.having if donors_before is None else self.having[self.having < donors_before]
+        self.rows = donors[: self.method.max_donors].astype(np.int32)
         self.seen = self.table.values[self.having, column]
         self.low, self.high = self.seen.min(), self.seen.max()
         self.origin, self.unit = 0.0, 1.0
@@ -150,7 +153,7 @@ class DonorPool:
         return float(1 - self.shares @ self.shares if self.classes else self.seen.var())
 
     def locate(self, values: Floats) -> tuple[Ints32, Floats]:
-        """Queries on the trend's levels, to which an unseen category is a gap."""
+        """Queries on the trend's levels, to which an unseen category is missing."""
         assert self.trend is not None
         unseen = self.table.nominal & (values >= self.table.levels)
         return self.trend.basis.locate(np.where(unseen, np.nan, values))
@@ -181,14 +184,16 @@ class DonorPool:
 
     def weigh(self, asked: PreparedQueries, rule: ColumnModel) -> Queries:
         queries = asked.queries
-        if not rule.emphasis.size:
+        if not rule.log_weights.size:
             return queries
-        weights = queries.weights * np.exp(np.einsum("qc,cf->qf", asked.cued(rule), rule.emphasis))
+        weights = queries.weights * np.exp(
+            np.einsum("qc,cf->qf", asked.cued(rule), rule.log_weights)
+        )
         # Scaled so that a distance of 1 is about one standard deviation in every column.
         total = self.relative(weights).sum(axis=1, keepdims=True)
         return Queries(queries.values, weights / total.clip(1e-300), queries.own)
 
-    def hear(self, asked: PreparedQueries, rule: ColumnModel, k: int | None) -> NearestDonors:
+    def search(self, asked: PreparedQueries, rule: ColumnModel, k: int | None) -> NearestDonors:
         queries = self.weigh(asked, rule)
         radius = np.inf if self.method.radius is None else self.method.radius
         found = self.index.search(queries, k, radius)
@@ -206,43 +211,43 @@ class DonorPool:
         """Weights without the features' units."""
         return np.asarray(weights / self.space.weights[self.used].clip(1e-300))
 
-    def costs(self, heard: NearestDonors) -> Floats:
+    def costs(self, near: NearestDonors) -> Floats:
         """Each used feature's part in each donor's distance."""
-        return self.index.costs(heard.queries, replace(heard.found, rows=heard.places))
+        return self.index.costs(near.queries, replace(near.found, rows=near.places))
 
-    def average(self, heard: NearestDonors, weights: Floats) -> Floats:
+    def average(self, near: NearestDonors, weights: Floats) -> Floats:
         """The donors' mean, or their shares of each class."""
         if not self.classes:
-            return averages(heard.found.bounds, weights, heard.targets[:, None])
+            return averages(near.found.bounds, weights, near.targets[:, None])
         each = np.arange(len(weights), dtype=np.int32)
-        voters = Neighbors(heard.found.bounds, each, heard.found.distances)
-        return voters.votes(weights, heard.targets.astype(np.int64), self.classes)
+        voters = Neighbors(near.found.bounds, each, near.found.distances)
+        return voters.votes(weights, near.targets.astype(np.int64), self.classes)
 
     def lines(
-        self, heard: NearestDonors, weights: Floats, rule: ColumnModel
+        self, near: NearestDonors, weights: Floats, rule: ColumnModel
     ) -> tuple[Floats, Floats, Floats]:
         if rule.local not in self._numbers:
             assert self.trend is not None
             self._numbers[rule.local] = self.trend.basis.standardised(self.located, rule.local)
         numbers, units = self._numbers[rule.local]
-        trends = heard.trends[:, 0]
+        trends = near.trends[:, 0]
         return local_lines(
-            heard.found.bounds, heard.found.rows, weights, heard.targets - trends, trends, numbers,
-            heard.asked.trends[:, 0].copy(),
-            np.ascontiguousarray(heard.asked.values[:, list(rule.local)] / units),
+            near.found.bounds, near.found.rows, weights, near.targets - trends, trends, numbers,
+            near.asked.trends[:, 0].copy(),
+            np.ascontiguousarray(near.asked.values[:, list(rule.local)] / units),
         )  # fmt: skip
 
     def corrections(
-        self, heard: NearestDonors, weights: Floats, average: Floats, rule: ColumnModel
+        self, near: NearestDonors, weights: Floats, average: Floats, rule: ColumnModel
     ) -> Floats:
         """The three corrections that `ColumnModel.blend` weighs, as (query, output, correction)."""
-        outputs = heard.trends.shape[1]
+        outputs = near.trends.shape[1]
         steps = np.zeros((len(average), outputs, 3))
-        around = averages(heard.found.bounds, weights, heard.trends)
-        steps[:, :, 0] = heard.asked.trends - around
+        around = averages(near.found.bounds, weights, near.trends)
+        steps[:, :, 0] = near.asked.trends - around
         steps[:, :, 1] = around - average[:, :outputs]
         if not self.classes:
-            steps[:, 0, 2] = self.lines(heard, weights, rule)[0]
+            steps[:, 0, 2] = self.lines(near, weights, rule)[0]
         return steps
 
     def within_range(self, numbers: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Observed cells as trial queries, hidden in the way that real gaps occur."""
+"""Observed cells as trial queries, hidden in the way that real missing values occur."""
 
 from dataclasses import replace
 
@@ -17,14 +17,14 @@ def uniforms(keys: Integers, seed: int) -> Floats:
     return np.asarray((mix(keys, seed) >> np.uint64(11)) / 2.0**53)
 
 
-def hidden_like_gaps(table: EncodedTable, column: int, rows: Ints, seed: int) -> Floats:
-    """These rows, with more cells hidden where gaps come together with this column's.
+def masked_like_missing(table: EncodedTable, column: int, rows: Ints, seed: int) -> Floats:
+    """These rows, with more cells hidden where missing values come together with this column's.
 
-    Each row borrows the pattern of a real gap, and takes from it as much as brings each
-    column's rate of gaps up to its rate beside the real ones.
+    Each row borrows the pattern of a real missing value, and takes from it as much as brings each
+    column's rate of missing values up to its rate beside the real ones.
     """
-    values, gaps = table.values[rows], table.first_gaps
-    real, rest = gaps[gaps[:, column]], gaps[~gaps[:, column]]
+    values, missing = table.values[rows], table.missing_pattern
+    real, rest = missing[missing[:, column]], missing[~missing[:, column]]
     if not len(real) or not len(rest):
         return values
     beside, usual = real.mean(axis=0), rest.mean(axis=0)
@@ -41,7 +41,7 @@ class MaskedRows:
     def __init__(self, pool: DonorPool, rows: Ints, repeated: bool = False) -> None:
         """If they will be asked `repeated`ly, their regressions are kept, where those are few."""
         self.pool, self.rows = pool, rows
-        self.values = hidden_like_gaps(pool.table, pool.column, rows, pool.method.seed)
+        self.values = masked_like_missing(pool.table, pool.column, rows, pool.method.seed)
         self.values[:, pool.column] = np.nan
         keeping = repeated and len(rows) * pool.effects <= _MOST_KEPT_EFFECTS
         self._kept = pool.ask(self.values, rows) if keeping else None
@@ -56,7 +56,7 @@ class MaskedRows:
         truth = pool.targets[rows, None]
         if pool.classes:
             truth = (truth == np.arange(pool.classes)).astype(float)
-        if pool.trend is not None:
+        if pool.trend is not None and pool.donors_before is None:
             pull, own = pool.trend.leverage, truth[:, : asked.trends.shape[1]]
             asked = replace(asked, trends=(asked.trends - pull * own) / (1 - pull))
         return asked, truth

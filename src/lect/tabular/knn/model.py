@@ -6,11 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from lect.core.arrays import Floats, Ints, Keys
+from lect.core.hashing import distinct_keys
 from lect.core.messages import progress
 from lect.runtime.blas import single_blas
 from lect.runtime.parallel import map_shards, map_threads, spans
+from lect.stats.folds import assign_folds
+from lect.stats.intervals import conformal_quantile
 from lect.tabular.knn.donors import ColumnModel, DonorPool, SearchTable
-from lect.tabular.knn.masking import hidden_like_gaps, uniforms
+from lect.tabular.knn.masking import masked_like_missing, uniforms
 from lect.tabular.knn.predictions import KnnPredictions, answer, block_size, draw, even_blocks
 from lect.tabular.knn.settings import KnnSettings
 from lect.tabular.knn.trend import MOST_ROWS, Trend
@@ -24,23 +27,21 @@ _WANTED_CHECKS = 600
 
 @dataclass(frozen=True)
 class HeldOutCells:
-    """Observed cells of one column, predicted by a rule and trend that had not seen them."""
+    """Observed cells of one column, predicted by a model that had not seen them."""
 
     truth: Floats
     predicted: Floats
     baseline: Floats
     spreads: Floats
+    groups: Floats | None = None
+    """A number for each cell's group, if rows belong together."""
 
     def interval(self, answers: KnnPredictions, level: float) -> tuple[Floats, Floats]:
-        """Split-conformal bounds; unbounded where there are too few checks for that level."""
-        scores = np.sort((self.truth - self.predicted) / self.spreads.clip(1e-300))
-        beyond = (len(scores) + 1) * (1 - level) / 2
-        low, high = -np.inf, np.inf
-        if beyond >= 1 - 1e-9:
-            ranks = np.arange(1, len(scores) + 1)
-            low, high = np.interp([beyond, len(scores) + 1 - beyond], ranks, scores)
+        """Split-conformal bounds; unbounded where there are too few cells for that level."""
+        scores = (self.truth - self.predicted) / self.spreads.clip(1e-300)
+        below, above = (conformal_quantile(side, (1 + level) / 2) for side in (-scores, scores))
         spreads = answers.spreads.clip(1e-300)
-        return answers.values + low * spreads, answers.values + high * spreads
+        return answers.values - below * spreads, answers.values + above * spreads
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class _Block:
 
 
 class KnnModel:
-    """The table's rows are in a random order, so any run of them is a random sample."""
+    """The table's rows, or its groups, are in random order, so any run is a random sample."""
 
     def __init__(
         self, table: EncodedTable, method: KnnSettings, one_column: bool, trend: Trend | None = None
@@ -66,14 +67,32 @@ class KnnModel:
         self.rules: dict[int, ColumnModel] = {}
         self.checks: dict[int, HeldOutCells] = {}
         aside = min(len(table) // _FOLDS, 4000 if one_column else 2000)
-        self.tuning_rows = len(table) - aside * (len(table) >= _FEWEST_TO_SET_ASIDE)
+        holds_out = len(table) >= _FEWEST_TO_SET_ASIDE and table.groups is None
+        self.tuning_rows = len(table) - aside if holds_out else len(table)
+
+    def tuning_table(self) -> tuple[SearchTable, int | None]:
+        """What settings are tuned on, and the row at which held-out groups begin.
+
+        Leave-one-out would find a row's own group among its donors, and learn to rely on that.
+        """
+        table, trend = self.base.table, self.base.trend
+        if table.groups is None:
+            return self.base, None
+        starts = np.flatnonzero(table.groups[1:] != table.groups[:-1]) + 1
+        if not len(starts):
+            return self.base, None
+        held_out = min(len(table) // 3, ONE_COLUMN.choosing_rows)
+        cut = int(starts[np.abs(starts - (len(table) - held_out)).argmin()])
+        with single_blas():
+            trend = trend and Trend.fit(table.take(np.arange(cut)), trend)
+        return SearchTable(table, self.base.method, trend), cut
 
     def tune(self, columns: Iterable[int]) -> None:
         wanted = [column for column in columns if column not in self.rules]
         if not wanted:
             return
         effort = ONE_COLUMN if self.one_column else EVERY_COLUMN
-        rules = map_shards(_tune, (self.base, self.tuning_rows, effort), wanted)
+        rules = map_shards(_tune, (*self.tuning_table(), self.tuning_rows, effort), wanted)
         with progress("Learning which rows are alike", len(wanted)) as advance, single_blas():
             for column, rule in zip(wanted, rules, strict=True):
                 self.rules[column] = rule
@@ -125,7 +144,7 @@ class KnnModel:
             with single_blas():
                 folds = [self._check_aside(wanted)] if aside else self._check_folds(wanted)
             for column in wanted:
-                found = np.hstack([np.empty((4, 0)), *(f[column] for f in folds if column in f)])
+                found = np.hstack([f[column] for f in folds if column in f] or [np.empty((4, 0))])
                 self.checks[column] = HeldOutCells(*found[:, ~np.isnan(found[1])])
         return {column: self.checks[column] for column in columns}
 
@@ -137,12 +156,17 @@ class KnnModel:
             unseen = Trend.fit(table.take(np.arange(self.tuning_rows)), self.base.trend)
             checker = KnnModel(table, self.base.method, self.one_column, unseen)
             checker.rules = self.rules
-        return checker._score(table, np.arange(self.tuning_rows, len(table)), columns, True)
+        return checker.score(table, np.arange(self.tuning_rows, len(table)), columns, True)
 
     def _check_folds(self, columns: list[int]) -> list[dict[int, Floats]]:
         table, method = self.base.table, self.base.method
-        folds = np.arange(len(table)) % (_FOLDS if len(table) >= 50 else 2 * _FOLDS)
-        needed = np.searchsorted(np.bincount(folds).cumsum(), _WANTED_CHECKS) + 1
+        if len(table) < 2:
+            return []
+        keys = distinct_keys(row_keys(table.values)) if table.groups is None else table.groups
+        folds = assign_folds(keys, _FOLDS if len(table) >= 50 else 2 * _FOLDS, method.seed)
+        # A confidence interval needs enough groups, however many rows each has.
+        units = np.bincount(folds[np.unique(keys, return_index=True)[1]])
+        needed = np.searchsorted(units.cumsum(), _WANTED_CHECKS) + 1
         held = [folds == fold for fold in range(min(needed, folds.max() + 1))]
         shared, found = (table, method, self.one_column, columns), []
         with progress("Measuring the error", len(held)) as advance:
@@ -151,24 +175,25 @@ class KnnModel:
                 advance()
         return found
 
-    def _score(
+    def score(
         self, table: EncodedTable, rows: Ints, columns: list[int], among_donors: bool
     ) -> dict[int, Floats]:
         own = {column: np.intersect1d(rows, table.having(column)) for column in columns}
         own = {column: rows for column, rows in own.items() if len(rows)}
         seed = self.base.method.seed
-        queries = {c: hidden_like_gaps(table, c, rows, seed) for c, rows in own.items()}
+        queries = {c: masked_like_missing(table, c, rows, seed) for c, rows in own.items()}
         scored = {}
         for column, answers in self.predict(queries, own=own if among_donors else None).items():
             truth, predicted = table.values[own[column], column], answers.values
             if column in (table.place or ())[1:]:
                 predicted = truth + (predicted - truth + 180) % 360 - 180
             baseline = np.full(len(truth), self.base.table.baseline(column))
-            scored[column] = np.array([truth, predicted, baseline, answers.spreads])
+            groups = [] if table.groups is None else [table.groups[own[column]] >> np.uint64(12)]
+            scored[column] = np.array([truth, predicted, baseline, answers.spreads, *groups], float)
         return scored
 
     def draws(self, values: Floats, keys: Keys, columns: list[int], count: int) -> list[Floats]:
-        """Copies of `values` with these columns' gaps drawn, each from a bootstrap of the table."""
+        """Copies of `values` with these columns imputed, each from a bootstrap of the table."""
         self.tune(columns)
         shared = self.base, self.rules, values, keys, columns
         copies = []
@@ -179,15 +204,21 @@ class KnnModel:
         return copies
 
 
-def _tune(shared: tuple[SearchTable, int, TuningBudget], column: int) -> ColumnModel:
-    base, before, effort = shared
-    return tune(base.pool(column), before, effort)
+def _tune(shared: tuple[SearchTable, int | None, int, TuningBudget], column: int) -> ColumnModel:
+    base, cut, before, effort = shared
+    return tune(tuning_pool(base, cut, column), before, effort)
+
+
+def tuning_pool(base: SearchTable, cut: int | None, column: int) -> DonorPool:
+    having = base.table.having(column)
+    splits = cut is not None and having[0] < cut <= having[-1]
+    return DonorPool(base, column, cut) if splits else base.pool(column)
 
 
 def _predict(base: SearchTable, block: _Block) -> tuple[int, KnnPredictions]:
     pool, rule = base.pool(block.column), block.rule
-    heard = pool.hear(pool.ask(block.values, block.own), rule, rule.k)
-    answers = answer(pool, rule, heard, heard.found.weights(rule.k, base.method.weighting))
+    near = pool.search(pool.ask(block.values, block.own), rule, rule.k)
+    answers = answer(pool, rule, near, near.found.weights(rule.k, base.method.weighting))
     if not block.probabilities:
         answers = replace(answers, probabilities=np.empty((len(block.values), 0)))
     return block.column, answers
@@ -201,7 +232,7 @@ def _check_fold(
     columns = [column for column in columns if len(rest.having(column)) >= (method.k or 1)]
     if not columns:
         return {}
-    return KnnModel(rest, method, one_column)._score(table, np.flatnonzero(held), columns, False)
+    return KnnModel(rest, method, one_column).score(table, np.flatnonzero(held), columns, False)
 
 
 def _draw_all(
@@ -216,15 +247,15 @@ def _draw_all(
 
     def draw_column(column: int) -> None:
         pool = DonorPool(resampled if len(table.having(column)) else whole, column)
-        gaps = np.flatnonzero(np.isnan(values[:, column]))
-        chances = uniforms(keys[gaps], int(random.integers(2**32)))
+        missing = np.flatnonzero(np.isnan(values[:, column]))
+        chances = uniforms(keys[missing], int(random.integers(2**32)))
         rule, observed = rules[column], np.sort(whole.table.seen(column))
 
         def draw_block(span: tuple[int, int]) -> None:
-            rows = gaps[slice(*span)]
+            rows = missing[slice(*span)]
             values[rows, column] = draw(pool, rule, values[rows], chances[slice(*span)], observed)
 
-        map_threads(draw_block, spans(len(gaps), block_size(pool, rule.k)))
+        map_threads(draw_block, spans(len(missing), block_size(pool, rule.k)))
 
     for column in columns:
         draw_column(column)

@@ -52,12 +52,12 @@ def even_blocks(count: int, pool: DonorPool, k: int | None) -> list[tuple[int, i
     return spans(count, -(-count // blocks)) if count else []
 
 
-def summarise(pool: DonorPool, heard: NearestDonors, weights: Floats) -> Floats:
+def summarise(pool: DonorPool, near: NearestDonors, weights: Floats) -> Floats:
     """The donors' mean, median or mode as one column; for categories, each class's share."""
     if pool.classes or pool.method.aggregate == "mean":
-        return pool.average(heard, weights)
+        return pool.average(near, weights)
     pick = _medians if pool.method.aggregate == "median" else _modes
-    return pick(heard.found, weights, heard.targets)[:, None]
+    return pick(near.found, weights, near.targets)[:, None]
 
 
 def _medians(found: Neighbors, weights: Floats, values: Floats) -> Floats:
@@ -86,28 +86,28 @@ def _modes(found: Neighbors, weights: Floats, values: Floats) -> Floats:
     return modes
 
 
-def _scores(pool: DonorPool, rule: ColumnModel, heard: NearestDonors, weights: Floats) -> Floats:
-    scores = summarise(pool, heard, weights)
+def _scores(pool: DonorPool, rule: ColumnModel, near: NearestDonors, weights: Floats) -> Floats:
+    scores = summarise(pool, near, weights)
     if any(rule.blend):
-        steps = pool.corrections(heard, weights, scores, rule)
+        steps = pool.corrections(near, weights, scores, rule)
         scores[:, : steps.shape[1]] += np.einsum("qoc,c->qo", steps, rule.blend)
     return scores
 
 
 def answer(
-    pool: DonorPool, rule: ColumnModel, heard: NearestDonors, weights: Floats
+    pool: DonorPool, rule: ColumnModel, near: NearestDonors, weights: Floats
 ) -> KnnPredictions:
-    scores, alone = _scores(pool, rule, heard, weights), np.diff(heard.found.bounds) == 0
+    scores, alone = _scores(pool, rule, near, weights), np.diff(near.found.bounds) == 0
     tied, spreads = np.zeros(len(alone), bool), np.zeros(len(alone))
     if pool.classes:
-        values, tied, probabilities = _vote(pool, rule, heard, weights, scores)
+        values, tied, probabilities = _vote(pool, rule, near, weights, scores)
         probabilities[alone] = pool.shares
     else:
         values, probabilities = pool.within_range(scores[:, 0]), np.empty((len(alone), 0))
-        deviations = _deviations(rule, heard, weights)[:, None]
-        local = averages(heard.found.bounds, weights, deviations**2)[:, 0] * pool.unit**2
+        deviations = _deviations(rule, near, weights)[:, None]
+        local = averages(near.found.bounds, weights, deviations**2)[:, 0] * pool.unit**2
         # The fewer the donors, the less their own spread says and the more the column's does.
-        fewness = averages(heard.found.bounds, weights, weights[:, None])[:, 0]
+        fewness = averages(near.found.bounds, weights, weights[:, None])[:, 0]
         spreads = np.sqrt(
             np.where(alone, pool.variance, local + fewness * rule.error * pool.variance)
         )
@@ -120,35 +120,35 @@ def answer(
 
 
 def _vote(
-    pool: DonorPool, rule: ColumnModel, heard: NearestDonors, weights: Floats, scores: Floats
+    pool: DonorPool, rule: ColumnModel, near: NearestDonors, weights: Floats, scores: Floats
 ) -> tuple[Floats, Bools, Floats]:
-    found = heard.found
-    if pool.method.correct and rule.emphasis.size:
+    found = near.found
+    if pool.method.correct and rule.log_weights.size:
         np.maximum(scores, 0, out=scores)
         scores += _PRIOR_SHARE * pool.shares
         scores /= scores.sum(axis=1, keepdims=True)
         leading = scores >= scores.max(axis=1, keepdims=True) * (1 - TIE_TOLERANCE)
         return leading.argmax(axis=1).astype(float), leading.sum(axis=1) > 1, scores
     if pool.method.aggregate == "median" and pool.table.ordered[pool.column]:
-        middles = _medians(found, weights, heard.targets)
+        middles = _medians(found, weights, near.targets)
         lower = (scores.cumsum(axis=1) >= 0.5 - 1e-9).argmax(axis=1)
         return lower.astype(float), lower != middles, scores
     voters = Neighbors(found.bounds, np.arange(len(weights), dtype=np.int32), found.distances)
     precedence = np.argsort(np.lexsort((-np.arange(pool.classes), pool.shares)))
-    winners, tied = voters.winners(weights, heard.targets.astype(np.int64), precedence)
+    winners, tied = voters.winners(weights, near.targets.astype(np.int64), precedence)
     # So that the largest probability is always the winner's.
     scores[tied, winners[tied]] *= 1 + 4 * TIE_TOLERANCE
     scores[tied] /= scores[tied].sum(axis=1, keepdims=True).clip(1e-300)
     return winners.astype(float), tied, scores
 
 
-def _deviations(rule: ColumnModel, heard: NearestDonors, weights: Floats) -> Floats:
+def _deviations(rule: ColumnModel, near: NearestDonors, weights: Floats) -> Floats:
     """How far each donor is from its query's other donors, once the trend is allowed for."""
-    residuals = heard.targets
+    residuals = near.targets
     if any(rule.blend):
-        residuals = residuals - rule.blend[0] * heard.trends[:, 0]
-    means = averages(heard.found.bounds, weights, residuals[:, None])[:, 0]
-    return np.asarray(residuals - means[heard.found.queries])
+        residuals = residuals - rule.blend[0] * near.trends[:, 0]
+    means = averages(near.found.bounds, weights, residuals[:, None])[:, 0]
+    return np.asarray(residuals - means[near.found.queries])
 
 
 def draw(
@@ -162,9 +162,9 @@ def draw(
         # A shrunken trend predicts best, but would weaken every relation that is then estimated.
         rule = replace(rule, blend=(1.0, *rule.blend[1:]))
     k = max(rule.k or 0, _FEWEST_TO_DRAW_FROM) if pool.method.chooses_k else rule.k
-    heard = pool.hear(pool.ask(values), rule, k)
-    weights = heard.found.weights(k, pool.method.weighting)
-    answers = answer(pool, rule, heard, weights)
+    near = pool.search(pool.ask(values), rule, k)
+    weights = near.found.weights(k, pool.method.weighting)
+    answers = answer(pool, rule, near, weights)
     if pool.classes:
         below = answers.probabilities.cumsum(axis=1)[:, :-1] <= chances[:, None]
         return np.where(np.isnan(answers.values), np.nan, below.sum(axis=1))
@@ -172,10 +172,10 @@ def draw(
     answered = answers.sources == FROM_DONORS
     points = np.arange(answered.sum()) + chances[answered].clip(1e-9, 1 - 1e-9)
     entries = np.searchsorted(np.cumsum(weights), points)
-    drawn[answered] = donated = pool.table.values[heard.found.rows[entries], pool.column]
+    drawn[answered] = donated = pool.table.values[near.found.rows[entries], pool.column]
     if any(rule.blend):
-        centres = _scores(pool, rule, heard, weights)[answered, 0]
-        moved = (centres + _deviations(rule, heard, weights)[entries]) * pool.unit + pool.origin
+        centres = _scores(pool, rule, near, weights)[answered, 0]
+        moved = (centres + _deviations(rule, near, weights)[entries]) * pool.unit + pool.origin
         distinct, repeats = np.unique(observed, return_counts=True)
         nearest = distinct[np.searchsorted((distinct[1:] + distinct[:-1]) / 2, moved)]
         # A spike, such as no income at all, is a state and not a point on a slope.

@@ -56,13 +56,13 @@ class Basis:
         return slice(self.starts[column], self.starts[column + 1])
 
     def locate(self, values: Floats) -> tuple[Ints32, Floats]:
-        """Each cell's level (-1 for a gap), and how far it is towards the next."""
+        """Each cell's level (-1 for a missing value), and how far it is towards the next."""
         return _locate(np.ascontiguousarray(values), self.starts, self.knots)
 
     def standardised(
         self, located: tuple[Ints32, Floats], columns: tuple[int, ...]
     ) -> tuple[Floats, Floats]:
-        """Some columns of located rows without gaps, as values over their standard deviations;
+        """Some columns of complete located rows, as values over their standard deviations;
         and those."""
         return _standardised(*located, np.array(columns, np.int64), self.knots)
 
@@ -85,7 +85,7 @@ class Slopes:
     """(pattern, level, output). A number has one output, and a category one for each class."""
     intercepts: Floats
     patterns: Ints
-    """Each query's pattern of gaps."""
+    """Each query's pattern of missing values."""
     variances: Floats
     """(pattern, column): the variance of each column's effect."""
 
@@ -139,25 +139,27 @@ class Trend:
             trend = trend._improved(levels, parts)
         return trend
 
-    def _expected(self, levels: Ints32, parts: Floats, doubt: bool) -> tuple[Floats, Floats]:
-        return _expect(levels, parts, self.basis.starts, self.means, self.precision, doubt)
+    def _expected(self, levels: Ints32, parts: Floats, conditional: bool) -> tuple[Floats, Floats]:
+        return _expect(levels, parts, self.basis.starts, self.means, self.precision, conditional)
 
     def _improved(self, levels: Ints32, parts: Floats) -> "Trend":
         def moments(span: tuple[int, int]) -> tuple[Floats, Floats]:
-            centred, doubt = self._expected(levels[slice(*span)], parts[slice(*span)], True)
-            return centred.sum(axis=0), centred.T @ centred + doubt + np.tril(doubt, -1).T
+            centred, conditional = self._expected(levels[slice(*span)], parts[slice(*span)], True)
+            return centred.sum(axis=0), centred.T @ centred + conditional + np.tril(
+                conditional, -1
+            ).T
 
         shift, products = np.zeros_like(self.means), np.zeros_like(self.covariance)
         for sums, squares in imap_threads(moments, spans(len(levels), _BLOCK_ROWS)):
             shift += sums / len(levels)
             products += squares / len(levels)
-        # The penalty acts as noise on every level, which is no part of a gap's own variance.
+        # The penalty acts as noise on every level, which is no part of a cell's own variance.
         missing = np.repeat((levels < 0).mean(axis=0), np.diff(self.basis.starts))
         covariance = products - np.outer(shift, shift) - self.penalty * missing
         return Trend(self.basis, self.means + shift, covariance, len(levels))
 
     def complete(self, table: EncodedTable) -> tuple[Ints32, Floats]:
-        """The table, located, with a rough value in every gap so that any donor has a trend."""
+        """The table, located and roughly imputed, so that any donor has a trend."""
         levels, parts = np.empty(table.values.shape, np.int32), np.empty(table.values.shape)
 
         def fill(span: tuple[int, int]) -> None:
@@ -205,7 +207,7 @@ class Trend:
 
 
 def _rounds(levels: Ints32, size: int, fresh: bool) -> int:
-    """EM closes in at about the rate of missing information, so more gaps take more rounds."""
+    """EM converges at about the rate of missing information, so emptier tables take longer."""
     rate = min(0.88, 2 * (levels < 0).mean(axis=0).max())
     if not rate:
         return 1
@@ -312,7 +314,7 @@ def solve(factored: Floats, size: int, sides: Floats, first: int) -> None:
 def _factor_gaps(
     levels: Ints32, row: int, starts: Ints, precision: Floats, missing: Ints, factored: Floats
 ) -> int:
-    """List the levels of a row's gaps, and factor their part of the precision."""
+    """List the levels of a row's missing values, and factor their part of the precision."""
     size = 0
     for column in range(levels.shape[1]):
         if levels[row, column] < 0:
@@ -328,16 +330,16 @@ def _factor_gaps(
 
 @kernel
 def _expect(
-    levels: Ints32, parts: Floats, starts: Ints, means: Floats, precision: Floats, doubt: bool
+    levels: Ints32, parts: Floats, starts: Ints, means: Floats, precision: Floats, conditional: bool
 ) -> tuple[Floats, Floats]:
-    """EM's expectations: rows as centred levels, and the lower half of their gaps' covariance."""
+    """EM's expectations: rows as centred levels, and half of the missing cells' covariance."""
     count, width = len(means), levels.shape[1]
-    centred, doubts = np.empty((len(levels), count)), np.zeros((count * doubt, count))
+    centred, covariance = np.empty((len(levels), count)), np.zeros((count * conditional, count))
     missing, factored = np.empty(count, np.int64), np.empty((count, count))
     sides = np.zeros((count, SIDES))
     start = 0
     while start < len(levels):
-        # Rows with one pattern of gaps share the work.
+        # Rows with one pattern of missing values share the work.
         size, stop = _factor_gaps(levels, start, starts, precision, missing, factored), start + 1
         while stop < len(levels) and _same_gaps(levels, start, stop):
             stop += 1
@@ -359,16 +361,16 @@ def _expect(
                 for row in range(first, min(first + SIDES, stop)):
                     centred[row, missing[at]] = sides[at, row - first]
                 store(sides, at * SIDES, SIDES, zeros(sides, SIDES))
-        for first in range(0, size * doubt, SIDES):
+        for first in range(0, size * conditional, SIDES):
             for at in range(first, min(first + SIDES, size)):
                 sides[at, at - first] = stop - start
             solve(factored, size, sides, first)
             for at in range(first, size):
                 for other in range(first, min(first + SIDES, at + 1)):
-                    doubts[missing[at], missing[other]] += sides[at, other - first]
+                    covariance[missing[at], missing[other]] += sides[at, other - first]
                 store(sides, at * SIDES, SIDES, zeros(sides, SIDES))
         start = stop
-    return centred, doubts
+    return centred, covariance
 
 
 @kernel

@@ -9,7 +9,7 @@ from lect.core.arrays import Floats
 from lect.runtime.parallel import map_threads
 from lect.tabular.knn.donors import ColumnModel, DonorPool
 from lect.tabular.knn.masking import MaskedRows
-from lect.tabular.knn.metric_learning import learn_emphasis, starting_rule
+from lect.tabular.knn.metric_learning import learn_weights, starting_rule
 from lect.tabular.knn.predictions import even_blocks, summarise
 from lect.tabular.knn.settings import FEWEST_TO_LEARN, PLAIN_K
 
@@ -48,7 +48,7 @@ def tune(pool: DonorPool, before: int, effort: TuningBudget) -> ColumnModel:
     """Learn from the rows that come before row `before`."""
     method, donors = pool.method, len(pool.rows)
     k = method.k or (None if method.radius is not None else min(PLAIN_K, donors))
-    rows = pool.having[pool.having < before]
+    rows = pool.having[(pool.having >= (pool.donors_before or 0)) & (pool.having < before)]
     if not method.tunes or min(len(rows), donors) < 3:
         return ColumnModel(k)
     few = len(rows) <= min(effort.steps * effort.batch, effort.choosing_rows)
@@ -64,7 +64,7 @@ def tune(pool: DonorPool, before: int, effort: TuningBudget) -> ColumnModel:
         batch = min(effort.batch, len(trials))
         # More passes over few rows would learn their accidents.
         steps = min(effort.steps, max(8, 6 * len(trials) // batch))
-        return learn_emphasis(pool, start, trials, steps, batch, effort.patient)
+        return learn_weights(pool, start, trials, steps, batch, effort.patient)
 
     if not method.chooses_k and not method.correct and len(stages) == 1:
         return replace(rule_after(stages[0]), k=k)
@@ -83,9 +83,10 @@ def tune(pool: DonorPool, before: int, effort: TuningBudget) -> ColumnModel:
 
 
 def error_curve(pool: DonorPool, rule: ColumnModel) -> list[KScore]:
-    """The leave-one-out error of a range of k, with the rule's weights."""
+    """The held-out error of a range of k, with the rule's weights."""
     ks = sorted({*_CURVE_KS, rule.k or 1})
-    return try_ks(pool, rule, MaskedRows(pool, pool.having[: ONE_COLUMN.choosing_rows]), tuple(ks))
+    rows = pool.having[pool.having >= (pool.donors_before or 0)][: ONE_COLUMN.choosing_rows]
+    return try_ks(pool, rule, MaskedRows(pool, rows), tuple(ks))
 
 
 def try_ks(
@@ -93,18 +94,18 @@ def try_ks(
 ) -> list[KScore]:
     """Score every k from a single search for the largest."""
     ks = tuple(k for k in ks if k < len(pool.rows)) or ks[:1]
-    correcting = pool.method.correct and bool(rule.emphasis.size)
+    correcting = pool.method.correct and bool(rule.log_weights.size)
 
     def block(span: tuple[int, int]) -> tuple[Floats, list[Floats], list[Floats]]:
         asked, truth = trials.ask(np.arange(*span))
-        heard = pool.hear(asked, rule, ks[-1])
-        answered, plains, steps = np.diff(heard.found.bounds) > 0, [], []
+        near = pool.search(asked, rule, ks[-1])
+        answered, plains, steps = np.diff(near.found.bounds) > 0, [], []
         for k in ks:
-            weights = heard.found.weights(k, pool.method.weighting)
-            average = summarise(pool, heard, weights)
+            weights = near.found.weights(k, pool.method.weighting)
+            average = summarise(pool, near, weights)
             plains.append(average[answered])
             if correcting:
-                steps.append(pool.corrections(heard, weights, average, rule)[answered])
+                steps.append(pool.corrections(near, weights, average, rule)[answered])
         return truth[answered], plains, steps
 
     blocks = map_threads(block, even_blocks(len(trials), pool, ks[-1]))
@@ -143,8 +144,8 @@ def _first_near_best(misses: Floats) -> int:
     bend = np.quantile(misses.mean(axis=0), 0.99)
     losses = np.where(misses > bend, 2 * np.sqrt(misses * bend) - bend, misses)
     behind = losses - losses[losses.mean(axis=1).argmin()]
-    doubt = behind.std(axis=1) / np.sqrt(behind.shape[1])
-    return int(np.argmax(behind.mean(axis=1) <= 0.5 * doubt + 1e-9 * losses.mean()))
+    standard_error = behind.std(axis=1) / np.sqrt(behind.shape[1])
+    return int(np.argmax(behind.mean(axis=1) <= 0.5 * standard_error + 1e-9 * losses.mean()))
 
 
 def _best_blend(steps: Floats, wanted: Floats) -> Floats:
@@ -154,7 +155,7 @@ def _best_blend(steps: Floats, wanted: Floats) -> Floats:
     weighted = (steps * np.minimum(1, cap / misses)[:, None, None]).reshape(-1, 3)
     products = (weighted.T @ steps.reshape(-1, 3)).tolist()
     targets = (wanted.ravel() @ weighted).tolist()
-    # Few rows can't tell, and then the whole trend is safest where gaps lie beyond their donors.
+    # Few rows can't tell, and then the whole trend is safest for rows beyond their donors.
     prior = 10 * float(np.minimum(misses, cap).mean())
     products[0][0], targets[0] = products[0][0] + prior, targets[0] + prior
     blend = [0.0, 0.0, 0.0]

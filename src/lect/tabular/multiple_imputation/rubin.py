@@ -11,10 +11,19 @@ from lect.core.results import Estimate
 def pool_estimates(
     estimates: Sequence[float], variances: Sequence[float], level: float = 0.95
 ) -> Estimate:
-    """Pool an estimate from each draw, given its squared standard error there.
+    """Pool the estimates from multiple imputations by Rubin's rules.
 
-    >>> print(pool_estimates([1.0, 2.0, 3.0], [0.5, 0.5, 0.5]))
-    2.000 (-1.847 to 5.847)
+    Args:
+        estimates: The estimate from each imputed table.
+        variances: Its squared standard error in each.
+        level: The interval's confidence level.
+
+    Returns:
+        The pooled estimate with its confidence interval.
+
+    Example:
+        >>> print(pool_estimates([1.0, 2.0, 3.0], [0.5, 0.5, 0.5]))
+        2.000 (-1.847 to 5.847)
     """
     from scipy.special import stdtrit
 

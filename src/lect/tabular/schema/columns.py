@@ -75,7 +75,7 @@ class Column:
         return low, high
 
     def encode(self, cells: pl.Series, conventions: Conventions = PLAIN) -> Floats:
-        """Floats from cells whose gaps are null. An unseen category gets a code of its own."""
+        """Floats from cells whose NAs are null. An unseen category gets a code of its own."""
         if self.categorical:
             return self._codes(cells)
         if self.kind == "date":
@@ -153,7 +153,7 @@ class Column:
             ordered, new = self.kind == "ordered", listed(sorted(set(cells.filter(unseen))), 3)
             note(
                 f"Column {quoted(self.name)} has {new}, which training never saw. That counts as "
-                f"{'a gap' if ordered else 'unlike any donor'}."
+                f"{'a missing value' if ordered else 'unlike any donor'}."
             )
             codes[unseen] = np.nan if ordered else len(names)
         return np.where(codes == -1, np.nan, codes)

@@ -14,7 +14,7 @@ _PATTERN_ROWS = 20_000
 
 @dataclass(frozen=True)
 class EncodedTable:
-    """Categories are codes from 0, and gaps are NaN."""
+    """Categories are codes from 0, and missing values are NaN."""
 
     values: Floats
     levels: Ints
@@ -22,6 +22,8 @@ class EncodedTable:
     ordered: Bools
     place: tuple[int, int] | None = None
     """The columns of latitude and longitude."""
+    groups: Keys | None = None
+    """Each row's group, if rows belong together. A group's rows are consecutive."""
 
     def __len__(self) -> int:
         return len(self.values)
@@ -35,12 +37,13 @@ class EncodedTable:
         return (self.levels > 0) & ~self.ordered
 
     @cached_property
-    def first_gaps(self) -> Bools:
-        """Of enough rows to show how gaps come together."""
+    def missing_pattern(self) -> Bools:
+        """Of enough rows to show which columns tend to be missing together."""
         return np.isnan(self.values[:_PATTERN_ROWS])
 
     def take(self, rows: Integers | Bools) -> Self:
-        return replace(self, values=self.values[rows])
+        groups = None if self.groups is None else self.groups[rows]
+        return replace(self, values=self.values[rows], groups=groups)
 
     def having(self, column: int) -> Ints:
         return np.flatnonzero(~np.isnan(self.values[:, column]))

@@ -1,16 +1,17 @@
 """Whatever a Python caller passes, as a table, and a filled table back in the caller's form."""
 
 import os
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from lect.core.arrays import Ints
 from lect.core.errors import LectError
+from lect.core.frames import is_pandas
 from lect.io import Table, as_table
 
 
@@ -29,7 +30,7 @@ class InputTable:
         records = isinstance(data, list | tuple) and data and isinstance(data[0], Mapping)
         sources = (str, os.PathLike, Table, Mapping, pl.DataFrame, pl.LazyFrame)
         named = bool(records) or isinstance(data, sources)
-        if _is_pandas(data):
+        if is_pandas(data) and data.ndim == 2:
             named = all(isinstance(name, str) for name in data.columns)
         elif not named:
             data = _as_grid(data)
@@ -37,10 +38,6 @@ class InputTable:
         if not len(table) or not table.frame.width:
             raise LectError("The table is empty. Give it at least one row and column.")
         return cls(table, named)
-
-
-def _is_pandas(data: Any) -> bool:
-    return "pandas" in sys.modules and isinstance(data, sys.modules["pandas"].DataFrame)
 
 
 def _as_grid(data: Any) -> Any:
@@ -65,7 +62,7 @@ def in_form_of(data: Any, named: bool, frame: pl.DataFrame, filled: Mapping[str,
 
     `filled` gives, by column, the rows that differ from `data`.
     """
-    if _is_pandas(data):
+    if is_pandas(data):
         copy = data.copy()
         for name, rows in filled.items():
             position, new = frame.get_column_index(name), frame[name].gather(rows).to_list()
@@ -79,8 +76,10 @@ def in_form_of(data: Any, named: bool, frame: pl.DataFrame, filled: Mapping[str,
                 column.iloc[rows] = new
             copy.isetitem(position, column)
         return copy
-    if named:
-        return frame
+    return frame if named else as_array(frame)
+
+
+def as_array(frame: pl.DataFrame) -> NDArray[Any]:
     if all(dtype.is_numeric() or dtype == pl.Null for dtype in frame.dtypes):
         return frame.cast(pl.Float32 if set(frame.dtypes) == {pl.Float32} else pl.Float64).to_numpy(
             writable=True

@@ -12,9 +12,9 @@ from lect.core.errors import LectError, check_choice, counted, listed, quoted
 from lect.core.messages import muted, note, progress
 from lect.io.columns.cells import as_text
 from lect.io.columns.dates import looks_like_dates
-from lect.io.columns.missing import GAP_SPELLINGS, check_missing_codes, real_values, without_gaps
+from lect.io.columns.missing import MISSING_SPELLINGS, check_missing_codes, real_values, with_nulls
 from lect.io.columns.numbers import looks_numeric
-from lect.io.roles import usual_column
+from lect.io.roles import is_tick_box, usual_column
 from lect.io.table import Table, Variable
 from lect.tabular.schema.columns import Column, plain_numbers
 from lect.tabular.schema.encoding import EncodedTable, content_order
@@ -33,7 +33,7 @@ class Schema:
     left_out: dict[str, str]
     """Why each unused one is."""
     missing: dict[str, list[str]]
-    """By column, the codes that mean a gap."""
+    """By column, the codes that mean missing."""
     keep: tuple[str, ...]
     named: bool
     target: int | None
@@ -58,9 +58,11 @@ class Schema:
         )
 
     def cells(self, at: int, series: pl.Series) -> pl.Series:
-        """A column of another table, with null for its gaps."""
+        """A column of another table, with null for its missing values."""
         column = self.columns[at]
-        return with_gaps(series, self.missing.get(column.name, []), self.keep, column.categories)
+        return cells_with_nulls(
+            series, self.missing.get(column.name, []), self.keep, column.categories
+        )
 
     def match(self, given: InputTable, owner: str) -> dict[int, str]:
         """By position, each column's name in another table."""
@@ -76,7 +78,7 @@ class Schema:
         return {at: table.find(self.columns[at].name) for at in self.shown}
 
     def encode(self, table: Table, names: Mapping[int, str], rows_before: int = 0) -> Floats:
-        """Another table's values. The target, and any column not in `names`, is all gaps.
+        """Another table's values. The target, and any column not in `names`, is all missing values.
 
         For a part of a file, `rows_before` lets an error give the file's row.
         """
@@ -107,22 +109,22 @@ def kept_values(table: Table, settings: Mapping[str, Any]) -> tuple[str, ...]:
 def training_cells(
     table: Table, name: str, keep: tuple[str, ...], missing: list[str], kind: Any
 ) -> pl.Series:
-    """A column with null for its gaps. An NA that may be one of its categories is an error."""
+    """A column with null for its missing values. An NA that may be a category is an error."""
     series = table.column(name)
     if table.variable(name).literal and series.dtype == pl.String:
-        return with_gaps(series, missing, keep, GAP_SPELLINGS)
+        return cells_with_nulls(series, missing, keep, MISSING_SPELLINGS)
     if not isinstance(kind, str | None):
-        return with_gaps(series, missing, keep, list(map(str, kind)))
+        return cells_with_nulls(series, missing, keep, list(map(str, kind)))
     is_word = kind in (None, "category") and plain_numbers(series) is None
-    return with_gaps(
+    return cells_with_nulls(
         series, missing, keep, real_values(series, [*missing, *keep]) if is_word else ()
     )
 
 
-def with_gaps(
+def cells_with_nulls(
     series: pl.Series, missing: list[str], keep: tuple[str, ...], categories: Collection[str] = ()
 ) -> pl.Series:
-    """Null for every gap. A numeric code matches however it is written: -99, -99.00, -99,0."""
+    """Null for every missing value. A numeric code matches in any spelling: -99.00, -99,0."""
     if series.dtype in (pl.Time, pl.Duration):
         series = series.cast(pl.Duration("us")).dt.total_microseconds() / 1e6
     elif not (
@@ -133,10 +135,10 @@ def with_gaps(
         return series
     if keep and series.dtype == pl.String:
         with muted():
-            rest = without_gaps(series, missing).drop_nulls()
+            rest = with_nulls(series, missing).drop_nulls()
         if len(rest) and (looks_numeric(rest).all() or looks_like_dates(rest)):
             keep = ()  # NA can be a country, but not an age
-    series = without_gaps(series, missing, (*keep, *categories))
+    series = with_nulls(series, missing, (*keep, *categories))
     if not missing:
         return series
     codes = pl.Series(missing, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()
@@ -169,6 +171,8 @@ def learn_schema(
     for given_type in filter(np.isscalar, types.values()):
         check_choice("type", given_type, TYPES)
     left_out = {find_column(table, name): "ignored" for name in as_list(settings["ignore"])}
+    if "group" in settings:
+        left_out[settings["group"]] = "the group"
     missing = missing_codes(table, settings["missing"])
     keep = kept_values(table, settings)
     conventions = replace(table.conventions, keep=keep)
@@ -195,13 +199,15 @@ def learn_schema(
             continue
         if is_target:
             types[name] = _target_type(series, types.get(name), table.variable(name), classes)
+        elif name not in types and given.named and is_tick_box(series, table.variable(name)):
+            types[name] = "a tick box, whose blanks are answers"
         elif name not in types:
             types[name] = guess_type(series, table.variable(name), conventions)
         if isinstance(types[name], str) and types[name] not in (*TYPES, "latitude", "longitude"):
             left_out[name] = types[name]
             continue
         read.append(read_column(series, types[name], conventions))
-        # A bare matrix has been prepared by a program, which marks its gaps as NaN.
+        # A bare matrix has been prepared by a program, which marks its missing values as NaN.
         if types[name] == "number" and given.named and series.dtype == table.frame[name].dtype:
             try:
                 check_missing_codes(read[-1][1], name, keep, prefix=f"{name}=")
@@ -209,17 +215,19 @@ def learn_schema(
                 doubts.append(str(error))
     if doubts:
         others = f" {counted(len(doubts) - 3, 'more column has', 'more columns have')} such codes."
-        remedy = " A code without its column's name holds for all columns." * (len(doubts) > 1)
+        remedy = (
+            " A code without its column's name holds for all columns." if len(doubts) > 1 else ""
+        )
         raise LectError(" ".join(doubts[:3]) + others * (len(doubts) > 3) + remedy)
     for reason in dict.fromkeys(
-        why for why in left_out.values() if why not in ("empty", "ignored")
+        why for why in left_out.values() if why not in ("empty", "ignored", "the group")
     ):
         names = listed([name for name, why in left_out.items() if why == reason])
-        note(f"Left out {names} as {reason}. To use a column, give its --type.")
+        note(f"Left out {names} as {reason}. To use a column, give its <<types>>.")
     if len(read) <= (target is not None):
         raise LectError(
             "No column is left to compare rows by. Add some"
-            + (f", or give one of {listed(left_out)} values or a --type." if left_out else ".")
+            + (f", or give one of {listed(left_out)} values or a <<types>>." if left_out else ".")
         )
     columns = tuple(column for column, _ in read)
     schema = Schema(columns, inputs, left_out, missing, keep, given.named, None)
@@ -283,7 +291,7 @@ def _place(
     """The types of the latitude and longitude: as named, or else the columns called so."""
     lat, lon = settings["lat"], settings["lon"]
     if (lat is None) != (lon is None) or (lat is not None and lat == lon):
-        raise LectError("A place needs two columns. Give both --lat and --lon, or neither.")
+        raise LectError("A place needs two columns. Give both <<lat>> and <<lon>>, or neither.")
     if lat is not None:
         return {find_column(table, lat): "latitude", find_column(table, lon): "longitude"}
     usual = {
@@ -293,5 +301,7 @@ def _place(
     found = {name: kind for name, kind in usual.items() if name in cells and name not in types}
     if len(found) < 2:
         return {}
-    note(f"Took {' and '.join(map(quoted, found))} as a place. --type COLUMN=number undoes that.")
+    note(
+        f"Took {' and '.join(map(quoted, found))} as a place. <<types=COLUMN=number>> undoes that."
+    )
     return found

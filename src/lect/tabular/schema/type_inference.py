@@ -26,6 +26,7 @@ _UNUSED = {
     roles.REMARKS: "remarks",
     roles.PARADATA: "the platform's own data",
     roles.WEIGHT: "a weight",
+    roles.UNCALCULATED: "formulas that were never calculated",
 }
 _MOST_DECIMALS, _SAMPLE = 6, 64
 _FEW_STEPS, _MOST_STEPS, _MOST_NOMINAL_CODES = 20, 200, 30
@@ -70,8 +71,8 @@ def guess_type(cells: pl.Series, declared: Variable, conventions: Conventions) -
         row, override = (as_text(cells) == word).arg_true()[0] + 1, f"{cells.name}=category"
         raise LectError(
             f"Column {quoted(cells.name)} holds numbers, but row {row:,} has {quoted(word)}. "
-            "Correct that cell, name it as a gap with --missing, or give "
-            f"--type {quoted(override)}."
+            "Correct that cell, name it as missing with <<missing>>, or give "
+            f"<<types={override}>>."
         )
     if unusable := _too_many(distinct, len(seen)):
         return unusable
@@ -79,7 +80,7 @@ def guess_type(cells: pl.Series, declared: Variable, conventions: Conventions) -
         note(
             f"Column {quoted(cells.name)} has numbers, such as "
             f"{quoted(distinct.filter(numeric)[0])}, among words, such as {quoted(word)}. It is "
-            "read as categories; if the words are gaps, name them with --missing."
+            "read as categories; if the words are missing, name them with <<missing>>."
         )
     return "category"
 
@@ -112,8 +113,8 @@ def read_column(
         except LectError as error:
             if "day-first or" not in str(error):
                 raise
-            example = quoted(f"{cells.name}=date-dmy")
-            raise LectError(f"{error} Or give --type {example} (or date-mdy).") from error
+            example = f"{cells.name}=date-dmy"
+            raise LectError(f"{error} Or give <<types={example}>> (or date-mdy).") from error
         column = Column(cells.name, "date", day_first=day_first)
     else:
         is_plain = plain_numbers(cells) is not None and not may_group_by_points(cells, conventions)
@@ -146,7 +147,7 @@ def _ordered(cells: pl.Series, names: Sequence[str]) -> Column:
     if (unknown := codes_among(cells, order) == -2).any():
         raise LectError(
             f"Column {quoted(cells.name)} has {listed(sorted(set(cells.filter(unknown))))}, "
-            "which its order lacks. Add it to the order, or name it as a gap with --missing."
+            "which its order lacks. Add it to the order, or name it as missing with <<missing>>."
         )
     return Column(cells.name, "ordered", tuple(order), native=_native(cells))
 

@@ -26,8 +26,8 @@ def build(model: Any, site: Site) -> Page:
     fills = model.role == "transformer"
     shows_data = site.settings.shows_training_data
     fields = [_field(column, shows_data) for column in model.columns_]
-    tuning = threading.Lock()  # an imputer tunes a column when it is first asked for it
-    title = "Fill a gap" if fills else f"Predict {model.target_.name.replace('_', ' ')}"
+    scoring = threading.Lock()  # a column's first interval is calibrated when it is asked for
+    title = "Fill a missing value" if fills else f"Predict {model.target_.name.replace('_', ' ')}"
     blurb = "Fill in what you know, and the most similar rows of a table supply the rest."
 
     def page(request: Request) -> Response:
@@ -37,17 +37,14 @@ def build(model: Any, site: Site) -> Page:
     def explain(request: Request, body: Body) -> Any:
         row = {name: _cell(name, value) for name, value in body.get("row", dict).items()}
         column = [body.text("column", _LONGEST_CELL)] if fills else []
-        with tuning:
+        with scoring:
             found = model.explain(row, *column, donors=_DONORS * shows_data)
         donors = {"columns": found.donors.columns, "rows": found.donors.rows()}
         return {**found.to_dict(), "donors": donors if shows_data else None}
 
     def extend(request: Request, table: Table) -> pl.DataFrame:
-        if not fills:
-            return table.adding(model.predict_frame(table))
-        with tuning:
-            filled: pl.DataFrame = model.fill(table).frame
-        return filled
+        predicted: pl.DataFrame = model.predict_table(table)
+        return predicted
 
     with muted():
         row = {

@@ -107,7 +107,7 @@ class _Typing:
         most = body.integer("n", 1, 10**6, _WORDS_SHOWN)
         with self._own(request) as profile:
             words = profile.words()
-        return {**words.facts, "words": words.to_frame().head(most)}
+        return {**words.facts, "words": words.main_table().head(most)}
 
     def forget(self, request: Request, body: Body) -> Any:
         with self._own(request) as profile:

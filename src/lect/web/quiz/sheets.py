@@ -41,7 +41,7 @@ class Reply:
             question.answers[i] if question.find(question.answers[i]) == i else question.codes[i]
             for i in self.ticked
         ]
-        return "|".join(names + [_WRITTEN + self.write_in] * bool(self.write_in))
+        return "|".join(names + ([_WRITTEN + self.write_in] if self.write_in else []))
 
 
 def read_replies(questions: Questionnaire, body: Body) -> list[Reply]:

@@ -91,18 +91,18 @@ class Quiz(Pilot):
         result = {"answered": location.answered, "left_out": left_out, "map": self.maps.version}
         if not location.answered:
             return result | {"guess": None}
-        # Of a question's several answers, only the most telling is shown.
+        # Of a question's several answers, only the most informative is shown.
         clues: dict[str, Clue] = {}
         for clue in location.clues:
             clues.setdefault(clue.question_id, clue)
-        telling = [c for c in clues.values() if c.share_there > c.share_overall][:_CLUES]
+        informative = [c for c in clues.values() if c.share_there > c.share_overall][:_CLUES]
         return result | {
             "guess": self.maps.guess(location),
             "likeness": self.maps.likeness(location),
             "most_likely": [self._city(city, city.clue) for city in location.most_likely],
             "most_similar": [self._city(city, city.clue) for city in location.most_similar],
             "least_similar": [self._city(c, c.counter_clue) for c in location.least_similar],
-            "clues": [self._clue(clue) | {"map": self._map_of(clue)} for clue in telling],
+            "clues": [self._clue(clue) | {"map": self._map_of(clue)} for clue in informative],
         }
 
     def _locate(self, link: str) -> tuple[Location, int]:

@@ -44,7 +44,7 @@ class Towns:
         if not key:
             return []
         # After a comma the name is complete, so towns of just that name come first.
-        ends = ["\0"] * ("," in typed) + [_LAST_POINT]
+        ends = (["\0"] if "," in typed else []) + [_LAST_POINT]
         found: dict[str, None] = {}
         for end in ends:
             for rank in np.sort(self._ranks[key_span(self._keys, key, key + end)]):

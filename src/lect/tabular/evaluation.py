@@ -1,0 +1,127 @@
+"""How well a table's columns are predicted out of sample."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from lect.core.errors import listed
+from lect.core.hashing import distinct_keys
+from lect.core.results import Estimate, estimate_frame, format_cell
+from lect.stats.evaluation import Evaluation
+from lect.stats.metrics import ClusterBootstrap, Scores, score_classes, score_numbers
+from lect.tabular.knn.model import HeldOutCells
+from lect.tabular.schema.columns import Column
+from lect.tabular.schema.encoding import row_keys
+
+
+@dataclass(frozen=True, repr=False)
+class ColumnScores:
+    """One column's held-out predictions, and their metrics."""
+
+    column: Column
+    check: HeldOutCells
+    seed: int
+    how: str
+    """Which rows were scored."""
+
+    @property
+    def rows(self) -> int:
+        return len(self.check.truth)
+
+    @cached_property
+    def _resampler(self) -> ClusterBootstrap:
+        check = self.check
+        if check.groups is not None:
+            return ClusterBootstrap(check.groups.astype(np.uint64), self.seed)
+        pairs = np.column_stack([check.truth, check.predicted.astype(np.float32)])
+        return ClusterBootstrap(distinct_keys(row_keys(pairs)), self.seed)
+
+    @cached_property
+    def scores(self) -> Scores:
+        truth, predicted = self.check.truth, self.check.predicted
+        if not self.column.categorical:
+            return score_numbers(truth, predicted, self._resampler)
+        labels = list(self.column.categories)
+        if truth.max() >= len(labels):
+            labels.append("(unseen)")
+        return score_classes(truth.astype(int), predicted.astype(int), labels, self._resampler)
+
+    @cached_property
+    def error(self) -> Estimate:
+        """The RMSE, or the share of wrong categories."""
+        if not self.rows:
+            return Estimate(np.nan, np.nan, np.nan)
+        if self.column.categorical:
+            wrong = self._resampler.means(1.0 * (self.check.truth != self.check.predicted))
+            return self._resampler.share(wrong, self.rows)
+        return self.scores.overall["rmse"]
+
+    @property
+    def baseline_error(self) -> float:
+        """The same for always answering with the mean or mode."""
+        misses = self.check.truth - self.check.baseline
+        if not self.rows:
+            return np.nan
+        return float(
+            (misses != 0).mean() if self.column.categorical else np.sqrt((misses**2).mean())
+        )
+
+    def evaluation(self, coverage: Estimate | None = None) -> Evaluation:
+        """`coverage` is the share of these rows that their 90% prediction intervals cover."""
+        name = self.column.name
+        facts: dict[str, object] = {"target": name, "rows": self.rows}
+        if not self.rows:
+            return Evaluation(
+                [f"There are too few rows to measure the error on {name}."], facts=facts
+            )
+        metrics, breakdowns = self.scores.overall, {}
+        opening = f"On {self.rows:,} {self.how}, {name} is predicted with"
+        if self.column.categorical:
+            baseline = {"accuracy": 1 - self.baseline_error}
+            breakdowns[""] = self.scores.readable_frame()
+            findings = [
+                f"{opening} accuracy {metrics['accuracy']} and macro-F1 {metrics['macro_f1']}.",
+                f"Always answering with the commonest class scores {baseline['accuracy']:.3f}.",
+            ]
+        else:
+            baseline = {"rmse": self.baseline_error}
+            unit = " days" if self.column.kind == "date" else ""
+            findings = [
+                f"{opening} an RMSE of {readable(self.error)}{unit} and a mean absolute error of "
+                f"{format_cell(metrics['mae'].value)}{unit}.",
+                f"Always answering with the mean has an RMSE of {format_cell(baseline['rmse'])}.",
+            ]
+        if coverage is not None:
+            facts["coverage_90"] = coverage.value
+            findings.append(f"The 90% intervals cover {coverage:.1%}.")
+        frame = estimate_frame(metrics)
+        return Evaluation(findings, self.scores, baseline, facts, [], breakdowns, frame, self)
+
+
+def evaluate_columns(scored: list[ColumnScores]) -> Evaluation:
+    """An imputer's evaluation. Its metrics are named `<column>.rmse` or `<column>.error_rate`."""
+    measured = {
+        f"{s.column.name}.{'error_rate' if s.column.categorical else 'rmse'}": s
+        for s in scored
+        if s.rows
+    }
+    scores = Scores({name: s.error for name, s in measured.items()})
+    baseline = {name: s.baseline_error for name, s in measured.items()}
+    frame = scores.to_frame().with_columns(baseline=pl.Series(baseline.values(), dtype=pl.Float64))
+    findings = [
+        "Errors are measured on observed cells, hidden as the missing values are: the RMSE of "
+        "numbers, and the share of wrong categories. The baseline fills in the mean or mode."
+    ]
+    warnings = []
+    if weak := [
+        s.column.name for s in measured.values() if s.error.value > 0.97 * s.baseline_error > 0
+    ]:
+        warnings.append(f"The fills are little or no better than the baseline in {listed(weak)}.")
+    return Evaluation(findings, scores, baseline, {}, warnings, {"": frame}, frame)
+
+
+def readable(estimate: Estimate) -> str:
+    value, low, high = map(format_cell, (estimate.value, estimate.low, estimate.high))
+    return f"{value} ({low} to {high})" if value else ""

@@ -1,0 +1,66 @@
+"""Rows that belong together are held out together."""
+
+import numpy as np
+import polars as pl
+import pytest
+
+import lect
+
+
+def panel(people=150, waves=4, signal=0.0, seed=0):
+    """A simulated panel. Age and height identify a person; `score` is each person's own."""
+    random = np.random.default_rng(seed)
+    age, height, own = random.normal(size=(3, people))
+    person = np.repeat(np.arange(people), waves)
+    columns = {"age": age, "height": height, "score": signal * age + own, "ill": own > 0}
+    return pl.DataFrame({"who": [f"p{at}" for at in person]}).with_columns(
+        pl.Series(name, values[person]) for name, values in columns.items()
+    )
+
+
+@pytest.mark.parametrize("people", [150, 800])
+def test_a_coin_flip_per_person_scores_as_chance(people):
+    model = lect.train_table_model(panel(people).drop("score"), "ill", group="who")
+    accuracy = model.evaluation_.scores.overall["accuracy"]
+    assert accuracy.low < 0.52 and accuracy.value < 0.58
+    # As wide as the number of people makes it, and not the number of rows.
+    assert accuracy.high - accuracy.low > 0.8 * 2 * 1.96 * 0.5 / people**0.5
+    assert "who" not in [column.name for column in model.columns_]
+
+
+def test_settings_are_tuned_for_new_people_and_the_error_is_theirs():
+    model = lect.NeighborsRegressor().fit(panel(signal=1).drop("ill"), "score", groups="who")
+    tested = model.test(panel(600, signal=1, seed=1))
+    rmse, promised = tested.scores.overall["rmse"].value, model.evaluation_.scores.overall["rmse"]
+    assert rmse < 1.15 and promised.low < rmse < promised.high
+    assert tested.facts["coverage_90"] == pytest.approx(0.9, abs=0.05)
+    assert model.error_curve().sort("error")["k"][0] > 8
+
+
+def test_names_of_groups_and_the_order_of_rows_change_nothing(tmp_path):
+    rows = panel(60, signal=1).drop("ill")
+    model = lect.NeighborsRegressor().fit(rows, "score", groups="who")
+    turned = rows.reverse()
+    other = lect.NeighborsRegressor().fit(turned.drop("who"), "score", groups="x" + turned["who"])
+    assert other.evaluation_.scores.overall == model.evaluation_.scores.overall
+    model.save(tmp_path / "model.lect")
+    assert lect.load(tmp_path / "model.lect").error_curve().equals(model.error_curve())
+
+
+def test_imputation_errors_by_the_command(cli):
+    rows = panel().drop("ill")
+    hidden = pl.col("who").str.ends_with("0")
+    rows.with_columns(pl.when(~hidden).then("score")).write_csv("panel.csv")
+    found = cli("table", "impute", "panel.csv", "--group", "WHO", "-o", "filled.csv", "--json").json
+    [error] = [column["error"] for column in found["columns"] if column["column"] == "score"]
+    assert error == pytest.approx(1, abs=0.2)
+    assert pl.read_csv("filled.csv")["who"].equals(rows["who"])
+
+
+@pytest.mark.parametrize(
+    ("groups", "message"),
+    [("score", "also be the group"), (["a"] * 40, "one group"), ([1, 2], "40 rows but 2 groups")],
+)
+def test_mistakes(groups, message):
+    with pytest.raises(lect.LectError, match=message):
+        lect.NeighborsRegressor().fit(panel(10), "score", groups=groups)
