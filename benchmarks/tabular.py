@@ -15,7 +15,6 @@ from peers import tables as peers
 from timing import parser, run_python
 
 import lect
-from lect.tabular import train as train_model
 
 TARGETS = {"housing": "median_house_value", "nhanes_steps": "steps_per_day", "adult": "income"}
 
@@ -113,7 +112,7 @@ def train(arguments):
         for seed in range(arguments.seeds):
             held = np.random.default_rng(seed).random(len(frame)) < 0.2
             known, asked = frame.filter(~held), frame.filter(held)
-            named = {"lect": train_model(known, target).predict(asked)}
+            named = {"lect": lect.train_table_model(known, target).predict(asked)}
             if "KNNImputer" in arguments.peers:
                 knn = peers.tuned_knn(known.to_pandas(), target)
                 named["tuned kNN"] = knn.predict(asked.to_pandas())

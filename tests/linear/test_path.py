@@ -6,7 +6,7 @@ from scipy.special import expit, softmax
 import lect
 from lect.linear.path import cross_validate_path, fit_path
 from lect.report.figures import render
-from lect.report.paths import error_figure, path_figure
+from lect.report.text_models.paths import error_figure, path_figure
 
 ROWS = 240
 FOLDS = np.arange(ROWS) % 4
@@ -59,6 +59,7 @@ def test_the_default_tolerance_reaches_scikit_learns_objective():
     assert path.kept[0] == 0 < path.kept[1]
     penalty = path.penalties[30]
     peer = LogisticRegression(C=1 / (ROWS * penalty), l1_ratio=1, solver="liblinear", tol=1e-7)
+    peer.set_params(**({"penalty": "l1"} if peer.get_params().get("penalty") == "l2" else {}))
     peer.set_params(intercept_scaling=100, max_iter=10_000, random_state=0).fit(matrix, targets)
 
     def objective(b, intercept):

@@ -41,6 +41,42 @@ def test_tasks_give_pandas_for_pandas():
     assert isinstance(result.donors(1), pd.DataFrame) and len(result.stacked_draws(2)) == 688
 
 
+def test_binned_columns_keep_their_categories():
+    binned = PENGUINS.assign(bin=pd.cut(PENGUINS["bill_length_mm"], 3))
+    filled = lect.NeighborsImputer().fit_transform(binned)["bin"]
+    assert filled.dtype == binned["bin"].dtype and filled.notna().all()
+
+
+def test_columns_named_by_numbers_are_matched_by_name():
+    numbered = PENGUINS.set_axis(range(10, 18), axis=1)
+    model = lect.train_table_model(numbered, 10, group=17)
+    assert (model.predict(numbered.iloc[:, ::-1]) == model.predict(numbered)).all()
+    assert list(model.predict_table(numbered))[:9] == [*range(10, 18), "predicted"]
+    assert isinstance(model.evaluation_.to_frame(), pd.DataFrame)
+    assert list(lect.NeighborsImputer().impute(numbered).mask()) == list(numbered)
+    texts = pd.DataFrame(dict(enumerate(mixed_texts(60))))
+    assert len(lect.train_text_model(texts, 0, 1).predict_table(texts)) == 60
+
+
+def test_text_models_take_tables_where_they_take_texts(tmp_path):
+    texts, labels = mixed_texts(80)
+    frame, path = pl.DataFrame({"text": texts, "tone": labels}), tmp_path / "texts.parquet"
+    frame.write_parquet(path)
+    plain = lect.TextClassifier().fit(texts, labels)
+    for table in (frame, path, str(path)):
+        model = lect.TextClassifier().fit(table, "tone")
+        assert (model.predict_proba(table) == plain.predict_proba(texts)).all()
+    assert model.test(texts, labels).scores.overall == model.test(frame).scores.overall
+
+
+def test_table_models_take_the_reading_options_that_their_errors_name(write):
+    path = write("a;b\n" + "".join(f"{n}.600;{n if n % 9 else ''}\n" for n in range(1, 40)))
+    with pytest.raises(lect.LectError, match="ReadOptions") as raised:
+        lect.NeighborsImputer().impute(path)
+    result = lect.NeighborsImputer().impute(path, options=lect.ReadOptions(decimal="."))
+    assert raised.value.parameters == ["decimal"] and result.filled_cells == 4
+
+
 def test_set_output_in_a_pipeline_and_globally():
     x = PENGUINS.select_dtypes("number").to_numpy()
     pipeline = clone(make_pipeline(lect.NeighborsImputer()).set_output(transform="pandas"))

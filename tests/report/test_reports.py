@@ -7,7 +7,7 @@ from lxml import html
 
 import lect
 from lect.core.results import format_cell
-from lect.report.classify_figures import confusion
+from lect.report.text_models.figures import confusion
 from lect.stats.metrics import ClusterBootstrap, score_classes
 
 MARKUP = "<script>alert(1)</script>$x^$"

@@ -57,9 +57,43 @@ def test_imputation_errors_by_the_command(cli):
     assert pl.read_csv("filled.csv")["who"].equals(rows["who"])
 
 
+def test_scattered_missing_values_are_filled_from_their_own_group():
+    rows = panel(40, 10).drop("ill", "age")
+    gappy = rows.with_columns(pl.when(pl.int_range(400) % 7 > 0).then("score"))
+    for groups in ("who", gappy["who"]):
+        result = lect.NeighborsImputer().impute(gappy, groups)
+        actual = ((result.frame["score"] - rows["score"]) ** 2).gather_every(7).mean() ** 0.5
+        assert actual < 0.2 and result.to_frame()["error"].max() < 0.2
+
+
+def test_a_test_resamples_the_groups_of_training():
+    rows, new = panel(30, 20, signal=1).drop("ill"), panel(25, 40, signal=1, seed=1)
+    texts = [frame.select("who", text="who", label=pl.col("score") > 0) for frame in (rows, new)]
+    texts = [f.with_columns(pl.format("{} word {}", "text", pl.int_range(pl.len()))) for f in texts]
+    for model, data, metric in (
+        (lect.train_table_model(rows, "score", group="who"), new, "rmse"),
+        (lect.train_text_model(texts[0], group="who"), texts[1], "accuracy"),
+    ):
+        grouped, plain = (model.test(d).scores.overall[metric] for d in (data, data.drop("who")))
+        assert grouped.value == pytest.approx(plain.value)
+        assert grouped.high - grouped.low > 3 * (plain.high - plain.low)
+
+
+def test_few_groups_and_noise_are_said_plainly():
+    warnings = lect.train_table_model(
+        panel(6, 20).drop("ill"), "score", group="who"
+    ).evaluation_.warnings
+    assert "no better than the baseline" in warnings[0] and "6 groups" in warnings[1]
+
+
 @pytest.mark.parametrize(
     ("groups", "message"),
-    [("score", "also be the group"), (["a"] * 40, "one group"), ([1, 2], "40 rows but 2 groups")],
+    [
+        ([None] * 40, "group is blank"),
+        ("score", "also be the group"),
+        (["a"] * 40, "one group"),
+        ([1, 2], "40 rows but 2 groups"),
+    ],
 )
 def test_mistakes(groups, message):
     with pytest.raises(lect.LectError, match=message):

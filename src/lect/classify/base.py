@@ -20,10 +20,11 @@ from lect.classify.methods.linear_scorer import LinearScorer
 from lect.classify.methods.tree_scorer import TreeScorer
 from lect.classify.targets import Target
 from lect.classify.training_set import TrainingSet, make_corpus
-from lect.core.arrays import Bytes, Floats
+from lect.core.arrays import Bytes, Floats, Keys
 from lect.core.errors import LectError, check_choice
 from lect.core.estimator import DEFAULT_SEED
 from lect.core.frames import by_row_of
+from lect.core.hashing import text_keys
 from lect.core.messages import progress, working
 from lect.core.results import Estimate, Facts, follows_input, jsonable
 from lect.io import PathLike, ReadOptions, Table, as_table, read_tables
@@ -34,6 +35,7 @@ from lect.io.table import DefaultName
 from lect.models.base import Model
 from lect.runtime.parallel import is_distributed, map_shards
 from lect.stats.evaluation import Evaluation, metric_name
+from lect.stats.folds import resampling_keys
 from lect.stats.metrics import Scores
 from lect.stats.splits import VALIDATIONS
 from lect.text.ngrams import text_shards
@@ -106,15 +108,22 @@ class TextModel(TextEstimator, Model):
     keep_examples: bool = False
     seed: int = DEFAULT_SEED
 
-    @abstractmethod
+    @follows_input
+    @working("Training")
     def fit(
-        self, X: Any, y: Any, groups: Any = None, times: Any = None, sample_weight: Any = None
+        self,
+        X: Any,
+        y: Any = None,
+        groups: Any = None,
+        times: Any = None,
+        sample_weight: Any = None,
     ) -> Self:
         """Learn from labelled texts, and score the result by cross-validation.
 
         Args:
-            X: A list or series of texts.
-            y: Their labels. A blank marks an unlabelled text.
+            X: A list or series of texts; or a table with the column `text`, of which `y`,
+                `groups` and `times` then name other columns.
+            y: The labels. A blank marks an unlabelled text.
             groups: A value for each text. Texts with the same value share a fold.
             times: A date or number for each text. Each later period is then scored by a model of
                 the earlier ones.
@@ -126,19 +135,29 @@ class TextModel(TextEstimator, Model):
 
         Example::
 
-            model.fit(frame["text"], frame["party"], groups=frame["speaker"])
+            model.fit(frame["text"], frame["label"], groups=frame["speaker"])
         """
+        if not isinstance(y, str) and (y is not None or not _is_table(X)):
+            return self._fit(X, y, groups, times, sample_weight)
+        if sample_weight is not None:
+            raise LectError("With <<sample_weight>>, pass the texts and labels, not a table.")
+        return self.fit_table(X, "text", y or "label", groups, times)
+
+    @abstractmethod
+    def _fit(self, X: Any, y: Any, groups: Any, times: Any, sample_weight: Any) -> Self: ...
 
     @abstractmethod
     def _predictions(self, texts: Any) -> pl.DataFrame: ...
 
     @abstractmethod
-    def _test(self, texts: list[str], given: pl.Series) -> Evaluation: ...
+    def _test(self, texts: list[str], given: pl.Series, keys: Keys) -> Evaluation:
+        """Rows with the same key are resampled together."""
 
     @abstractmethod
     def _verdict(self, text: str) -> tuple[tuple[int, int], str, dict[str, Any]]:
         """The predicted output and its nearest rival, in a sentence and as facts."""
 
+    @follows_input
     def fit_table(
         self,
         data: Any,
@@ -169,7 +188,9 @@ class TextModel(TextEstimator, Model):
             data, text, label, group, time, options, self._target, self.missing
         )
         self.fit(*columns)
-        self.columns_ = {"text": text, "label": label}
+        self.columns_ = {"text": str(text), "label": str(label)}
+        if group is not None:
+            self.columns_["group"] = str(group)
         return self
 
     def predict_frame(self, texts: Any) -> Any:
@@ -234,7 +255,7 @@ class TextModel(TextEstimator, Model):
 
     def _column(self, role: str, name: str | None) -> str:
         self._check_fitted()
-        return name or DefaultName(self.columns_[role])
+        return DefaultName(self.columns_[role]) if name is None else name
 
     def describe(self) -> Facts:
         self._check_fitted()
@@ -300,6 +321,9 @@ class TextModel(TextEstimator, Model):
 
     def _scores(self, texts: Any) -> tuple[Floats, Bytes]:
         self._check_fitted()
+        if _is_table(texts):
+            name = self._column("text", None)
+            texts = as_table(texts, [name]).texts(name)
         texts = as_texts(texts)
         # The first shard goes alone, so that indexes built on first use are built once.
         first = next(text_shards(texts))
@@ -317,11 +341,15 @@ class TextModel(TextEstimator, Model):
 
     def _test_rows(
         self, data: Any, text: str | None, label: str | None, options: ReadOptions | None
-    ) -> tuple[list[str], pl.Series]:
+    ) -> tuple[list[str], pl.Series, Keys]:
         text, label = self._column("text", text), self._column("label", label)
-        return labelled_columns(
-            data, text, label, None, None, options, self._target, self.missing, self.labels_
-        )[:2]
+        group = [DefaultName(self.columns_["group"])] if "group" in self.columns_ else []
+        table = labelled_table(data, text, label, [*group], options)
+        texts, labels, _, _ = labelled_columns(
+            table, text, label, None, None, options, self._target, self.missing, self.labels_
+        )
+        found = table.match_first(group)
+        return texts, labels, resampling_keys(table.column(found)) if found else text_keys(texts)
 
     @follows_input
     @working("Scoring")
@@ -335,9 +363,11 @@ class TextModel(TextEstimator, Model):
         """Score the model on labelled texts that it has not learned from.
 
         Args:
-            data: A file, a list of files or a frame.
-            text: The column of texts, if it isn't named as in training.
-            label: The column of labels, likewise.
+            data: A file, a list of files or a frame. If it has the `group` column of training,
+                the confidence intervals resample its groups.
+            text: The column of texts, if it isn't named as in training. Or, as in scikit-learn,
+                the labels, with the texts as `data`.
+            label: The column of labels, if it isn't named as in training.
             options: How to read files.
 
         Returns:
@@ -347,6 +377,8 @@ class TextModel(TextEstimator, Model):
 
             model.test("held_out.csv").scores.overall
         """
+        if not isinstance(text, str | int | None):
+            data, text, label = {"text": data, "label": text}, "text", "label"
         return self._test(*self._test_rows(data, text, label, options))
 
     def explain(
@@ -371,7 +403,7 @@ class TextModel(TextEstimator, Model):
         versus, headline, facts = self._verdict(text)
         row, kept = self.featurizer_.transform([text]), self.examples_
         if data is not None:
-            texts, labels = self._test_rows(data, None, None, options)
+            texts, labels, _ = self._test_rows(data, None, None, options)
             targets, known, _ = self._target.encode(labels, self.labels_)
             if not known.any():
                 raise LectError("No row of the examples has one of this model's labels.")
@@ -406,7 +438,9 @@ class TextModel(TextEstimator, Model):
         model.labels_, model.min_df_ = [str(label) for label in saved["labels"]], saved["min_df"]
         classes = len(model.labels_)
         stored.require(classes >= 2 if cls.role == "classifier" else not classes, "odd labels")
-        model.columns_ = {name: str(saved["columns"][name]) for name in ("text", "label")}
+        model.columns_ = {
+            role: str(saved["columns"][role]) for role in ("text", "label", *saved["columns"])
+        }
         model.summary_, model.featurizer_ = dict(saved["summary"]), Featurizer.restore(stored)
         model.scorer_ = _SCORERS[saved["scorer"]["name"]].restore(
             stored, model.featurizer_, classes
@@ -417,6 +451,13 @@ class TextModel(TextEstimator, Model):
         elif "example_targets" in stored.arrays:
             model.examples_ = Examples.restore(stored, model.featurizer_, classes)
         return model
+
+
+def _is_table(data: Any) -> bool:
+    """Whether this is a file, or a frame with more than its texts."""
+    if isinstance(data, str):
+        return os.path.isfile(data)  # noqa: PTH113 (Path refuses a long text as a name)
+    return isinstance(data, os.PathLike | Table) or len(getattr(data, "columns", ())) > 1
 
 
 def _score(model: tuple[Features[Any], Scorer], texts: Sequence[str]) -> tuple[Floats, Bytes]:

@@ -16,9 +16,8 @@ from lect.classify.selection.cross_validation import ModelSelection, plan_for
 from lect.classify.selection.decision import Decision, Goal
 from lect.classify.targets import OneLabel
 from lect.classify.training_set import TrainingSet
-from lect.core.arrays import Bytes, Floats, Ints
+from lect.core.arrays import Bytes, Floats, Ints, Keys
 from lect.core.errors import LectError, check_choice, listed, quoted, unknown
-from lect.core.hashing import text_keys
 from lect.core.messages import muted, note, working
 from lect.core.results import follows_input
 from lect.io import ReadOptions
@@ -81,10 +80,7 @@ class TextClassifier(TextModel):
     precision: float | None = None
     recall: float | None = None
 
-    @working("Training")
-    def fit(
-        self, X: Any, y: Any, groups: Any = None, times: Any = None, sample_weight: Any = None
-    ) -> Self:
+    def _fit(self, X: Any, y: Any, groups: Any, times: Any, sample_weight: Any) -> Self:
         check_choice("method", self.method, ("auto", *METHODS))
         for name, method in (("k", "knn"), ("radius", "radius")):
             if getattr(self, name) is not None and self.method != method:
@@ -159,7 +155,7 @@ class TextClassifier(TextModel):
         weights = sample_weights(sample_weight, len(truth)) * (truth != -1)
         return float(np.average(known & (predicted == truth), weights=weights))
 
-    def _test(self, texts: list[str], given: pl.Series) -> Evaluation:
+    def _test(self, texts: list[str], given: pl.Series, keys: Keys) -> Evaluation:
         with muted():
             unseen = categories(given.filter(codes_among(given, self.labels_) == -2)).names
         labels = [*self.labels_, *unseen]
@@ -171,12 +167,13 @@ class TextClassifier(TextModel):
             )
         if unseen:
             note(f"The model never saw the label {listed(unseen)}; those rows count as misses.")
+        resampler = ClusterBootstrap(keys[truth >= 0], self.seed)
         texts, truth = [texts[at] for at in np.flatnonzero(truth >= 0)], truth[truth >= 0]
         probabilities, predicted, flags = self._predict(texts)
         probabilities = np.pad(probabilities, ((0, len(unseen)), (0, 0)))
         found = Predictions(labels, texts, truth, predicted, probabilities, flags, 0 * truth)
         opening = f"On {len(texts):,} labelled texts, with 95% confidence intervals:"
-        return evaluate(found, ClusterBootstrap(text_keys(texts), self.seed), opening, self.metric)
+        return evaluate(found, resampler, opening, self.metric)
 
     def _verdict(self, text: str) -> tuple[tuple[int, int], str, dict[str, Any]]:
         columns, [labels], [flags] = self._predict([text])

@@ -11,10 +11,9 @@ from lect.classify.base import TextModel
 from lect.classify.methods.candidates import FLAG_NOTES
 from lect.classify.selection.cross_validation import plan_for
 from lect.classify.targets import Quantity
-from lect.core.arrays import Floats
+from lect.core.arrays import Floats, Keys
 from lect.core.errors import LectError, check_choice
-from lect.core.hashing import text_keys
-from lect.core.messages import progress, working
+from lect.core.messages import progress
 from lect.core.results import format_cell
 from lect.io.storage.modelfile import ModelFile
 from lect.stats.evaluation import Evaluation
@@ -44,7 +43,11 @@ def _evaluate(
     if estimate(theirs["rmse"] - ours["rmse"]).low <= 0:
         warnings.append("This model does no better than the baseline, within noise.")
     return Evaluation(
-        [opening, f"Always guessing the mean gives an RMSE of {format_cell(baseline)}."],
+        [
+            opening,
+            f"  RMSE {scores.overall['rmse']}; always guessing the mean gives "
+            f"{format_cell(baseline)}",
+        ],
         scores,
         {"rmse": baseline},
         {**facts, "rows_scored": len(means)},
@@ -72,10 +75,7 @@ class TextRegressor(TextModel):
     kind = "text-regressor"
     _target = Quantity()
 
-    @working("Training")
-    def fit(
-        self, X: Any, y: Any, groups: Any = None, times: Any = None, sample_weight: Any = None
-    ) -> Self:
+    def _fit(self, X: Any, y: Any, groups: Any, times: Any, sample_weight: Any) -> Self:
         from lect.classify.methods.penalized import fit_trials
 
         check_choice("method for numeric labels", self.method, ("auto", *METHODS))
@@ -149,7 +149,7 @@ class TextRegressor(TextModel):
         weights = sample_weights(sample_weight, len(truth))
         return r_squared(truth[known], self.predict(X)[known], weights[known])
 
-    def _test(self, texts: list[str], given: pl.Series) -> Evaluation:
+    def _test(self, texts: list[str], given: pl.Series, keys: Keys) -> Evaluation:
         truth, known, _ = self._target.encode(given)
         if not known.any():
             raise LectError("No row has a label. Check <<label>>, or use `predict` instead.")
@@ -157,7 +157,7 @@ class TextRegressor(TextModel):
         return _evaluate(
             PredictedNumbers(truth[known], self.predict(texts)),
             np.full(len(texts), self.mean_),
-            ClusterBootstrap(text_keys(texts), self.seed),
+            ClusterBootstrap(keys[known], self.seed),
             f"On {len(texts):,} labelled texts, with 95% confidence intervals:",
         )
 

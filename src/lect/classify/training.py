@@ -10,11 +10,13 @@ from lect.classify.classifier import TextClassifier
 from lect.classify.regressor import METHODS, TextRegressor
 from lect.core.errors import LectError, listed, quoted
 from lect.core.messages import muted, note
+from lect.core.results import follows_input
 from lect.io import ReadOptions, Table
 from lect.io.columns.cells import as_text
 from lect.io.columns.numbers import holds_codes, looks_numeric, numbers
 
 
+@follows_input
 def train_text_model(
     data: Any,
     text: str = "text",

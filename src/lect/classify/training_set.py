@@ -94,6 +94,8 @@ def make_corpus(
 ) -> TrainingSet:
     every_text = as_texts(texts)
     for name, values in (("labels", labels), ("groups", groups), ("times", times)):
+        if isinstance(values, str):
+            raise LectError(f"The {name} are values, not a name. For a table, call fit_table.")
         if values is not None and len(values) != len(every_text):
             raise LectError(f"There are {len(every_text):,} texts but {len(values):,} {name}.")
     targets, known, names = target.encode(labels)
@@ -164,7 +166,7 @@ def _fold_groups(texts: list[str], keys: Keys, given: Keys | None, duplicates: b
         links = equal_links(given, np.flatnonzero(given))
     roots = linked_groups(len(texts), links)
     if given is not None and not roots.any():
-        raise LectError("All rows are in one group, so none can be held out. Leave out <<group>>.")
+        raise LectError("All rows are in one group, so none can be held out. Train without groups.")
     if duplicates:
         same, near = duplicate_links(texts)
         # Stock phrases can chain most rows together, which would leave nothing to train on.

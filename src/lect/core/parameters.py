@@ -16,7 +16,7 @@ _MENTION = re.compile(r"<<([a-z_]+)(?:=(.*?))?>>(?!>)", re.DOTALL)
 _READING = ("sep", "encoding", "header_row", "sheet", "decimal", "footer_rows")
 _LISTS = ("missing", "keep_value", "exclude", "coders", "labels", "order")
 _MAPPINGS = ("missing", "types", "mapping")
-_FLAGS = {"types": "type", "mapping": "map", "keep_value": "keep"}
+_FLAGS = {"types": "type", "mapping": "map", "keep_value": "keep", "interval": "level"}
 
 
 def as_argument(name: str, value: str | None) -> str:

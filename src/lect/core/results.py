@@ -17,7 +17,7 @@ from lect.core.messages import printable
 
 _ROWS_PRINTED = 40
 _Arguments = ParamSpec("_Arguments")
-_Found = TypeVar("_Found", bound="Result")
+_Found = TypeVar("_Found")
 
 
 @dataclass(frozen=True)
@@ -147,13 +147,13 @@ class Result(ABC):
 
 
 def follows_input(task: Callable[_Arguments, _Found]) -> Callable[_Arguments, _Found]:
-    """Decorate a task, so that its result gives pandas frames if it was given one."""
+    """Decorate a task, so that its result or model gives pandas frames if it was given one."""
 
     @wraps(task)
     def run(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> _Found:
         result = task(*arguments, **keywords)
-        if any(map(is_pandas, (*arguments, *keywords.values()))):
-            object.__setattr__(result, "_from_pandas", True)
+        given = (*arguments, *keywords.values())
+        object.__setattr__(result, "_from_pandas", any(map(is_pandas, given)))
         return result
 
     return run

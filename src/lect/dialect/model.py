@@ -72,6 +72,7 @@ class DialectModel(Model):
         self.prior, self.k, self.sigma_km, self.alpha = prior, k, sigma_km, alpha
         self.network, self.keep_repeats, self.seed = network, keep_repeats, seed
 
+    @follows_input
     def fit(
         self,
         survey: Any,
@@ -144,6 +145,7 @@ class DialectModel(Model):
         self.set_aside_ = pl.DataFrame({"row": unused + 1, "reason": reason[unused]})
         self.columns_, self.country_, self._evaluation = columns, country, None
         self.pool_ = [question.id for question in found.questionnaire]
+        self.fitted_ = fitted
         self.account_ = TrainingSummary(
             fitted,
             len(used),
@@ -166,7 +168,7 @@ class DialectModel(Model):
     @property
     def fitted(self) -> FittedDialect:
         self._check_fitted()
-        return self.account_.fitted
+        return self.fitted_
 
     @property
     def questions(self) -> Questionnaire:
@@ -213,7 +215,7 @@ class DialectModel(Model):
 
         Example::
 
-            model.locate({"drink": "pop"}).place
+            model.locate({"drink": "pop"}).place  # or model.explain
         """
         _check_count("cities", cities)
         sheet = read_answers(self.questions, answers, self.fitted.counts > 0)[0]
@@ -559,7 +561,8 @@ class DialectModel(Model):
     def _restore(cls, stored: ModelFile) -> Self:
         metadata = stored.metadata
         model = cls(**metadata["settings"])
-        model.account_ = TrainingSummary(FittedDialect.restore(stored), **metadata["account"])
+        model.fitted_ = FittedDialect.restore(stored)
+        model.account_ = TrainingSummary(model.fitted_, **metadata["account"])
         model.columns_, model.country_ = dict(metadata["columns"]), metadata["country"]
         model.pool_ = list(metadata["pool"])
         ids = {question.id for question in model.questions}

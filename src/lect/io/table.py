@@ -153,7 +153,7 @@ class Table:
 
     def column(self, name: str) -> pl.Series:
         """A column, with null for what the source declares missing."""
-        cells = self.frame.get_column(name, default=None)
+        cells = self.frame.get_column(str(name), default=None)
         cells = self.frame[self.find(name)] if cells is None else cells
         missing = self.variable(cells.name).missing
         if not missing or cells.dtype != pl.String:

@@ -28,6 +28,7 @@ class Model(Estimator, ABC):
 
     kind: ClassVar[str]
     _evaluation: Evaluation | None = None
+    _from_pandas = False
 
     @abstractmethod
     def describe(self) -> Result:
@@ -64,6 +65,7 @@ class Model(Estimator, ABC):
         self._check_fitted()
         if self._evaluation is None:
             self._evaluation = self._evaluate()
+        object.__setattr__(self._evaluation, "_from_pandas", self._from_pandas)
         return self._evaluation
 
     def _predict_table(

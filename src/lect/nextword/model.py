@@ -127,6 +127,7 @@ class NextWordModel(Model):
         words = [self.block] if isinstance(self.block, str) else self.block
         return Blocklist(words, slurs=not self.allow_slurs)
 
+    @follows_input
     def fit(
         self,
         texts: Any,

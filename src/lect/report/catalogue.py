@@ -14,10 +14,11 @@ from lect.dialect.training_summary import TrainingSummary
 from lect.nextword import NextWordModel
 from lect.nextword.comparison import Comparison
 from lect.nextword.evaluation import TypingScores
-from lect.report import authors, classify, coders, nextword, scale, shares, tabular
+from lect.report import authors, coders, nextword, scale, shares, tabular
 from lect.report.dialect import training as dialect
 from lect.report.evaluation import evaluation_report
 from lect.report.page import Report
+from lect.report.text_models import pages as classify
 from lect.scale import Scaling
 from lect.stats.evaluation import Evaluation
 from lect.tabular import Imputation, NeighborsImputer

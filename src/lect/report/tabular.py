@@ -66,7 +66,7 @@ def model_report(model: SupervisedTableModel) -> Report:
     )
     metrics = {metric_name(n): evaluation.scores.overall[n] for n in shown if scores.rows}
     report.headline({**metrics, **({"donors (k)": model.k_} if model.k_ else {})})
-    report.paragraphs(*evaluation.summary())
+    report.callouts(evaluation.warnings).paragraphs(*evaluation.findings)
     if scores.rows:
         report.figure(_comparisons([scores], "predicted"), f"The {scores.rows:,} {scores.how}.")
     if evaluation.scores.labels:
@@ -152,7 +152,13 @@ def _curve(axes: Axes, model: SupervisedTableModel, curve: pl.DataFrame) -> None
     if model.k_:
         axes.axvline(model.k_, color=PALETTE[1], linestyle=":", label=f"in use: k = {model.k_}")
     measure = "error rate" if model.target_.categorical else "RMSE"
-    axes.set(xscale="log", xlabel="donors (k)", ylabel=measure, title="Leave-one-out error")
+    grouped = model.fitted_.table.groups is not None
+    title = (
+        "Error on the third of the groups that tuning holds out"
+        if grouped
+        else "Leave-one-out error"
+    )
+    axes.set(xscale="log", xlabel="donors (k)", ylabel=measure, title=title)
     axes.set_xticks(curve["k"], list(map(format_cell, curve["k"])))
     axes.minorticks_off()
     axes.legend()

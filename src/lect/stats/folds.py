@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lect.core.arrays import Integers, Ints, Keys
-from lect.core.errors import LectError
-from lect.core.hashing import mix, text_keys
+from lect.core.errors import LectError, counted
+from lect.core.hashing import distinct_keys, mix, text_keys
+from lect.core.messages import note
 from lect.io.columns.cells import as_series, categories
 from lect.io.roles import check_ids
 
@@ -15,7 +16,17 @@ from lect.io.roles import check_ids
 def group_keys(groups: Any) -> Keys:
     """A key for each row's group, whatever its letter case; 0 for a blank."""
     coded = categories(check_ids(as_series(groups)), "group")
+    if not coded.names:
+        raise LectError("Every row's group is blank. Check the column of groups.")
+    if blank := int((coded.codes < 0).sum()):
+        note(f"With no group, {counted(blank, 'row')} can't be held out with related rows.")
     return np.append(text_keys(name.casefold() for name in coded.names), np.uint64(0))[coded.codes]
+
+
+def resampling_keys(groups: Any) -> Keys:
+    """`group_keys`, in which each blank is a group of its own."""
+    keys = group_keys(groups)
+    return np.where(keys, keys, distinct_keys(keys))
 
 
 def class_precedence(labels: Integers, keys: Keys, classes: int) -> Ints:

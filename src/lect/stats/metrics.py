@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from lect.core.arrays import Floats, Integers, Ints, Keys
 from lect.core.hashing import mix
 from lect.core.results import Estimate, estimate_frame, with_intervals
-from lect.stats.intervals import BOOTSTRAP_DRAWS, percentile_interval, wilson
+from lect.stats.intervals import BOOTSTRAP_DRAWS, Z95, percentile_interval, wilson
 
 CLASS_METRICS = ("macro_f1", "accuracy", "balanced_accuracy", "weighted_f1", "macro_precision")
 _MOST_CLUSTERS = 500
@@ -94,6 +94,16 @@ class ClusterBootstrap:
         if self.sample_weights is not None:
             values = values * self.sample_weights
         return np.asarray(self.weights @ np.bincount(self.cluster, values, self.clusters))
+
+    def widened(self, found: Estimate, low: float = 0, high: float = np.inf) -> Estimate:
+        """An interval allowing for few groups, whose bootstrap is too narrow: Student's t for z."""
+        from scipy.special import stdtrit
+
+        if self.groups < 2:
+            return Estimate(found.value, low, high)
+        factor = stdtrit(self.groups - 1, 0.975) / Z95 * (self.groups / (self.groups - 1)) ** 0.5
+        ends = found.value + factor * (np.array([found.low, found.high]) - found.value)
+        return Estimate(found.value, *ends.clip(low, high).tolist())
 
     def means(self, values: Floats) -> Floats:
         return self.sums(values) / self.sums(np.ones(len(values)))

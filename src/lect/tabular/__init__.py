@@ -5,7 +5,8 @@ from lect.tabular.imputation import Imputation
 from lect.tabular.imputer import NeighborsImputer
 from lect.tabular.multiple_imputation.rubin import pool_estimates
 from lect.tabular.schema.columns import Column
-from lect.tabular.supervised import NeighborsClassifier, NeighborsRegressor, train_table_model
+from lect.tabular.supervised import NeighborsClassifier, NeighborsRegressor
+from lect.tabular.training import train_table_model
 
 __all__ = [
     "CellExplanation",

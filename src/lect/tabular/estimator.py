@@ -11,7 +11,7 @@ from lect.core.arrays import Floats
 from lect.core.errors import LectError
 from lect.core.estimator import DEFAULT_SEED
 from lect.core.results import Facts
-from lect.io import Table
+from lect.io import ReadOptions, Table
 from lect.io.storage.modelfile import ModelFile
 from lect.models.base import Model
 from lect.tabular import storage
@@ -85,7 +85,7 @@ class TableModel(Model):
         self.fitted_, self.n_features_in_ = fitted, len(fitted.schema.inputs)
         self._evaluation = None
         vars(self).pop("feature_names_in_", None)
-        if fitted.schema.named:
+        if fitted.schema.named and not all(map(str.isdecimal, fitted.schema.inputs)):
             self.feature_names_in_ = np.array(fitted.schema.inputs, object)
 
     @property
@@ -103,9 +103,11 @@ class TableModel(Model):
     def _names(self) -> list[str]:
         return [column.name for column in self.columns_]
 
-    def _read(self, data: Any) -> tuple[InputTable, dict[int, str], Floats]:
+    def _read(
+        self, data: Any, options: ReadOptions | None = None
+    ) -> tuple[InputTable, dict[int, str], Floats]:
         """Another table, its name for each of the model's columns, and its values."""
-        given = InputTable.of(data, tuple(self._names))
+        given = InputTable.of(data, self._names, options)
         names = self._schema.match(given, type(self).__name__)
         return given, names, self._schema.encode(given.table, names)
 

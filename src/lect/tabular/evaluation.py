@@ -1,19 +1,22 @@
 """How well a table's columns are predicted out of sample."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from lect.core.errors import listed
+from lect.core.arrays import Floats
+from lect.core.errors import counted, listed
 from lect.core.hashing import distinct_keys
 from lect.core.results import Estimate, estimate_frame, format_cell
 from lect.stats.evaluation import Evaluation
-from lect.stats.metrics import ClusterBootstrap, Scores, score_classes, score_numbers
+from lect.stats.metrics import ClusterBootstrap, Scores, estimate, score_classes, score_numbers
 from lect.tabular.knn.model import HeldOutCells
 from lect.tabular.schema.columns import Column
 from lect.tabular.schema.encoding import row_keys
+
+_FEW_GROUPS = 20
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,15 +41,24 @@ class ColumnScores:
         pairs = np.column_stack([check.truth, check.predicted.astype(np.float32)])
         return ClusterBootstrap(distinct_keys(row_keys(pairs)), self.seed)
 
+    def _allowing_for_groups(self, name: str, found: Estimate) -> Estimate:
+        if self.check.groups is None:
+            return found
+        bounds = {"rmse": (0, np.inf), "mae": (0, np.inf), "correlation": (-1, 1)}
+        return self._resampler.widened(found, *bounds.get(name, (0, 1)))
+
     @cached_property
     def scores(self) -> Scores:
         truth, predicted = self.check.truth, self.check.predicted
-        if not self.column.categorical:
-            return score_numbers(truth, predicted, self._resampler)
-        labels = list(self.column.categories)
-        if truth.max() >= len(labels):
-            labels.append("(unseen)")
-        return score_classes(truth.astype(int), predicted.astype(int), labels, self._resampler)
+        if self.column.categorical:
+            labels = list(self.column.categories)
+            if truth.max() >= len(labels):
+                labels.append("(unseen)")
+            found = score_classes(truth.astype(int), predicted.astype(int), labels, self._resampler)
+        else:
+            found = score_numbers(truth, predicted, self._resampler)
+        overall = {name: self._allowing_for_groups(name, e) for name, e in found.overall.items()}
+        return replace(found, overall=overall)
 
     @cached_property
     def error(self) -> Estimate:
@@ -54,19 +66,33 @@ class ColumnScores:
         if not self.rows:
             return Estimate(np.nan, np.nan, np.nan)
         if self.column.categorical:
-            wrong = self._resampler.means(1.0 * (self.check.truth != self.check.predicted))
-            return self._resampler.share(wrong, self.rows)
+            wrong = self._resampler.means(self._losses(self.check.predicted))
+            return self._allowing_for_groups("error", self._resampler.share(wrong, self.rows))
         return self.scores.overall["rmse"]
+
+    def _losses(self, guesses: Floats) -> Floats:
+        misses = self.check.truth - guesses
+        return 1.0 * (misses != 0) if self.column.categorical else misses**2
+
+    def few_groups(self) -> list[str]:
+        if self.check.groups is None or self._resampler.groups >= _FEW_GROUPS:
+            return []
+        return [
+            f"The scores rest on {counted(self._resampler.groups, 'group')}, too few for a "
+            "reliable confidence interval. Other groups may score quite differently."
+        ]
+
+    def _warnings(self) -> list[str]:
+        gains = self._losses(self.check.baseline) - self._losses(self.check.predicted)
+        if estimate(self._resampler.means(gains)).low > 0:
+            return self.few_groups()
+        return ["This model does no better than the baseline, within noise.", *self.few_groups()]
 
     @property
     def baseline_error(self) -> float:
         """The same for always answering with the mean or mode."""
-        misses = self.check.truth - self.check.baseline
-        if not self.rows:
-            return np.nan
-        return float(
-            (misses != 0).mean() if self.column.categorical else np.sqrt((misses**2).mean())
-        )
+        loss = float(self._losses(self.check.baseline).mean()) if self.rows else np.nan
+        return loss if self.column.categorical else loss**0.5
 
     def evaluation(self, coverage: Estimate | None = None) -> Evaluation:
         """`coverage` is the share of these rows that their 90% prediction intervals cover."""
@@ -74,7 +100,7 @@ class ColumnScores:
         facts: dict[str, object] = {"target": name, "rows": self.rows}
         if not self.rows:
             return Evaluation(
-                [f"There are too few rows to measure the error on {name}."], facts=facts
+                [f"Too few donors remain beside each fold to score {name}."], facts=facts
             )
         metrics, breakdowns = self.scores.overall, {}
         opening = f"On {self.rows:,} {self.how}, {name} is predicted with"
@@ -96,8 +122,8 @@ class ColumnScores:
         if coverage is not None:
             facts["coverage_90"] = coverage.value
             findings.append(f"The 90% intervals cover {coverage:.1%}.")
-        frame = estimate_frame(metrics)
-        return Evaluation(findings, self.scores, baseline, facts, [], breakdowns, frame, self)
+        frame, warnings = estimate_frame(metrics), self._warnings()
+        return Evaluation(findings, self.scores, baseline, facts, warnings, breakdowns, frame, self)
 
 
 def evaluate_columns(scored: list[ColumnScores]) -> Evaluation:
@@ -114,7 +140,7 @@ def evaluate_columns(scored: list[ColumnScores]) -> Evaluation:
         "Errors are measured on observed cells, hidden as the missing values are: the RMSE of "
         "numbers, and the share of wrong categories. The baseline fills in the mean or mode."
     ]
-    warnings = []
+    warnings = [warning for s in measured.values() for warning in s.few_groups()][:1]
     if weak := [
         s.column.name for s in measured.values() if s.error.value > 0.97 * s.baseline_error > 0
     ]:

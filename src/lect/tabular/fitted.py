@@ -12,14 +12,15 @@ from lect.core.errors import LectError, quoted
 from lect.core.hashing import distinct_keys, mix, shuffled
 from lect.core.messages import note
 from lect.core.results import format_cell
-from lect.stats.folds import group_keys
+from lect.io.columns.cells import as_series, as_text
+from lect.stats.folds import group_keys, resampling_keys
 from lect.tabular.evaluation import ColumnScores
 from lect.tabular.knn.model import HeldOutCells, KnnModel
 from lect.tabular.knn.predictions import KnnPredictions
 from lect.tabular.knn.settings import KnnSettings
 from lect.tabular.schema.encoding import EncodedTable, row_keys
 from lect.tabular.schema.inputs import InputTable
-from lect.tabular.schema.schema import Schema, in_content_order, learn_schema
+from lect.tabular.schema.schema import THE_GROUP, Schema, in_content_order, learn_schema
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,11 +41,13 @@ class FittedTable:
     ) -> Self:
         """`groups` is a column's name, or a value for each row."""
         method, rows = KnnSettings.of(settings), np.arange(len(given.table))
-        if isinstance(groups, str):
-            groups = given.table.column(groups)
-            if target is not None and groups.name == target.name:
-                raise LectError("The target can't also be the group. Name another column.")
-            settings = {**settings, "group": groups.name}
+        named = _group_column(given, groups)
+        groups = groups if named is None else named
+        if named is not None and target is not None and named.name == target.name:
+            raise LectError("The target can't also be the group. Name another column.")
+        # An imputer fills its own groups' rows, so it may use the column. It never fills that.
+        if named is not None and (target is not None or as_text(named).has_nulls()):
+            settings = {**settings, "group": named.name}
         if groups is not None and len(groups) != len(rows):
             raise LectError(f"There are {len(rows):,} rows but {len(groups):,} groups.")
         schema, values = learn_schema(given, settings, target, classes)
@@ -98,7 +101,7 @@ class FittedTable:
 
     def scores(self, columns: list[int]) -> list[ColumnScores]:
         how = "cross-validated rows"
-        if self.table.groups is not None:
+        if self.table.groups is not None and self.knn.one_column:
             how += ", with each group held out whole"
         elif self.knn.tuning_rows < len(self.table):
             how = "rows held out from tuning"
@@ -112,10 +115,21 @@ class FittedTable:
             for at, check in self.knn.check(columns).items()
         ]
 
-    def test(self, values: Floats) -> list[ColumnScores]:
+    def test_groups(self, given: InputTable, groups: Any) -> Keys | None:
+        """The groups of another table: as given, or by the column that training was given."""
+        if groups is None:
+            names = (name for name, why in self.schema.left_out.items() if why == THE_GROUP)
+            groups = given.table.match_first(names)
+        if isinstance(groups, str | int):
+            groups = given.table.column(str(groups))
+        if groups is not None and len(groups) != len(given.table):
+            raise LectError(f"There are {len(given.table):,} rows but {len(groups):,} groups.")
+        return None if groups is None else resampling_keys(groups)
+
+    def test(self, values: Floats, groups: Keys | None) -> list[ColumnScores]:
         """Each column's scores on the observed cells of another table."""
         self.tune(self.schema.shown)
-        other, rows = self.schema.coded(values), np.arange(len(values))
+        other, rows = replace(self.schema.coded(values), groups=groups), np.arange(len(values))
         scored = []
         for at, found in self.knn.score(other, rows, self.schema.shown, False).items():
             cells = HeldOutCells(*found[:, ~np.isnan(found[1])])
@@ -145,11 +159,21 @@ class FittedTable:
         return pl.DataFrame(rows, types, orient="row")
 
 
+def _group_column(given: InputTable, groups: Any) -> pl.Series | None:
+    """The table's column that `groups` names, or is."""
+    if isinstance(groups, str | int):
+        return given.table.column(str(groups))
+    if (name := getattr(groups, "name", None)) is not None and str(name) in given.table.frame:
+        column = given.table.column(str(name))
+        return column if as_text(column).equals(as_text(as_series(groups))) else None
+    return None
+
+
 def _whole_groups(groups: Keys, rows: Keys, seed: int) -> Keys:
     """A key for each row's group, from its rows' content and not its name. A blank is its own."""
     group = np.unique(np.where(groups, groups, distinct_keys(rows)), return_inverse=True)[1]
     if not group.any():
-        raise LectError("All rows are in one group, so none can be held out. Leave out <<group>>.")
+        raise LectError("All rows are in one group, so none can be held out. Train without groups.")
     content = np.zeros(group.max() + 1, np.uint64)
     np.add.at(content, group, mix(rows))
     return mix(distinct_keys(content), seed)[group]

@@ -135,7 +135,8 @@ class Imputation(Result):
             marks[self.names[at]][rows] = self.answers[at].sources
         names = pl.Series([*_MARKS, None])
         frame = pl.DataFrame({name: names.gather(codes) for name, codes in marks.items()})
-        return by_row_of(self.pandas_input, frame)
+        mask = by_row_of(self.pandas_input, frame)
+        return mask.set_axis(self.pandas_input.columns, axis=1) if self._from_pandas else mask
 
     def intervals(self, level: float = 0.9) -> Any:
         """Give a conformal prediction interval for each filled number or date.

@@ -11,7 +11,7 @@ from lect.core.errors import LectError, check_choice
 from lect.core.frames import is_pandas, to_pandas
 from lect.core.messages import collect_notes
 from lect.core.results import follows_input
-from lect.io import ReadOptions, Table, as_table
+from lect.io import ReadOptions, Table
 from lect.io.storage.modelfile import ModelFile
 from lect.stats.evaluation import Evaluation
 from lect.tabular.estimator import TableModel
@@ -27,14 +27,18 @@ class NeighborsImputer(TableModel):
     __doc__ = f"Fill missing values from similar rows.\n\n    {TableModel.__doc__}"
     kind, role = "table-imputer", "transformer"
 
-    def fit(self, X: Any, y: Any = None, groups: Any = None) -> Self:
+    @follows_input
+    def fit(
+        self, X: Any, y: Any = None, groups: Any = None, options: ReadOptions | None = None
+    ) -> Self:
         """Take a table's rows as donors, and tune the imputation of each column.
 
         Args:
             X: A file, a frame or an array.
             y: Not used.
             groups: The name of a column, such as a respondent's id, or a value for each row.
-                Each group is held out whole, in tuning and in cross-validation.
+                Where whole groups lack a column, it is tuned and scored on held-out groups.
+            options: How to read a file.
 
         Returns:
             The imputer, with its errors in `evaluation_`.
@@ -43,13 +47,15 @@ class NeighborsImputer(TableModel):
 
             imputer = lect.NeighborsImputer().fit("survey.csv")
         """
-        self._take_donors(X, groups)
+        self._take_donors(X, groups, options)
         self._tune_all()
         return self
 
-    def _take_donors(self, data: Any, groups: Any) -> InputTable:
+    def _take_donors(
+        self, data: Any, groups: Any, options: ReadOptions | None = None
+    ) -> InputTable:
         with collect_notes():
-            given = InputTable.of(data, (groups,) if isinstance(groups, str) else ())
+            given = InputTable.of(data, [groups], options)
             self._adopt(FittedTable.read(given, self.get_params(), groups=groups))
         return given
 
@@ -62,17 +68,18 @@ class NeighborsImputer(TableModel):
         values = fitted.table.values[fitted.source_rows.argsort()]
         return Imputation.of(fitted, given, names, values)
 
-    def _fill(self, data: Any) -> Imputation:
+    def _fill(self, data: Any, options: ReadOptions | None = None) -> Imputation:
         with collect_notes():
-            read = self._read(data)
+            read = self._read(data, options)
         return Imputation.of(self.fitted_, *read)
 
-    def impute(self, X: Any, groups: Any = None) -> Imputation:
+    def impute(self, X: Any, groups: Any = None, options: ReadOptions | None = None) -> Imputation:
         """Fit on a table and fill it. To be quick, this leaves complete columns to tune later.
 
         Args:
             X: A file, a frame or an array.
             groups: As for `fit`.
+            options: How to read a file.
 
         Returns:
             The filled table, with its cross-validated errors, donors and multiple imputations.
@@ -81,13 +88,14 @@ class NeighborsImputer(TableModel):
 
             filled = lect.NeighborsImputer().impute("survey.csv").frame
         """
-        return self._fill_donors(self._take_donors(X, groups)).scored(X)
+        return self._fill_donors(self._take_donors(X, groups, options)).scored(X)
 
-    def fill(self, X: Any) -> Imputation:
+    def fill(self, X: Any, options: ReadOptions | None = None) -> Imputation:
         """Fill another table from the rows that `fit` saw.
 
         Args:
             X: A file, a frame or an array.
+            options: How to read a file.
 
         Returns:
             The same as `impute`.
@@ -96,7 +104,7 @@ class NeighborsImputer(TableModel):
 
             filled = imputer.fill("wave_2.csv").frame
         """
-        return self._fill(X).scored(X)
+        return self._fill(X, options).scored(X)
 
     def transform(self, X: Any) -> Any:
         """Fill a table, as a step of a scikit-learn pipeline.
@@ -162,14 +170,16 @@ class NeighborsImputer(TableModel):
 
             imputer.predict_table("wave_2.csv")
         """
-        return self._fill(as_table(data, self._names, options)).in_form_of(data)
+        return self._fill(data, options).in_form_of(data)
 
     @follows_input
-    def test(self, data: Any) -> Evaluation:
+    def test(self, data: Any, groups: Any = None, options: ReadOptions | None = None) -> Evaluation:
         """Score the imputer on another table, by hiding its observed cells a column at a time.
 
         Args:
             data: A file, a frame or an array that the imputer has not learned from.
+            groups: As for `fit`, so that the confidence intervals resample groups.
+            options: How to read a file.
 
         Returns:
             Each column's RMSE or error rate, beside that of the mean or mode.
@@ -179,8 +189,8 @@ class NeighborsImputer(TableModel):
             imputer.test("wave_2.csv").to_frame()
         """
         with collect_notes():
-            values = self._read(data)[2]
-        return evaluate_columns(self.fitted_.test(values))
+            given, _, values = self._read(data, options)
+        return evaluate_columns(self.fitted_.test(values, self.fitted_.test_groups(given, groups)))
 
     def set_output(self, *, transform: str | None = None) -> Self:
         """Choose what `transform` returns, as in scikit-learn.
@@ -232,7 +242,8 @@ class NeighborsImputer(TableModel):
         known = self._schema.inputs
         if input_features is not None and len(input_features) != len(known):
             raise LectError(f"input_features should have length equal to {len(known)}.")
-        if input_features is not None and self._schema.named and tuple(input_features) != known:
+        is_named = hasattr(self, "feature_names_in_")
+        if input_features is not None and is_named and tuple(input_features) != known:
             raise LectError("input_features is not equal to feature_names_in_.")
         return np.array(known if input_features is None else input_features, object)
 

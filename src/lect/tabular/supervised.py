@@ -34,12 +34,12 @@ from lect.tabular.knn.predictions import FROM_DONORS, KnnPredictions
 from lect.tabular.knn.tuning import error_curve
 from lect.tabular.schema.columns import Column
 from lect.tabular.schema.inputs import InputTable
-from lect.tabular.schema.schema import find_column, kept_values, missing_codes, training_cells
-from lect.tabular.schema.type_inference import MOST_CATEGORIES, guess_type
+from lect.tabular.schema.type_inference import MOST_CATEGORIES
 
 
 class SupervisedTableModel(TableModel):
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+    @follows_input
+    def fit(self, X: Any, y: Any, groups: Any = None, options: ReadOptions | None = None) -> Self:
         """Learn to predict one column from the others.
 
         Args:
@@ -47,16 +47,17 @@ class SupervisedTableModel(TableModel):
             y: The values to predict, or the name of their column.
             groups: The name of a column, such as a respondent's id, or a value for each row.
                 Each group is held out whole, in tuning and in cross-validation.
+            options: How to read a file.
 
         Returns:
             The model, with its scores in `evaluation_`.
 
         Example::
 
-            model = lect.NeighborsClassifier().fit("panel.csv", "vote", groups="person")
+            model.fit("panel.csv", "outcome", groups="person")
         """
         with collect_notes():
-            given = InputTable.of(X, tuple(name for name in (y, groups) if isinstance(name, str)))
+            given = InputTable.of(X, (y, groups), options)
             target, classes = self._target(given, y), self.role == "classifier"
             fitted = FittedTable.read(given, self.get_params(), target, classes, groups)
         fitted.tune([fitted.schema.position(target.name)])
@@ -69,8 +70,8 @@ class SupervisedTableModel(TableModel):
                 f"{type(self).__name__} requires y to be passed, but the target y is None. "
                 "Pass the values to predict, or the name of their column."
             )
-        if isinstance(y, str):
-            return given.table.column(y)
+        if isinstance(y, str | int):
+            return given.table.column(str(y))
         if hasattr(y, "__array__") and not hasattr(y, "shape"):
             y = np.asarray(y)
         if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
@@ -184,12 +185,16 @@ class SupervisedTableModel(TableModel):
         return pl.DataFrame(rows, ["k", "donors_alone", "error"], orient="row")
 
     @follows_input
-    def test(self, data: Any, y: Any = None) -> Evaluation:
+    def test(
+        self, data: Any, y: Any = None, groups: Any = None, options: ReadOptions | None = None
+    ) -> Evaluation:
         """Score the model on rows that it has not learned from.
 
         Args:
             data: A file, a frame or an array.
             y: The true values, or their column's name, if `data` lacks the target's column.
+            groups: As for `fit`; by default the column that `fit` was given, if `data` has it.
+            options: How to read a file.
 
         Returns:
             The scores, beside those of always answering with the mean or mode.
@@ -198,12 +203,16 @@ class SupervisedTableModel(TableModel):
 
             model.test("held_out.csv").scores.overall
         """
-        truth, answers = self._beside_truth(data, y)
+        given = InputTable.of(data, self._names, options)
+        truth, answers = self._beside_truth(given, y)
         scored = ~np.isnan(truth) & ~np.isnan(answers.values)
         if not scored.all():
             note(f"Left out {(~scored).sum():,} rows with no true value or no prediction.")
         baseline = np.full(len(truth), self.fitted_.table.baseline(self._at))
-        cells = np.array([truth, answers.values, baseline, answers.spreads])[:, scored]
+        rows = [truth, answers.values, baseline, answers.spreads]
+        if (keys := self.fitted_.test_groups(given, groups)) is not None:
+            rows.append(np.unique(keys, return_inverse=True)[1].astype(float))
+        cells = np.array(rows)[:, scored]
         coverage = None
         if not self.target_.categorical and scored.any():
             low, high = self.fitted_.interval(self._at, answers, 0.9)
@@ -224,7 +233,7 @@ class SupervisedTableModel(TableModel):
 
         Example::
 
-            model.score(held_out, held_out["species"])
+            model.score(held_out, held_out["outcome"])
         """
         truth, answers = self._beside_truth(X, y)
         scored = ~np.isnan(truth) & ~np.isnan(answers.values)
@@ -298,7 +307,7 @@ class SupervisedTableModel(TableModel):
         if interval is not None:
             if column.categorical:
                 raise LectError(
-                    "Classes have probabilities, not intervals. Leave out the interval."
+                    "Classes have probabilities, not intervals. Leave out <<interval>>."
                 )
             low, high = self.fitted_.interval(self._at, answers, interval)
             added |= {"low": column.typed(low), "high": column.typed(high)}
@@ -343,7 +352,7 @@ class SupervisedTableModel(TableModel):
                 try:
                     self._schema.encode(batch, matched, rows)
                 except LectError as error:
-                    raise LectError(f"In {source}: {error}") from None
+                    raise LectError(f"In {source}: {error.args[0]}") from None
                 rows += len(batch)
 
     @classmethod
@@ -382,7 +391,7 @@ class NeighborsClassifier(SupervisedTableModel):
 
     def _target(self, given: InputTable, y: Any) -> pl.Series:
         target = super()._target(given, y)
-        if _is_continuous(target):
+        if is_continuous(target):
             raise LectError(
                 "Unknown label type: the target is continuous. Predict it with NeighborsRegressor."
             )
@@ -441,44 +450,5 @@ class NeighborsClassifier(SupervisedTableModel):
             return self._answers(values, True).probabilities.take(np.argsort(self._labels), axis=1)
 
 
-def _is_continuous(cells: pl.Series) -> bool:
+def is_continuous(cells: pl.Series) -> bool:
     return cells.dtype.is_float() and not ((cells % 1) == 0).all()
-
-
-def train_table_model(
-    data: Any, target: str, *, group: str | None = None, **settings: Any
-) -> SupervisedTableModel:
-    """Train a classifier if the target holds categories or just two values, else a regressor.
-
-    Args:
-        data: A file or frame.
-        target: The column to predict.
-        group: A column, such as a respondent's id, whose rows are held out together.
-        settings: Those of `NeighborsRegressor`.
-
-    Returns:
-        A fitted `NeighborsClassifier` or `NeighborsRegressor`.
-
-    Example::
-
-        model = lect.train_table_model("penguins.csv", "species")
-    """
-    given = InputTable.of(data, (target, group))
-    table, name = given.table, given.table.find(target)
-    types = {find_column(table, key): kind for key, kind in (settings.get("types") or {}).items()}
-    kind = types.get(name)
-    if kind is None:
-        with muted():
-            missing = missing_codes(table, settings.get("missing")).get(name, [])
-            cells = training_cells(table, name, kept_values(table, settings), missing, None)
-            two_valued = cells.n_unique() - cells.has_nulls() <= 2 and not _is_continuous(cells)
-            declared = replace(table.variable(name), role=None)
-            kind = "category" if two_valued else guess_type(cells, declared, table.conventions)
-        if kind in ("an id", "free text"):
-            raise LectError(
-                f"The target {quoted(name)} looks like {kind}. Choose another, or give its "
-                "<<types>>."
-            )
-    numeric = isinstance(kind, str) and kind.startswith(("number", "date"))
-    model = NeighborsRegressor(**settings) if numeric else NeighborsClassifier(**settings)
-    return model.fit(given, name, group)

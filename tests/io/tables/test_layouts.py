@@ -55,6 +55,14 @@ def test_two_header_rows_are_joined_where_one_would_lose_names(write):
     assert twice.frame.columns == ["town", "2020 - n", "2021 - n"]
 
 
+@pytest.mark.parametrize(
+    "start", [",men,women\nHome,few,some\n", "town,men,women,\nHome,few,7,check\n"]
+)
+def test_a_first_row_with_words_is_no_second_header(write, start):
+    body = BODY.replace("\n", ",\n") if "check" in start else BODY
+    assert len(read_table(write(start + body))) == 27
+
+
 def test_the_titles_of_stacked_tables_are_no_observations(write):
     part = f"town,men,women\n{BODY}"
     assert len(read_table(write(f"In May,,\n{part},,\nIn June,,\n{part}"))) == 52

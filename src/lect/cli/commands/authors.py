@@ -2,6 +2,7 @@ from pathlib import Path
 
 from lect.authors.attribute import NONE_BELOW, SIZES, attribute_authors
 from lect.cli.common import COMMON, CommonOptions, OptionalOutputPath, number_list
+from lect.cli.options import TextColumn
 from lect.io import write_table
 from lect.io.columns.cells import comma_list
 
@@ -10,7 +11,7 @@ def authors(
     data: Path,
     /,
     *,
-    text: str = "text",
+    text: TextColumn = "text",
     label: str = "author",
     output: OptionalOutputPath = None,
     report: Path | None = None,
@@ -26,7 +27,6 @@ def authors(
 
     Args:
         data: A table, or a folder with a subfolder per author and the unknown texts beside them.
-        text: The column of texts.
         label: The column of authors, blank where unknown.
         output: The table to write: the input, with predicted and its evidence added. A known
             text's verdict is reached as if its author were unknown.

@@ -6,6 +6,14 @@ from cyclopts import App, Parameter
 
 import lect
 from lect.cli.common import COMMON, CommonOptions, OutputPath, pair
+from lect.cli.options import (
+    ModelOutput,
+    ModelPath,
+    RenamedTextColumn,
+    ReportPath,
+    TextColumn,
+    TimeColumn,
+)
 from lect.cli.text_options import (
     DECISION,
     FEATURES,
@@ -33,15 +41,15 @@ def _files(sources: tuple[str, ...]) -> list[Path]:
 @app.command(sort_key=0)
 def train(
     *data: str,
-    output: OutputPath,
-    text: str = "text",
+    output: ModelOutput,
+    text: TextColumn = "text",
     label: str = "label",
     group: str | None = None,
-    time: str | None = None,
+    time: TimeColumn = None,
     method: str = "auto",
     numeric: Annotated[bool | None, Parameter(negative="--classes")] = None,
     keep_examples: bool = False,
-    report: Path | None = None,
+    report: ReportPath = None,
     features: FeatureFlags = FEATURES,
     validation: ValidationOptions = VALIDATION,
     choosing: DecisionOptions = DECISION,
@@ -51,16 +59,12 @@ def train(
 
     Args:
         data: Tables or folders of texts. FILE=LABEL gives all of a file's texts one label.
-        output: The model file to write.
-        text: The column of texts.
         label: The column of labels. Rows where it is blank are unlabelled.
         group: A column, such as the author, whose rows must share a fold.
-        time: A column of dates or years: train on earlier rows and score later ones.
         method: auto, ensemble, svm, nbsvm, bayes, ridge, lasso, elastic-net, knn, radius,
             forest, boosting or bart.
         numeric: Whether the labels are quantities, such as a left-right score, or classes.
         keep_examples: Store the training texts in the model, for explain to show.
-        report: An HTML report to write.
     """
     with common.run(_files(data), [output], report=report) as run:
         model = lect.train_text_model(
@@ -76,14 +80,14 @@ def train(
 @app.command(sort_key=1)
 def compare(
     *data: str,
-    text: str = "text",
+    text: TextColumn = "text",
     label: str = "label",
     group: str | None = None,
-    time: str | None = None,
+    time: TimeColumn = None,
     methods: str | None = None,
     dictionary: str | None = None,
     mapping: Annotated[list[str] | None, Parameter(name="--map")] = None,
-    report: Path | None = None,
+    report: ReportPath = None,
     features: FeatureFlags = FEATURES,
     validation: ValidationOptions = VALIDATION,
     choosing: DecisionOptions = DECISION,
@@ -93,14 +97,11 @@ def compare(
 
     Args:
         data: Tables or folders of texts. FILE=LABEL gives all of a file's texts one label.
-        text: The column of texts.
         label: The column of labels.
         group: A column whose rows must share a fold.
-        time: A column of dates or years: train on earlier rows and score later ones.
         methods: The methods to compare, such as svm,knn,lasso.
         dictionary: A dictionary file, or vader, to score on the same folds.
         mapping: CATEGORY=LABEL pairs, where the dictionary's names differ from the labels.
-        report: An HTML report to write.
     """
     with common.run(
         [*_files(data), Path(dictionary) if dictionary else None], report=report
@@ -119,22 +120,19 @@ def compare(
 
 @app.command(sort_key=2)
 def test(
-    model: Path,
+    model: ModelPath,
     /,
     *data: str,
-    text: str | None = None,
+    text: RenamedTextColumn = None,
     label: str | None = None,
-    report: Path | None = None,
+    report: ReportPath = None,
     common: CommonOptions = COMMON,
 ) -> None:
     """Score a model on labelled texts.
 
     Args:
-        model: A file that train wrote.
         data: Tables or folders of labelled texts.
-        text: The column of texts, if it isn't named as in training.
         label: The column of labels, if it isn't named as in training.
-        report: An HTML report to write.
     """
     with common.run([model, *_files(data)], report=report) as run:
         result = _load(model).test(data, text, label, common.reading)
@@ -144,20 +142,18 @@ def test(
 
 @app.command(sort_key=3)
 def predict(
-    model: Path,
+    model: ModelPath,
     /,
     *data: Path,
     output: OutputPath,
-    text: str | None = None,
+    text: RenamedTextColumn = None,
     common: CommonOptions = COMMON,
 ) -> None:
     """Add predicted, and a probability p_LABEL for each label, to every row.
 
     Args:
-        model: A file that train wrote.
         data: Tables or folders of texts, of any size.
         output: The table to write: .csv, .tsv, .xlsx, .parquet or .jsonl.
-        text: The column of texts, if it isn't named as in training.
     """
     with common.run([model, *data], tables=[output]) as run:
         rows = _load(model).predict_files(data, output, text, common.reading)
@@ -166,7 +162,7 @@ def predict(
 
 @app.command(sort_key=4)
 def explain(
-    model: Path,
+    model: ModelPath,
     text: Annotated[str, Parameter(allow_leading_hyphen=True)],
     /,
     *,
@@ -177,7 +173,6 @@ def explain(
     """Show the words behind a text's prediction, and the nearest labelled texts.
 
     Args:
-        model: A file that train wrote.
         text: The text itself.
         data: Labelled texts to take the nearest from, if the model keeps none.
         examples: How many of the nearest texts to show.

@@ -7,6 +7,7 @@ from cyclopts import App, Parameter
 import lect
 from lect.cli.commands.serve import HOSTING, HostingOptions
 from lect.cli.common import COMMON, CommonOptions, OutputPath
+from lect.cli.options import ReportPath, TextColumn
 from lect.core.errors import LectError
 from lect.io.tables.read import split_source
 
@@ -56,7 +57,7 @@ LAYOUT = CodeOptions()
 @app.command(sort_key=1)
 def agree(
     *codes: Path,
-    report: Path | None = None,
+    report: ReportPath = None,
     layout: CodeOptions = LAYOUT,
     common: CommonOptions = COMMON,
 ) -> None:
@@ -65,7 +66,6 @@ def agree(
     Args:
         codes: A table with a row per code or a column per coder, a coding round, or one file
             per coder (FILE=NAME names the coder).
-        report: Also write an HTML report here.
     """
     with common.run(layout.inputs(codes), report=report) as run:
         result = lect.coder_agreement(codes, **layout.settings(common))
@@ -80,7 +80,7 @@ def merge(
     method: str | None = None,
     min_quality: float | None = None,
     quality: Path | None = None,
-    report: Path | None = None,
+    report: ReportPath = None,
     layout: CodeOptions = LAYOUT,
     common: CommonOptions = COMMON,
 ) -> None:
@@ -94,7 +94,6 @@ def merge(
             for quantities).
         min_quality: Leave out coders whose estimated quality is below this, from 0 to 1.
         quality: Also write a table of the coders' estimated quality here.
-        report: Also write an HTML report here.
     """
     with common.run(layout.inputs(codes), tables=[output, quality], report=report) as run:
         settings = layout.settings(common)
@@ -110,7 +109,7 @@ def label(
     data: Path,
     /,
     *,
-    text: str,
+    text: TextColumn,
     output: OutputPath,
     labels: str | None = None,
     codebook: Path | None = None,
@@ -126,7 +125,6 @@ def label(
 
     Args:
         data: A table with a row per text.
-        text: The column of texts.
         output: The round's file, such as round.db. Other commands read it as a row per code.
         labels: The labels, as yes,no,unclear.
         codebook: A table of label and description, or instructions in a .txt or .md file.

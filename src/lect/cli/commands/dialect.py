@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from cyclopts import App, Parameter
 
 from lect.cli.common import COMMON, CommonOptions, OptionalOutputPath, OutputPath, Repeated
+from lect.cli.options import ModelOutput, ModelPath, ReportPath
 from lect.core.errors import LectError, listed, quoted
 from lect.core.results import Facts
 from lect.dialect import DialectModel
@@ -53,7 +54,7 @@ def train(
     survey: Path,
     /,
     *,
-    output: OutputPath,
+    output: ModelOutput,
     questions: Path | None = None,
     ignore: list[str] | None = None,
     country: str | None = None,
@@ -74,7 +75,6 @@ def train(
 
     Args:
         survey: A table with a row per respondent and a column per question.
-        output: The model file to write.
         questions: A table of question_id, question, answer_code and answer.
         ignore: A column that is not a question. Repeat it for several.
         country: The country to look for towns in first; by default, where most of them are.
@@ -119,13 +119,13 @@ def train(
 
 @app.command(sort_key=1)
 def test(
-    model: Path,
+    model: ModelPath,
     data: Path,
     /,
     *,
     ask: int | None = None,
     prior: Prior | None = None,
-    report: Path | None = None,
+    report: ReportPath = None,
     places: PlaceOptions = PLACES,
     traits: TraitColumns = TRAIT_COLUMNS,
     common: CommonOptions = COMMON,
@@ -133,11 +133,9 @@ def test(
     """Measure the error for respondents whose places are known.
 
     Args:
-        model: A dialect model.
         data: A table of answer sheets with places.
         ask: Use only the answers to an adaptive quiz of this many questions.
         prior: Where speakers are expected to come from; by default, as in training.
-        report: An HTML report to write.
     """
     with common.run([model, data], report=report) as run:
         columns = asdict(places) | asdict(traits)
@@ -149,7 +147,7 @@ def test(
 
 @app.command(sort_key=2)
 def predict(
-    model: Path,
+    model: ModelPath,
     /,
     *data: Path,
     output: OutputPath,
@@ -161,7 +159,6 @@ def predict(
     """Add predicted_lat, predicted_lon, predicted_place, region_km2 and answers_used.
 
     Args:
-        model: A dialect model.
         data: Tables of answer sheets.
         output: The table to write.
         ask: Use only the answers to an adaptive quiz of this many questions.
@@ -176,7 +173,7 @@ def predict(
 
 @app.command(sort_key=3)
 def explain(
-    model: Path,
+    model: ModelPath,
     /,
     *answers: str,
     prior: Prior | None = None,
@@ -188,7 +185,6 @@ def explain(
     """Locate one speaker, and show the cities and answers behind the guess.
 
     Args:
-        model: A dialect model.
         answers: Each as QUESTION=ANSWER, such as drink=pop. Repeat a question for several answers.
         prior: Where speakers are expected to come from; by default, as in training.
         cities: How many cities to list.
@@ -231,7 +227,7 @@ RANKING = RankingOptions()
 
 @app.command(name="questions", sort_key=4)
 def rank(
-    model: Path,
+    model: ModelPath,
     data: Path | None = None,
     /,
     *,
@@ -243,7 +239,6 @@ def rank(
     """Rank the questions by what each adds to those before it.
 
     Args:
-        model: A dialect model.
         data: Other respondents, to measure the error on at every length.
         keep: How many questions to keep.
         output: A model to write, whose quiz asks only the kept questions.
@@ -260,7 +255,7 @@ def rank(
 
 @app.command(name="map", sort_key=5)
 def draw(
-    model: Path,
+    model: ModelPath,
     /,
     question: str,
     answer: str | None = None,
@@ -272,7 +267,6 @@ def draw(
     """Draw one answer, or all of a question's answers in blended colours.
 
     Args:
-        model: A dialect model.
         question: The question's id or wording.
         answer: The answer's wording or code.
         output: The .png, .svg, .pdf or .geojson file to write.
@@ -289,7 +283,7 @@ def draw(
 
 @app.command(sort_key=6)
 def atlas(
-    model: Path,
+    model: ModelPath,
     /,
     *,
     output: OutputPath,
@@ -301,7 +295,6 @@ def atlas(
     """Write one offline page with every map, dialect regions and the locator's weak spots.
 
     Args:
-        model: A dialect model.
         output: The HTML file to write.
         title: The page's title.
         regions: How many dialect regions to draw, from 2 to 12.

@@ -1,13 +1,14 @@
 from pathlib import Path
 
 from lect.cli.common import COMMON, CommonOptions, OptionalOutputPath
+from lect.cli.options import TextColumn
 from lect.io import ReadOptions
 from lect.text.dictionary import Dictionary
 
 
 def dictionary(
     *data: Path,
-    text: str = "text",
+    text: TextColumn = "text",
     dictionary: str,
     output: OptionalOutputPath = None,
     rates: bool = False,
@@ -18,7 +19,6 @@ def dictionary(
 
     Args:
         data: Tables with the same columns, or folders of texts. They are read a block at a time.
-        text: The column of texts.
         dictionary: A LIWC (.dic), WordStat (.cat), Lexicoder (.lc3, .lcd), Yoshikoder (.ykd) or
             YAML file, a table of words and categories, a .txt list of words, or 'vader' for
             VADER's sentiment lexicon.

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from cyclopts import App, Parameter
 
 from lect.cli.common import COMMON, CommonOptions, OptionalOutputPath, OutputPath, number_list
+from lect.cli.options import ModelOutput, ModelPath, OptionalTextColumn, ReportPath
 from lect.core.errors import LectError
 from lect.core.messages import note
 from lect.core.results import Facts
@@ -59,8 +60,8 @@ def _required(what: str, items: tuple[Any, ...]) -> tuple[Any, ...]:
 @app.command(sort_key=0)
 def train(
     *files: Path,
-    output: OutputPath,
-    text: str | None = None,
+    output: ModelOutput,
+    text: OptionalTextColumn = None,
     method: Method = "kneser-ney",
     order: int = 4,
     sample: float = 1.0,
@@ -70,15 +71,13 @@ def train(
     no_mix: bool = False,
     words_only: bool = False,
     blocking: BlockingOptions = BLOCKING,
-    report: Path | None = None,
+    report: ReportPath = None,
     common: CommonOptions = COMMON,
 ) -> None:
     """Train a model on text files, folders or a table's column.
 
     Args:
         files: The text to learn from. Each line is a text of its own.
-        output: The model file to write.
-        text: The column that holds the texts, in tables.
         method: How counts become scores.
         order: The longest n-gram, from 2 to 6.
         sample: The share of lines to learn from.
@@ -87,7 +86,6 @@ def train(
         memory: Megabytes for counting. It never changes a result.
         no_mix: Use the n-grams alone, without word classes and recent words.
         words_only: Ignore punctuation and emoji.
-        report: An HTML report to write.
     """
     with common.run([*files, blocking.blocklist], [output], report=report) as run:
         model = NextWordModel(
@@ -110,24 +108,21 @@ def train(
 
 @app.command(sort_key=1)
 def test(
-    model: Path,
+    model: ModelPath,
     /,
     *files: Path,
     learn: bool = False,
     profile: Path | None = None,
-    text: str | None = None,
-    report: Path | None = None,
+    text: OptionalTextColumn = None,
+    report: ReportPath = None,
     common: CommonOptions = COMMON,
 ) -> None:
     """Type a text with a model, and measure its accuracy, keystroke savings and speed.
 
     Args:
-        model: A trained model.
         files: Text that the model hasn't learned from.
         learn: Score each word and then learn it, as a profile does while its writer types.
         profile: A profile to start from. It is not changed.
-        text: The column that holds the texts, in tables.
-        report: An HTML report to write.
     """
     with common.run([model, profile, *files], report=report) as run, _open(profile) as own:
         scores = NextWordModel.load(model).test(
@@ -143,7 +138,7 @@ def test(
 
 @app.command(sort_key=2)
 def predict(
-    model: Path,
+    model: ModelPath,
     text: Typed,
     /,
     *,
@@ -154,7 +149,6 @@ def predict(
     """Suggest the next word after a space or punctuation, or else complete the last one.
 
     Args:
-        model: A trained model.
         text: Everything before the cursor.
         n: How many words.
         profile: A writer's profile to mix in.
@@ -169,7 +163,7 @@ def predict(
 
 @app.command(sort_key=3)
 def explain(
-    model: Path,
+    model: ModelPath,
     text: Typed,
     /,
     *,
@@ -180,7 +174,6 @@ def explain(
     """Show the scores, contexts and counts behind the suggestions.
 
     Args:
-        model: A trained model.
         text: Everything before the cursor.
         n: How many words.
         profile: A writer's profile to mix in.
@@ -193,7 +186,7 @@ def explain(
 def compare(
     *files: Path,
     test: Path | None = None,
-    text: str | None = None,
+    text: OptionalTextColumn = None,
     method: Method | None = None,
     orders: str = ",".join(map(str, ORDERS)),
     samples: str = ",".join(map(str, SAMPLES)),
@@ -207,7 +200,6 @@ def compare(
     Args:
         files: The text to learn from.
         test: The text to score on. By default, some lines are kept from the files.
-        text: The column that holds the texts, in tables.
         method: Try only this method.
         orders: The orders to try.
         samples: The shares of lines to try.
@@ -234,14 +226,13 @@ def compare(
 
 @app.command(sort_key=5)
 def learn(
-    profile: Path, /, *files: Path, text: str | None = None, common: CommonOptions = COMMON
+    profile: Path, /, *files: Path, text: OptionalTextColumn = None, common: CommonOptions = COMMON
 ) -> None:
     """Add a writer's own text to their profile, which works with any model.
 
     Args:
         profile: The profile, which is made if it is missing.
         files: Their writing: text files, folders or tables.
-        text: The column that holds the texts, in tables.
     """
     with common.run(files, [profile]) as run:
         # Reading comes first, so that a bad file leaves no new profile behind.
@@ -308,11 +299,10 @@ def block(
 
 
 @app.command(sort_key=9)
-def export(model: Path, /, *, output: OutputPath, common: CommonOptions = COMMON) -> None:
+def export(model: ModelPath, /, *, output: OutputPath, common: CommonOptions = COMMON) -> None:
     """Write a model's n-grams as an ARPA file, for KenLM and SRILM.
 
     Args:
-        model: A trained model.
         output: The file to write. It is compressed if its name ends in .gz.
     """
     with common.run([model], [output]) as run:
@@ -331,7 +321,7 @@ def import_(
     arpa: Path,
     /,
     *,
-    output: OutputPath,
+    output: ModelOutput,
     blocking: BlockingOptions = BLOCKING,
     common: CommonOptions = COMMON,
 ) -> None:
@@ -339,7 +329,6 @@ def import_(
 
     Args:
         arpa: The ARPA file, gzipped or not.
-        output: The model file to write.
     """
     with common.run([arpa, blocking.blocklist], [output]) as run:
         model = NextWordModel.from_arpa(arpa, encoding=common.encoding, **blocking.settings())

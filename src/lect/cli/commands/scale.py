@@ -1,6 +1,7 @@
 from pathlib import Path
 
 from lect.cli.common import COMMON, CommonOptions, OptionalOutputPath, stop_word_list
+from lect.cli.options import TextColumn
 from lect.io import write_table
 from lect.scale import scale_texts
 
@@ -9,7 +10,7 @@ def scale(
     data: Path,
     /,
     *,
-    text: str = "text",
+    text: TextColumn = "text",
     method: str | None = None,
     score: str | None = None,
     output: OptionalOutputPath = None,
@@ -32,7 +33,6 @@ def scale(
 
     Args:
         data: A table or folder of texts, or a table of word counts.
-        text: The column of texts.
         method: wordfish, which needs no labels, or wordscores, the default if --score is given.
         score: The column with the reference texts' scores, blank for the others. Wordfish uses it
             only to turn the scale the same way.

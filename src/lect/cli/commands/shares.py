@@ -7,6 +7,7 @@ from cyclopts import Parameter
 
 import lect
 from lect.cli.common import COMMON, CommonOptions, OptionalOutputPath, OutputPath
+from lect.cli.options import Period, TextColumn
 from lect.core.results import Facts
 from lect.inference.sampling import check_replaceable
 from lect.io import read_table, write_table
@@ -20,7 +21,7 @@ def sample(
     output: OutputPath,
     text: str | None = None,
     by: str | None = None,
-    period: str | None = None,
+    period: Period = None,
     common: CommonOptions = COMMON,
 ) -> None:
     """Draw a random sample to label.
@@ -32,7 +33,6 @@ def sample(
             A file with labels entered in it is never replaced.
         text: Draw by this column alone, so that changes to others don't change the sample.
         by: Draw equally many from each group of this column, and add sampling_weight.
-        period: If --by holds dates: year, quarter, month, week or day.
     """
     with common.run([data], tables=[output]) as run:
         table = read_table(data, [text, by], common.reading)
@@ -47,10 +47,10 @@ def shares(
     data: Path,
     /,
     *,
-    text: str = "text",
+    text: TextColumn = "text",
     label: str = "label",
     by: str | None = None,
-    period: str | None = None,
+    period: Period = None,
     weight: str | None = None,
     labels: Path | None = None,
     missing: Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True)] = (),
@@ -63,10 +63,8 @@ def shares(
 
     Args:
         data: The whole corpus.
-        text: The column of texts.
         label: The column of labels, blank outside the sample.
         by: A column of groups or dates to give shares for.
-        period: If --by holds dates: year, quarter, month, week or day.
         weight: The column of sampling weights, one over each labelled row's chance of being drawn.
             By default sampling_weight, if there is one.
         labels: The labelled sample as a file of its own, whose rows are found by their text, or

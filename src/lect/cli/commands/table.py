@@ -25,7 +25,7 @@ class ColumnOptions:
     lon: str | None = None
     """The column of longitudes, if it isn't called that, lon, lng or long."""
     group: str | None = None
-    """A column, such as a respondent's id, whose rows are held out together."""
+    """A column, such as a respondent's id, whose rows belong together."""
     ignore: list[str] = field(default_factory=list)
     """A column to leave out. Repeat for more."""
     type: list[str] = field(default_factory=list)
@@ -187,7 +187,7 @@ def test(
         if target is not None and loaded.role == "transformer":
             raise LectError("An imputer is scored on every column. Leave out --target.")
         table = read_table(data, _names(loaded), common.reading)
-        run.show(loaded.test(table) if target is None else loaded.test(table, target))
+        run.show(loaded.test(table, target))
 
 
 @app.command(sort_key=3)
@@ -284,4 +284,4 @@ def plot(
         loaded = load_one_of(model, NeighborsClassifier, NeighborsRegressor)
         curve = loaded.error_curve()
         save_figure(k_figure(loaded, curve, x, y), output)
-        run.show(Facts("The leave-one-out error for each k.", {"k": loaded.k_}, curve, "curve"))
+        run.show(Facts("The held-out error for each k.", {"k": loaded.k_}, curve, "curve"))

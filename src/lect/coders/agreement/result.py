@@ -63,11 +63,13 @@ def coder_agreement(
         >>> coder_agreement(codes, coders=["ann", "bo"])["cohen_kappa"].value
         0.5
     """
-    return Agreement(read_codes(data, item, coder, label, **settings))
+    result = Agreement(read_codes(data, item, coder, label, **settings))
+    result.to_dict()  # computes every figure now, so that printing computes nothing
+    return result
 
 
 class Agreement(Result):
-    """Each part is computed when it is first used. An undefined coefficient is None."""
+    """How far coders agree, and where they don't. An undefined coefficient is None."""
 
     def __init__(self, codes: Codes) -> None:
         self.codes, self.level = codes, codes.scale.level

@@ -2,22 +2,10 @@
 
 from collections.abc import Sequence
 
-from lect.io.exports import (
-    doccano,
-    fasttext,
-    google_forms,
-    label_studio,
-    mturk,
-    orange,
-    qualtrics,
-    reddit,
-    surveymonkey,
-    telegram,
-    twarc,
-    whatsapp,
-    x_archive,
-)
 from lect.io.exports.base import Header, LineExport, Record, RecordExport, Row
+from lect.io.exports.labelling import doccano, fasttext, label_studio, mturk, orange
+from lect.io.exports.social import reddit, telegram, twarc, whatsapp, x_archive
+from lect.io.exports.surveys import google_forms, qualtrics, surveymonkey
 
 _HEADERS = (qualtrics.header, surveymonkey.header, mturk.header, orange.header, google_forms.header)
 _RECORDS = (

@@ -48,29 +48,11 @@ def connect(path: PathLike | None) -> sqlite3.Connection:
     return connection
 
 
-class Database:
-    """One connection that threads take turns on. `create` fills a file that doesn't exist yet."""
+class SQLiteFile:
+    """One connection that threads take turns on. With no path, it is in memory."""
 
-    def __init__(
-        self,
-        path: PathLike,
-        kind: str,
-        version: int,
-        create: Callable[[sqlite3.Connection], object] | None = None,
-    ) -> None:
-        self.path, self._lock = Path(path), threading.RLock()
-        if create is not None and not self.path.exists():
-            _create(self.path, kind, version, create)
-        if not is_database(self.path):
-            raise LectError(f"{path} is not a {kind} that lect made. Name another file.")
-        with _explained(self.path):
-            self._connection = connect(self.path)
-            found, self.version = self._connection.execute("SELECT * FROM lect").fetchone()
-        if found != kind or self.version > version:
-            self.close()
-            if found != kind:
-                raise LectError(f"{path} holds a {found}, not a {kind}. Name another file.")
-            raise LectError(f"{path} was made by a newer lect. Upgrade lect to open it.")
+    def __init__(self, path: PathLike | None) -> None:
+        self._connection, self._lock = connect(path), threading.RLock()
 
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
@@ -83,13 +65,38 @@ class Database:
         with self._lock:
             return self._connection.execute(query, parameters).fetchall()
 
-    def export(self) -> pl.DataFrame:
-        with self._lock:
-            return _exported(self._connection)
-
     def close(self) -> None:
         with self._lock:
             self._connection.close()
+
+
+class Database(SQLiteFile):
+    """A file with the table `lect`. `create` fills one that doesn't exist yet."""
+
+    def __init__(
+        self,
+        path: PathLike,
+        kind: str,
+        version: int,
+        create: Callable[[sqlite3.Connection], object] | None = None,
+    ) -> None:
+        self.path = Path(path)
+        if create is not None and not self.path.exists():
+            _create(self.path, kind, version, create)
+        if not is_database(self.path):
+            raise LectError(f"{path} is not a {kind} that lect made. Name another file.")
+        with _explained(self.path):
+            super().__init__(self.path)
+            found, self.version = self.rows("SELECT * FROM lect")[0]
+        if found != kind or self.version > version:
+            self.close()
+            if found != kind:
+                raise LectError(f"{path} holds a {found}, not a {kind}. Name another file.")
+            raise LectError(f"{path} was made by a newer lect. Upgrade lect to open it.")
+
+    def export(self) -> pl.DataFrame:
+        with self._lock:
+            return _exported(self._connection)
 
 
 def _create(

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lect.core.errors import LectError
 from lect.io.paths import PathLike, check_output
-from lect.io.storage.database import connect, is_database
+from lect.io.storage.database import SQLiteFile, is_database
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"lecp")
@@ -31,8 +31,8 @@ def is_profile(path: PathLike) -> bool:
         return int.from_bytes(stream.read(4)) == _APPLICATION_ID
 
 
-class ProfileStore:
-    """Every change is on the disk when its call returns. Callers share one by taking turns."""
+class ProfileStore(SQLiteFile):
+    """Every change is on the disk when its call returns."""
 
     def __init__(self, path: PathLike | None) -> None:
         self.name = "The profile" if path is None else str(path)
@@ -40,7 +40,7 @@ class ProfileStore:
             check_output(path)
             Path(path).touch(0o600)
         with self._explaining():
-            self._database = connect(path)
+            super().__init__(path)
         try:
             self._open()
         except LectError:
@@ -52,14 +52,14 @@ class ProfileStore:
             if not self._pragma("schema_version"):
                 with self._writing():
                     for statement in () if self._pragma("schema_version") else _SCHEMA:
-                        self._database.execute(statement)
+                        self.rows(statement)
             if self._pragma("application_id") != _APPLICATION_ID:
                 raise sqlite3.DatabaseError("another program's database")
             if self._pragma("user_version") > FORMAT_VERSION:
                 raise LectError(f"{self.name} was saved by a newer lect. Upgrade lect to open it.")
 
     def _pragma(self, name: str) -> int:
-        return int(self._database.execute(f"PRAGMA {name}").fetchone()[0])
+        return int(self.rows(f"PRAGMA {name}")[0][0])
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:
@@ -75,8 +75,7 @@ class ProfileStore:
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
-        with self._explaining(), self._database:
-            self._database.execute("BEGIN IMMEDIATE")
+        with self._explaining(), self.transaction():
             yield
 
     def outside_changes(self) -> int:
@@ -86,12 +85,12 @@ class ProfileStore:
 
     def passages(self) -> list[Passage]:
         with self._explaining():
-            rows = self._database.execute("SELECT new_line, tokens FROM passages ORDER BY id")
+            rows = self.rows("SELECT new_line, tokens FROM passages ORDER BY id")
             return [(bool(new_line), str(tokens).split(" ")) for new_line, tokens in rows]
 
     def blocked(self) -> set[str]:
         with self._explaining():
-            return {str(word) for (word,) in self._database.execute("SELECT word FROM blocked")}
+            return {str(word) for (word,) in self.rows("SELECT word FROM blocked")}
 
     def append(self, passages: Iterable[Passage]) -> None:
         with self._writing():
@@ -99,16 +98,16 @@ class ProfileStore:
 
     def _insert(self, passages: Iterable[Passage]) -> None:
         rows = ((new_line, " ".join(tokens)) for new_line, tokens in passages)
-        self._database.executemany("INSERT INTO passages (new_line, tokens) VALUES (?, ?)", rows)
+        self._connection.executemany("INSERT INTO passages (new_line, tokens) VALUES (?, ?)", rows)
 
     def rewrite(self, change: Callable[[list[Passage]], list[Passage]]) -> None:
         """Replace the passages, leaving no trace of the old ones in the file."""
         with self._writing():
             passages = change(self.passages())
-            self._database.execute("DELETE FROM passages")
+            self.rows("DELETE FROM passages")
             self._insert(passages)
         with self._explaining():
-            self._database.execute("VACUUM")
+            self.rows("VACUUM")
 
     def set_blocked(self, words: Iterable[str], blocked: bool) -> None:
         add, remove = (
@@ -116,7 +115,4 @@ class ProfileStore:
             "DELETE FROM blocked WHERE word = ?",
         )
         with self._writing():
-            self._database.executemany(add if blocked else remove, ((word,) for word in words))
-
-    def close(self) -> None:
-        self._database.close()
+            self._connection.executemany(add if blocked else remove, ((word,) for word in words))

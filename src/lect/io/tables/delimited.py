@@ -17,11 +17,11 @@ from lect.core.messages import note
 from lect.io.options import Conventions, ReadOptions
 from lect.io.paths import encoding_name, has_byte_order_mark
 from lect.io.table import Origin, Table
-from lect.io.tables import footer
 from lect.io.tables.formulas import MAYBE_GUARDED, unguarded
-from lect.io.tables.grid import RowSorter
-from lect.io.tables.header import SEARCH_ROWS, filled
 from lect.io.tables.layout import NO_SEPARATOR, DelimitedLayout, find_layout, split_lines
+from lect.io.tables.rows import footer
+from lect.io.tables.rows.grid import RowSorter
+from lect.io.tables.rows.header import SEARCH_ROWS, filled
 from lect.runtime.parallel import imap_threads
 
 MAX_CELL_CHARS = 100_000_000

@@ -10,7 +10,7 @@ import polars as pl
 from lect.core.errors import LectError, listed
 from lect.core.messages import note
 from lect.io.columns.cells import text_series
-from lect.io.exports import stylo
+from lect.io.exports.labelling import stylo
 from lect.io.options import Conventions, ReadOptions
 from lect.io.paths import encoding_name, extension, read_text
 from lect.io.table import Table, Variable

@@ -30,6 +30,8 @@ def from_memory(data: Any, options: ReadOptions | None = None) -> Table:
         data = {name: [record.get(name) for record in data] for name in names}
     if isinstance(data, pl.DataFrame):
         pairs: list[tuple[Any, Any]] = [(column.name, column) for column in data]
+    elif getattr(data, "ndim", 2) == 1 or isinstance(data, pl.Series):
+        raise LectError("Expected a table, but got one column. Pass a frame, or call `predict`.")
     elif hasattr(data, "items"):
         pairs = list(data.items())
     else:

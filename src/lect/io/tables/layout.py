@@ -17,13 +17,7 @@ from lect.io.options import ReadOptions
 from lect.io.paths import extension
 from lect.io.table import Variable, name_key, unique_names
 from lect.io.tables.formulas import unguarded
-from lect.io.tables.header import (
-    SAMPLE_ROWS,
-    filled,
-    find_header,
-    named_header,
-    usual_width,
-)
+from lect.io.tables.rows.header import SAMPLE_ROWS, filled, find_header, named_header, usual_width
 
 MAX_COLUMNS = 100_000
 NO_SEPARATOR = "\x1f"

@@ -11,7 +11,8 @@ import polars as pl
 from lect.core.errors import LectError
 from lect.core.messages import working
 from lect.io.columns.cells import as_text
-from lect.io.exports import line_export, x_archive
+from lect.io.exports import line_export
+from lect.io.exports.social import x_archive
 from lect.io.options import Conventions, ReadOptions
 from lect.io.paths import PathLike, existing, extension, open_text
 from lect.io.storage import database
@@ -128,6 +129,7 @@ def read_tables(
         tables[position] = table
     if len(tables) == 1:
         return tables[0]
+    names = [n for n in names if not isinstance(n, DefaultName) or all(t.match(n) for t in tables)]
     parts = [
         {name: as_text(table.column(name)) for name in (label, *names)}
         | {text: as_text(table.column(table.find_text(text)))}

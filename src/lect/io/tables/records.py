@@ -15,8 +15,9 @@ import polars as pl
 from lect.core.cleanup import pausing_collection
 from lect.core.errors import LectError, quoted
 from lect.io.columns.cells import as_series, text_series
-from lect.io.exports import record_export, x_archive
+from lect.io.exports import record_export
 from lect.io.exports.base import Record, RecordExport
+from lect.io.exports.social import x_archive
 from lect.io.options import Conventions, ReadOptions
 from lect.io.paths import extension, read_text
 from lect.io.table import Origin, Table, Variable, name_key

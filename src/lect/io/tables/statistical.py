@@ -9,11 +9,11 @@ import polars as pl
 
 from lect.core.errors import LectError, counted, import_extra
 from lect.core.messages import note
-from lect.io.exports import qualtrics
+from lect.io.exports.surveys import qualtrics
 from lect.io.options import ReadOptions
 from lect.io.paths import extension
 from lect.io.table import Table
-from lect.io.tables.grid import line_ranges
+from lect.io.tables.rows.grid import line_ranges
 from lect.io.tables.value_labels import CodedVariable, labelled_table
 
 PACKAGES = {

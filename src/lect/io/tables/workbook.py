@@ -23,8 +23,8 @@ from lect.io.options import Conventions, ReadOptions
 from lect.io.paths import extension
 from lect.io.roles import UNCALCULATED
 from lect.io.table import Origin, SheetRange, Table, is_unnamed, name_key, unique_names
-from lect.io.tables.grid import RowSorter
-from lect.io.tables.header import SAMPLE_ROWS, filled, find_header, named_header
+from lect.io.tables.rows.grid import RowSorter
+from lect.io.tables.rows.header import SAMPLE_ROWS, filled, find_header, named_header
 
 MAX_UNPACKED_BYTES = 4 << 30
 MAX_CELLS = 200_000_000

@@ -70,6 +70,16 @@ class KnnModel:
         holds_out = len(table) >= _FEWEST_TO_SET_ASIDE and table.groups is None
         self.tuning_rows = len(table) - aside if holds_out else len(table)
 
+    def unseen_share(self, column: int) -> float:
+        """The share of the cells to be predicted whose group has no value in the column."""
+        table = self.base.table
+        if table.groups is None:
+            return 0.0
+        missing = np.isnan(table.values[:, column])
+        if self.one_column or not missing.any():
+            return 1.0
+        return float(1 - np.isin(table.groups[missing], table.groups[~missing]).mean())
+
     def tuning_table(self) -> tuple[SearchTable, int | None]:
         """What settings are tuned on, and the row at which held-out groups begin.
 
@@ -92,7 +102,17 @@ class KnnModel:
         if not wanted:
             return
         effort = ONE_COLUMN if self.one_column else EVERY_COLUMN
-        rules = map_shards(_tune, (*self.tuning_table(), self.tuning_rows, effort), wanted)
+        for by_group in (False, True):
+            chosen = [at for at in wanted if (self.unseen_share(at) >= 0.5) == by_group]
+            if chosen:
+                self._tune_on(
+                    self.tuning_table() if by_group else (self.base, None), chosen, effort
+                )
+
+    def _tune_on(
+        self, table: tuple[SearchTable, int | None], wanted: list[int], effort: TuningBudget
+    ) -> None:
+        rules = map_shards(_tune, (*table, self.tuning_rows, effort), wanted)
         with progress("Learning which rows are alike", len(wanted)) as advance, single_blas():
             for column, rule in zip(wanted, rules, strict=True):
                 self.rules[column] = rule
@@ -136,16 +156,24 @@ class KnnModel:
         return {column: KnnPredictions.join(parts[column], orders[column]) for column in queries}
 
     def check(self, columns: Iterable[int]) -> dict[int, HeldOutCells]:
-        """Score columns on rows that were set aside or, in a small table, by cross-validation."""
+        """Score columns on one held-out set or, if small or grouped, by cross-validation.
+
+        Whole groups are held out for as large a share of the cells as `unseen_share` says.
+        """
         columns = list(columns)
-        wanted = [column for column in columns if column not in self.checks]
-        if wanted:
-            aside = self.tuning_rows < len(self.base.table)
-            with single_blas():
-                folds = [self._check_aside(wanted)] if aside else self._check_folds(wanted)
-            for column in wanted:
-                found = np.hstack([f[column] for f in folds if column in f] or [np.empty((4, 0))])
-                self.checks[column] = HeldOutCells(*found[:, ~np.isnan(found[1])])
+        shares = {at: self.unseen_share(at) for at in columns if at not in self.checks}
+        of_rows = [at for at, share in shares.items() if share < 1]
+        with single_blas(bool(shares)):
+            aside = of_rows and self.tuning_rows < len(self.base.table)
+            by_row = [self._check_aside(of_rows)] if aside else self._check_folds(of_rows, False)
+            by_group = self._check_folds([at for at, share in shares.items() if share > 0], True)
+        for column, share in shares.items():
+            parts = []
+            for folds, wanted in ((by_row, 1 - share), (by_group, share)):
+                cells = (fold[column] for fold in folds if column in fold)
+                parts += [c[:, uniforms(np.arange(c.shape[1]), 0) < wanted] for c in cells]
+            found = np.hstack(parts or [np.empty((4, 0))])
+            self.checks[column] = HeldOutCells(*found[:, ~np.isnan(found[1])])
         return {column: self.checks[column] for column in columns}
 
     @progress("Measuring the error")
@@ -158,15 +186,16 @@ class KnnModel:
             checker.rules = self.rules
         return checker.score(table, np.arange(self.tuning_rows, len(table)), columns, True)
 
-    def _check_folds(self, columns: list[int]) -> list[dict[int, Floats]]:
+    def _check_folds(self, columns: list[int], by_group: bool) -> list[dict[int, Floats]]:
         table, method = self.base.table, self.base.method
-        if len(table) < 2:
+        if len(table) < 2 or not columns:
             return []
-        keys = distinct_keys(row_keys(table.values)) if table.groups is None else table.groups
-        folds = assign_folds(keys, _FOLDS if len(table) >= 50 else 2 * _FOLDS, method.seed)
+        rows = distinct_keys(row_keys(table.values))
+        groups = rows if table.groups is None else table.groups
+        count = _FOLDS if len(table) >= 50 else 2 * _FOLDS
+        folds = assign_folds(groups if by_group else rows, count, method.seed)
         # A confidence interval needs enough groups, however many rows each has.
-        units = np.bincount(folds[np.unique(keys, return_index=True)[1]])
-        needed = np.searchsorted(units.cumsum(), _WANTED_CHECKS) + 1
+        needed = -(-_WANTED_CHECKS * count // len(np.unique(groups)))
         held = [folds == fold for fold in range(min(needed, folds.max() + 1))]
         shared, found = (table, method, self.one_column, columns), []
         with progress("Measuring the error", len(held)) as advance:

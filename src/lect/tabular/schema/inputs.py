@@ -1,7 +1,7 @@
 """Whatever a Python caller passes, as a table, and a filled table back in the caller's form."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from lect.core.arrays import Ints
 from lect.core.errors import LectError
 from lect.core.frames import is_pandas
-from lect.io import Table, as_table
+from lect.io import ReadOptions, Table, as_table
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,8 @@ class InputTable:
     """Whether its columns have names, or only positions."""
 
     @classmethod
-    def of(cls, data: Any, wanted: tuple[str | None, ...] = ()) -> Self:
+    def of(cls, data: Any, wanted: Iterable[Any] = (), options: ReadOptions | None = None) -> Self:
+        """`wanted` may hold names of columns, which help to find a file's header."""
         if isinstance(data, cls):
             return data
         if type(data).__module__.startswith("scipy.sparse"):
@@ -31,10 +32,10 @@ class InputTable:
         sources = (str, os.PathLike, Table, Mapping, pl.DataFrame, pl.LazyFrame)
         named = bool(records) or isinstance(data, sources)
         if is_pandas(data) and data.ndim == 2:
-            named = all(isinstance(name, str) for name in data.columns)
+            named = True
         elif not named:
             data = _as_grid(data)
-        table = as_table(data, wanted)
+        table = as_table(data, [name for name in wanted if isinstance(name, str)], options)
         if not len(table) or not table.frame.width:
             raise LectError("The table is empty. Give it at least one row and column.")
         return cls(table, named)
@@ -68,6 +69,8 @@ def in_form_of(data: Any, named: bool, frame: pl.DataFrame, filled: Mapping[str,
             position, new = frame.get_column_index(name), frame[name].gather(rows).to_list()
             column = copy.iloc[:, position].copy()
             if hasattr(column, "cat"):
+                own = {str(category): category for category in column.cat.categories}
+                new = [own.get(str(value), value) for value in new]
                 column = column.cat.add_categories(sorted(set(new) - set(column.cat.categories)))
             try:
                 column.iloc[rows] = new

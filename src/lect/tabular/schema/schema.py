@@ -22,6 +22,7 @@ from lect.tabular.schema.inputs import InputTable
 from lect.tabular.schema.type_inference import TYPES, guess_type, read_column
 
 MOST_COLUMNS = 2000
+THE_GROUP = "the group"
 
 
 @dataclass(frozen=True)
@@ -172,7 +173,7 @@ def learn_schema(
         check_choice("type", given_type, TYPES)
     left_out = {find_column(table, name): "ignored" for name in as_list(settings["ignore"])}
     if "group" in settings:
-        left_out[settings["group"]] = "the group"
+        left_out[settings["group"]] = THE_GROUP
     missing = missing_codes(table, settings["missing"])
     keep = kept_values(table, settings)
     conventions = replace(table.conventions, keep=keep)
@@ -212,7 +213,7 @@ def learn_schema(
             try:
                 check_missing_codes(read[-1][1], name, keep, prefix=f"{name}=")
             except LectError as error:
-                doubts.append(str(error))
+                doubts.append(error.args[0])
     if doubts:
         others = f" {counted(len(doubts) - 3, 'more column has', 'more columns have')} such codes."
         remedy = (
@@ -220,7 +221,7 @@ def learn_schema(
         )
         raise LectError(" ".join(doubts[:3]) + others * (len(doubts) > 3) + remedy)
     for reason in dict.fromkeys(
-        why for why in left_out.values() if why not in ("empty", "ignored", "the group")
+        why for why in left_out.values() if why not in ("empty", "ignored", THE_GROUP)
     ):
         names = listed([name for name, why in left_out.items() if why == reason])
         note(f"Left out {names} as {reason}. To use a column, give its <<types>>.")

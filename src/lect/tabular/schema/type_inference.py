@@ -114,7 +114,9 @@ def read_column(
             if "day-first or" not in str(error):
                 raise
             example = f"{cells.name}=date-dmy"
-            raise LectError(f"{error} Or give <<types={example}>> (or date-mdy).") from error
+            raise LectError(
+                f"{error.args[0]} Or give <<types={example}>> (or date-mdy)."
+            ) from error
         column = Column(cells.name, "date", day_first=day_first)
     else:
         is_plain = plain_numbers(cells) is not None and not may_group_by_points(cells, conventions)

@@ -13,9 +13,9 @@ from lect.classify.selection.cross_validation import ModelSelection
 from lect.classify.top_features import top_features
 from lect.classify.training_set import TrainingSet
 from lect.core.results import format_cell
-from lect.report import classify_figures as plots
 from lect.report.page import Report
-from lect.report.paths import error_figure, path_figure
+from lect.report.text_models import figures as plots
+from lect.report.text_models.paths import error_figure, path_figure
 from lect.stats.evaluation import Evaluation, metric_name
 
 _MISTAKES_SHOWN, _WORDS_KEPT_SHOWN = 12, 60

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from lect.io.exports.base import Record, RecordExport
-from lect.io.exports.twarc import VARIABLES, unescaped
+from lect.io.exports.social.twarc import VARIABLES, unescaped
 
 _NAME = "Twitter archive"
 _SECONDS_APART = (0, -1, 1, -2, 2)

@@ -196,8 +196,17 @@ def _header(
     if at + 2 >= len(sample.rows) or sample.follows_blank(at + 1):
         return position, Header(names)
     units, first = sample.rows[at + 1 : at + 3]
-    spans = any(not name and below for name, below in zip(sample.rows[at], units, strict=True))
-    if spans and sample.kind(at + 1) == HEADER and (both := _two_rows(*rows[position:][:2])):
+    spans = any(
+        not name and below for name, below in zip(sample.rows[at][1:], units[1:], strict=True)
+    )
+    spans = spans or (not sample.rows[at][0] and all(map(_YEAR.fullmatch, sample.rows[at][1:])))
+    has_figures = any(_FIGURE.fullmatch(cell) and not _YEAR.fullmatch(cell) for cell in units)
+    if (
+        spans
+        and not has_figures
+        and sample.kind(at + 1) == HEADER
+        and (both := _two_rows(*rows[position:][:2]))
+    ):
         return position, both
     are_units = all(_UNIT.fullmatch(cell) or cell == "-" for cell in filter(None, units))
     # Dashes alone could be a row of missing values, but that would have its other cells.

@@ -11,7 +11,7 @@ from lect.core.errors import LectError, counted
 from lect.core.messages import note
 from lect.io.exports.base import Header
 from lect.io.table import Table, concatenate
-from lect.io.tables import footer
+from lect.io.tables.rows import footer
 
 
 def blank_rows(frame: pl.DataFrame) -> pl.Series:

@@ -1,0 +1,1 @@
+"""Tools that label or classify texts."""

@@ -1,0 +1,1 @@
+"""Social media and chats."""

@@ -1,0 +1,1 @@
+"""Which rows of a sheet are its header, observations and footer."""
