@@ -21,6 +21,7 @@ case(
     "TextVectorizer.fit_transform",
     "10,000 tweets",
     lambda b: partial(lect.TextVectorizer().fit_transform, column(tweets(b, 10_000))),
+    limit="One thread merges the shards' vocabularies.",
 ).peer(
     "scikit-learn", lambda b: partial(sklearn.vectorizer().fit_transform, column(tweets(b, 10_000)))
 )

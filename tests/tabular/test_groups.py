@@ -79,6 +79,21 @@ def test_a_test_resamples_the_groups_of_training():
         assert grouped.high - grouped.low > 3 * (plain.high - plain.low)
 
 
+def test_a_repeating_id_groups_the_rows_unless_it_is_given_a_type(caplog):
+    rows = panel().drop("score").rename({"who": "Person ID"})
+    found = lect.train_table_model(rows, "ill").evaluation_
+    assert found.scores.overall["accuracy"].value < 0.58 and "'Person ID' repeats" in caplog.text
+    typed = lect.train_table_model(rows, "ill", types={"Person ID": "category"})
+    assert typed.evaluation_.scores.overall["accuracy"].value > 0.9
+    region = lect.train_table_model(rows.rename({"Person ID": "region_id"}), "ill")
+    assert "region_id" in [column.name for column in region.columns_]
+
+
+def test_the_baseline_of_two_equal_classes_is_a_half():
+    rows = pl.DataFrame({"x": np.random.default_rng(0).normal(size=60), "y": ["a", "b"] * 30})
+    assert lect.train_table_model(rows, "y").evaluation_.baseline == {"accuracy": 0.5}
+
+
 def test_few_groups_and_noise_are_said_plainly():
     warnings = lect.train_table_model(
         panel(6, 20).drop("ill"), "score", group="who"

@@ -58,6 +58,11 @@ _NAMES = {
 _ID_WORD = re.compile(r"[^a-z](id|uid|uuid|seqn)$|^id[^a-z]|^\.\.\.1$")
 _POSTCODE_WORD = re.compile(r"(^|[^a-z])(zip|zipcode|postcode|postal|fips|plz)([^a-z]|$)")
 _PLACE_QUESTION = re.compile(r"\b(where (did|do|were|are) you (grow up|live|born|from)|your home)")
+_UNIT_ID = re.compile(
+    r"(p|u|hh|case|panel|resp)?id|seqn|(respondent|participant|person|subject|speaker|informant"
+    r"|patient|user|worker|household)(id|number|num|no|nr)?"
+)
+_FEWEST_UNITS, _MOST_DISTINCT_UNITS = 15, 0.9
 _LONGEST_ID_NAME, _LONGEST_TITLE = 30, 80
 _DISTINCT_SHARE = 0.8
 
@@ -117,6 +122,18 @@ def column_role(cells: pl.Series, declared: Variable) -> str | None:
     if count < len(seen) and (count <= _DISTINCT_SHARE * len(seen) or len(seen) <= 15):
         return None
     return TEXT if is_prose(distinct) else ID
+
+
+def repeating_id(table: Table, taken: Iterable[str] = ()) -> str | None:
+    """The column that names a person or household, if enough of them have several rows."""
+    for cells in table.frame:
+        if _UNIT_ID.fullmatch(re.sub(r"[\W_]", "", cells.name.casefold())):
+            seen = cells.drop_nulls()
+            is_whole = not seen.dtype.is_float() or (seen % 1 == 0).all()
+            repeats = _FEWEST_UNITS <= seen.n_unique() <= _MOST_DISTINCT_UNITS * len(seen)
+            if is_whole and repeats and cells.name not in taken:
+                return cells.name
+    return None
 
 
 def is_tick_box(cells: pl.Series, declared: Variable) -> bool:

@@ -13,6 +13,7 @@ from lect.core.hashing import distinct_keys, mix, shuffled
 from lect.core.messages import note
 from lect.core.results import format_cell
 from lect.io.columns.cells import as_series, as_text
+from lect.io.roles import repeating_id
 from lect.stats.folds import group_keys, resampling_keys
 from lect.tabular.evaluation import ColumnScores
 from lect.tabular.knn.model import HeldOutCells, KnnModel
@@ -20,7 +21,13 @@ from lect.tabular.knn.predictions import KnnPredictions
 from lect.tabular.knn.settings import KnnSettings
 from lect.tabular.schema.encoding import EncodedTable, row_keys
 from lect.tabular.schema.inputs import InputTable
-from lect.tabular.schema.schema import THE_GROUP, Schema, in_content_order, learn_schema
+from lect.tabular.schema.schema import (
+    THE_GROUP,
+    Schema,
+    find_column,
+    in_content_order,
+    learn_schema,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +48,13 @@ class FittedTable:
     ) -> Self:
         """`groups` is a column's name, or a value for each row."""
         method, rows = KnnSettings.of(settings), np.arange(len(given.table))
+        taken = [find_column(given.table, name) for name in settings["types"] or ()]
+        taken += [] if target is None else [target.name]
+        if groups is None and (groups := repeating_id(given.table, taken)) is not None:
+            note(
+                f"{quoted(groups)} repeats, so rows that share it are scored as one group. To "
+                f"treat it as any other column, give <<types={groups}=category>>."
+            )
         named = _group_column(given, groups)
         groups = groups if named is None else named
         if named is not None and target is not None and named.name == target.name:

@@ -159,7 +159,7 @@ class SupervisedTableModel(TableModel):
             scored,
             findings=[*scored.findings, sentence],
             facts={**scored.facts, **facts, "columns": columns.to_dicts()},
-            breakdowns={**scored.breakdowns, "Columns": columns},
+            breakdowns={**scored.breakdowns, "Columns": columns.rename({"gaps": "missing"})},
             frame=columns,
         )
 

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time, timedelta
 from io import BytesIO
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -183,7 +184,7 @@ def _read_sheet(
             f"{path} starts with data, so its columns are numbered. <<header_row>> overrides that."
         )
     first, rows = position + header.rows, sheet.rows
-    has_blanks = package and any(None in row for row in rows[first:])
+    has_blanks = package and None in chain.from_iterable(rows[first:])
     merged = package.merged_ranges(sheet.name) if package and has_blanks else sheet.merged
     for (top, left), (bottom, _) in merged:
         # A cell that is merged downwards stands for each of its rows.
@@ -192,13 +193,15 @@ def _read_sheet(
     for line, column, code in package.padded_cells(sheet.name) if package else ():
         if first < line <= len(rows) and column < len(rows[0]):
             rows[line - 1][column] = _padded(rows[line - 1][column], code)
-    grid = list(zip(*rows[first:], strict=True)) or [()] * len(header.names)
+    flat, width = list(chain.from_iterable(rows[first:])), len(rows[0])
+    grid = [flat[at::width] for at in range(width)]
     places = {
         name: at
         for at, name in enumerate(header.names)
         if not is_unnamed(name) or grid[at].count(None) < len(grid[at])
     }
-    frame = pl.DataFrame([_column(name, grid[at]) for name, at in places.items()])
+    types = {name: _types(grid[at]) for name, at in places.items()}
+    frame = pl.DataFrame([_column(name, grid[at], types[name]) for name, at in places.items()])
     details = {"format": "workbook", "sheet": sheet.name}
     origin = Origin(np.arange(first, len(rows)) + 1)
     whole = Table(frame, str(path), details, conventions=Conventions.of(options), origin=origin)
@@ -212,7 +215,7 @@ def _read_sheet(
     columns, variables = [], dict(table.variables)
     for name, at in places.items():
         cells, stored_as = grid[at], None
-        if frame[name].dtype == pl.String and (kinds := set(map(type, cells))) - {str, type(None)}:
+        if frame[name].dtype == pl.String and (kinds := types[name]) - {str}:
             # A total's label is no reason for the numbers above it to be text.
             columns.append(
                 _column(name, [cells[line - first - 1] for line in table.lines.tolist()])
@@ -255,9 +258,13 @@ def _padded(value: Any, code: str) -> Any:
     return _Padded(re.sub("0", lambda _: next(each), code.replace("\\", "")))
 
 
-def _column(name: str, cells: Sequence[Any]) -> pl.Series:
+def _types(cells: Sequence[Any]) -> frozenset[type]:
+    return frozenset(map(type, cells)) - {type(None)}
+
+
+def _column(name: str, cells: Sequence[Any], kinds: frozenset[type] | None = None) -> pl.Series:
     """Cells in their common type, or as text if they have none."""
-    kinds = frozenset(map(type, cells)) - {type(None)}
+    kinds = kinds or _types(cells)
     if str in kinds and len(kinds) > 1 and "" in cells:
         return _column(name, [None if cell == "" else cell for cell in cells])
     if kinds == {date, datetime}:

@@ -261,7 +261,11 @@ def _check_fold(
     columns = [column for column in columns if len(rest.having(column)) >= (method.k or 1)]
     if not columns:
         return {}
-    return KnnModel(rest, method, one_column).score(table, np.flatnonzero(held), columns, False)
+    scored = KnnModel(rest, method, one_column).score(table, np.flatnonzero(held), columns, False)
+    # Between equal classes, the other folds' mode tends to be this fold's rarer class.
+    for column in filter(table.levels.__getitem__, scored):
+        scored[column][2] = table.baseline(column)
+    return scored
 
 
 def _draw_all(
