@@ -62,7 +62,7 @@ class Neighbors:
         """Each query's class, and whether the vote was tied.
 
         A tie goes to the class whose voters are nearer, then to the more frequent class.
-        `frequencies` should itself be free of ties (see `evaluate.folds.class_precedence`).
+        `frequencies` should itself be free of ties (see `stats.folds.class_precedence`).
         """
         votes = self.votes(weights, labels, len(frequencies))
         leading = votes >= votes.max(axis=1, keepdims=True) * (1 - TIE_TOLERANCE)
