@@ -341,15 +341,15 @@ class TextModel(TextEstimator, Model):
 
     def _test_rows(
         self, data: Any, text: str | None, label: str | None, options: ReadOptions | None
-    ) -> tuple[list[str], pl.Series, Keys]:
+    ) -> tuple[list[str], pl.Series, pl.Series | None]:
+        """Texts, labels and, if the data has training's column of them, groups."""
         text, label = self._column("text", text), self._column("label", label)
         group = [DefaultName(self.columns_["group"])] if "group" in self.columns_ else []
         table = labelled_table(data, text, label, [*group], options)
-        texts, labels, _, _ = labelled_columns(
-            table, text, label, None, None, options, self._target, self.missing, self.labels_
-        )
-        found = table.match_first(group)
-        return texts, labels, resampling_keys(table.column(found)) if found else text_keys(texts)
+        return labelled_columns(
+            table, text, label, table.match_first(group), None, options,
+            self._target, self.missing, self.labels_,
+        )[:3]  # fmt: skip
 
     @follows_input
     @working("Scoring")
@@ -379,7 +379,9 @@ class TextModel(TextEstimator, Model):
         """
         if not isinstance(text, str | int | None):
             data, text, label = {"text": data, "label": text}, "text", "label"
-        return self._test(*self._test_rows(data, text, label, options))
+        texts, labels, groups = self._test_rows(data, text, label, options)
+        keys = text_keys(texts) if groups is None else resampling_keys(groups)
+        return self._test(texts, labels, keys)
 
     def explain(
         self, text: str, data: Any = None, examples: int = 5, options: ReadOptions | None = None

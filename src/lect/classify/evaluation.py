@@ -13,7 +13,7 @@ from lect.core.arrays import Bytes, Floats, Ints
 from lect.core.errors import quoted
 from lect.core.parameters import worded
 from lect.core.results import format_cell
-from lect.stats.evaluation import Evaluation, metric_name
+from lect.stats.evaluation import NO_BETTER, Evaluation, metric_name
 from lect.stats.metrics import ClusterBootstrap, Scores, class_metric, estimate, score_classes
 
 BASELINE = "majority baseline"
@@ -168,7 +168,7 @@ def _warnings(found: Predictions, scores: Scores, resampler: ClusterBootstrap) -
     )
     if estimate(ours - theirs).low <= 0:
         warnings.append(
-            "This model does no better than the baseline, within noise. Don't rely on its labels: "
+            f"{NO_BETTER} Don't rely on its labels: "
             "label more texts, or check that the texts tell the labels apart."
         )
     claimed = scores.confusion.sum(axis=0) / rows

@@ -16,7 +16,7 @@ from lect.core.errors import LectError, check_choice
 from lect.core.messages import progress
 from lect.core.results import format_cell
 from lect.io.storage.modelfile import ModelFile
-from lect.stats.evaluation import Evaluation
+from lect.stats.evaluation import NO_BETTER, Evaluation
 from lect.stats.metrics import ClusterBootstrap, Scores, estimate, r_squared, regression_draws
 from lect.stats.weights import sample_weights
 
@@ -41,7 +41,7 @@ def _evaluate(
     scores, baseline = Scores({n: estimate(draws) for n, draws in ours.items()}), theirs["rmse"][0]
     warnings = []
     if estimate(theirs["rmse"] - ours["rmse"]).low <= 0:
-        warnings.append("This model does no better than the baseline, within noise.")
+        warnings.append(NO_BETTER)
     return Evaluation(
         [
             opening,

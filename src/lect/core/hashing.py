@@ -33,3 +33,10 @@ def distinct_keys(keys: Keys) -> Keys:
 def shuffled(keys: Keys, seed: int) -> Ints:
     """The rows in a random order. Its first n are a random sample."""
     return np.argsort(mix(distinct_keys(keys), seed))
+
+
+def content_keys(members: Integers, keys: Keys, count: int) -> Keys:
+    """A key for each of `count` sets, from its rows' keys in any order."""
+    content = np.zeros(count, np.uint64)
+    np.add.at(content, members, mix(keys))
+    return content

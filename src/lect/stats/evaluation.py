@@ -8,6 +8,7 @@ import polars as pl
 from lect.core.results import Result, jsonable
 from lect.stats.metrics import Scores
 
+NO_BETTER = "This model does no better than the baseline, within noise."
 METRIC_NAMES = {
     "macro_f1": "macro-F1",
     "balanced_accuracy": "balanced accuracy",

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from lect.core.arrays import Integers, Ints, Keys
 from lect.core.errors import LectError, counted
-from lect.core.hashing import distinct_keys, mix, text_keys
+from lect.core.hashing import content_keys, distinct_keys, mix, text_keys
 from lect.core.messages import note
 from lect.io.columns.cells import as_series, categories
 from lect.io.roles import check_ids
@@ -31,8 +31,7 @@ def resampling_keys(groups: Any) -> Keys:
 
 def class_precedence(labels: Integers, keys: Keys, classes: int) -> Ints:
     """A rank for each class: higher if more frequent, then by its rows' content, not its name."""
-    content = np.zeros(classes, np.uint64)
-    np.add.at(content, labels, mix(keys))
+    content = content_keys(labels, keys, classes)
     return np.argsort(np.lexsort((content, np.bincount(labels, minlength=classes))))
 
 

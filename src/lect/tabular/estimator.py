@@ -100,14 +100,15 @@ class TableModel(Model):
         return [self._schema.columns[at] for at in self._schema.shown]
 
     @property
-    def _names(self) -> list[str]:
+    def column_names_(self) -> list[str]:
+        """The names of `columns_`."""
         return [column.name for column in self.columns_]
 
     def _read(
         self, data: Any, options: ReadOptions | None = None
     ) -> tuple[InputTable, dict[int, str], Floats]:
         """Another table, its name for each of the model's columns, and its values."""
-        given = InputTable.of(data, self._names, options)
+        given = InputTable.of(data, self.column_names_, options)
         names = self._schema.match(given, type(self).__name__)
         return given, names, self._schema.encode(given.table, names)
 

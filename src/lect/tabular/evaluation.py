@@ -10,7 +10,7 @@ from lect.core.arrays import Floats
 from lect.core.errors import counted, listed
 from lect.core.hashing import distinct_keys
 from lect.core.results import Estimate, estimate_frame, format_cell
-from lect.stats.evaluation import Evaluation
+from lect.stats.evaluation import NO_BETTER, Evaluation
 from lect.stats.metrics import ClusterBootstrap, Scores, estimate, score_classes, score_numbers
 from lect.tabular.knn.model import HeldOutCells
 from lect.tabular.schema.columns import Column
@@ -86,7 +86,7 @@ class ColumnScores:
         gains = self._losses(self.check.baseline) - self._losses(self.check.predicted)
         if estimate(self._resampler.means(gains)).low > 0:
             return self.few_groups()
-        return ["This model does no better than the baseline, within noise.", *self.few_groups()]
+        return [NO_BETTER, *self.few_groups()]
 
     @property
     def baseline_error(self) -> float:

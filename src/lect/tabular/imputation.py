@@ -40,6 +40,8 @@ class Imputation(Result):
     answers: dict[int, KnnPredictions]
     scores: list[ColumnScores] = field(default_factory=list)
     """For each column with missing values, the error on observed cells hidden like them."""
+    verdict: list[str] = field(default_factory=list)
+    """What the scores say, in sentences."""
     pandas_input: Any = None
 
     @classmethod
@@ -58,7 +60,8 @@ class Imputation(Result):
     def scored(self, data: Any) -> Self:
         """With the errors measured, and with frames to come in the library of `data`."""
         scores = self.fitted.scores(list(self.gaps))
-        return replace(self, scores=scores, pandas_input=data if is_pandas(data) else None)
+        verdict, given = evaluate_columns(scores).summary(), data if is_pandas(data) else None
+        return replace(self, scores=scores, verdict=verdict, pandas_input=given)
 
     @property
     def _from_pandas(self) -> bool:  # type: ignore[override]
@@ -253,7 +256,7 @@ class Imputation(Result):
         return [
             f"Filled {counted(self.filled_cells, 'cell')} in {len(self.gaps):,} of "
             f"{counted(self.filled.width, 'column')} and {counted(len(self.values), 'row')}.",
-            *evaluate_columns(self.scores).summary(),
+            *self.verdict,
         ]
 
     def tables(self) -> dict[str, pl.DataFrame]:

@@ -19,6 +19,7 @@ from lect.tabular.evaluation import evaluate_columns
 from lect.tabular.evidence import explain
 from lect.tabular.explanation import CellExplanation
 from lect.tabular.fitted import FittedTable
+from lect.tabular.groups import scoring_groups
 from lect.tabular.imputation import Imputation
 from lect.tabular.schema.inputs import InputTable
 
@@ -190,7 +191,9 @@ class NeighborsImputer(TableModel):
         """
         with collect_notes():
             given, _, values = self._read(data, options)
-        return evaluate_columns(self.fitted_.test(values, self.fitted_.test_groups(given, groups)))
+        return evaluate_columns(
+            self.fitted_.test(values, scoring_groups(given.table, groups, self._schema))
+        )
 
     def set_output(self, *, transform: str | None = None) -> Self:
         """Choose what `transform` returns, as in scikit-learn.
@@ -262,7 +265,7 @@ class NeighborsImputer(TableModel):
 
             print(imputer.explain({"species": "Gentoo"}, "body_mass_g"))
         """
-        header = Table(pl.DataFrame(schema=self._names), "the model")
+        header = Table(pl.DataFrame(schema=self.column_names_), "the model")
         at = self._schema.position(header.find(column))
         return explain(self.fitted_, self._read_row(row), at, donors)
 

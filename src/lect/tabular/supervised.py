@@ -29,6 +29,7 @@ from lect.tabular.evaluation import ColumnScores
 from lect.tabular.evidence import REMARKS, column_shares, explain, remarks
 from lect.tabular.explanation import CellExplanation
 from lect.tabular.fitted import FittedTable
+from lect.tabular.groups import scoring_groups
 from lect.tabular.knn.model import HeldOutCells, tuning_pool
 from lect.tabular.knn.predictions import FROM_DONORS, KnnPredictions
 from lect.tabular.knn.tuning import error_curve
@@ -203,14 +204,14 @@ class SupervisedTableModel(TableModel):
 
             model.test("held_out.csv").scores.overall
         """
-        given = InputTable.of(data, self._names, options)
+        given = InputTable.of(data, self.column_names_, options)
         truth, answers = self._beside_truth(given, y)
         scored = ~np.isnan(truth) & ~np.isnan(answers.values)
         if not scored.all():
             note(f"Left out {(~scored).sum():,} rows with no true value or no prediction.")
         baseline = np.full(len(truth), self.fitted_.table.baseline(self._at))
         rows = [truth, answers.values, baseline, answers.spreads]
-        if (keys := self.fitted_.test_groups(given, groups)) is not None:
+        if (keys := scoring_groups(given.table, groups, self._schema)) is not None:
             rows.append(np.unique(keys, return_inverse=True)[1].astype(float))
         cells = np.array(rows)[:, scored]
         coverage = None
@@ -289,7 +290,7 @@ class SupervisedTableModel(TableModel):
 
             model.predict_table("new.csv")
         """
-        return self._predict_table(data, self._names, options, interval=interval)
+        return self._predict_table(data, self.column_names_, options, interval=interval)
 
     def _new_columns(self, table: Table, **settings: Any) -> pl.DataFrame:
         given = InputTable(table, self._schema.named)
@@ -337,7 +338,9 @@ class SupervisedTableModel(TableModel):
             model.predict_files(["new.csv"], "predicted.csv")
         """
         try:
-            return self._predict_files(sources, output, self._names, options, interval=interval)
+            return self._predict_files(
+                sources, output, self.column_names_, options, interval=interval
+            )
         except LectError:
             for source in sources:
                 self._check_cells(source, options)
@@ -347,7 +350,7 @@ class SupervisedTableModel(TableModel):
         """Raise for a file's first bad cell, with its row in the file and not in its batch."""
         rows = 0
         with muted():
-            for batch in read_batches(source, self._names, options):
+            for batch in read_batches(source, self.column_names_, options):
                 matched = self._schema.match(InputTable.of(batch), type(self).__name__)
                 try:
                     self._schema.encode(batch, matched, rows)

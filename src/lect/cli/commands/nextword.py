@@ -19,8 +19,9 @@ from lect.nextword.ngrams.sources import read_lines
 app = App(name="nextword", help="Predict the next word.")
 
 Method = Literal["kneser-ney", "stupid-backoff"]
-Typed = Annotated[str, Parameter(allow_leading_hyphen=True)]
-Count = Annotated[int, Parameter(name="-n")]
+Typed = Annotated[str, Parameter(allow_leading_hyphen=True, help="Everything before the cursor.")]
+Count = Annotated[int, Parameter(name="-n", help="How many words.")]
+MixedProfile = Annotated[Path | None, Parameter(help="A writer's profile to mix in.")]
 
 
 @Parameter(name="*")
@@ -143,16 +144,10 @@ def predict(
     /,
     *,
     n: Count = 3,
-    profile: Path | None = None,
+    profile: MixedProfile = None,
     common: CommonOptions = COMMON,
 ) -> None:
-    """Suggest the next word after a space or punctuation, or else complete the last one.
-
-    Args:
-        text: Everything before the cursor.
-        n: How many words.
-        profile: A writer's profile to mix in.
-    """
+    """Suggest the next word after a space or punctuation, or else complete the last one."""
     with common.run() as run, _open(profile) as own:
         loaded = NextWordModel.load(model)
         words = loaded.suggest(text, n, own)
@@ -168,16 +163,10 @@ def explain(
     /,
     *,
     n: Count = 3,
-    profile: Path | None = None,
+    profile: MixedProfile = None,
     common: CommonOptions = COMMON,
 ) -> None:
-    """Show the scores, contexts and counts behind the suggestions.
-
-    Args:
-        text: Everything before the cursor.
-        n: How many words.
-        profile: A writer's profile to mix in.
-    """
+    """Show the scores, contexts and counts behind the suggestions."""
     with common.run() as run, _open(profile) as own:
         run.show(NextWordModel.load(model).explain(text, n, own))
 

@@ -80,10 +80,6 @@ def _load(path: Path) -> Any:
     return load_one_of(path, NeighborsClassifier, NeighborsRegressor, NeighborsImputer)
 
 
-def _names(model: Any) -> list[str]:
-    return [column.name for column in model.columns_]
-
-
 @app.command(sort_key=0)
 def impute(
     data: Path,
@@ -186,7 +182,7 @@ def test(
         loaded = _load(model)
         if target is not None and loaded.role == "transformer":
             raise LectError("An imputer is scored on every column. Leave out --target.")
-        table = read_table(data, _names(loaded), common.reading)
+        table = read_table(data, loaded.column_names_, common.reading)
         run.show(loaded.test(table, target))
 
 
@@ -215,7 +211,7 @@ def predict(
             return
         if len(data) != 1 or level is not None:
             raise LectError("An imputer fills one table at a time, and takes no --level.")
-        table = read_table(data[0], _names(loaded), common.reading)
+        table = read_table(data[0], loaded.column_names_, common.reading)
         result = loaded.fill(table)
         write_table(result.frame, output, table)
         run.show(result)
@@ -246,7 +242,7 @@ def explain(
             raise LectError("Give a row as COLUMN=VALUE pairs, or a table and its --row.")
         asked: Any
         if len(cells) == 1 and ("=" not in cells[0] or Path(cells[0]).exists()):
-            table = read_table(cells[0], _names(loaded), common.reading)
+            table = read_table(cells[0], loaded.column_names_, common.reading)
             number = 1 if row is None and len(table) == 1 else row or 0
             if not 1 <= number <= len(table):
                 raise LectError(f"Choose a --row from 1 to {len(table):,}.")

@@ -13,7 +13,7 @@ from lect.io.exports.surveys import qualtrics
 from lect.io.options import ReadOptions
 from lect.io.paths import extension
 from lect.io.table import Table
-from lect.io.tables.rows.grid import line_ranges
+from lect.io.tables.rows.grid import line_ranges, unless_all
 from lect.io.tables.value_labels import CodedVariable, labelled_table
 
 PACKAGES = {
@@ -90,10 +90,7 @@ def _as_export(table: Table) -> Table:
     if header is None or header.no_responses is None:
         return table
     own = {n: replace(table.variable(n), role=v.role) for n, v in header.variables.items()}
-    rows = header.no_responses(table)
-    if rows.all():
-        note(f"Every row of {table.source} is a preview or test response. They are used.")
-        rows = ~rows
+    rows = unless_all(header.no_responses(table), table.source)
     if rows.any():
         lines = line_ranges(table.lines[rows.to_numpy()].tolist())
         note(f"{table.source} has {counted(rows.sum(), 'preview or spam row')} ({lines}).")

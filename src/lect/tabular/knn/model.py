@@ -36,6 +36,11 @@ class HeldOutCells:
     groups: Floats | None = None
     """A number for each cell's group, if rows belong together."""
 
+    @classmethod
+    def of(cls, rows: Floats) -> "HeldOutCells":
+        """From a row for each field, without the cells that got no prediction."""
+        return cls(*rows[:, ~np.isnan(rows[1])])
+
     def interval(self, answers: KnnPredictions, level: float) -> tuple[Floats, Floats]:
         """Split-conformal bounds; unbounded where there are too few cells for that level."""
         scores = (self.truth - self.predicted) / self.spreads.clip(1e-300)
@@ -172,8 +177,7 @@ class KnnModel:
             for folds, wanted in ((by_row, 1 - share), (by_group, share)):
                 cells = (fold[column] for fold in folds if column in fold)
                 parts += [c[:, uniforms(np.arange(c.shape[1]), 0) < wanted] for c in cells]
-            found = np.hstack(parts or [np.empty((4, 0))])
-            self.checks[column] = HeldOutCells(*found[:, ~np.isnan(found[1])])
+            self.checks[column] = HeldOutCells.of(np.hstack(parts or [np.empty((4, 0))]))
         return {column: self.checks[column] for column in columns}
 
     @progress("Measuring the error")

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from lect.core.arrays import Bools, Floats, Integers, Ints, Keys
-from lect.core.hashing import mix
+from lect.core.hashing import content_keys, mix
 
 _PATTERN_ROWS = 20_000
 
@@ -90,8 +90,7 @@ def content_order(table: EncodedTable) -> tuple[Ints, list[Ints]]:
             if table.nominal[column]:
                 count = table.levels[column]
                 codes = np.nan_to_num(values, nan=count).astype(np.int64)
-                members = np.zeros(count + 1, np.uint64)
-                np.add.at(members, codes, mix(rows))
+                members = content_keys(codes, rows, count + 1)
                 members[count] = 0
                 sizes = np.bincount(codes, minlength=count + 1)
                 orders[column] = np.lexsort((members[:count], -sizes[:count]))

@@ -56,7 +56,7 @@ def build(model: Any, site: Site) -> Page:
             model.explain(row, *[name] * fills)
         if not fills:
             model.predict_frame([row])
-    names = [column.name for column in model.columns_]
+    names = model.column_names_
     routes = [
         Route("/", page),
         post("/api/explain", explain),

@@ -25,6 +25,14 @@ def blank_rows(frame: pl.DataFrame) -> pl.Series:
     return pl.Series(blank)
 
 
+def unless_all(previews: pl.Series, source: str) -> pl.Series:
+    """The previews to set aside: none, if a file has nothing else."""
+    if not previews.all():
+        return previews
+    note(f"Every row of {source} is a preview or test response. They are used.")
+    return ~previews
+
+
 def line_ranges(lines: Sequence[int]) -> str:
     """Line numbers for a message.
 
@@ -106,12 +114,9 @@ class RowSorter:
             table = table.setting_aside(blank)
         if self.header.no_responses is not None:
             rows = self.header.no_responses(table)
-            if is_first and rows.all():
-                note(f"Every row of {table.source} is a preview or test response. They are used.")
-            else:
-                lines = table.lines[rows.to_numpy()].tolist()
-                others.setdefault("preview or spam", []).extend(lines)
-                table = table.setting_aside(rows)
+            rows = unless_all(rows, table.source) if is_first else rows
+            others.setdefault("preview or spam", []).extend(table.lines[rows.to_numpy()].tolist())
+            table = table.setting_aside(rows)
         variables = {**table.variables, **self.header.variables}
         return self.header.unpack(replace(table, variables=variables))
 

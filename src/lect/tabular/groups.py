@@ -1,0 +1,67 @@
+"""Which rows of a table belong together, as one person's do."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from lect.core.arrays import Keys
+from lect.core.errors import LectError, quoted
+from lect.core.hashing import content_keys, distinct_keys, mix
+from lect.core.messages import note
+from lect.io import Table
+from lect.io.columns.cells import as_series, as_text
+from lect.io.roles import repeating_id
+from lect.stats.folds import resampling_keys
+from lect.tabular.schema.schema import THE_GROUP, Schema, find_column
+
+
+def training_groups(
+    table: Table, groups: Any, settings: Mapping[str, Any], target: pl.Series | None
+) -> tuple[Any, str | None]:
+    """Each row's group, by default from a repeating id; and the column to leave out, if any."""
+    if groups is None:
+        taken = [find_column(table, name) for name in settings["types"] or ()]
+        groups = repeating_id(table, taken if target is None else [*taken, target.name])
+        if groups is None:
+            return None, None
+        note(
+            f"{quoted(groups)} repeats, so rows that share it are scored as one group. To "
+            f"treat it as any other column, give <<types={groups}=category>>."
+        )
+    values, name = _resolve(table, groups)
+    if target is not None and name == target.name:
+        raise LectError("The target can't also be the group. Name another column.")
+    # An imputer fills its own groups' rows, so it may use the column. It never fills that.
+    is_usable = name is not None and target is None and not as_text(values).has_nulls()
+    return values, None if is_usable else name
+
+
+def scoring_groups(table: Table, groups: Any, schema: Schema) -> Keys | None:
+    """The groups of another table: as given, or by the column that training was given."""
+    if groups is None:
+        groups = table.match_first(n for n, why in schema.left_out.items() if why == THE_GROUP)
+    return None if groups is None else resampling_keys(_resolve(table, groups)[0])
+
+
+def _resolve(table: Table, groups: Any) -> tuple[Any, str | None]:
+    """A value for each row, and the table's column that `groups` names, or is."""
+    if isinstance(groups, str | int):
+        column = table.column(str(groups))
+        return column, column.name
+    if len(groups) != len(table):
+        raise LectError(f"There are {len(table):,} rows but {len(groups):,} groups.")
+    if (name := getattr(groups, "name", None)) is not None and str(name) in table.frame:
+        column = table.column(str(name))
+        if as_text(column).equals(as_text(as_series(groups))):
+            return column, column.name
+    return groups, None
+
+
+def keys_by_content(groups: Keys, rows: Keys, seed: int) -> Keys:
+    """A key for each row's group, from its rows' content and not its name. A blank is its own."""
+    group = np.unique(np.where(groups, groups, distinct_keys(rows)), return_inverse=True)[1]
+    if not group.any():
+        raise LectError("All rows are in one group, so none can be held out. Train without groups.")
+    return mix(distinct_keys(content_keys(group, rows, group.max() + 1)), seed)[group]
