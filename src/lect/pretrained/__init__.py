@@ -1,0 +1,1 @@
+"""Running downloaded models: sentence encoders and language models."""
