@@ -1,3 +1,4 @@
+import mimetypes
 import socket
 
 import pytest
@@ -93,3 +94,38 @@ def test_the_command_explains_a_busy_port_and_a_missing_model(cli, round_file):
     assert outcome.status == 2 and "Try another --port" in outcome.err
     assert "There is no file" in cli("serve", "absent.lect").err
     assert "at least one model" in cli("serve").err
+
+
+def test_an_allowed_origin_reaches_the_json_routes_and_nothing_else(serve, round_file):
+    client = serve(round_file, allow_origin=("https://News.test:443/",))
+    news, other = {"origin": "https://news.test"}, {"origin": "https://other.test"}
+    asking = {"access-control-request-method": "POST"}
+    asking["access-control-request-headers"] = "content-type"
+    for response, status in (
+        (client.options("/round/api/join", headers=news | asking), 200),
+        (client.get("/api/models", headers=news), 200),
+        (client.post("/round/api/join", json={}, headers=news), 400),
+    ):
+        assert response.status_code == status
+        assert response.headers["access-control-allow-origin"] == news["origin"]
+        assert "access-control-allow-credentials" not in response.headers
+    for response in (client.get("/round/export", headers=news), client.get("/", headers=other)):
+        assert response.status_code == 403
+        assert "access-control-allow-origin" not in response.headers
+    for wrong in ("*", "news.test", "https://news.test/quiz", "null"):
+        with pytest.raises(LectError, match="--allow-origin takes"):
+            Settings(allow_origin=(wrong,))
+
+
+def test_visitors_behind_a_trusted_proxy_have_their_own_rate(serve, round_file):
+    for proxies, statuses in (((), {200, 429}), (("198.51.100.0/24",), {200})):
+        client = serve(round_file, public=True, rate=0.05, trust_proxy=proxies)
+        chains = ({"x-forwarded-for": f"192.0.2.{n}, 198.51.100.9"} for n in range(8))
+        assert {client.get("/api/models", headers=h).status_code for h in chains} == statuses
+    with pytest.raises(LectError, match="--trust-proxy takes"):
+        Settings(trust_proxy=("*",))
+
+
+def test_scripts_have_their_type_whatever_the_system_says(serve, round_file):
+    mimetypes.add_type("text/plain", ".js")
+    assert "javascript" in serve(round_file).get("/static/lect.js").headers["content-type"]

@@ -14,7 +14,6 @@ from starlette.middleware import Middleware
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Mount, Route
-from starlette.staticfiles import StaticFiles
 
 import lect
 from lect.core.errors import LectError
@@ -25,7 +24,7 @@ from lect.io.storage.modelfile import is_model_file
 from lect.web.api import reply
 from lect.web.guards import HOST_COOKIE, Guards, is_host, require_host, set_cookie
 from lect.web.settings import Settings
-from lect.web.site import Page, Site, render
+from lect.web.site import Page, Site, render, static_files
 
 _STOCK_CAUSES = {
     "Not Found": "There is nothing at this address.",
@@ -61,7 +60,7 @@ def create_app(sources: Sequence[PathLike], settings: Settings | None = None) ->
     app = Starlette(
         routes=[
             *(Mount(f"/{m.site.name}", routes=m.page.routes) for m in mounted),
-            Mount("/static", StaticFiles(packages=[("lect.web", "static")])),
+            Mount("/static", static_files()),
             Route("/", _home),
             Route("/api/models", _models),
         ],

@@ -2,6 +2,7 @@
 
 import ipaddress
 import math
+import re
 import secrets
 import socket
 import time
@@ -9,6 +10,7 @@ from functools import lru_cache
 from urllib.parse import urlsplit
 
 from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -27,6 +29,7 @@ _HEADERS = [
     (b"cross-origin-resource-policy", b"same-origin"),
 ]
 _PROXY_HEADERS = frozenset({b"forwarded", b"x-forwarded-for", b"x-forwarded-host", b"x-real-ip"})
+_JSON_ROUTE = re.compile(r"(/[^/]+)?/api/.+")
 _BURST_SECONDS = 4
 _MOST_VISITORS = 100_000
 _COOKIE_SECONDS = 400 * 86_400
@@ -62,12 +65,31 @@ class Guards:
         own = {settings.host.lower(), machine, f"{machine}.local"} if settings.public else set()
         self._names = self._proxied | own
         self._check_names = lru_cache(256)(self._misnamed)
+        self._origins = {origin.encode() for origin in settings.origins}
+        self._shared = CORSMiddleware(
+            self._guard,
+            allow_origins=sorted(settings.origins),
+            allow_methods=("GET", "POST"),
+            allow_headers=("authorization",),
+            expose_headers=("retry-after",),
+        )
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             await self.app(scope, receive, send)
-            return
+        elif self._is_shared(scope):
+            # Another site's page never acts with its visitor's cookies.
+            headers = [pair for pair in scope["headers"] if pair[0] != b"cookie"]
+            await self._shared({**scope, "headers": headers}, receive, send)
+        else:
+            await self._guard(scope, receive, send)
 
+    def _is_shared(self, scope: Scope) -> bool:
+        """Whether a page at an allowed origin asks for a JSON route."""
+        allowed = self._origins and dict(scope["headers"]).get(b"origin") in self._origins
+        return bool(allowed and _JSON_ROUTE.fullmatch(scope["path"]))
+
+    async def _guard(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
                 message["headers"] = [*message["headers"], *_HEADERS]
@@ -77,7 +99,8 @@ class Guards:
 
     def _refusal(self, scope: Scope) -> Response | None:
         headers = dict(scope["headers"])
-        if problem := self._check_names(headers.get(b"host", b""), headers.get(b"origin")):
+        origin = None if self._is_shared(scope) else headers.get(b"origin")
+        if problem := self._check_names(headers.get(b"host", b""), origin):
             return JSONResponse({"error": problem[1]}, problem[0])
         if self._limit is None:
             if _PROXY_HEADERS.isdisjoint(headers):
@@ -103,7 +126,7 @@ class Guards:
             return None
         if sender.netloc.lower() in self._proxied:
             return None
-        return 403, f"Requests from pages at {quoted(origin)} are not accepted."
+        return 403, f"Requests from pages at {quoted(origin)} are not accepted. See --allow-origin."
 
 
 def _is_address(name: str) -> bool:

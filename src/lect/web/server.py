@@ -65,6 +65,7 @@ def make_server(app: Starlette) -> uvicorn.Server:
         access_log=False,
         log_level="error",
         server_header=False,
+        forwarded_allow_ips=["127.0.0.1", "::1", *app.state.settings.trust_proxy],
         ws="none",
         timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
     )

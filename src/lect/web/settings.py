@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+import re
 import secrets
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -10,6 +11,7 @@ from pathlib import Path
 from lect.core.errors import LectError, quoted
 
 _SHORTEST_TOKEN = 16
+_ORIGIN = re.compile(r"https?://(\[[0-9a-f:]+\]|[a-z0-9._-]+)(:\d+)?")
 
 
 def is_loopback(host: str) -> bool:
@@ -30,6 +32,8 @@ class Settings:
     host: str = "127.0.0.1"
     port: int | None = None
     allow_host: tuple[str, ...] = ()
+    allow_origin: tuple[str, ...] = ()
+    trust_proxy: tuple[str, ...] = ()
     rate: float = 50
     token: str = field(default_factory=_token, repr=False)
     show_examples: bool = False
@@ -54,6 +58,29 @@ class Settings:
                 raise LectError(
                     f"--allow-host takes a bare name, as quiz.example.org, not {quoted(name)}."
                 )
+        for origin in self.origins:
+            if not _ORIGIN.fullmatch(origin):
+                raise LectError(
+                    "--allow-origin takes a site's scheme and name with no path, as "
+                    f"https://example.org, not {quoted(origin)}."
+                )
+        for proxy in self.trust_proxy:
+            try:
+                ipaddress.ip_network(proxy)
+            except ValueError as error:
+                raise LectError(
+                    "--trust-proxy takes an address or a network, as 172.17.0.0/16, not "
+                    f"{quoted(proxy)}."
+                ) from error
+
+    @cached_property
+    def origins(self) -> frozenset[str]:
+        """The allowed origins, as browsers spell them."""
+        spelled = (origin.lower().removesuffix("/") for origin in self.allow_origin)
+        return frozenset(
+            origin.removesuffix(":443" if origin.startswith("https") else ":80")
+            for origin in spelled
+        )
 
     @cached_property
     def public(self) -> bool:

@@ -1,5 +1,6 @@
 """How a model becomes a page: its module's `build(model, site)` returns a `Page`."""
 
+import mimetypes
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.responses import HTMLResponse
 from starlette.routing import BaseRoute
+from starlette.staticfiles import StaticFiles
 
 from lect.core.results import jsonable
 from lect.web.api import PRIVATE
@@ -21,6 +23,14 @@ _templates = Environment(
     lstrip_blocks=True,
     auto_reload=False,
 )
+_TYPES = {".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+
+
+def static_files() -> StaticFiles:
+    # Windows' registry may map .js to text/plain, which browsers refuse to run.
+    for extension, media_type in _TYPES.items():
+        mimetypes.add_type(media_type, extension)
+    return StaticFiles(packages=[("lect.web", "static")])
 
 
 def render(template: str, status: int = 200, data: Any = None, **fields: Any) -> HTMLResponse:

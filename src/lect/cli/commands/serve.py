@@ -15,6 +15,10 @@ class HostingOptions:
     """The address to listen on. 0.0.0.0 lets other machines in."""
     allow_host: Annotated[list[str] | None, Parameter(consume_multiple=False)] = None
     """A public name of this server, as behind a proxy. Repeatable."""
+    allow_origin: Annotated[list[str] | None, Parameter(consume_multiple=False)] = None
+    """A site, such as https://example.org, whose pages may call the JSON routes. Repeatable."""
+    trust_proxy: Annotated[list[str] | None, Parameter(consume_multiple=False)] = None
+    """The address or network of a proxy that is not on loopback, as in Docker. Repeatable."""
     rate: float = 50
     """The requests a second that one address may make, once other machines are let in."""
     no_open: bool = False
@@ -23,9 +27,14 @@ class HostingOptions:
     def serve(self, sources: Sequence[Path], **options: Any) -> None:
         from lect.web import Settings, run_server
 
-        names = tuple(self.allow_host or ())
         settings = Settings(
-            host=self.host, port=self.port, allow_host=names, rate=self.rate, **options
+            host=self.host,
+            port=self.port,
+            allow_host=tuple(self.allow_host or ()),
+            allow_origin=tuple(self.allow_origin or ()),
+            trust_proxy=tuple(self.trust_proxy or ()),
+            rate=self.rate,
+            **options,
         )
         run_server(sources, settings, browse=not self.no_open)
 

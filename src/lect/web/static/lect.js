@@ -52,6 +52,31 @@ export function guarded(action) {
   };
 }
 
+const SECOND_TAP_MS = 400;
+let [acting, tapped] = [false, -Infinity];
+
+/** Like `guarded`, but one act at a time: a second tap is ignored, whatever it lands on. */
+export function single(action) {
+  return guarded(async (event) => {
+    event?.preventDefault();
+    const isTap = event?.detail > 0 || (event?.submitter && event.timeStamp - pressed < SECOND_TAP_MS);
+    if (acting || (isTap && event.timeStamp - tapped < SECOND_TAP_MS)) return;
+    if (isTap) tapped = event.timeStamp;
+    acting = true;
+    await Promise.resolve(action(event)).finally(() => (acting = false));
+  });
+}
+
+let pressed = -Infinity;
+addEventListener("pointerup", (event) => (pressed = event.timeStamp), true);
+
+/** "rtl" or "ltr", by most of a text's letters. Handles and links don't count. */
+export function direction(text) {
+  const letters = text.replace(/@\S+|https?:\S+/g, "").match(/\p{L}/gu) ?? [];
+  const leftward = letters.filter((letter) => /[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufeff]/.test(letter));
+  return 2 * leftward.length > letters.length ? "rtl" : "ltr";
+}
+
 /** Say something to screen readers only. */
 export function announce(text) {
   $("announcer").textContent = text;
