@@ -3,6 +3,7 @@
 import os
 import shutil
 import socket
+import time
 from pathlib import Path
 
 import polars as pl
@@ -88,8 +89,16 @@ def test_a_model_travels_once_to_each_worker_and_both_work(client, tmp_path):
             with (tmp_path / str(os.getpid())).open("a") as arrivals:
                 arrivals.write("x")
 
+    def slowly():
+        for item in range(40):
+            if item % 10 == 9:  # idle workers are asked to drop spare copies
+                time.sleep(0.3)
+                client.amm.run_once()
+                time.sleep(0.1)
+            yield item
+
     with lect.using(executor=client):
-        workers = set(map_shards(lambda model, _: os.getpid(), Model(), range(40)))
+        workers = set(map_shards(lambda model, _: os.getpid(), Model(), slowly()))
     assert [(tmp_path / str(worker)).read_text() for worker in workers] == ["x", "x"]
 
 

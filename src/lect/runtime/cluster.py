@@ -60,7 +60,10 @@ def dask_submitter(
         # Workers take turns, or Dask would queue every task at the one that has the parcel.
         threads = [[name] for name, count in client.nthreads().items() for _ in range(count)]
         turns = cycle(threads or [[]])
+        # Dask drops a worker's copy unless a task waits for it. These wait, and never run.
+        waiting = [submit(copy, remote, workers=["nowhere"]) for _ in client.nthreads()]
         yield submit_item, 2 * max(1, len(threads))
+        del waiting
     except KilledWorker as error:
         raise LectError(
             "One part of the work killed several workers, probably for want of memory. "
