@@ -16,7 +16,7 @@ lowest: | $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --python build/lowest/bin/python --resolution lowest-direct \
 		--extra stats --no-deps --output-file build/lowest/versions.txt pyproject.toml
 	$(BIN)/uv pip install --quiet --python build/lowest/bin/python \
-		--constraints build/lowest/versions.txt --editable ".[stats,bart,cluster]" --group dev
+		--constraints build/lowest/versions.txt --editable ".[stats,bart,cluster,pretrained]" --group dev
 	NUMBA_CACHE_DIR=$(CURDIR)/build/lowest/kernels build/lowest/bin/python $(PYTEST)
 
 # The tests with Numba's bounds checks on, compiled into a cache of their own.
@@ -41,5 +41,5 @@ $(BIN)/uv:
 	touch $@
 
 .venv/.development: pyproject.toml | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable ".[stats,bart,cluster,server]" --group dev
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --editable ".[stats,bart,cluster,pretrained,server]" --group dev
 	touch $@

@@ -1,6 +1,6 @@
 """Agreement and merging beside published values, gold answers and crowd-kit.
 
-Parts: reference, accuracy and coverage run by default, and aggregators on request.
+Parts: reference and accuracy run by default, and aggregators on request.
 """
 
 import logging
@@ -105,21 +105,8 @@ def aggregators(data):
             print(f"{name:<15}{peer:<20}{(labels.reindex(gold.index) == gold).mean():.4f}")
 
 
-def coverage(data):
-    """How often alpha's interval holds the value of a population of simulated items."""
-    population = simulated(50_000, coders=9, per_item=3, labels=3).sort("item")
-    truth, random = lect.coder_agreement(population).alpha.value, np.random.default_rng(0)
-    for items in (30, 200):
-        covered = []
-        for _ in range(300):
-            rows = (3 * random.choice(50_000, items, replace=False)[:, None] + np.arange(3)).ravel()
-            alpha = lect.coder_agreement(population[rows]).alpha
-            covered.append(alpha.low <= truth <= alpha.high)
-        print(f"95% intervals on {items} items cover {np.mean(covered):.1%}")
-
-
 if __name__ == "__main__":
-    usual = [reference, accuracy, coverage]
+    usual = [reference, accuracy]
     parts = {part.__name__: part for part in (*usual, aggregators)}
     options = parser(__doc__)
     options.add_argument("--only", choices=parts)

@@ -1,4 +1,4 @@
-"""Run the validity benchmark: python -m benchmarks.validity DATA --write docs/figures/validity.md"""
+"""Run as: python -m benchmarks.validity DATA --write docs/figures/validity.md"""
 
 import argparse
 import json

@@ -28,6 +28,7 @@ from .stats.evaluation import Evaluation as Evaluation
 from .tabular import NeighborsClassifier as NeighborsClassifier
 from .tabular import NeighborsImputer as NeighborsImputer
 from .tabular import NeighborsRegressor as NeighborsRegressor
+from .tabular import regress_table as regress_table
 from .tabular import train_table_model as train_table_model
 from .text.dictionary import Dictionary as Dictionary
 from .text.tokens import tokenize as tokenize

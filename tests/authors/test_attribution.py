@@ -36,11 +36,12 @@ def result(corpus):
 
 
 @pytest.mark.parametrize("row", [0, 4, 8, 9])
-def test_distances_equal_a_plain_refit_without_the_text(row):
+@pytest.mark.parametrize("works", [np.arange(10), np.array([0, 1, 0, 2, 3, 3, 0, 4, 5, 6])])
+def test_distances_equal_a_plain_refit_without_the_work(row, works):
     rates = np.random.default_rng(0).random((10, 30)) / 100
     authors = np.array([0, 1, 0, 0, 1, 1, 0, 0, 2, -1])
-    found = Styles(rates, authors).distances(np.arange(len(rates)), np.array([7, 30]))[row]
-    labels = np.where(np.arange(10) == row, -1, authors)
+    found = Styles(rates, authors, works).distances(np.arange(len(rates)), np.array([7, 30]))[row]
+    labels = np.where(works == works[row], -1, authors)
     present = np.unique(labels[labels >= 0])
     centre = np.mean([rates[labels == author].mean(axis=0) for author in present], axis=0)
     scores = (rates - centre) / rates[labels >= 0].std(axis=0, ddof=1)
@@ -90,10 +91,28 @@ def test_order_threads_names_and_other_unknown_texts_change_nothing(corpus, resu
 def test_copies_empty_texts_and_lone_texts(corpus):
     extra = pl.DataFrame({"id": ["empty"], "author": ["Ann"], "text": ["..."]})
     lone = corpus.tail(1).with_columns(author=pl.lit("Di"))
-    result = lect.attribute_authors(pl.concat([corpus.head(32), corpus[1], extra, lone]))
+    result = lect.attribute_authors(
+        pl.concat([corpus.head(32), corpus[1].with_columns(id=pl.lit("copy")), extra, lone])
+    )
     assert result.to_dict()["tested"] == 29
     assert result.verdicts["predicted"].tail(3).to_list() == ["Ann", None, None]
     assert len(result.notes) == 3
+
+
+@pytest.mark.parametrize("named", ["column", "title", "given"])
+def test_parts_of_a_book_do_not_vouch_for_each_other(named):
+    # Each book has a style of its own, and its author none.
+    parts = simulated({f"book{letter}": 4 for letter in "abcdefghijkl"})
+    parts = parts.select("id", "text", book="author", author=pl.int_range(48) // 16)
+    frame, settings = {
+        "column": (parts.drop("id"), {}),
+        "title": (parts.drop("book"), {}),
+        "given": (parts.drop("id").rename({"book": "tome"}), {"group": "tome"}),
+    }[named]
+    result = lect.attribute_authors(frame, **settings)
+    assert result.accuracy.value < 0.6 and "told from chance" in result.summary()[0]
+    alone = lect.attribute_authors(frame, group="none")
+    assert alone.accuracy.value > 0.85 and not alone.is_noise
 
 
 def test_candidates_and_a_closed_set(corpus):
@@ -105,7 +124,7 @@ def test_candidates_and_a_closed_set(corpus):
 
 def test_four_known_texts_are_enough():
     result = lect.attribute_authors(simulated({"a": 2, "b": 2}))
-    assert result.accuracy.value == 1 and "few known texts" in result.notes[0]
+    assert result.accuracy.value == 1 and "few known works" in result.notes[0]
     assert "Map of styles" in build(result).html()
 
 

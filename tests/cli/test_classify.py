@@ -43,7 +43,7 @@ def test_train_test_predict_explain(cli, tweets):
 
     shown = cli("classify", "explain", "m.lect", f"-sad {HOSTILE}", "--data", "tweets.csv").out
     assert "[/quote] [laughs]" in shown and "\x1b" not in shown
-    assert "no texts" in cli("inspect", "m.lect", "--json").json["holds"]
+    assert "spelled out" in cli("inspect", "m.lect", "--json").json["holds"]
 
 
 def test_compare(cli, tweets):

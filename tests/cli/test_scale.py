@@ -10,7 +10,9 @@ def test_both_methods_part_the_demos_presidents(cli):
         outcome = cli("scale", "scale.csv", *flags, "-o", "out.csv", "--words-output", "words.csv")
         assert outcome.status == 0, outcome.err
         out = pl.read_csv("out.csv")
-        assert out.drop("position", "se").equals(pl.read_csv("scale.csv"))
+        assert out.drop("low", "high", "robust_se", "position", "se").equals(
+            pl.read_csv("scale.csv")
+        )
         assert out.sort("position")["party"].rle_id().max() == 1
         assert out.sort("position")["party"][-1] == "Republican"
         weights = dict(pl.read_csv("words.csv").select("word", "weight").rows())

@@ -80,7 +80,44 @@ def test_five_to_five_is_tied_and_spelling_does_not_decide_it(method):
         assert items["tied"].to_list() == [True, False, False, False]
         winners.append((items["label"] == common).to_list())
     assert winners[0] == winners[1]
-    assert winners[0][0] or method != "majority"
+
+
+@pytest.mark.parametrize("method", [None, "majority"])
+@pytest.mark.parametrize("people", [2, 6])
+def test_ties_go_equally_to_a_rare_and_a_common_label(method, people):
+    pairs = [("joy", "joy")] * 70 + [("joy", "none")] * 38 + [("none", "joy")] * 22
+    pairs += [("none", "none")] * 370
+    rows = [
+        (item, (item // 2 * 2 + turn) % people, pair[turn])
+        for item, pair in enumerate(pairs)
+        for turn in (0, 1)
+    ]
+    codes = pl.DataFrame(rows, ["item", "coder", "label"], orient="row")
+    items = merge_codes(codes, method=method).items
+    assert (items["label"] == "joy").sum() == 100
+    assert items["p_joy"].sum() == pytest.approx(100, abs=5)
+    assert (items["p_joy"] + items["p_none"]).to_numpy() == pytest.approx(1)
+
+
+def test_a_tie_goes_to_the_coder_who_is_plainly_better():
+    random = np.random.default_rng(0)
+    truth = random.integers(3, size=600)
+    codes = {
+        name: np.where(random.random(600) < care, truth, random.integers(3, size=600))
+        for name, care in (("ann", 0.95), ("bo", 0.9), ("cy", 0.2))
+    }
+    frame = pl.DataFrame(codes).with_columns(
+        pl.when(pl.int_range(600) >= 200).then("bo").name.keep()
+    )
+    tied = merge_codes(frame).items.with_columns(ann=codes["ann"]).head(200).filter("tied")
+    assert tied.height > 50 and (tied["label"] == tied["ann"]).mean() > 0.9
+
+
+def test_coders_who_guess_are_called_chance_and_give_no_confidence():
+    guesses = np.random.default_rng(1).choice(["a", "b"], (3, 100), p=[0.8, 0.2])
+    result = merge_codes(dict(zip("pqr", guesses, strict=True)))
+    assert result.is_noise and "can't be told from chance" in result.summary()[0]
+    assert set(result.items["confidence"]) == set(result.items["p_b"]) == {0.5}
 
 
 def test_gold_answers_are_kept_and_scored_while_hidden():
@@ -113,7 +150,10 @@ def test_a_lone_code_stands_and_item_columns_carry_through():
         text="text " + pl.col("item").cast(str), seconds=pl.int_range(pl.len())
     )
     items = merge_codes(frame).items
-    assert items.columns == ["item", "label", "confidence", "tied", "codes", "truth", "text"]
+    assert items.columns == [
+        *("item", "label", "confidence", "tied", "codes"),
+        *("p_0", "p_1", "p_2", "truth", "text"),
+    ]
     assert items["label"][50:].to_list() == frame["label"][150:].to_list()
     assert items["confidence"][50:].mean() < 0.8
     assert items["text"][199] == "text 199"

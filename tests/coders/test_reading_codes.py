@@ -3,14 +3,17 @@ import re
 from contextlib import suppress
 from functools import partial
 
+import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import lect
 from lect import LectError, ReadOptions, coder_agreement, merge_codes
 from lect.coders.levels import LEVELS
 from lect.core.results import jsonable
+from lect.report.coders import agreement_report
 
 WIDE = pl.DataFrame(
     {
@@ -153,3 +156,58 @@ def test_gold_ids_match_without_their_leading_zeros():
     codes = {"item": ["007", "010", "100"], "ann": ["a", "b", "a"], "bo": ["a", "b", "a"]}
     found = coder_agreement(codes, coders=["ann", "bo"], gold={7: "b", 10: "b", 100: "a"})
     assert found.gold_accuracy.value == pytest.approx(2 / 3)
+
+
+ANN, BO = [0, 1, 2, 1, 0, 2, 1, 0, 2, 1, 0, 0], [0, 1, 2, 0, 0, 2, 1, 1, 2, 1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        {"Agree?": np.equal(ANN, BO).astype(int)},
+        {"ok": np.equal(ANN, BO).astype(int)},
+        {"final code": BO},
+        {"consensus": ANN, "diff": np.subtract(ANN, BO)},
+    ],
+)
+def test_columns_derived_from_the_codes_are_no_coders(extra):
+    plain = {"ann": ANN, "bo": BO}
+    assert lect.coder_agreement(plain | extra).alpha == lect.coder_agreement(plain).alpha
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("tone", "frame", "actor"),
+        ("q1", "q2", "q3"),
+        ("coder1", "coder2", "salience"),
+        ("tone_coder1", "tone_coder2", "frame_coder1", "frame_coder2"),
+    ],
+)
+def test_columns_that_may_be_variables_stop(names):
+    with pytest.raises(lect.LectError, match="coders, or different variables"):
+        lect.coder_agreement(dict(zip(names, [ANN, BO, BO, ANN], strict=False)))
+
+
+def test_a_table_of_counts_gives_the_codes_alpha():
+    codes = np.array([ANN, BO, ANN[::-1]])
+    counts = {name: (codes == at).sum(axis=0) for at, name in enumerate(("pos", "neg", "neu"))}
+    found = lect.coder_agreement(counts)
+    expected = lect.coder_agreement(dict(zip("abc", codes, strict=True)))
+    assert found.alpha.value == pytest.approx(expected.alpha.value)
+    assert "cohen_kappa" not in found.coefficients and found.by_coder.is_empty()
+    assert "Coefficients" in agreement_report(found).html()
+
+
+def test_spellings_of_yes_are_one_label_and_a_hash_is_no_code():
+    same = {"a": ["TRUE", "FALSE"] * 4, "b": ["1", "0"] * 4, "c": ["yes", "no"] * 4}
+    assert lect.coder_agreement(same).alpha.value == 1
+    hashed = lect.coder_agreement({"a": ANN, "b": ["#", *map(str, BO[1:])]})
+    assert hashed.alpha.value == lect.coder_agreement({"a": ANN[1:], "b": BO[1:]}).alpha.value
+
+
+def test_dotted_codes_stop_and_half_points_do_not():
+    dotted, halves = np.array([103.1, 103.2, 601.1]), np.array([1, 1.5, 2])
+    with pytest.raises(lect.LectError, match="numbers of categories"):
+        lect.coder_agreement({"a": dotted[ANN], "b": dotted[BO]})
+    assert lect.coder_agreement({"a": halves[ANN], "b": halves[BO]}).level == "interval"

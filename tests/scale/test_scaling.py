@@ -103,7 +103,15 @@ def test_texts_and_both_tables_of_counts_agree_in_any_order():
     long = wide.unpivot(index="id").with_columns(party=pl.col("id") < "t4").reverse()
     result = lect.scale_texts(long, word="variable", count="value", by="party")
     assert result.positions[::-1] == pytest.approx(expected, abs=1e-3)
-    assert result.to_frame().columns == ["id", "party", "position", "se"]
+    assert result.to_frame().columns == [
+        "id",
+        "party",
+        "low",
+        "high",
+        "robust_se",
+        "position",
+        "se",
+    ]
     assert result.by_group()["texts"].to_list() == [4, 4]
 
 
@@ -156,3 +164,17 @@ def test_mistakes(data, settings, message):
 def test_wordscores_asks_for_its_scores():
     with pytest.raises(lect.LectError, match="needs `score`"):
         lect.scale_texts(as_texts(simulated(4, 10)[0]), method="wordscores")
+
+
+def test_robust_errors_follow_a_dense_sandwich():
+    random = np.random.default_rng(0)
+    rates = np.exp(np.outer(random.normal(size=12), random.normal(0, 0.4, 80)))
+    counts = random.poisson(20 * rates * random.gamma(3, 1 / 3, rates.shape)).astype(float)
+    fit = wordfish.fit_wordfish(sparse.csr_matrix(counts))
+    shares = np.exp(fit.frequencies + np.outer(fit.positions, fit.weights))
+    shares /= shares.sum(axis=1, keepdims=True)
+    gaps = fit.weights - (shares @ fit.weights)[:, None]
+    middle = np.square(gaps * (counts - shares * counts.sum(axis=1, keepdims=True))).sum(axis=1)
+    ratios = fit.robust_errors / (np.sqrt(middle) * fit.errors**2)
+    # Texts whose own residuals exceed the pooled dispersion share one factor, the least.
+    assert np.isclose(ratios, ratios.min(), rtol=1e-3).sum() >= 3 and 1.2 < ratios.min() < 3

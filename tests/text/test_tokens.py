@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from lect import tokenize
-from lect.text.duplicates import duplicate_links, linked_groups
+from lect.text.duplicates import find_duplicates, linked_groups
 from lect.text.keys import KeyIndex
 from lect.text.ngrams import text_shards
 from lect.text.tokens import normalize, scan, word_keys
@@ -94,7 +94,8 @@ def test_retweets_and_near_copies_link_up():
         "",
         "",
     ]
-    assert linked_groups(7, np.concatenate(duplicate_links(texts))).tolist() == [
+    found = find_duplicates(texts)
+    assert linked_groups(7, np.concatenate([found.same, found.near])).tolist() == [
         0,
         0,
         0,

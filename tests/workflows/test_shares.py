@@ -112,3 +112,51 @@ def test_a_sample_is_even_and_ignores_row_order(corpus):
 def test_mistakes(corpus, change, settings, message):
     with pytest.raises(lect.LectError, match=message):
         lect.estimate_shares(change(corpus.with_columns(label="truth")), **settings)
+
+
+@pytest.fixture(scope="module")
+def survey():
+    random = np.random.default_rng(0)
+    answers = np.array(["prices", "cost of living", "crime", "gangs"])
+    weights = np.where(random.random(1200) < 0.25, 2.5, 0.5)
+    drawn = random.integers(2, size=1200) + 2 * (random.random(1200) < weights / 4)
+    rows = {"id": range(1200), "wave": np.arange(1200) // 600, "text": answers[drawn]}
+    return pl.DataFrame(rows | {"w": weights, "label": np.where(drawn > 1, "crime", "prices")})
+
+
+def test_survey_weights_give_the_weighted_share_and_are_no_labelling_weights(survey):
+    part = survey.with_columns(pl.when(pl.col("id") % 4 == 0).then("label").name.keep())
+    crime = lect.estimate_shares(part, survey_weight="w").overall.row(0, named=True)
+    truth = np.average(survey["label"] == "crime", weights=survey["w"])
+    assert crime["population_low"] < crime["low"] < truth < crime["high"] < crime["population_high"]
+    assert crime["low"] > (survey["label"] == "crime").mean()
+    whole = lect.estimate_shares(survey, survey_weight="w").overall.row(0, named=True)
+    assert whole["low"] == whole["high"] == pytest.approx(truth)
+    for scale in (1, 3000):
+        with pytest.raises(lect.LectError, match="survey_weight"):
+            lect.estimate_shares(part.with_columns(pl.col("w") * scale), weight="w")
+
+
+def test_copies_of_an_answer_are_told_apart_or_the_command_stops(survey):
+    corpus, sample = survey.drop("label"), survey.sample(200, seed=0)
+    expected = [(sample["wave"] == wave).sum() for wave in (0, 0, 1, 1)]
+    for kept in ("id", "wave"):
+        found = lect.estimate_shares(corpus, labels=sample[kept, "text", "label"], by="wave")
+        assert found.difference is None and found.groups["labelled"].to_list() == expected
+    assert lect.estimate_shares(corpus, labels=sample["text", "label"]).difference is None
+    with pytest.raises(lect.LectError, match="can't be told from copies"):
+        lect.estimate_shares(corpus, labels=sample["text", "label"], by="wave")
+
+
+def test_several_codes_count_once_and_a_tie_counts_half(survey):
+    sample = survey.sample(200, seed=0).rename({"label": "ann"})
+    sample = sample.with_columns(
+        bo=pl.when(pl.col("id") % 5 > 0).then("ann").otherwise(pl.lit("crime"))
+    )
+    long = sample.unpivot(
+        ["ann", "bo"], index=["id", "text"], variable_name="coder", value_name="label"
+    )
+    for labels, label in ((long, "label"), (sample, "ann,bo")):
+        found = lect.estimate_shares(survey.drop("label"), label=label, labels=labels)
+        assert found.labelled == 200
+        assert found.overall["labelled_only"][0] == pytest.approx((long["label"] == "crime").mean())

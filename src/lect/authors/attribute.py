@@ -8,6 +8,7 @@ import numpy as np
 from lect.authors.delta import MEASURES, RULES, Styles
 from lect.authors.fit import FitTest
 from lect.authors.result import Attribution
+from lect.authors.sources import work_codes
 from lect.core.arrays import Bools, Floats, Ints
 from lect.core.errors import LectError, check_choice, counted, listed, unknown
 from lect.core.hashing import text_keys
@@ -16,7 +17,7 @@ from lect.core.results import follows_input
 from lect.io import ReadOptions, as_table
 from lect.io.columns.cells import categories, codes_among
 from lect.io.columns.missing import MISSING_SPELLINGS
-from lect.io.roles import row_titles
+from lect.io.roles import named_group, row_titles
 from lect.runtime.parallel import imap_threads, spans
 from lect.text.ngrams import count_and_learn
 from lect.text.units import FeatureOptions
@@ -39,6 +40,7 @@ def attribute_authors(
     *,
     candidates: Sequence[str] | None = None,
     name: str | None = None,
+    group: str | None = None,
     measure: str = "cosine",
     rule: str = "centroid",
     sizes: Sequence[int] = SIZES,
@@ -53,6 +55,8 @@ def attribute_authors(
         label: The column of authors, blank where unknown.
         candidates: Consider only these authors, and treat all other texts as unknown.
         name: The column that names the texts. By default, the first whose cells all differ.
+        group: A column, such as the book, whose texts are left out together. By default it is a
+            repeating `book`, `work`, `title` or `source`, or names such as Emma_2; 'none' is none.
         measure: 'cosine' or 'burrows': the Delta that gives the verdict.
         rule: 'centroid' or 'nearest': the distance to an author's mean or closest text.
         sizes: The numbers of frequent words to use. The verdict averages over them.
@@ -76,7 +80,7 @@ def attribute_authors(
             f"<<none_below>> is a share from 0 up to 1, such as 0.02; not {none_below}."
         )
     with collect_notes() as notes:
-        table = as_table(data, [text, label, name], options)
+        table = as_table(data, [text, label, name, named_group(group)], options)
         if len(table) > MAX_TEXTS:
             raise LectError(
                 f"{table.source} has {len(table):,} texts, and the limit is {MAX_TEXTS:,}. "
@@ -85,6 +89,8 @@ def attribute_authors(
         texts = table.texts(text)
         label_column = table.find(label)
         names, authors = _authors(table.column(label_column), candidates)
+        titles = row_titles(table, name, [text, label_column])
+        works = work_codes(table, group, titles, authors)
         features = FeatureOptions((1, 1), None, numbers=False, punctuation=False)
         counts, vocabulary = count_and_learn(texts, features)
         # Distinct bags of words, in an order of their content: a copy can't vouch for its original.
@@ -97,26 +103,27 @@ def attribute_authors(
         worded = np.flatnonzero(lengths)
         places = np.where(lengths > 0, np.cumsum(lengths > 0) - 1, -1)[copy_of]
         matrix, lengths, authors = matrix[worded], lengths[worded], authors[firsts][worded]
-        names, authors = _checked(names, authors, lengths, places)
+        works = _distinct_works(works[firsts][worded], authors)
+        names, authors = _checked(names, authors, works, places)
         too_short = _too_short(lengths, authors)
 
         usage = matrix.T @ ((authors >= 0) / lengths)
         columns = np.argsort(-usage, kind="stable")[: min(max(sizes), np.count_nonzero(usage))]
         if len(columns) < 2:
             raise LectError("The known texts use only one word. Check the <<text>> column.")
-        styles = Styles(matrix[:, columns].toarray() / lengths[:, None], authors)
+        styles = Styles(matrix[:, columns].toarray() / lengths[:, None], authors, works)
         used = np.unique(np.minimum(sizes, len(columns))).astype(np.int64)
         choices, distances = _compare(styles, used, MEASURES.index(measure), RULES.index(rule))
         # Known texts that look like someone else's would make every stranger look at home.
         test = FitTest(styles, lengths, np.flatnonzero(distances.argmin(axis=1) == authors))
         if test.freedom < 5 and none_below:
             note(
-                "With so few known texts, 'none of these' is seldom or never the answer. "
-                "Add more, or split long ones into parts."
+                "With so few known works, 'none of these' is seldom or never the answer. "
+                "Add more works."
             )
     return Attribution(
         table=table,
-        titles=row_titles(table, name, [text, label_column]),
+        titles=titles,
         places=places,
         authors=names,
         words=vocabulary.names(columns),
@@ -149,23 +156,31 @@ def _authors(column: Any, candidates: Sequence[str] | None) -> tuple[list[str], 
     return coded.names, codes
 
 
-def _checked(
-    names: list[str], authors: Ints, lengths: Floats, places: Ints
-) -> tuple[list[str], Ints]:
+def _distinct_works(works: Ints, authors: Ints) -> Ints:
+    """Works numbered by their first text. A text with no work or no author is one by itself."""
+    alone = -1 - np.arange(len(works))
+    keys = np.where((works < 0) | (authors < 0), alone, works * (authors.max() + 1) + authors)
+    _, firsts, work = np.unique(keys, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(firsts))[work]
+
+
+def _checked(names: list[str], authors: Ints, works: Ints, places: Ints) -> tuple[list[str], Ints]:
     """The authors that have texts, renumbered; and a word on what limits the verdicts."""
-    texts_by = np.bincount(authors[authors >= 0], minlength=len(names))
+    of_works = authors[np.unique(works, return_index=True)[1]]
+    texts_by = np.bincount(of_works[of_works >= 0], minlength=len(names))
     if (texts_by > 1).sum() < 2:
         found = [f"{name}: {count}" for name, count in zip(names, texts_by, strict=True) if count]
         raise LectError(
-            "Attribution needs at least 2 authors with at least 2 known texts each, but there is "
-            f"{listed(found) or 'no known text'}. Add texts, or split long ones into parts."
+            "Attribution needs at least 2 authors with at least 2 known works each, but there is "
+            f"{listed(found) or 'no known text'}. Add texts, or take the parts of a work as "
+            "separate ones with <<group=none>>."
         )
     if empty := int((places < 0).sum()):
         note(f"{empty:,} of the texts have no words, and get no verdict.")
     if copies := int((places >= 0).sum()) - len(authors):
         note(f"{copies:,} of the texts repeat another, and count once.")
     if single := [name for name, count in zip(names, texts_by, strict=True) if count == 1]:
-        note(f"With one text each, {listed(single)} can't be tested by leaving it out.")
+        note(f"With one work each, {listed(single)} can't be tested by leaving it out.")
     present = [name for name, count in zip(names, texts_by, strict=True) if count]
     return present, np.where(authors >= 0, (np.cumsum(texts_by > 0) - 1)[authors], -1)
 

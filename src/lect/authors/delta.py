@@ -14,16 +14,19 @@ _TILE = 128
 class Styles:
     """The known texts' word rates, to compare any text with.
 
-    A known text is compared as if it were unknown: it is taken out of its author's centroid, the
-    centre and the standard deviations.
+    A known text is compared as if it were unknown: its whole work is taken out of its author's
+    centroid, the centre and the standard deviations.
 
     Args:
         rates: Texts by words, commonest word first.
         authors: Each text's author, or -1.
+        works: Each text's work, numbered from 0. A work has one author.
     """
 
-    def __init__(self, rates: Floats, authors: Ints) -> None:
-        self.rates, self.authors = rates, authors
+    def __init__(self, rates: Floats, authors: Ints, works: Ints) -> None:
+        self.rates, self.authors, self.works = rates, authors, works
+        self.parts = np.bincount(works)[works] * (authors >= 0)
+        """How many texts are left out with each known one."""
         known = np.flatnonzero(authors >= 0)
         self.known = known[np.argsort(authors[known], kind="stable")]
         self.texts_by = np.bincount(authors[known])
@@ -32,15 +35,22 @@ class Styles:
         self.centroids = np.add.reduceat(sample, self._firsts) / self.texts_by[:, None]
         self._mean = sample.mean(axis=0)
         self._squares = np.square(sample - self._mean).sum(axis=0)
+        self._work_sums = self.by_work(rates)
+        self._work_squares = self.by_work(np.square(rates - self._mean))
         self._centroid_sum = self.centroids.sum(axis=0)
         self._texts, self._centroids = _tiles(sample), _tiles(self.centroids)
 
+    def by_work(self, values: Floats) -> Floats:
+        """The sums of the texts' values in each work."""
+        order = np.argsort(self.works, kind="stable")
+        return np.add.reduceat(values[order], np.unique(self.works[order], return_index=True)[1])
+
     def distances(self, rows: Ints, sizes: Ints) -> Floats:
-        """Rows by measures by rules by sizes by authors. Infinite to one with no other text."""
+        """Rows by measures by rules by sizes by authors. Infinite to one with no other work."""
         own, centres, scales = self._without(rows)
         views = np.array([self.rates[rows], centres, scales], np.float32)
         to_texts = _deltas(views, self._texts, sizes)[..., : len(self.known)]
-        row, itself = np.nonzero(self.known == rows[:, None])
+        row, itself = np.nonzero(self.works[self.known] == self.works[rows, None])
         to_texts[row, :, :, itself] = np.inf
         nearest = np.minimum.reduceat(to_texts, self._firsts, axis=-1)
         to_centroids = _deltas(views, self._centroids, sizes)[..., : len(self.centroids)]
@@ -64,20 +74,21 @@ class Styles:
         return text * (first * for_first - second * for_second), centroids.swapaxes(0, 1)
 
     def _without(self, rows: Ints) -> tuple[Floats, Floats, Floats]:
-        """Leaving out each row: its author's centroid, the mean of the centroids, and one over
-        each word's standard deviation.
+        """Leaving out each row's work: its author's centroid, the mean of the centroids, and one
+        over each word's standard deviation.
 
         Each author has the same say in the mean. Otherwise the most prolific one would sit at the
         centre, with no direction for a cosine to find.
         """
-        rates, authors = self.rates[rows], self.authors[rows]
-        is_known, others = (authors >= 0)[:, None], self.texts_by[authors, None] - 1
-        before, stays = self.centroids[authors], ~is_known | (others > 0)
-        own = before + is_known * (before - rates) / np.maximum(others, 1)
+        authors, works, parts = self.authors[rows], self.works[rows], self.parts[rows, None]
+        is_known, others = parts > 0, self.texts_by[authors, None] - parts
+        before, stays, sums = self.centroids[authors], others > 0, is_known * self._work_sums[works]
+        own = before + (parts * before - sums) / np.maximum(others, 1)
         centres = (self._centroid_sum - before + stays * own) / (len(self.centroids) - 1 + stays)
-        texts = len(self.known)
-        squares = self._squares - is_known * np.square(rates - self._mean) * texts / (texts - 1)
-        return own, centres, self._scales(squares, texts - is_known)
+        texts = len(self.known) - parts
+        squares = self._squares - is_known * self._work_squares[works]
+        squares -= np.square(sums - parts * self._mean) / texts
+        return own, centres, self._scales(squares, texts)
 
     def _scales(self, squares: Floats, texts: Ints | int) -> Floats:
         varies = squares > 1e-9 * self._squares + 1e-24

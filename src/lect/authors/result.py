@@ -12,10 +12,12 @@ from lect.authors.delta import MEASURES, RULES, Styles
 from lect.authors.fit import FitTest
 from lect.core.arrays import Bools, Floats, Ints
 from lect.core.errors import LectError
+from lect.core.estimator import DEFAULT_SEED
 from lect.core.results import Estimate, Result, with_intervals
 from lect.io import Table
 from lect.runtime.parallel import map_threads, spans
-from lect.stats.intervals import wilson
+from lect.stats.evaluation import CHANCE
+from lect.stats.metrics import ClusterBootstrap
 
 NONE_OF_THESE = "none of these"
 TOO_SHORT = "too short"
@@ -58,8 +60,9 @@ class Attribution(Result):
 
     @cached_property
     def testable(self) -> Bools:
-        """The known texts whose author has another."""
-        return np.asarray(np.append(self.styles.texts_by, 0)[self.styles.authors] > 1)
+        """The known texts whose author has another work."""
+        styles = self.styles
+        return np.asarray(np.append(styles.texts_by, 0)[styles.authors] > styles.parts)
 
     @cached_property
     def verdicts(self) -> pl.DataFrame:
@@ -93,15 +96,31 @@ class Attribution(Result):
             pl.all().gather(pl.Series(self.places).set(pl.Series(~judged), None))
         )
 
+    @cached_property
+    def _scores(self) -> dict[str, Estimate]:
+        truth, right = self.styles.authors[self.testable], self._right()[self.testable]
+        # Each text is also in the others' centroids, which matters as far as verdicts are luck.
+        luck = min(2 * (1 - right.mean()) / (1 - 1 / len(self.authors)), 1)
+        works = self.styles.works[self.testable].astype(np.uint64)
+        resampler = ClusterBootstrap(works, DEFAULT_SEED, training_variance=luck)
+        drawn = resampler.class_metrics(truth, self.ranking[self.testable, 0], len(self.authors))
+        return {n: resampler.share(drawn[n], len(truth)) for n in ("accuracy", "balanced_accuracy")}
+
     @property
     def accuracy(self) -> Estimate:
         """The share of known texts that are nearest their own author when left out."""
-        return wilson(self._right().sum(), self.testable.sum())
+        return self._scores["accuracy"]
+
+    @property
+    def is_noise(self) -> bool:
+        """Whether the authors' texts are recognised no more often than guessing would."""
+        tested = np.unique(self.styles.authors[self.testable])
+        return self._scores["balanced_accuracy"].low <= 1 / len(tested)
 
     @property
     def baseline(self) -> float:
         """The accuracy of always naming the most prolific author."""
-        return float(self.styles.texts_by.max() / self.testable.sum())
+        return float(np.bincount(self.styles.authors[self.testable]).max() / self.testable.sum())
 
     def rejections(self) -> tuple[int, int]:
         """How many known texts get "none of these": as they are, and with their author withheld."""
@@ -127,7 +146,7 @@ class Attribution(Result):
                 "author": self.authors,
                 "known": self.styles.texts_by,
                 "right when left out": pl.Series(right).set(
-                    pl.Series(self.styles.texts_by < 2), None
+                    pl.Series(np.bincount(own[self.testable], minlength=count) == 0), None
                 ),
                 "attributed": [given.count(author) for author in self.authors],
             }
@@ -175,6 +194,7 @@ class Attribution(Result):
             "correct": int(self._right().sum()),
             **with_intervals({"accuracy": self.accuracy}),
             "baseline": self.baseline,
+            "is_noise": self.is_noise,
             "none_of_these": {"known": rejected, "with_author_withheld": withheld},
             "authors": self.by_author().rename({"right when left out": "correct"}),
             "settings": self.accuracy_by_setting(),
@@ -184,12 +204,19 @@ class Attribution(Result):
     def summary(self) -> list[str]:
         tested, (rejected, withheld) = int(self.testable.sum()), self.rejections()
         span = " to ".join(f"{size:,}" for size in sorted({self.sizes[0], self.sizes[-1]}))
+        how = "a work at a time" if self.styles.parts.max() > 1 else "in turn"
         sentences = [
             f"{METHOD_NAMES[self.method]}, on the {span} commonest words.",
-            f"Left out in turn, {self._right().sum():,} of {tested:,} known texts are nearest "
+            f"Left out {how}, {self._right().sum():,} of {tested:,} known texts are nearest "
             f"their own author: {self.accuracy}.",
             f"Always naming the most prolific author scores {self.baseline:.3f}.",
         ]
+        if self.is_noise:
+            sentences.insert(
+                0,
+                f"{CHANCE} Known texts go to their own author no more often than guessing "
+                "would have it, so don't rely on the verdicts.",
+            )
         if self.none_below and self.test.freedom > 0:
             sentences.append(
                 f"The answer is '{NONE_OF_THESE}' for {rejected:,} of them, and for {withheld:,} "

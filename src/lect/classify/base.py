@@ -14,10 +14,12 @@ from lect.classify.examples import Examples
 from lect.classify.explanation import TextExplanation, nearest_examples, weighted_pieces
 from lect.classify.features.base import Features
 from lect.classify.features.ngrams import Featurizer, MethodSettings
+from lect.classify.labelled_texts import labelled_columns, labelled_table
 from lect.classify.methods.candidates import Scorer
 from lect.classify.methods.knn import VoteScorer
 from lect.classify.methods.linear_scorer import LinearScorer
 from lect.classify.methods.tree_scorer import TreeScorer
+from lect.classify.selection.cross_validation import plan_for
 from lect.classify.targets import Target
 from lect.classify.training_set import TrainingSet, make_corpus
 from lect.core.arrays import Bytes, Floats, Keys
@@ -27,7 +29,7 @@ from lect.core.frames import by_row_of
 from lect.core.hashing import text_keys
 from lect.core.messages import progress, working
 from lect.core.results import Estimate, Facts, follows_input, jsonable
-from lect.io import PathLike, ReadOptions, Table, as_table, read_tables
+from lect.io import PathLike, ReadOptions, Table, as_table
 from lect.io.columns.cells import as_texts
 from lect.io.columns.missing import without_missing
 from lect.io.storage.modelfile import ModelFile
@@ -37,7 +39,7 @@ from lect.runtime.parallel import is_distributed, map_shards
 from lect.stats.evaluation import Evaluation, metric_name
 from lect.stats.folds import resampling_keys
 from lect.stats.metrics import Scores
-from lect.stats.splits import VALIDATIONS
+from lect.stats.splits import VALIDATIONS, ValidationPlan
 from lect.text.ngrams import text_shards
 from lect.text.vectorizer import TextEstimator
 from lect.text.weighting import WEIGHTINGS
@@ -49,38 +51,6 @@ _SUMMARY = (
 )  # fmt: skip
 _DEFAULT_CHARS = (1, 5)
 _REMOTE_SHARD_CHARS = 1_000_000  # enough to outweigh the cost of a task
-
-
-def labelled_table(
-    data: Any, text: str, label: str, others: list[str | None], options: ReadOptions | None
-) -> Table:
-    """A frame, or files that may be `FILE=LABEL`, as one table."""
-    sources = [data] if isinstance(data, str | os.PathLike) else data
-    if isinstance(sources, list | tuple) and all(isinstance(s, str | os.PathLike) for s in sources):
-        return read_tables(sources, text, label, others, options)
-    return as_table(data, options=options)
-
-
-def labelled_columns(
-    data: Any,
-    text: str,
-    label: str,
-    group: str | None,
-    time: str | None,
-    options: ReadOptions | None,
-    target: Target,
-    missing: Sequence[str] = (),
-    known: Sequence[str] = (),
-) -> tuple[list[str], pl.Series, pl.Series | None, pl.Series | None]:
-    """Texts, labels, groups and times.
-
-    Labels are null where they are `missing`. The `known` ones are never doubted.
-    """
-    table = labelled_table(data, text, label, [group, time], options)
-    table.check_apart(text, label)
-    labels = target.read(table, table.labels(label, missing, known))
-    groups, times = (None if name is None else table.column(name) for name in (group, time))
-    return table.texts(text), labels, groups, times
 
 
 @dataclass(eq=False, repr=False)
@@ -172,8 +142,9 @@ class TextModel(TextEstimator, Model):
         Args:
             data: A file, a list of files or a frame. `FILE=LABEL` labels all of a file's texts.
             text: The column of texts.
-            label: The column of labels.
-            group: A column, such as the author, whose rows must share a fold.
+            label: The column of labels, or a column for each coder, as 'ann,bo'.
+            group: A column, such as the author, whose rows must share a fold. By default it is
+                a repeating id, if there is one; 'none' is none.
             time: A column of dates or years: train on earlier rows and score later ones.
             options: How to read files.
 
@@ -189,8 +160,8 @@ class TextModel(TextEstimator, Model):
         )
         self.fit(*columns)
         self.columns_ = {"text": str(text), "label": str(label)}
-        if group is not None:
-            self.columns_["group"] = str(group)
+        if columns.groups is not None:
+            self.columns_["group"] = str(group or columns.groups.name)
         return self
 
     def predict_frame(self, texts: Any) -> Any:
@@ -259,20 +230,39 @@ class TextModel(TextEstimator, Model):
 
     def describe(self) -> Facts:
         self._check_fitted()
-        holds = "no texts or words: features are stored as hashes of n-grams"
-        if self.min_df_ == 1:
-            holds += ", some from a single text, whose wording could be worked out from them"
-        if self.examples_ is not None:
-            holds = f"all {len(self.examples_.texts):,} training texts and their labels"
         facts = {
             "kind": self.kind,
             **self.summary_,
             "labels": sorted(self.labels_) or None,
             "columns": self.columns_,
             **self.featurizer_.describe(),
-            "holds": holds,
+            "holds": self.disclosure(),
         }
         return Facts(f"A {self.kind.replace('-', ' ')}.", facts)
+
+    def disclosure(self) -> str:
+        """Say what someone with the model's file and lect's source can learn of the texts.
+
+        Returns:
+            The `holds` of `describe`.
+
+        Example::
+
+            print(model.disclosure())
+        """
+        self._check_fitted()
+        if self.examples_ is not None:
+            return f"all {len(self.examples_.texts):,} training texts and their labels"
+        texts = "any training text" if self.min_df_ == 1 else f"{self.min_df_} or more texts"
+        identifiers = (
+            "It has no e-mail address or long number"
+            if self.featurizer_.options.mask_identifiers
+            else "So can e-mail addresses and phone numbers, until it is trained again"
+        )
+        return (
+            f"hashes of the n-grams in {texts}. Names, words and phrases among those can be "
+            f"confirmed or spelled out. {identifiers}"
+        )
 
     def _evaluate(self) -> Evaluation:
         """Only a file saved without its evaluation comes here. It has the headline scores."""
@@ -306,6 +296,9 @@ class TextModel(TextEstimator, Model):
             min_df=self.min_df, seed=self.seed,
         )  # fmt: skip
         return corpus, MethodSettings(options, auto, self.weighting, penalty_rule=self.penalty_rule)
+
+    def _plan(self, corpus: TrainingSet) -> ValidationPlan:
+        return plan_for(corpus, self.validation, self.folds, self.repeats)
 
     def _adopt(
         self, corpus: TrainingSet, featurizer: Featurizer, scorer: Scorer, evaluation: Evaluation

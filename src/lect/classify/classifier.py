@@ -8,11 +8,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from lect.classify.base import TextModel, labelled_columns
+from lect.classify.base import TextModel
 from lect.classify.evaluation import Predictions, evaluate, evaluate_study
+from lect.classify.labelled_texts import labelled_columns
 from lect.classify.methods.candidates import FLAG_NOTES, NO_EVIDENCE
 from lect.classify.methods.registry import AUTO, METHODS
-from lect.classify.selection.cross_validation import ModelSelection, plan_for
+from lect.classify.selection.cross_validation import ModelSelection
 from lect.classify.selection.decision import Decision, Goal
 from lect.classify.targets import OneLabel
 from lect.classify.training_set import TrainingSet
@@ -57,7 +58,7 @@ class TextClassifier(TextModel):
         folds: How many folds. The holdout is one of them.
         repeats: How often to repeat the folds, shuffled anew.
         missing: Labels that mean unlabelled, such as R's "NA". By default only a blank does.
-        group_duplicates: Keep copies and near-copies of a text in one fold.
+        group_duplicates: Keep a text in one fold with its copies, whole, cut or quoted.
         keep_examples: Store the training texts, so that `explain` can show the nearest.
         seed: The seed of every random choice.
 
@@ -224,9 +225,13 @@ class TextClassifier(TextModel):
             if len(corpus) * corpus.classes > _MOST_CELLS_FOR_SLOW_METHODS:
                 methods = COMPARED[:5]
                 note(f"Left out {listed(COMPARED[5:])}, slow at this size; <<methods>> adds them.")
-        goal, plan = self._goal(corpus), plan_for(corpus, self.validation, self.folds, self.repeats)
-        settings = replace(settings, **votes)
-        return ModelSelection(corpus, settings, plan, goal, methods, counted).run()
+        goal, settings = self._goal(corpus), replace(settings, **votes)
+        study = ModelSelection(corpus, settings, self._plan(corpus), goal, methods, counted).run()
+        if (recurring := corpus.with_copies_apart()) is not None:
+            with muted():
+                method, plan = study.chosen()[-1].candidate.method, self._plan(recurring)
+                study.with_repeats = ModelSelection(recurring, settings, plan, goal, [method]).run()
+        return study
 
     def _goal(self, corpus: TrainingSet) -> Goal:
         wanted = [value for value in (self.precision, self.recall) if value is not None]
@@ -288,7 +293,7 @@ def compare_classifiers(
         data: A file, a list of files or a frame.
         text: The column of texts.
         label: The column of labels.
-        group: A column whose rows must share a fold.
+        group: A column whose rows must share a fold, as for `train_text_model`.
         time: A column of dates or years: train on earlier rows and score later ones.
         methods: By default, all that are quick enough for the size of the data.
         dictionary: A `Dictionary`, its file or "vader", to score on the same folds.

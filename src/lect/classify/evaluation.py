@@ -12,9 +12,9 @@ from lect.classify.selection.decision import Decision
 from lect.core.arrays import Bytes, Floats, Ints
 from lect.core.errors import quoted
 from lect.core.parameters import worded
-from lect.core.results import format_cell
+from lect.core.results import format_cell, with_intervals
 from lect.stats.evaluation import NO_BETTER, Evaluation, metric_name
-from lect.stats.metrics import ClusterBootstrap, Scores, class_metric, estimate, score_classes
+from lect.stats.metrics import ClusterBootstrap, Scores, class_metric, score_classes
 
 BASELINE = "majority baseline"
 BY_METHOD, BY_PERIOD = "Methods, on the same folds", "By period"
@@ -41,10 +41,11 @@ def evaluate(
     found: Predictions, resampler: ClusterBootstrap, opening: str, metric: str
 ) -> Evaluation:
     """Scores beside those of the majority baseline, with `metric` named first."""
-    scores, baseline = (
-        score_classes(found.truth, labels, found.labels, resampler)
-        for labels in (found.predicted, found.majority)
-    )
+    baseline = score_classes(found.truth, found.majority, found.labels, resampler)
+    if found.selection is None:
+        scores = score_classes(found.truth, found.predicted, found.labels, resampler)
+    else:
+        scores = found.selection.scores()
     figures = [
         f"  {metric_name(name)} {scores.overall[name]}; "
         f"always guessing the commonest label gives {baseline.overall[name].value:.3f}"
@@ -99,9 +100,20 @@ def evaluate_study(study: ModelSelection, is_comparison: bool = False) -> Evalua
         breakdowns[BY_PERIOD] = _periods(study, found)
         facts["periods"] = breakdowns[BY_PERIOD].to_dicts()
     scored = evaluate(found, study.resampler, opening, metric)
+    remarks = _decision_remarks(final.decision, corpus.labels, metric)
+    if study.with_repeats is not None:
+        like_this = study.with_repeats.scores().overall
+        facts["with_repeats"] = with_intervals(like_this)
+        remarks.insert(
+            0,
+            (
+                "Those scores are on new wordings. On data like this, in which wordings recur, "
+                f"macro-F1 is {like_this['macro_f1']} and accuracy {like_this['accuracy']}."
+            ),
+        )
     return replace(
         scored,
-        findings=[*scored.findings, *_decision_remarks(final.decision, corpus.labels, metric)],
+        findings=[*scored.findings, *remarks],
         facts={**scored.facts, **facts},
         breakdowns={**breakdowns, **scored.breakdowns},
         frame=leaderboard if is_comparison else None,
@@ -122,7 +134,9 @@ def _leaderboard(study: ModelSelection, found: Predictions, with_training: bool)
     rows = []
     for method in ranked:
         score = study.resampler.share(drawn[method][metric], len(found.truth))
-        behind = estimate(drawn[ranked[0]][metric] - drawn[method][metric])
+        if method != BASELINE:
+            score = study.shift(method).stretched(metric, score)
+        behind = study.resampler.interval(drawn[ranked[0]][metric] - drawn[method][metric])
         row = {"method": method, metric: score.value, "low": score.low, "high": score.high}
         row.setdefault("accuracy", drawn[method]["accuracy"][0])
         if with_training:
@@ -166,7 +180,7 @@ def _warnings(found: Predictions, scores: Scores, resampler: ClusterBootstrap) -
         resampler.class_metrics(found.truth, labels, len(found.labels))["balanced_accuracy"]
         for labels in (found.predicted, found.majority)
     )
-    if estimate(ours - theirs).low <= 0:
+    if resampler.interval(ours - theirs).low <= 0:
         warnings.append(
             f"{NO_BETTER} Don't rely on its labels: "
             "label more texts, or check that the texts tell the labels apart."

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from lect.classify.base import TextModel
 from lect.classify.methods.candidates import FLAG_NOTES
-from lect.classify.selection.cross_validation import plan_for
 from lect.classify.targets import Quantity
 from lect.core.arrays import Floats, Keys
 from lect.core.errors import LectError, check_choice
@@ -17,10 +16,11 @@ from lect.core.messages import progress
 from lect.core.results import format_cell
 from lect.io.storage.modelfile import ModelFile
 from lect.stats.evaluation import NO_BETTER, Evaluation
-from lect.stats.metrics import ClusterBootstrap, Scores, estimate, r_squared, regression_draws
+from lect.stats.metrics import ClusterBootstrap, r_squared, regression_draws, score_numbers
 from lect.stats.weights import sample_weights
 
 METHODS = ("ridge", "lasso", "elastic-net")
+_TRAINING_VARIANCE = 0.3  # as measured by the validity benchmark
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,9 +38,9 @@ def _evaluate(
 ) -> Evaluation:
     """Errors beside those of always guessing the training rows' `means`."""
     ours, theirs = (regression_draws(found.truth, y, resampler) for y in (found.predicted, means))
-    scores, baseline = Scores({n: estimate(draws) for n, draws in ours.items()}), theirs["rmse"][0]
+    scores, baseline = score_numbers(found.truth, found.predicted, resampler), theirs["rmse"][0]
     warnings = []
-    if estimate(theirs["rmse"] - ours["rmse"]).low <= 0:
+    if resampler.interval(theirs["rmse"] - ours["rmse"]).low <= 0:
         warnings.append(NO_BETTER)
     return Evaluation(
         [
@@ -80,7 +80,7 @@ class TextRegressor(TextModel):
 
         check_choice("method for numeric labels", self.method, ("auto", *METHODS))
         corpus, settings = self._prepare(X, y, groups, times, sample_weight)
-        plan = plan_for(corpus, self.validation, self.folds, self.repeats)
+        plan = self._plan(corpus)
         methods = METHODS[:2] if self.method == "auto" else (self.method,)
         with progress("Training", len(methods)) as advance:
             fits = {m: fit_trials(corpus, settings, m, plan.all_trials, advance) for m in methods}
@@ -96,7 +96,7 @@ class TextRegressor(TextModel):
         evaluation = _evaluate(
             PredictedNumbers(corpus.targets[rows], predicted, final.model),
             np.concatenate(means),
-            corpus.resampler(rows),
+            corpus.resampler(rows, _TRAINING_VARIANCE),
             f"Trained {method} ({format_cell(final.settings)}) on {len(corpus):,} texts. "
             f"By {plan.description}, with 95% confidence intervals:",
             method=method,

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from lect.classify.base import TextModel, labelled_table
+from lect.classify.base import TextModel
 from lect.classify.classifier import TextClassifier
+from lect.classify.labelled_texts import labelled_table
 from lect.classify.regressor import METHODS, TextRegressor
 from lect.core.errors import LectError, listed, quoted
 from lect.core.messages import muted, note
@@ -14,6 +15,8 @@ from lect.core.results import follows_input
 from lect.io import ReadOptions, Table
 from lect.io.columns.cells import as_text
 from lect.io.columns.numbers import holds_codes, looks_numeric, numbers
+from lect.io.roles import named_group
+from lect.stats.coded_items import stacked_codes
 
 
 @follows_input
@@ -33,8 +36,10 @@ def train_text_model(
     Args:
         data: A file, a list of files or a frame.
         text: The column of texts.
-        label: The column of labels.
-        group: A column, such as the author, whose rows must share a fold.
+        label: The column of labels, or a column for each coder, as 'ann,bo'. Several codes of one
+            text, as in a coding round, count once.
+        group: A column, such as the author, whose rows must share a fold. By default it is a
+            repeating id, if there is one; 'none' is none.
         time: A column of dates or years: train on earlier rows and score later ones.
         numeric: Whether the labels are quantities. By default they are if they are numbers with
             fractions, or too varied to be classes.
@@ -48,11 +53,12 @@ def train_text_model(
 
         model = lect.train_text_model("manifestos.csv", "text", "left_right")
     """
-    table, classifier = labelled_table(data, text, label, [group, time], options), TextClassifier()
+    table = labelled_table(data, text, label, [named_group(group), time], options)
+    classifier = TextClassifier()
     defaults, shared = classifier.get_params(), TextRegressor().get_params()
     model: TextModel = classifier.set_params(**settings)
     if numeric is None:
-        numeric = _holds_quantities(table, label, model.method, model.missing)
+        numeric = _holds_quantities(stacked_codes(table, label), label, model.method, model.missing)
     if numeric:
         if odd := [n for n, value in settings.items() if n not in shared and value != defaults[n]]:
             raise LectError(f"Numeric labels take no <<{odd[0]}>>. Give <<numeric=False>>.")

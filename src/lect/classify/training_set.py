@@ -1,6 +1,6 @@
 """Labelled texts made ready for training: ordered by content, grouped, and counted once."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,13 @@ from lect.io.columns.numbers import numbers
 from lect.stats.folds import class_precedence, group_keys
 from lect.stats.metrics import ClusterBootstrap
 from lect.stats.weights import sample_weights
-from lect.text.duplicates import duplicate_links, equal_links, linked_groups
+from lect.text.duplicates import (
+    Duplicates,
+    equal_links,
+    find_duplicates,
+    linked_groups,
+    surplus_support,
+)
 from lect.text.ngrams import Counts, Vocabulary, count_and_learn
 from lect.text.tokens import normalize
 from lect.text.units import FeatureOptions
@@ -26,6 +32,7 @@ from lect.text.units import FeatureOptions
 MOST_CLASSES = 2000
 _MOST_WEIGHTS = 30_000_000  # features times classes: 120 MB a model
 _FEW_TEXTS = 50
+_COMMON_REPEATS = 0.1
 
 
 @dataclass
@@ -43,6 +50,10 @@ class TrainingSet:
     """Sample weights with a mean of 1, unless all rows count alike."""
     min_df: int
     seed: int
+    sources: Ints
+    """For each text, the first of its copies. They count once toward `min_df`."""
+    groups_without_copies: Keys | None
+    """Where many texts repeat another word for word: the groups if those are left apart."""
     _counted: dict[FeatureOptions, tuple[Counts, Vocabulary]] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -63,14 +74,22 @@ class TrainingSet:
     def weights_of(self, rows: Ints | Bools | slice) -> Floats | None:
         return None if self.weights is None else self.weights[rows]
 
-    def resampler(self, rows: Ints) -> ClusterBootstrap:
-        return ClusterBootstrap(self.groups[rows], self.seed, self.weights_of(rows))
+    def resampler(self, rows: Ints, training_variance: float) -> ClusterBootstrap:
+        weights = self.weights_of(rows)
+        return ClusterBootstrap(self.groups[rows], self.seed, weights, training_variance)
+
+    def with_copies_apart(self) -> "TrainingSet | None":
+        """The same texts as a sample of data in which wordings recur, if they often do."""
+        if self.groups_without_copies is None or self.times is not None:
+            return None
+        return replace(self, groups=self.groups_without_copies, groups_without_copies=None)
 
     def counted(self, options: FeatureOptions) -> tuple[Counts, Vocabulary]:
         """Counts over all rows. Each fold takes its vocabulary and IDF from its own rows."""
         if options not in self._counted:
             most = _MOST_WEIGHTS // max(self.classes, 10)
-            found = count_and_learn(self.texts, options, self.min_df, most, name_chars=False)
+            surplus = surplus_support(self.texts, self.sources, options)
+            found = count_and_learn(self.texts, options, self.min_df, most, False, surplus)
             if not len(found[1]):
                 raise LectError(
                     "The labelled texts are empty, or have no word in common. "
@@ -121,16 +140,23 @@ def make_corpus(
     order = np.lexsort([part for part in parts if part is not None])
     rows, keys = rows[order], keys[order]
     ordered = [every_text[row] for row in rows.tolist()]
+    duplicates, row_keys = find_duplicates(ordered), mix(distinct_keys(keys))
+    sources, roots = duplicates.sources(), _given_groups(len(rows), given, order)
+    joined = _with_copies(roots, duplicates) if group_duplicates else roots
+    repeats = len(np.unique(roots)) - len(np.unique(_joined(roots, duplicates.same)))
+    are_common = group_duplicates and repeats >= _COMMON_REPEATS * len(rows)
     return TrainingSet(
         ordered,
         targets[order],
         names,
         rows,
-        _fold_groups(ordered, keys, None if given is None else given[order], group_duplicates),
+        row_keys[joined],
         None if moments is None else moments[order],
         weights[rows] / weights[rows].mean() if np.ptp(weights[rows]) else None,
-        min_df or (1 if len(rows) < _FEW_TEXTS else 2),
+        min_df or (1 if len(np.unique(sources)) < _FEW_TEXTS else 2),
         seed,
+        sources,
+        row_keys[roots] if are_common and (joined != roots).any() else None,
     )
 
 
@@ -159,28 +185,34 @@ def _moments(times: Any, rows: Ints) -> Floats:
     return moments
 
 
-def _fold_groups(texts: list[str], keys: Keys, given: Keys | None, duplicates: bool) -> Keys:
-    """A key that rows share if they must share a fold."""
-    links = np.empty((0, 2), np.int64)
-    if given is not None:
-        links = equal_links(given, np.flatnonzero(given))
-    roots = linked_groups(len(texts), links)
-    if given is not None and not roots.any():
+def _given_groups(rows: int, given: Keys | None, order: Ints) -> Ints:
+    """For each row, the first one of its group."""
+    if given is None:
+        return np.arange(rows)
+    roots = linked_groups(rows, equal_links(given[order], np.flatnonzero(given[order])))
+    if not roots.any():
         raise LectError("All rows are in one group, so none can be held out. Train without groups.")
-    if duplicates:
-        same, near = duplicate_links(texts)
-        # Stock phrases can chain most rows together, which would leave nothing to train on.
-        limit = max(np.bincount(roots).max(), len(texts) // 2)
-        for found in (np.concatenate([same, near]), same):
-            merged = linked_groups(len(texts), np.concatenate([links, found]))
-            if np.bincount(merged).max() <= limit:
-                if joined := len(np.unique(roots)) - len(np.unique(merged)):
-                    note(f"{joined:,} texts repeat another, or nearly, and share its fold.")
-                roots = merged
-                break
-        else:
-            note(
-                "Repeated texts link most rows together, so they can't share a fold. "
-                "The score may be too high; remove the repeats to be sure."
-            )
-    return mix(distinct_keys(keys))[roots]
+    return roots
+
+
+def _joined(roots: Ints, *links: Ints) -> Ints:
+    own = np.column_stack([roots, np.arange(len(roots))])
+    return linked_groups(len(roots), np.concatenate([own, *links]))
+
+
+def _with_copies(roots: Ints, duplicates: Duplicates) -> Ints:
+    """Groups that also keep copies together."""
+    # Stock phrases can chain most rows together, which would leave nothing to train on.
+    limit = max(np.bincount(roots).max(), len(roots) // 2)
+    kinds = [duplicates.same, duplicates.near, duplicates.contained]
+    for used in (3, 2, 1):
+        merged = _joined(roots, *kinds[:used])
+        if np.bincount(merged).max() <= limit:
+            if joined := len(np.unique(roots)) - len(np.unique(merged)):
+                note(f"{joined:,} texts repeat all or much of another, and share its fold.")
+            return merged
+    note(
+        "Repeated texts link most rows together, so they can't share a fold. "
+        "The score may be too high; remove the repeats to be sure."
+    )
+    return roots

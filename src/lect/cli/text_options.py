@@ -55,7 +55,7 @@ class ValidationOptions:
     missing: Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True)] = ()
     """A label that means unlabelled, such as R's NA. A blank always does."""
     group_duplicates: Annotated[bool, Parameter(negative="--split-duplicates")] = True
-    """Keep copies and near-copies of a text in one fold."""
+    """Keep a text in one fold with its copies, whole, cut or quoted."""
     penalty_rule: Literal["min", "1se"] | None = None
     """Along a penalised path: the least error (the default), or a standard error above it."""
 

@@ -6,19 +6,19 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Any
 
+import numpy as np
 import polars as pl
 
+from lect.coders.coder_columns import are_counts, candidate_columns, coder_columns
 from lect.core.errors import LectError, listed, quoted
 from lect.core.messages import note
 from lect.io import ReadOptions, Table, as_table
-from lect.io.columns.cells import as_text, fold
-from lect.io.roles import PARADATA, REMARKS, check_ids, column_role, usual_column
+from lect.io.columns.cells import as_text
+from lect.io.roles import check_ids, usual_column
 from lect.io.table import Variable, name_key
 from lect.io.tables.read import split_source
 
 _ROLES = ("item", "coder", "label")
-_SHARED_VOCABULARY = 0.8
-_PROSE_CHARS = 30
 
 
 @dataclass(frozen=True)
@@ -32,13 +32,15 @@ class LongTable:
     declared: Variable
     """What the source says of the labels."""
     wide: bool = False
+    anonymous: bool = False
+    """Whether the source only counts the codes, so that `coder` just numbers them."""
 
     def filter(self, keep: pl.Series) -> "LongTable":
         frame = self.others.frame
         others = self.others.with_frame(frame.filter(keep) if frame.width else frame)
         columns = (column.filter(keep) for column in (self.item, self.coder, self.label))
         item, coder, label = columns
-        return LongTable(item, coder, label, others, self.declared, self.wide)
+        return replace(self, item=item, coder=coder, label=label, others=others)
 
 
 def long_table(
@@ -132,14 +134,16 @@ def _from_files(
 
 def _from_wide(table: Table, item: str | None, coders: Sequence[str] | None) -> LongTable:
     frame = table.frame
+    items = check_ids(frame[item]) if item else pl.int_range(1, len(table) + 1, eager=True)
     if coders:
         names = list(dict.fromkeys(name for given in coders for name in _matching(table, given)))
+    elif are_counts(cells := candidate_columns(table, item)):
+        return _from_counts(table, items, cells)
     else:
-        names = _coder_columns(table, item)
+        names = coder_columns(table, item, cells)
         note(f"Read {listed(names)} as one coder each. <<coders>> names other columns.")
     if item in names:
         raise LectError(f"Column {quoted(item)} can't be both the item and a coder.")
-    items = check_ids(frame[item]) if item else pl.int_range(1, len(table) + 1, eager=True)
     columns = list(map(table.column, names))
     if len({column.dtype for column in columns}) > 1:
         columns = list(map(as_text, columns))
@@ -154,6 +158,22 @@ def _from_wide(table: Table, item: str | None, coders: Sequence[str] | None) -> 
     )
 
 
+def _from_counts(table: Table, items: pl.Series, cells: dict[str, pl.Series]) -> LongTable:
+    note(
+        f"Read {listed(cells)} as labels, with the number of coders who chose each. If they are "
+        "coders, name them with <<coders>>."
+    )
+    counts = pl.DataFrame(cells).fill_null("0").cast(pl.Int64).to_numpy()
+    rows, labels = np.divmod(np.repeat(np.arange(counts.size), counts.ravel()), len(cells))
+    turns = pl.Series(np.arange(len(rows)) - np.searchsorted(rows, rows) + 1)
+    rest = table.frame.drop(*cells, items.name, strict=False)
+    others = table.with_frame(rest[rows] if rest.width else rest)
+    said = pl.Series("label", list(cells)).gather(labels)
+    return LongTable(
+        items.gather(rows), turns, said, others, Variable(literal=True), anonymous=True
+    )
+
+
 def _shared_declaration(variables: list[Variable]) -> Variable:
     """The fullest list of categories, at a level only if every coder's column has that level."""
     fullest = max(variables, key=lambda variable: len(variable.categories))
@@ -165,31 +185,3 @@ def _matching(table: Table, pattern: str) -> list[str]:
     columns = table.frame.columns if "*" in pattern and not table.match(pattern) else []
     found = [name for name in columns if fnmatchcase(name.casefold(), pattern.casefold())]
     return found or [table.find(pattern)]
-
-
-def _coder_columns(table: Table, item: str | None) -> list[str]:
-    """Every column but the item, gold and prose, provided that they all use the same labels."""
-    cells = {
-        column.name: fold(as_text(column)).replace("", None).drop_nulls()
-        for column in table.frame
-        if column.name not in (item, table.match("gold"), usual_column(table, "text"))
-        and column_role(column, table.variable(column.name)) not in (REMARKS, PARADATA)
-    }
-    cells = {name: column for name, column in cells.items() if len(column)}
-    users = pl.concat([pl.Series(dtype=pl.String), *(c.unique() for c in cells.values())])
-    shared = users.filter(users.is_duplicated()).unique().implode()
-    alike = [n for n, c in cells.items() if c.is_in(shared).sum() >= _SHARED_VOCABULARY * len(c)]
-    unexplained = [
-        name
-        for name, column in cells.items()
-        if name not in alike
-        and column.is_duplicated().any()
-        and column.str.len_chars().sum() < _PROSE_CHARS * len(column)
-    ]
-    if len(alike) < 2 or unexplained or (item and table.frame[item].is_duplicated().any()):
-        raise LectError(
-            f"Can't tell which of {listed(table.frame.columns)} in {table.source} hold codes. "
-            "For a row per code, give <<item>>, <<coder>> and <<label>>. For a column per coder, "
-            "give <<coders=a,b,c>>. Agreement needs at least two coders."
-        )
-    return alike

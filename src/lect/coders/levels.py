@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
+from lect.coders.coder_columns import YES_NO
 from lect.coders.layouts import LongTable
 from lect.core.arrays import Floats, Integers
 from lect.core.errors import LectError, check_choice, listed
 from lect.core.messages import note
-from lect.io.columns.cells import categories, codes_among, fold
+from lect.io.columns.cells import Categories, categories, codes_among, fold
 from lect.io.columns.missing import MISSING_SPELLINGS, check_missing_codes, real_values
 from lect.io.columns.numbers import holds_codes, looks_numeric, numbers
 
@@ -18,6 +19,7 @@ LEVELS = ("nominal", "ordinal", "interval", "ratio")
 ASKED_FOR = "that level was asked for"
 _MOST_NUMBERED_CATEGORIES = 10
 _EXACT_AGREEMENT_OF_CATEGORIES = 1 / 3
+_FULL_SCALE = 0.7  # the share of a rating scale's steps that are in use
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ def read_labels(
     """Each row's position among the labels, -1 if it has none, and the labels."""
     if level is not None:
         check_choice("level", level, LEVELS)
-    found = categories(table.label)
+    found = _one_spelling_of_yes(categories(table.label))
     names = pl.Series(table.label.name, found.names, pl.String)
     declared, conventions = table.declared, table.others.conventions
     # Value labels list the categories, but rank them only at the ordinal level.
@@ -70,7 +72,9 @@ def read_labels(
             is_scale = level not in (None, "nominal")
             check_missing_codes(used, table.label.name, conventions.keep, is_scale)
         place, scale = _in_numeric_order(kept, values, level)
-        if level is None and declared.level in ("nominal", "ordinal") and not (values % 1).any():
+        # SPSS calls any new variable nominal, but a round's labels are its buttons.
+        is_declared = declared.literal or not (values % 1).any()
+        if level is None and declared.level in ("nominal", "ordinal") and is_declared:
             scale = replace(scale, level=str(declared.level), reason="the file declares that level")
     else:
         if level is None and not is_number.all():
@@ -82,6 +86,15 @@ def read_labels(
     return lookup[found.codes], scale if level is None else _at_level(scale, level)
 
 
+def _one_spelling_of_yes(found: Categories) -> Categories:
+    """TRUE, yes and 1 are one label where all labels are such, as are FALSE, no and 0."""
+    meanings = [YES_NO.get(name.casefold()) for name in found.names]
+    if None in meanings or len(set(meanings)) == len(meanings):
+        return found
+    note(f"{listed(found.names)} are read as spellings of 1 and 0.")
+    return categories(pl.Series([*meanings, None]).gather(found.codes))
+
+
 def _gaps(
     table: LongTable,
     names: pl.Series,
@@ -91,6 +104,9 @@ def _gaps(
 ) -> pl.Series:
     """Which labels stand for no code. `NA` does beside a stated order, or in a full grid."""
     named = pl.Series(codes_among(names, list(missing or ())) >= 0)
+    if (looks_numeric(names) | (names == "#")).all() and "#" in names:
+        note("Read '#' as no code, as ReCal does.")
+        named |= names == "#"
     spelled = fold(names).is_in(list(MISSING_SPELLINGS))
     if missing == [] or table.declared.literal or not (spelled & ~named).any():
         return named
@@ -173,6 +189,12 @@ def with_assumed_level(scale: LabelScale, exact_agreement: float) -> LabelScale:
     assert scale.values is not None
     count = len(scale.names)
     if count > 2 and (scale.values % 1).any():
+        steps = np.ptp(scale.values) / np.diff(scale.values).min() + 1
+        if exact_agreement >= _EXACT_AGREEMENT_OF_CATEGORIES and count < _FULL_SCALE * steps:
+            raise LectError(
+                f"The labels, such as {listed(scale.names, 4)}, could be quantities or the numbers "
+                "of categories. Give <<level=interval>> to average them, or <<level=nominal>>."
+            )
         level, reason = "interval", "the labels are numbers with fractions"
     elif count > _MOST_NUMBERED_CATEGORIES and exact_agreement < _EXACT_AGREEMENT_OF_CATEGORIES:
         level, reason = "interval", f"the labels are {count:,} numbers that seldom match exactly"

@@ -4,16 +4,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
-from lect.core.arrays import Floats, Ints
+from lect.core.arrays import Floats, Ints, Keys
 from lect.core.errors import LectError, listed, quoted
-from lect.core.messages import note
-from lect.io.columns.cells import as_series, as_text, categories, fold
-from lect.io.roles import check_ids, usual_column
-from lect.io.table import Table, is_unnamed
+from lect.core.messages import muted, note
+from lect.inference.matching import locate
+from lect.io.columns.cells import as_text, categories
+from lect.io.roles import WEIGHT_COLUMN, named_group, source_columns, usual_column
+from lect.io.table import Table
+from lect.stats.coded_items import label_parts
+from lect.stats.folds import resampling_keys
 
 LEAST_LABELS = 20
+_PLAUSIBLE_TOTAL = 3  # how many times the rows, or what part of them, weights may stand for
+_CLUSTERED = 0.6  # of the documents that a random sample of rows would touch
 
 
 @dataclass(frozen=True)
@@ -22,9 +26,14 @@ class LabelledSample:
     """Positions in the corpus."""
     codes: Ints
     names: list[str]
+    truth: Floats
+    """Rows by labels, with a tied row shared among its labels."""
     weights: Floats
     targeted: bool
     """Whether a coding round marked any of them as not drawn at random."""
+    survey_weights: Floats | None
+    clusters: Keys | None
+    """These two have a value for every row of the corpus."""
 
 
 def read_labels(
@@ -35,6 +44,8 @@ def read_labels(
     apart: Table | None,
     by: str | None,
     missing: Sequence[str] = (),
+    survey_weight: str | None = None,
+    group: str | None = None,
 ) -> LabelledSample:
     """The labels in the corpus itself, or in a table `apart` that has some of its rows."""
     table = corpus if apart is None else apart
@@ -49,22 +60,51 @@ def read_labels(
         )
     marks = table.match("selection")
     targeted = marks is not None and "uncertain" in as_text(table.frame[marks][rows])
-    if apart is None:
-        places = rows
-    elif apart.match(text) or apart.text_column:
-        places = _locate(corpus, apart, rows, text, by)
-    else:
-        places = _locate_by_id(corpus, apart, rows, text, label)
+    if group is not None and not corpus.match(group):
+        group = named_group(group) or ""
+    traits = [corpus.find(name) for name in (by, survey_weight, group) if name]
+    places = rows if apart is None else locate(corpus, apart, rows, text, label, traits)
+    group = _drawn_whole(corpus, places) if group is None else group
     return LabelledSample(
         places,
         coded.codes[rows].astype(np.int64),
         coded.names,
-        _weights(table, rows, weight),
+        label_parts(table, rows, coded.codes[rows].astype(np.int64), coded.names),
+        _weights(table, rows, weight, len(corpus)),
         targeted,
+        None if survey_weight is None else _survey_weights(corpus, survey_weight, places),
+        resampling_keys(corpus.column(group)) if group else None,
     )
 
 
-def _weights(table: Table, rows: Ints, weight: str | None) -> Floats:
+def _drawn_whole(corpus: Table, places: Ints) -> str | None:
+    """A column of documents, if the labelled rows come from far fewer than chance would give."""
+    for name in source_columns(corpus):
+        with muted():
+            documents = categories(corpus.column(name), exact=True).codes + 1
+        touched = (1 - (1 - len(places) / len(corpus)) ** np.bincount(documents)).sum()
+        if 1 < len(np.unique(documents[places])) < _CLUSTERED * touched:
+            note(
+                f"The labelled rows come in clusters of one {quoted(name)}, and the intervals "
+                "allow for that. <<group=none>> takes them as drawn one by one."
+            )
+            return name
+    return None
+
+
+def _survey_weights(corpus: Table, name: str, labelled: Ints) -> Floats:
+    weights = corpus.numbers(name)
+    if len(odd := np.flatnonzero(~(weights >= 0))):
+        raise LectError(
+            f"Row {odd[0] + 1:,} of {corpus.source} has a blank or negative {quoted(name)}. Give "
+            "every row its survey weight, labelled or not; 0 leaves a row out."
+        )
+    if np.count_nonzero(weights[labelled]) < LEAST_LABELS:
+        raise LectError(f"Under {LEAST_LABELS} labelled rows have a {quoted(name)} above 0.")
+    return np.asarray(weights / weights.mean())
+
+
+def _weights(table: Table, rows: Ints, weight: str | None, corpus_rows: int) -> Floats:
     if weight is None:
         if (weight := usual_column(table, "weight")) is None:
             return np.ones(len(rows))
@@ -75,65 +115,13 @@ def _weights(table: Table, rows: Ints, weight: str | None) -> Floats:
             f"Row {rows[~(weights > 0)][0] + 1:,} of {table.source} has a label but no weight "
             "above 0. Give it one over its chance of being drawn."
         )
-    return np.asarray(weights / weights.mean())
-
-
-def _locate(corpus: Table, apart: Table, rows: Ints, text: str, by: str | None) -> Ints:
-    """Each labelled row's place in the corpus. Copies of a text pair off in turn, by group."""
-
-    def keyed(table: Table, rows: Ints, grouped: bool) -> pl.DataFrame:
-        # Spreadsheets change line ends and spaces.
-        frame = pl.DataFrame({"row": rows, "text": fold(as_series(table.texts(text)).gather(rows))})
-        group = fold(as_text(table.column(by))).gather(rows) if by and grouped else pl.lit("")
-        frame = frame.with_columns(group=group).fill_null("").sort("group", maintain_order=True)
-        return frame.with_columns(copy=pl.int_range(pl.len()).over("text", "group"))
-
-    # A spreadsheet may also have respelled the groups, if they are dates.
-    for grouped in (True, False) if by and apart.match(by) else (False,):
-        everything = keyed(corpus, np.arange(len(corpus)), grouped)
-        keys = ["text", "group", "copy"]
-        pairs = keyed(apart, rows, grouped).join(everything, keys, "left").sort("row")
-        if not pairs["row_right"].has_nulls():
-            return pairs["row_right"].to_numpy()
-    lost = pairs.filter(pl.col("row_right").is_null()).row(0, named=True)
-    problem = "more often than" if lost["copy"] else "that is not in"
-    raise LectError(
-        f"Row {lost['row'] + 1:,} of {apart.source} labels a text {problem} {corpus.source}"
-        f"{' has it' * bool(lost['copy'])}: {quoted(lost['text'])}. Keep the sample's texts as "
-        "they were, with one label each; `lect coders merge` joins several coders' labels."
-    )
-
-
-def _locate_by_id(corpus: Table, apart: Table, rows: Ints, text: str, label: str) -> Ints:
-    """Each labelled row's place in the corpus, by the shared columns that tell its rows apart."""
-
-    def ids(table: Table, name: str) -> pl.Series:
-        # Spreadsheets drop leading zeros.
-        return fold(as_text(table.column(name))).str.replace(r"^0+([0-9]+)$", "${1}").alias(name)
-
-    # A column with no name holds row numbers, which R gives anew to each file.
-    names = [
-        name
-        for name in apart.frame.drop(apart.find(label)).columns
-        if not is_unnamed(name) and corpus.match(name) and ids(corpus, name).is_unique().all()
-    ]
-    if not names:
+    # A sample that lect drew may be labelled only in part.
+    least = 0 if table.find(weight) == table.match(WEIGHT_COLUMN) else 1 / _PLAUSIBLE_TOTAL
+    if weights.min() < 0.999 or not least <= weights.sum() / corpus_rows <= _PLAUSIBLE_TOTAL:
         raise LectError(
-            f"{apart.source} has no column {quoted(text)}, and no id that differs in every row of "
-            f"{corpus.source}. Keep the sample's texts or ids beside its labels."
+            f"{quoted(weight)} can't be one over each row's chance of being labelled: such "
+            f"weights are 1 or more and add up to about the {corpus_rows:,} rows, but these start "
+            f"at {weights.min():.3g} and add up to {weights.sum():,.0f}. If they say how much each "
+            f"respondent counts, give <<survey_weight={weight}>> in place of <<weight>>."
         )
-    for name in names:
-        check_ids(apart.frame[name])
-    wanted, known = (pl.DataFrame([ids(t, name) for name in names]) for t in (apart, corpus))
-    place_of = {key: place for place, key in enumerate(known.iter_rows())}
-    places = []
-    for row, key in zip(rows.tolist(), wanted[rows].iter_rows(), strict=True):
-        if key not in place_of:
-            raise LectError(
-                f"Row {row + 1:,} of {apart.source} labels {listed(key)}, which is labelled twice "
-                f"or is not in {listed(names)} of {corpus.source}. Keep the sample's ids as they "
-                "were, with one label each."
-            )
-        places.append(place_of.pop(key))
-    note(f"The rows of {apart.source} are found by {listed(names)}.")
-    return np.array(places, np.int64)
+    return np.asarray(weights / weights.mean())

@@ -62,6 +62,10 @@ _UNIT_ID = re.compile(
     r"(p|u|hh|case|panel|resp)?id|seqn|(respondent|participant|person|subject|speaker|informant"
     r"|patient|user|worker|household)(id|number|num|no|nr)?"
 )
+_DOCUMENT = re.compile(
+    r"(book|novel|work|title|source|doc|document|file|play|speech|article|essay|manifesto|thread"
+    r"|interview)(id|name|title)?"
+)
 _FEWEST_UNITS, _MOST_DISTINCT_UNITS = 15, 0.9
 _LONGEST_ID_NAME, _LONGEST_TITLE = 30, 80
 _DISTINCT_SHARE = 0.8
@@ -134,6 +138,19 @@ def repeating_id(table: Table, taken: Iterable[str] = ()) -> str | None:
             if is_whole and repeats and cells.name not in taken:
                 return cells.name
     return None
+
+
+def source_columns(table: Table) -> list[str]:
+    """The columns that name a row's document or person."""
+    keys = {name: re.sub(r"[\W_]", "", name.casefold()) for name in table.frame.columns}
+    return [
+        name for name, key in keys.items() if _DOCUMENT.fullmatch(key) or _UNIT_ID.fullmatch(key)
+    ]
+
+
+def named_group(group: str | None) -> str | None:
+    """The column that the user gave as the groups, where "none" turns the default off."""
+    return None if str(group).lower() == "none" else group
 
 
 def is_tick_box(cells: pl.Series, declared: Variable) -> bool:

@@ -11,6 +11,7 @@ from lect.coders import Agreement, MergedCodes
 from lect.core.errors import LectError
 from lect.dialect import DialectModel, Location, Ranking
 from lect.dialect.training_summary import TrainingSummary
+from lect.inference.shares import Shares
 from lect.nextword import NextWordModel
 from lect.nextword.comparison import Comparison
 from lect.nextword.evaluation import TypingScores
@@ -21,9 +22,8 @@ from lect.report.page import Report
 from lect.report.text_models import pages as classify
 from lect.scale import Scaling
 from lect.stats.evaluation import Evaluation
-from lect.tabular import Imputation, NeighborsImputer
+from lect.tabular import Imputation, NeighborsImputer, Regression
 from lect.tabular.supervised import SupervisedTableModel
-from lect.workflows.shares import Shares
 
 
 def _evaluation_report(evaluation: Evaluation) -> Report:
@@ -47,6 +47,7 @@ _REPORTS: dict[type, Callable[[Any], Report]] = {
     Agreement: coders.agreement_report,
     MergedCodes: coders.merge_report,
     Imputation: tabular.imputation_report,
+    Regression: tabular.regression_report,
     SupervisedTableModel: tabular.model_report,
     DialectModel: dialect.model_report,
     **dict.fromkeys((Location, Ranking, TrainingSummary), dialect.result_report),

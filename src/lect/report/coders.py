@@ -48,10 +48,13 @@ def agreement_report(result: Agreement) -> Report:
             result.by_category,
             "Agreement is how often a second coder gives the label when one coder has.",
         )
-    report.heading("Coders").table(
-        result.by_coder, "A coder whose absence raises alpha differs from the rest.", _MOST_LISTED
-    )
-    if len(codes.coders) > 2:
+    if result.by_coder.height:
+        report.heading("Coders").table(
+            result.by_coder,
+            "A coder whose absence raises alpha differs from the rest.",
+            _MOST_LISTED,
+        )
+    if result.by_coder.height > 2:
         report.heading("Pairs").table(
             result.by_pair.rename(lambda name: name.removeprefix("cohen_").replace("_", " ")),
             "Of the pairs that share most items, those that agree least. The interval is for the "

@@ -13,6 +13,7 @@ from lect.core.messages import printable
 from lect.core.results import Estimate, format_cell
 from lect.io.paths import PathLike, atomic_path, check_page_output
 from lect.report.figures import render
+from lect.stats.evaluation import says_noise
 
 templates = Environment(
     loader=PackageLoader("lect.report"),
@@ -37,11 +38,17 @@ class Report:
         return self._add("heading", text=text)
 
     def paragraphs(self, *texts: str) -> Self:
-        return self._add("paragraphs", texts=texts)
+        return self._add("paragraphs", texts=self._without_verdict(texts))
 
     def callouts(self, texts: Iterable[str]) -> Self:
         """Warnings and notes, set apart."""
-        return self._add("callouts", texts=list(texts))
+        return self._add("callouts", texts=self._without_verdict(texts))
+
+    def _without_verdict(self, texts: Iterable[str]) -> list[str]:
+        """A verdict of noise goes to the top of the page."""
+        texts = list(texts)
+        self._blocks.insert(0, {"kind": "callouts", "texts": list(filter(says_noise, texts))})
+        return [text for text in texts if not says_noise(text)]
 
     def headline(self, figures: Mapping[str, Any]) -> Self:
         """A row of large figures. An `Estimate` shows its interval."""

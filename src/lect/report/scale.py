@@ -25,8 +25,7 @@ def build(result: Scaling) -> Report:
     report.headline(figures).paragraphs(*result.summary()).callouts(result.notes)
     report.heading("Positions").figure(
         positions_figure(result),
-        "Positions with 95% intervals. These treat each word as an independent draw and the words' "
-        "weights as known, so the real uncertainty is larger.",
+        "Positions with 95% intervals, which allow for words' coming in bursts.",
     )
     if result.groups is not None:
         report.table(result.by_group(), "Mean position by group")
@@ -50,7 +49,7 @@ def positions_figure(result: Scaling) -> Figure:
         series["Others"] = shown.filter(~pl.col("group").is_in(coloured).fill_null(False))
     elif result.method == "wordscores":
         series = {
-            "HeldOutScores text": shown.filter(pl.col("score").is_null()),
+            "Scored text": shown.filter(pl.col("score").is_null()),
             "Reference text": shown.drop_nulls("score"),
         }
     with drawing(7.0, 1.4 + 0.21 * ranked.height if named else 5.0) as figure:

@@ -9,9 +9,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from lect.inference.groups import BLANK
+from lect.inference.shares import Shares
 from lect.report.figures import MUTED, PALETTE, drawing, shortened
 from lect.report.page import Report
-from lect.workflows.shares import FOLDS, Shares
+from lect.workflows.shares import FOLDS
 
 _MOST_LABELS = 8
 _MOST_ROWS = 40

@@ -13,8 +13,9 @@ from lect.core.results import follows_input
 from lect.io import ReadOptions, Table, as_table
 from lect.io.columns.cells import categories, codes_among
 from lect.scale.corpus import DocumentTermMatrix, from_long_counts, from_texts, from_wide_counts
-from lect.scale.result import Scaling
-from lect.scale.wordfish import fit_wordfish
+from lect.scale.result import LEAST_TO_CORRELATE, Scaling
+from lect.scale.uncertainty import split_half
+from lect.scale.wordfish import fit_wordfish, rough_positions
 from lect.scale.wordscores import RESCALINGS, fit_wordscores
 from lect.text.units import FeatureOptions
 
@@ -120,21 +121,28 @@ def scale_texts(
         counts = corpus.counts[rows][:, columns]
         words = pl.DataFrame({"word": pl.Series(corpus.words, dtype=pl.String).gather(columns)})
         words = words.with_columns(count=np.asarray(counts.sum(axis=0), np.int64).ravel())
-        positions, errors, left_out = np.full((3, len(given)), np.nan)
+        positions, errors, robust, left_out = np.full((4, len(given)), np.nan)
         if score and (distinct := len(np.unique(given[rows][~np.isnan(given[rows])]))) < 2:
             raise LectError(
                 f"Column {quoted(score)} needs different scores on at least 2 texts with words, "
                 f"but has {distinct}. Fill in the reference texts' scores."
             )
+        reliability: float | None
         if method == "wordfish":
             fish = fit_wordfish(counts)
-            positions[rows], errors[rows] = fish.positions, fish.errors
+            positions[rows], errors[rows], robust[rows] = fish[:3]
+            reliability = split_half(
+                counts, words["word"].to_list(), lambda part, _: rough_positions(part)
+            )
             sign = _direction(positions, corpus.titles, given, low, high)
             positions *= sign
             words = words.with_columns(weight=sign * fish.weights, frequency=fish.frequencies)
         else:
             scores = fit_wordscores(counts, given[rows], rescale)
-            positions[rows], errors[rows] = scores.positions, scores.errors
+            positions[rows], errors[rows], robust[rows] = scores[:3]
+            reliability = _wordscores_reliability(
+                counts[np.isnan(given[rows])], words, scores.scores
+            )
             left_out[rows[~np.isnan(given[rows])]] = scores.left_out
             words = words.with_columns(weight=scores.scores).drop_nans()
         if unplaced := int(np.isnan(positions).sum()):
@@ -144,8 +152,22 @@ def scale_texts(
     words = words.sort("weight", "word")
     return Scaling(
         corpus.table, corpus.titles, method, rescale, oriented,
-        positions, errors, given, left_out, words, groups, notes,
+        positions, errors, np.maximum(errors, robust), reliability, given, left_out, words, groups,
+        notes,
     )  # fmt: skip
+
+
+def _wordscores_reliability(counts: Any, words: pl.DataFrame, scores: Floats) -> float | None:
+    """For the texts with no score, if there are enough of them to correlate."""
+    if counts.shape[0] < LEAST_TO_CORRELATE:
+        return None
+    known = ~np.isnan(scores)
+
+    def place(part: Any, columns: Any) -> Floats:
+        lengths = np.asarray(part.sum(axis=1)).ravel()
+        return np.asarray(part @ scores[known][columns] / np.where(lengths, lengths, np.nan))
+
+    return split_half(counts[:, known], words["word"].filter(known).to_list(), place)
 
 
 def _check_steady(table: Table, corpus: DocumentTermMatrix, columns: list[str | None]) -> None:

@@ -11,10 +11,12 @@ from lect.core.parameters import worded
 from lect.core.results import Estimate, Result
 from lect.io import Table
 from lect.io.columns.cells import Categories
+from lect.scale.uncertainty import is_noise
+from lect.stats.evaluation import CHANCE
 from lect.stats.intervals import Z95
 
 _WORDS_SHOWN = 10
-_LEAST_TO_CORRELATE = 8
+LEAST_TO_CORRELATE = 8
 
 
 @dataclass(frozen=True, repr=False)
@@ -28,7 +30,11 @@ class Scaling(Result):
     oriented: bool
     positions: Floats
     errors: Floats
-    """Standard errors."""
+    """The customary standard errors, which take every word as an independent draw."""
+    robust_errors: Floats
+    """Those that allow for words' coming in bursts. The intervals use them."""
+    reliability: float | None
+    """The correlation between positions from two random halves of the words."""
     given: Floats
     """The reference texts' scores."""
     left_out: Floats
@@ -39,17 +45,18 @@ class Scaling(Result):
     notes: list[str]
 
     def main_table(self) -> pl.DataFrame:
-        """The input, with `position` and `se` added."""
-        return self.table.adding(self.texts().select("position", "se"))
+        """The input, with `position`, its interval and its standard errors added."""
+        return self.table.adding(self.texts().select("low", "high", "robust_se", "position", "se"))
 
     def texts(self) -> pl.DataFrame:
         """Each text's name, position, standard error and 95% interval."""
-        margins = Z95 * self.errors
+        margins = Z95 * self.robust_errors
         frame = pl.DataFrame(
             {
                 "text": self.titles,
                 "position": self.positions,
                 "se": self.errors,
+                "robust_se": self.robust_errors,
                 "low": self.positions - margins,
                 "high": self.positions + margins,
             }
@@ -84,7 +91,7 @@ class Scaling(Result):
         """The correlation of the given scores with positions that didn't use them."""
         blind = self.positions if self.method == "wordfish" else self.left_out
         both = ~np.isnan(blind + self.given)
-        if both.sum() < _LEAST_TO_CORRELATE or not (
+        if both.sum() < LEAST_TO_CORRELATE or not (
             np.ptp(blind[both]) and np.ptp(self.given[both])
         ):
             return None
@@ -92,9 +99,18 @@ class Scaling(Result):
         centre, margin = np.arctanh(value * (1 - 1e-12)), Z95 / np.sqrt(both.sum() - 3)
         return Estimate(value, float(np.tanh(centre - margin)), float(np.tanh(centre + margin)))
 
+    @property
+    def is_noise(self) -> bool:
+        """Whether the positions neither follow the given scores nor hold from word to word."""
+        placed, validity = ~np.isnan(self.positions), self.validity()
+        if validity and (validity.low > 0 or self.method == "wordscores"):
+            return validity.low <= 0
+        placed &= np.isnan(self.given) | (self.method == "wordfish")
+        return self.reliability is not None and is_noise(self.reliability, int(placed.sum()))
+
     def tables(self) -> dict[str, pl.DataFrame]:
         ranked = self.texts().drop_nulls("position").sort("position", "text")
-        return {"": ranked, "Groups": self.by_group()}
+        return {"": ranked.drop("se"), "Groups": self.by_group()}
 
     def to_dict(self) -> dict[str, Any]:
         down, up = self.top_words()
@@ -102,6 +118,8 @@ class Scaling(Result):
             "method": self.method,
             "words": self.words.height,
             "correlation": self.validity(),
+            "split_half": self.reliability,
+            "is_noise": self.is_noise,
             "positions": self.texts(),
             "groups": self.by_group(),
             "low_words": down,
@@ -123,6 +141,15 @@ class Scaling(Result):
                 sentences.append(
                     worded("Raw positions bunch near the middle; <<rescale>> spreads them out.")
                 )
+        if self.is_noise:
+            sentences.insert(
+                0, f"{CHANCE} No one dimension stands out, so don't rely on the positions."
+            )
+        if self.reliability is not None:
+            sentences.append(
+                f"Two random halves of the words give positions that correlate at "
+                f"{self.reliability:.2f}."
+            )
         if validity := self.validity():
             blind = (
                 "Positions" if self.method == "wordfish" else "Left out in turn, reference texts"

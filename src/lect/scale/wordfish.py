@@ -1,5 +1,6 @@
 """Wordfish: count[i, j] ~ Poisson(exp(length[i] + frequency[j] + weight[j] * position[i]))."""
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,11 +8,14 @@ import numpy as np
 from lect.core.arrays import Floats
 from lect.core.errors import LectError
 from lect.core.messages import note, progress
+from lect.scale.uncertainty import residual_variance
+from lect.stats.intervals import Z95
 
 _WEIGHT_PRECISION, _POSITION_PRECISION = 1 / 3**2, 1.0
 _TOLERANCE = 1e-5
 _MOST_ROUNDS = 1000
 _GRID = 96
+_MOST_NOISE = 0.7
 _LONGEST_STEP = 1.0
 _FEW_CELLS = 100_000
 _BLOCK_CELLS = 1 << 16
@@ -20,6 +24,7 @@ _BLOCK_CELLS = 1 << 16
 class Wordfish(NamedTuple):
     positions: Floats
     errors: Floats
+    robust_errors: Floats
     weights: Floats
     frequencies: Floats
     """The log of each word's expected count in an average text at position 0."""
@@ -42,7 +47,7 @@ def fit_wordfish(counts: Any) -> Wordfish:
             moved = _improve(positions, lengths, counts @ weights, _POSITION_PRECISION, curve)
             moved = _standardised(moved)
             change, positions = np.abs(moved - positions).max(), moved
-            level, _, variance = curve(positions)
+            level, mean, variance = curve(positions)
             sizes = np.log(lengths) - level
             advance()
             if change < _TOLERANCE:
@@ -52,7 +57,41 @@ def fit_wordfish(counts: Any) -> Wordfish:
                 "Wordfish did not settle, so no one scale stands out. Don't rely on the positions."
             )
     errors = (lengths * variance + _POSITION_PRECISION) ** -0.5
-    return Wordfish(positions, errors, weights, frequencies + sizes.mean())
+    fit = Wordfish(positions, errors, errors, weights, frequencies + sizes.mean())
+    return fit._replace(
+        robust_errors=_robust_errors(counts.tocoo(), fit, sizes - sizes.mean(), mean)
+    )
+
+
+def _robust_errors(cells: Any, fit: Wordfish, sizes: Floats, mean_weights: Floats) -> Floats:
+    """Sandwich errors, raised for what the weights have learned of each text's own noise."""
+    from scipy.special import stdtrit
+
+    positions, errors, _, weights, frequencies = fit
+    texts, totals = len(positions), np.bincount(cells.col, cells.data)
+    expected = np.exp(
+        sizes[cells.row] + frequencies[cells.col] + weights[cells.col] * positions[cells.row]
+    )
+    # Sums of squared expected counts are the same curves with everything doubled.
+    level, mean, variance = _Curve(2 * frequencies, weights, 2 * positions)(2 * positions)
+    squares = np.exp(2 * sizes + level) * (variance + (mean - mean_weights) ** 2)
+    middle = residual_variance(cells, weights, mean_weights, expected, squares, errors**-2)
+    by_word = np.exp(2 * frequencies + _Curve(2 * sizes, positions, 2 * weights)(2 * weights)[0])
+    by_word += np.bincount(cells.col, cells.data * (cells.data - 2 * expected))
+    noise = (by_word / totals).sum() * texts**2 / (texts - 1) / (texts - 2) / (errors**-2).sum()
+    factor = stdtrit(texts - 2, 0.975) / Z95 / (1 - min(noise, _MOST_NOISE))
+    return np.asarray(factor * np.sqrt(middle) * errors**2)
+
+
+def rough_positions(counts: Any) -> Floats:
+    """The first axis alone, weighted so that short texts don't stand out; NaN for an empty text."""
+    lengths, totals = (np.asarray(counts.sum(axis=axis)).ravel() for axis in (1, 0))
+    rows, columns, found = lengths > 0, totals > 0, np.full(len(lengths), np.nan)
+    if rows.sum() > 2:
+        with suppress(LectError):
+            axis = _first_axis(counts[rows][:, columns], lengths[rows], totals[columns])
+            found[rows] = axis * np.sqrt(lengths[rows])
+    return found
 
 
 def _standardised(positions: Floats) -> Floats:

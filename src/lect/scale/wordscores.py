@@ -6,6 +6,7 @@ import numpy as np
 
 from lect.core.arrays import Floats
 from lect.core.errors import LectError
+from lect.scale.uncertainty import residual_variance
 
 RESCALINGS = ("none", "lbg", "mv")
 
@@ -13,6 +14,7 @@ RESCALINGS = ("none", "lbg", "mv")
 class Wordscores(NamedTuple):
     positions: Floats
     errors: Floats
+    robust_errors: Floats
     scores: Floats
     """Of the words. NaN for one that no reference text has."""
     left_out: Floats
@@ -36,10 +38,32 @@ def fit_wordscores(counts: Any, given: Floats, rescale: str) -> Wordscores:
         errors = np.sqrt((counts @ known**2 / scored - positions**2).clip(min=0) / scored)
         without = np.where(shared, (pull[cells.col] - pulls) / (use[cells.col] - rates), 0)
         left_out = np.bincount(cells.row, rates * without) / np.bincount(cells.row, rates * shared)
+    robust = np.full(len(positions), np.nan)
+    robust[scored > 0] = _robust_errors(
+        counts[scored > 0][:, use > 0], scores[use > 0], positions[scored > 0], errors[scored > 0]
+    )
     positions += centre
     origin, target, stretch = _rescaling(positions, given, rescale)
     positions = (positions - origin) * stretch + target
-    return Wordscores(positions, errors * abs(stretch), scores + centre, left_out + centre)
+    errors, robust = errors * abs(stretch), robust * abs(stretch)
+    return Wordscores(positions, errors, robust, scores + centre, left_out + centre)
+
+
+def _robust_errors(counts: Any, scores: Floats, positions: Floats, errors: Floats) -> Floats:
+    """From each word's residuals about a line through its rates by position."""
+    lengths, cells = np.asarray(counts.sum(axis=1)).ravel(), counts.tocoo()
+    design = np.column_stack([np.ones(len(positions)), positions])
+    lines = np.linalg.pinv(design.T * lengths @ design) @ (counts.T @ design).T
+    expected = lengths[cells.row] * np.einsum("ck,kc->c", design[cells.row], lines[:, cells.col])
+    # (score - position) * (intercept + slope * position) is a quadratic in the position.
+    terms = np.array([scores * lines[0], scores * lines[1] - lines[0], -lines[1]])
+    powers = positions[:, None] ** np.arange(3)
+    squares = lengths**2 * ((powers @ (terms @ terms.T)) * powers).sum(axis=1)
+    return np.asarray(
+        residual_variance(cells, scores, positions, expected, squares, (errors * lengths) ** 2)
+        ** 0.5
+        / lengths
+    )
 
 
 def _rescaling(raw: Floats, given: Floats, rescale: str) -> tuple[float, float, float]:

@@ -9,6 +9,8 @@ from lect.core.results import Result, jsonable
 from lect.stats.metrics import Scores
 
 NO_BETTER = "This model does no better than the baseline, within noise."
+CHANCE = "These results can't be told from chance."
+"""How a verdict of noise opens: `NO_BETTER` for a model, and this for any other result."""
 METRIC_NAMES = {
     "macro_f1": "macro-F1",
     "balanced_accuracy": "balanced accuracy",
@@ -29,6 +31,10 @@ METRIC_NAMES = {
 
 def metric_name(metric: str) -> str:
     return METRIC_NAMES.get(metric, metric)
+
+
+def says_noise(sentence: str) -> bool:
+    return sentence.startswith((NO_BETTER, CHANCE))
 
 
 @dataclass(frozen=True, repr=False)
@@ -55,15 +61,20 @@ class Evaluation(Result):
     frame: pl.DataFrame | None = None
     held_out: Any = None
 
+    @property
+    def is_noise(self) -> bool:
+        """Whether the model does no better than the baseline."""
+        return any(map(says_noise, self.warnings))
+
     def main_table(self) -> pl.DataFrame:
         return self.scores.to_frame() if self.frame is None else self.frame
 
     def to_dict(self) -> dict[str, Any]:
-        shared = {"baseline": self.baseline, "warnings": self.warnings}
+        shared = {"baseline": self.baseline, "is_noise": self.is_noise, "warnings": self.warnings}
         return {**self.scores.to_dict(), **self.facts, **shared}
 
     def summary(self) -> list[str]:
-        return [*self.findings, *self.warnings]
+        return sorted([*self.findings, *self.warnings], key=says_noise, reverse=True)
 
     def tables(self) -> dict[str, pl.DataFrame]:
         return self.breakdowns

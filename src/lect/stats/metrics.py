@@ -1,7 +1,7 @@
 """Scores of predictions against the truth, with intervals that resample whole groups."""
 
-from dataclasses import dataclass, field
-from functools import lru_cache
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -79,31 +79,70 @@ class ClusterBootstrap:
 
     Groups are pooled at random into a few hundred clusters, which leaves the variance as it
     is and makes the cost independent of the number of rows.
+
+    Args:
+        training_variance: For cross-validated predictions, the variance that comes from training,
+            as a multiple of that from the scored rows. Each row also trains the models of the
+            others, so it nears 1 where the model fits mostly noise (Bates et al. 2023).
     """
 
-    def __init__(self, group_keys: Keys, seed: int, sample_weights: Floats | None = None) -> None:
-        self.sample_weights = sample_weights
+    def __init__(
+        self,
+        group_keys: Keys,
+        seed: int,
+        sample_weights: Floats | None = None,
+        training_variance: float = 0.0,
+    ) -> None:
+        self.sample_weights, self.training_variance = sample_weights, training_variance
         distinct, group = np.unique(mix(group_keys, seed), return_inverse=True)
         self.clusters = min(len(distinct), _MOST_CLUSTERS)
         self.groups = len(distinct)
         self.cluster = group % self.clusters
         self.weights = _bootstrap_weights(self.clusters, seed)
 
+    @cached_property
+    def widening(self) -> float:
+        """The factor on an interval's width, for training and for few or unequal groups."""
+        from scipy.special import stdtrit
+
+        sizes = np.bincount(self.cluster, self.sample_weights)
+        effective = max(sizes.sum() ** 2 / (sizes @ sizes), 2)  # Kish's number of groups
+        variance = (1 + self.training_variance) * effective / (effective - 1)
+        return float(stdtrit(effective - 1, 0.975) / Z95 * variance**0.5)
+
+    def interval(self, draws: Floats, low: float = -np.inf, high: float = np.inf) -> Estimate:
+        """The observed figure, with its widened percentile interval."""
+        found = estimate(draws)
+        if self.groups < 2:
+            return Estimate(found.value, low, high)
+        ends = found.value + self.widening * (np.array([found.low, found.high]) - found.value)
+        return Estimate(found.value, *ends.clip(low, high).tolist())
+
+    def error(self, draws: Floats) -> Estimate:
+        """The same for a size, such as an RMSE: symmetric in logs, since large errors are rare."""
+        if self.groups < 2 or not (draws > 0).all():
+            return self.interval(draws, 0)
+        factor = float(np.exp(Z95 * self.widening * np.log(draws[1:]).std()))
+        return Estimate(float(draws[0]), float(draws[0] / factor), float(draws[0] * factor))
+
+    def share(self, draws: Floats, trials: float) -> Estimate:
+        """A share of `trials` rows, with Wilson's interval at the effective sample size (after Korn
+        and Graubard 1998). That is at most `trials`, as a few perfect rows show no variance."""
+        value, defined = float(draws[0]), draws[1:][np.isfinite(draws[1:])]
+        if self.groups < 2 or not trials or not len(defined):
+            return Estimate(value, 0.0, 1.0)
+        if (variance := defined.var()) > 0 and np.ptp(defined) > 1e-9 and 0 < value < 1:
+            trials = min(trials, value * (1 - value) / variance)
+        else:
+            trials = min(trials, len(self.cluster)) * self.groups / len(self.cluster)
+        trials /= self.widening**2
+        return replace(wilson(value * trials, trials), value=value)
+
     def sums(self, values: NDArray[Any]) -> Floats:
         """The sum of a value per row: first as observed, then in each draw."""
         if self.sample_weights is not None:
             values = values * self.sample_weights
         return np.asarray(self.weights @ np.bincount(self.cluster, values, self.clusters))
-
-    def widened(self, found: Estimate, low: float = 0, high: float = np.inf) -> Estimate:
-        """An interval allowing for few groups, whose bootstrap is too narrow: Student's t for z."""
-        from scipy.special import stdtrit
-
-        if self.groups < 2:
-            return Estimate(found.value, low, high)
-        factor = stdtrit(self.groups - 1, 0.975) / Z95 * (self.groups / (self.groups - 1)) ** 0.5
-        ends = found.value + factor * (np.array([found.low, found.high]) - found.value)
-        return Estimate(found.value, *ends.clip(low, high).tolist())
 
     def means(self, values: Floats) -> Floats:
         return self.sums(values) / self.sums(np.ones(len(values)))
@@ -121,15 +160,6 @@ class ClusterBootstrap:
         draws: Floats = values[near][(below >= below[:, -1:] / 2).argmax(axis=1)]
         draws[0] = np.median(values)
         return draws
-
-    def share(self, draws: Floats, trials: float) -> Estimate:
-        """A share of `trials` rows. A bootstrap of a few perfect rows has no variance at all, so
-        Wilson's interval is the floor."""
-        found = estimate(draws)
-        if found.low == found.high:
-            trials *= self.groups / len(self.cluster)
-        floor = wilson(found.value * trials, trials)
-        return Estimate(found.value, min(found.low, floor.low), max(found.high, floor.high))
 
     def class_metrics(
         self, truth: Integers, predicted: Integers, classes: int
@@ -234,7 +264,8 @@ def regression_draws(
 
 def score_numbers(truth: Floats, predicted: Floats, resampler: ClusterBootstrap) -> Scores:
     drawn = regression_draws(truth, predicted, resampler)
-    return Scores({name: estimate(draws) for name, draws in drawn.items()})
+    errors = {name: resampler.error(drawn[name]) for name in ("rmse", "mae")}
+    return Scores({**errors, "correlation": resampler.interval(drawn["correlation"], -1, 1)})
 
 
 def r_squared(truth: Floats, predicted: Floats, weights: Floats | None = None) -> float:

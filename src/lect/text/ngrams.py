@@ -122,8 +122,12 @@ def count_and_learn(
     min_texts: int = 1,
     most_features: int | None = None,
     name_chars: bool = True,
+    surplus: tuple[Keys, Ints] | None = None,
 ) -> tuple[Counts, Vocabulary]:
-    """Count the features that at least `min_texts` texts have; the commonest, if too many."""
+    """Count the features that at least `min_texts` texts have; the commonest, if too many.
+
+    `surplus` holds features' keys, and how many of the texts with each don't count toward that.
+    """
     index, shards, numbers, texts_with = KeyIndex(), [], [], np.zeros(0, np.int32)
     spelled, lengths = [np.empty(0, np.uint32)], [np.zeros(1, np.int64)]
     for parts in imap_threads(lambda shard: _count_shard(shard, options), text_shards(texts)):
@@ -144,6 +148,8 @@ def count_and_learn(
             part.shrink()
 
     texts_with = texts_with[: len(index)]
+    if surplus is not None:
+        texts_with[index.find(surplus[0])] -= surplus[1]
     is_kept = texts_with >= min_texts
     if most_features is not None and np.count_nonzero(is_kept) > most_features:
         kept = np.flatnonzero(is_kept)

@@ -13,6 +13,7 @@ from lect.core.errors import LectError, check_choice, unknown
 from lect.runtime.kernels import kernel
 from lect.text import tokens as tokenizer
 from lect.text.characters import FOLDED, code_points
+from lect.text.identifiers import joined_identifiers, masked_identifiers
 from lect.text.keys import KeyIndex
 from lect.text.tokens import Tokens
 
@@ -40,6 +41,8 @@ class FeatureOptions:
     punctuation: bool = True
     urls: str = "domain"
     stem: str | None = None
+    mask_identifiers: bool = False
+    """Whether e-mail addresses and long numbers count only as being there."""
 
     def checked(self) -> "FeatureOptions":
         """These options in the plain form that is stored, with stop words listed."""
@@ -77,7 +80,9 @@ class Units:
 
 def make_units(texts: Sequence[str], options: FeatureOptions) -> tuple[Tokens, list[Units]]:
     """The tokens that the options keep, and their word units, character units or both."""
-    tokens = _filtered(tokenizer.scan(texts), options)
+    tokens = written = _filtered(tokenizer.scan(texts), options)
+    if options.mask_identifiers:
+        tokens = masked_identifiers(written)
     made = []
     if options.words:
         made.append(_word_units(tokens, options.words, bool(options.lowercase), options.stem))
@@ -87,7 +92,7 @@ def make_units(texts: Sequence[str], options: FeatureOptions) -> tuple[Tokens, l
             tokens.points, tokens.starts, tokens.ends, tokens.bounds, FOLDED, fold
         )
         made.append(Units(keys, bounds, options.chars, False, starts, None))
-    return tokens, made
+    return written, made
 
 
 def _sizes(name: str, sizes: Any) -> tuple[int, int] | None:
@@ -128,17 +133,19 @@ def _stemmer(language: str) -> Any:
 
 
 def _filtered(tokens: Tokens, options: FeatureOptions) -> Tokens:
+    if options.urls == "domain":
+        urls = np.flatnonzero(tokens.kinds == tokenizer.URL)
+        _cut_to_domains(tokens.points, tokens.starts, tokens.ends, urls)
     unwanted = np.zeros(tokenizer.PUNCTUATION + 1, bool)
     unwanted[tokenizer.NUMBER] = not options.numbers
     unwanted[tokenizer.PUNCTUATION] = not options.punctuation
     unwanted[tokenizer.URL] = options.urls == "drop"
     if unwanted.any():
         tokens = tokens.select(~unwanted[tokens.kinds])
+    if options.mask_identifiers:
+        tokens = joined_identifiers(tokens)
     if options.stop_words:
         tokens = tokens.select(_stop_index(tuple(options.stop_words)).find(tokens.keys()) < 0)
-    if options.urls == "domain":
-        urls = np.flatnonzero(tokens.kinds == tokenizer.URL)
-        _cut_to_domains(tokens.points, tokens.starts, tokens.ends, urls)
     return tokens
 
 

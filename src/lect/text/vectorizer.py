@@ -20,8 +20,9 @@ class TextEstimator(Estimator):
     """An estimator whose input is texts, and whose settings include the feature options."""
 
     def _feature_options(self, **overrides: Any) -> FeatureOptions:
-        settings = {field.name: getattr(self, field.name) for field in fields(FeatureOptions)}
-        return FeatureOptions(**{**settings, **overrides}).checked()
+        overrides["mask_identifiers"] = True
+        names = (field.name for field in fields(FeatureOptions) if field.name not in overrides)
+        return FeatureOptions(**{n: getattr(self, n) for n in names}, **overrides).checked()
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -31,6 +32,8 @@ class TextEstimator(Estimator):
 
 class TextVectorizer(TextEstimator):
     """Turns texts into a SciPy CSR matrix with a column for each word and character n-gram.
+
+    An e-mail address counts as the word @, and a number of seven digits or more as №.
 
     Args:
         words: The shortest and longest word n-gram, or None for no words.

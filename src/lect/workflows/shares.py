@@ -2,7 +2,6 @@
 
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,81 +9,25 @@ import polars as pl
 
 from lect.classify.classifier import TextClassifier
 from lect.core.arrays import Bools, Floats, Ints
-from lect.core.errors import LectError, listed, quoted
+from lect.core.errors import LectError, quoted
 from lect.core.estimator import DEFAULT_SEED
 from lect.core.hashing import mix, text_keys
-from lect.core.messages import collect_notes, muted, note, progress, working
-from lect.core.parameters import worded
-from lect.core.results import Result, follows_input
+from lect.core.messages import collect_notes, muted, progress, working
+from lect.core.results import follows_input
 from lect.inference.groups import group_rows
 from lect.inference.labelled_sample import LabelledSample, read_labels
-from lect.inference.prevalence import corrected_shares, plainest_difference, power_tuning
+from lect.inference.prevalence import plainest_difference
+from lect.inference.shares import ShareEstimator, Shares
 from lect.io import ReadOptions, as_table
 from lect.io.columns.cells import Categories
+from lect.io.roles import named_group
 from lect.runtime.parallel import map_shards
+from lect.stats.coded_items import one_row_per_item
 from lect.text.ngrams import count_and_learn
 from lect.text.units import FeatureOptions
 
 FOLDS = 5
-_FEW_LABELS = 10
 _WORDS_COMPARED = 500
-
-
-@dataclass(frozen=True, repr=False)
-class Shares(Result):
-    """Each label's share of the corpus, with a 95% interval unless the sample isn't random."""
-
-    source: str
-    overall: pl.DataFrame
-    """label, estimate, low, high; the `naive` share of predictions; and the share in the sample
-    alone, as labelled_only, labelled_low and labelled_high."""
-    groups: pl.DataFrame
-    """The same for each group, with its rows and labelled rows. Empty without `by`."""
-    by: str | None
-    rows: int
-    labelled: int
-    effective_labels: float
-    """How many labels alone would be as precise."""
-    difference: str | None
-    """How the labelled rows differ from the rest, if they plainly do."""
-    notes: list[str]
-
-    def main_table(self) -> pl.DataFrame:
-        return self.groups if self.by else self.overall
-
-    def to_dict(self) -> dict[str, Any]:
-        return {
-            "shares": self.overall,
-            "groups": self.groups,
-            "rows": self.rows,
-            "labelled": self.labelled,
-            "effective_labels": self.effective_labels,
-            "random_sample": self.difference is None,
-            "difference": self.difference,
-        }
-
-    def summary(self) -> list[str]:
-        opening = f"Shares of {self.rows:,} texts, {self.labelled:,} of them labelled"
-        if self.difference:
-            return [
-                f"{opening}.",
-                f"The labelled rows are no random sample: {self.difference}. So there is no "
-                "interval, and the estimates may be far off. Draw rows to label with "
-                + worded("`lect classify sample`, or give their sampling weights with <<weight>>."),
-            ]
-        sentences = [f"{opening}, with 95% intervals."]
-        if self.labelled < self.rows:
-            sentences.append(
-                f"With the classifier's help, they are worth about {self.effective_labels:,.0f} "
-                "labels. The naive count of its predictions is biased: don't publish it."
-            )
-        return sentences
-
-    def tables(self) -> dict[str, pl.DataFrame]:
-        groups = self.groups
-        if self.by and self.overall.height == 2:  # the commoner label mirrors the rarer
-            groups = groups.filter(pl.col("label") == self.overall.sort("estimate")["label"][0])
-        return {"": _readable(self.overall), f"By {self.by}": _readable(groups)}
 
 
 @working("Estimating shares")
@@ -97,6 +40,8 @@ def estimate_shares(
     by: str | None = None,
     period: str | None = None,
     weight: str | None = None,
+    survey_weight: str | None = None,
+    group: str | None = None,
     labels: Any = None,
     missing: Sequence[str] = (),
     method: str = "auto",
@@ -116,8 +61,11 @@ def estimate_shares(
         period: If `by` holds dates: 'year', 'quarter', 'month', 'week' or 'day'.
         weight: The column of sampling weights, one over each labelled row's chance of being drawn.
             By default `sampling_weight`, if there is one.
-        labels: The labelled sample as a table of its own, whose rows are found by their text, or
-            without texts by an id column.
+        survey_weight: A column that says how much each row counts, labelled or not.
+        group: A column, such as the document, whose rows were drawn for labelling together. By
+            default it is found where the sample plainly comes in clusters; 'none' is none.
+        labels: The labelled sample as a table or coding round of its own, whose rows are found by
+            an id or by their text. Several codes of one text count once.
         missing: Labels that mean unlabelled, such as R's 'NA'. By default only a blank does.
         method: The method of `TextClassifier`.
         seed: The seed of every random choice.
@@ -133,77 +81,25 @@ def estimate_shares(
     if period is not None and by is None:
         raise LectError("<<period>> needs a column of dates. Name it with <<by>>.")
     with collect_notes() as notes:
-        table = as_table(data, [text, by, *([label, weight] if labels is None else [])], options)
+        wanted = [text, by, survey_weight, named_group(group)]
+        table = as_table(data, [*wanted, *([label, weight] if labels is None else [])], options)
+        if labels is None:
+            table, apart = one_row_per_item(table, text, label, missing), None
+        else:
+            apart = one_row_per_item(as_table(labels, [text, label, weight]), text, label, missing)
         # Folds go by a text's hash, which its spacing and composed accents shouldn't change.
         texts = [" ".join(unicodedata.normalize("NFC", cell).split()) for cell in table.texts(text)]
-        apart = None if labels is None else as_table(labels, [text, label, weight])
-        sample = read_labels(table, text, label, weight, apart, by, missing)
+        sample = read_labels(table, text, label, weight, apart, by, missing, survey_weight, group)
         groups = None if by is None else group_rows(table.column(by), period, len(sample.rows))
         classifier = TextClassifier(method, folds=3, seed=seed)
         probabilities, predicted = _cross_fit(classifier, texts, sample)
-        truth = np.eye(len(sample.names))[sample.codes]
-        power = power_tuning(truth, probabilities[sample.rows], sample.weights)
         difference = _difference(texts, probabilities, groups, sample)
-
-        def shares_in(rows: Ints, inside: Ints) -> pl.DataFrame:
-            found = np.full((2, 3, len(sample.names)), np.nan)
-            for position, factor in enumerate((power, 0.0) if len(inside) else ()):
-                guessed = factor * probabilities[sample.rows[inside]]
-                mean = factor * probabilities[rows].mean(axis=0)
-                weights = sample.weights[inside]
-                found[position] = corrected_shares(truth[inside], guessed, weights, mean, len(rows))
-            if difference:
-                found[:, 1:] = np.nan
-            columns = {
-                "label": sample.names,
-                **dict(zip(("estimate", "low", "high"), found[0], strict=True)),
-                "naive": np.bincount(predicted[rows], minlength=len(sample.names)) / len(rows),
-                **dict(
-                    zip(("labelled_only", "labelled_low", "labelled_high"), found[1], strict=True)
-                ),
-            }
-            return pl.DataFrame(columns).fill_nan(None)
-
-        overall = shares_in(np.arange(len(texts)), np.arange(len(sample.rows)))
-        parts = []
-        if groups is not None:
-            members = zip(_members(groups), _members(groups, sample.rows), strict=True)
-            for name, (rows, inside) in zip(groups.names, members, strict=True):
-                sizes = {"rows": pl.lit(len(rows)), "labelled": pl.lit(len(inside))}
-                parts.append(
-                    shares_in(rows, inside).select(pl.lit(name).alias("group"), pl.all(), **sizes)
-                )
-            if few := [part["group"][0] for part in parts if part["labelled"][0] < _FEW_LABELS]:
-                note(
-                    f"{listed(few)} has under {_FEW_LABELS} labelled rows, so its shares are vague "
-                    "or missing. A sample drawn with <<by>> comes from all groups alike."
-                )
-    variances = [
-        np.cov((truth - factor * probabilities[sample.rows]).T, aweights=sample.weights**2).trace()
-        for factor in (0.0, power)
-    ]
-    # A sample's variance goes with 1 / labelled - 1 / rows.
-    left = variances[1] / variances[0]
-    effective = 1 / (left / len(truth) + (1 - left) / len(texts))
-    by_group = pl.concat(parts) if parts else pl.DataFrame()
+        estimator = ShareEstimator(sample, probabilities, predicted, difference is None)
+        by_group = pl.DataFrame() if groups is None else estimator.by_group(groups)
     return Shares(
-        table.source,
-        overall,
-        by_group,
-        by,
-        len(texts),
-        len(truth),
-        float(effective),
-        difference,
-        notes,
-    )
-
-
-def _members(groups: Categories, rows: Any = slice(None)) -> list[Ints]:
-    """For each group, the positions among `rows` that belong to it."""
-    codes = groups.codes[rows]
-    sizes = np.bincount(codes, minlength=len(groups.names))
-    return np.split(np.argsort(codes, kind="stable"), np.cumsum(sizes)[:-1])
+        table.source, estimator.overall(), by_group, by, len(texts), len(sample.rows),
+        estimator.effective_labels(), difference, notes,
+    )  # fmt: skip
 
 
 def _cross_fit(
@@ -211,10 +107,11 @@ def _cross_fit(
 ) -> tuple[Floats, Ints]:
     """Every row's probabilities and label, from a model that saw no label of the row's fold.
 
-    Unlabelled rows have folds too, and folds depend on the text alone. So a row's prediction is
-    the same whether or not it was drawn, and the sample's errors are a fair sample of all errors.
+    Unlabelled rows have folds too, and folds depend on the text or cluster alone. So a row's
+    prediction is the same whether or not it was drawn, and the sample's errors are a fair sample.
     """
-    folds = mix(text_keys(texts), classifier.seed + 1_000) % np.uint64(FOLDS)
+    keys = text_keys(texts) if sample.clusters is None else sample.clusters
+    folds = mix(keys, classifier.seed + 1_000) % np.uint64(FOLDS)
     members = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
     labelled = [texts[row] for row in sample.rows.tolist()]
     shared = (classifier, labelled, sample.codes, len(sample.names))
@@ -278,25 +175,7 @@ def _difference(
         blocks.append(sparse.identity(len(groups.names), format="csr")[groups.codes])
         traits += [f"are in {quoted(name)}" for name in groups.names]
     matrix = sparse.hstack([sparse.csr_matrix(block, dtype=np.float64) for block in blocks], "csr")
-    found = plainest_difference(matrix, sample.rows, sample.weights)
+    found = plainest_difference(matrix, sample.rows, sample.weights, sample.clusters)
     if found is None:
         return None
     return f"{found[1]:.1%} of them {traits[found[0]]}, against {found[2]:.1%} of all rows"
-
-
-def _readable(shares: pl.DataFrame) -> pl.DataFrame:
-    def percent(value: float | None, low: float | None = None, high: float | None = None) -> str:
-        shown = "" if value is None else f"{value:.1%}"
-        return shown if low is None else f"{shown} ({low:.1%} to {high:.1%})"
-
-    if shares.is_empty():
-        return shares
-    columns = {
-        "share": ("estimate", "low", "high"),
-        "labelled rows alone": ("labelled_only", "labelled_low", "labelled_high"),
-        "naive count": ("naive",),
-    }
-    return shares.select(pl.col("^(group|label|rows|labelled)$")).with_columns(
-        pl.Series(title, [percent(*row) for row in shares.select(names).iter_rows()])
-        for title, names in columns.items()
-    )

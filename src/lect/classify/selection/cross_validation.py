@@ -13,10 +13,11 @@ from lect.classify.methods.candidates import Candidate, Scorer
 from lect.classify.methods.registry import AUTO, study_methods
 from lect.classify.selection.choice import Choice, HeldOut, calibrate, choose, held_out
 from lect.classify.selection.decision import Goal
+from lect.classify.selection.training_variation import FinalModelShift, training_variance
 from lect.classify.training_set import TrainingSet
 from lect.core.errors import listed
 from lect.core.messages import note, progress
-from lect.stats.metrics import ClusterBootstrap, class_metric
+from lect.stats.metrics import ClusterBootstrap, Scores, class_metric, score_classes
 from lect.stats.splits import NestedSplit, ValidationPlan, make_plan, make_time_plan, thinned
 
 if TYPE_CHECKING:
@@ -59,6 +60,8 @@ class ModelSelection:
     goal: Goal
     methods: Sequence[str]
     dictionary: "DictionaryScores | None" = None
+    with_repeats: "ModelSelection | None" = None
+    """The chosen method again, on folds that part the copies of a text, if those are common."""
 
     def run(self) -> Self:
         """Cross-validate every candidate, and calibrate it within each outer fold."""
@@ -70,7 +73,17 @@ class ModelSelection:
 
     @cached_property
     def resampler(self) -> ClusterBootstrap:
-        return self.corpus.resampler(self.held_out().rows)
+        held = self.held_out()
+        return self.corpus.resampler(held.rows, training_variance(self.chosen(), held, self.corpus))
+
+    def shift(self, method: str | None = None) -> FinalModelShift:
+        return FinalModelShift(self.chosen(method), self.corpus, self.plan)
+
+    def scores(self) -> Scores:
+        """The held-out scores, with intervals for the score of the final model."""
+        held, corpus = self.held_out(), self.corpus
+        found = score_classes(corpus.targets[held.rows], held.labels, corpus.labels, self.resampler)
+        return self.shift().applied(found)
 
     def chosen(self, method: str | None = None) -> list[Choice]:
         """Each trial's choice, within one method or among all that learn. The last is final."""

@@ -17,6 +17,7 @@ def authors(
     report: Path | None = None,
     candidates: str | None = None,
     name: str | None = None,
+    group: str | None = None,
     measure: str = "cosine",
     rule: str = "centroid",
     sizes: str = ",".join(map(str, SIZES)),
@@ -34,6 +35,8 @@ def authors(
         candidates: Consider only these authors, as in Hamilton,Madison. All other texts count as
             unknown.
         name: The column that names the texts. By default, the first whose cells all differ.
+        group: A column, such as the book, whose texts are left out together. By default a
+            repeating book, work, title or source; or none.
         measure: The Delta that gives the verdict: cosine or burrows.
         rule: The distance to an author's centroid, or to their nearest text.
         sizes: The numbers of frequent words to use. The verdict averages over them.
@@ -47,6 +50,7 @@ def authors(
             label,
             candidates=comma_list(candidates),
             name=name,
+            group=group,
             measure=measure,
             rule=rule,
             sizes=number_list("--sizes", sizes),

@@ -22,6 +22,7 @@ from lect.cli.text_options import (
     FeatureFlags,
     ValidationOptions,
 )
+from lect.core.messages import note
 from lect.core.results import Facts
 from lect.io.columns.cells import comma_list
 from lect.io.tables.read import split_source
@@ -59,8 +60,10 @@ def train(
 
     Args:
         data: Tables or folders of texts. FILE=LABEL gives all of a file's texts one label.
-        label: The column of labels. Rows where it is blank are unlabelled.
-        group: A column, such as the author, whose rows must share a fold.
+        label: The column of labels, or a column for each coder, as ann,bo. Rows where it is blank
+            are unlabelled.
+        group: A column, such as the author, whose rows must share a fold. By default a repeating
+            id, if there is one; or none.
         method: auto, ensemble, svm, nbsvm, bayes, ridge, lasso, elastic-net, knn, radius,
             forest, boosting or bart.
         numeric: Whether the labels are quantities, such as a left-right score, or classes.
@@ -74,6 +77,8 @@ def train(
         )  # fmt: skip
         run.report(model, report)
         model.save(output)
+        quotes = " The report quotes some of the texts." if report else ""
+        note(f"The model file holds {model.disclosure()}.{quotes}")
         run.show(model.evaluation_)
 
 

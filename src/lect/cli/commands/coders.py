@@ -89,7 +89,8 @@ def merge(
     Args:
         codes: A table with a row per code or a column per coder, a coding round, or one file
             per coder (FILE=NAME names the coder).
-        output: The table to write: item, label, confidence, tied, and each item's own columns.
+        output: The table to write: item, label, confidence, tied, each label's probability, and
+            each item's own columns.
         method: blend (the default for categories), majority, dawid-skene, or mean (the default
             for quantities).
         min_quality: Leave out coders whose estimated quality is below this, from 0 to 1.

@@ -52,6 +52,8 @@ def shares(
     by: str | None = None,
     period: Period = None,
     weight: str | None = None,
+    survey_weight: str | None = None,
+    group: str | None = None,
     labels: Path | None = None,
     missing: Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True)] = (),
     method: str = "auto",
@@ -67,8 +69,11 @@ def shares(
         by: A column of groups or dates to give shares for.
         weight: The column of sampling weights, one over each labelled row's chance of being drawn.
             By default sampling_weight, if there is one.
-        labels: The labelled sample as a file of its own, whose rows are found by their text, or
-            without texts by an id column.
+        survey_weight: A column that says how much each row counts, labelled or not.
+        group: A column, such as the document, whose rows were drawn for labelling together. By
+            default it is found where the sample plainly comes in clusters; or none.
+        labels: The labelled sample as a file or coding round of its own, whose rows are found by
+            an id or by their text.
         missing: A label that means unlabelled, such as R's NA.
         method: The classifier's method, as in `lect classify train`.
         output: A table of the shares to write.
@@ -82,6 +87,8 @@ def shares(
             by=by,
             period=period,
             weight=weight,
+            survey_weight=survey_weight,
+            group=group,
             labels=labels,
             missing=missing,
             method=method,

@@ -12,6 +12,7 @@ from lect.core.errors import LectError
 from lect.core.messages import progress
 from lect.runtime.blas import single_blas
 from lect.runtime.parallel import imap_threads, map_threads, spans
+from lect.stats.calibration import softmax
 
 MOST_CELLS = 50_000_000
 _MOST_STEPS, _TOLERANCE = 100, 1e-5
@@ -34,6 +35,13 @@ class DawidSkeneFit:
     """What is said by what is true, over all codes."""
     correlation: float = 0.0
     """How alike coders' mistakes on one item are."""
+
+    def from_typical_coders(self, votes: Any) -> Floats:
+        """The probabilities that these counts, items by labels, would get whoever gave them."""
+        sizes = votes.sum(axis=1)[:, None]
+        worth = 1 / (1 + (sizes - 1) * self.correlation)
+        posterior = softmax(worth * (votes @ np.log(self.confusion)) + np.log(self.shares), axis=1)
+        return np.asarray(worth * posterior + (1 - worth) * votes.toarray() / sizes)
 
 
 def fits_in_memory(codes: Codes) -> bool:

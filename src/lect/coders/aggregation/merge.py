@@ -11,16 +11,18 @@ from lect.coders.aggregation import dawid_skene
 from lect.coders.aggregation.item_columns import item_columns
 from lect.coders.aggregation.ratings import corrected_means
 from lect.coders.aggregation.reliability import crowd_curve, crowd_sentence
+from lect.coders.aggregation.winners import winners
 from lect.coders.agreement import interpretation
-from lect.coders.agreement.bootstrap import ratio
+from lect.coders.agreement.alpha import alpha_draws
+from lect.coders.agreement.bootstrap import ItemBootstrap, ratio
 from lect.coders.agreement.disagreement import gold_columns
 from lect.coders.codes import Codes, read_codes
-from lect.core.arrays import Floats, Integers
+from lect.core.arrays import Floats
 from lect.core.errors import LectError, check_choice, counted, listed
 from lect.core.messages import note
 from lect.core.results import Estimate, Result, follows_input
 from lect.io.table import unique_names
-from lect.stats.folds import class_precedence
+from lect.stats.evaluation import CHANCE
 from lect.stats.intervals import wilson
 
 METHODS = {
@@ -58,7 +60,7 @@ def merge_codes(
             the coders.
 
     Returns:
-        Each item's label and confidence, and each coder's quality.
+        Each item's label and probabilities, and each coder's quality.
 
     Example:
         >>> codes = {"ann": ["yes", "no"], "bo": ["yes", "no"], "cy": ["no", "no"]}
@@ -72,14 +74,16 @@ def merge_codes(
     if method == "mean" and settings.get("level") is None:
         settings["level"] = "interval"
     codes = read_codes(data, item, coder, label, **settings)
-    method = method or ("mean" if codes.scale.measured else "blend")
+    usual = "majority" if codes.table.anonymous else "blend"
+    method = method or ("mean" if codes.scale.measured else usual)
     if (method == "mean") != codes.scale.measured:
         needed = "interval" if method == "mean" else "nominal"
         raise LectError(
             f"<<method={method}>> doesn't suit the {codes.scale.level} level. Leave it out, or "
             f"give <<level={needed}>>."
         )
-    merged = _merge(codes, method)
+    is_noise = _is_noise(codes)
+    merged = _merge(codes, method, is_noise and min_quality is None)
     coders = pl.DataFrame(
         {"coder": codes.coders, "codes": codes.by_coder(None).astype(int)}
         | merged.coders
@@ -95,9 +99,11 @@ def merge_codes(
                     f"<<min_quality={min_quality}>> leaves no item with two coders. Lower it; the "
                     f"best coder's quality is {np.nanmax(merged.coders['quality']):.2f}."
                 )
-            merged = _merge(codes, method)
+            is_noise = _is_noise(codes)
+        if weak.any() or is_noise:
+            merged = _merge(codes, method, is_noise)
     coders = coders.sort(pl.col("quality").round(12), nulls_last=True, maintain_order=True)
-    return MergedCodes(codes, method, _item_table(codes, merged), coders, merged.fit)
+    return MergedCodes(codes, method, _item_table(codes, merged), coders, is_noise, merged.fit)
 
 
 @dataclass(frozen=True)
@@ -107,46 +113,52 @@ class _Merged:
     items: dict[str, Any]
     coders: dict[str, Floats]
     fit: dawid_skene.DawidSkeneFit | None = None
+    probabilities: Floats | None = None
 
 
-def _merge(codes: Codes, method: str) -> _Merged:
+def _merge(codes: Codes, method: str, is_noise: bool) -> _Merged:
     if method == "mean":
         means = corrected_means(codes)
         columns = {"confidence": means.reliability, "tied": np.zeros(len(codes.items), bool)}
         coders = {"quality": means.quality, "bias": means.bias, "noise": means.noise}
         return _Merged(means.value, columns | {"se": means.error}, coders)
-    votes = codes.counts.tocoo()
-    shares, fit = votes.data / codes.per_item[votes.row], None
+    fit = None
     if method != "majority":
         fit = dawid_skene.blend(codes) if method == "blend" else dawid_skene.dawid_skene(codes)
-    # Only a label that some coder gave can win.
-    scores = shares if fit is None else fit.probabilities[votes.row, votes.col]
-    precedence = class_precedence(codes.label, codes.coder.astype(np.uint64), votes.shape[1])
-    leaders = _leaders(codes, votes.row, scores)
-    ranked = leaders[np.argsort(precedence[votes.col[leaders]], kind="stable")[::-1]]
-    items, first = np.unique(votes.row[ranked], return_index=True)
-    label, confidence = np.full((2, len(codes.items)), np.nan)
-    label[items], confidence[items] = votes.col[ranked[first]], scores[ranked[first]]
-    tied = np.zeros(len(codes.items), bool)
-    for best in (leaders, _leaders(codes, votes.row, shares)):
-        tied |= np.bincount(votes.row[best], minlength=len(tied)) > 1
-    if codes.gold is not None:
-        known = ~np.isnan(codes.gold)
-        label[known], confidence[known], tied[known] = codes.gold[known], 1, False
+    found = winners(codes, None if is_noise else fit, even_ties=method == "blend")
+    if is_noise and fit is not None:
+        found = found.uninformed(codes)
     if fit is None:
-        matches = codes.by_coder((codes.label == label[codes.item]) & codes.paired)
+        matches = codes.by_coder((codes.label == found.label[codes.item]) & codes.paired)
         coders = {"quality": ratio(matches, codes.by_coder(codes.paired))}
+    elif is_noise:
+        coders = {"quality": 0 * fit.quality + 1 / len(codes.scale.names), "skill": 0 * fit.skill}
     else:
         coders = {"quality": fit.quality, "skill": fit.skill}
+    columns = {"confidence": found.confidence, "tied": found.tied}
     kept = fit if method == "blend" else None
-    return _Merged(label, {"confidence": confidence, "tied": tied}, coders, kept)
+    return _Merged(found.label, columns, coders, kept, found.probabilities)
 
 
-def _leaders(codes: Codes, items: Integers, scores: Floats) -> Integers:
-    """The entries with their item's highest score, to within rounding."""
-    best = np.zeros(len(codes.items))
-    np.maximum.at(best, items, scores)
-    return np.flatnonzero(scores >= best[items] - 1e-9)
+def _is_noise(codes: Codes) -> bool:
+    """Whether coders agree no more than chance would have them, with each other or with gold."""
+    draws = ItemBootstrap(codes)
+    if codes.gold is not None and not codes.scale.measured:
+        gold, usual = codes.gold[codes.item], np.bincount(codes.label) / len(codes.label)
+        asked = np.flatnonzero(~np.isnan(gold))
+        chance = np.append(usual, 0)[gold[asked].astype(int).clip(max=len(usual))].sum()
+        if wilson((codes.label == gold).sum(), len(asked)).low > chance / max(len(asked), 1):
+            return False
+    if codes.scale.measured:
+        # A coder's bias lowers alpha, but leaves the items' order intact.
+        values = (
+            codes.values - ratio(codes.by_coder(codes.values), codes.by_coder(None))[codes.coder]
+        )
+        products = codes.by_item(values) ** 2 - codes.by_item(values**2)
+        together = draws.sums(products / np.maximum(codes.per_item - 1, 1))
+        correlation = ratio(together, draws.sums(codes.by_item(values**2 * codes.paired)))
+        return draws.interval(correlation).low <= 0
+    return draws.interval(alpha_draws(codes, codes.scale.level, draws)).low <= 0
 
 
 def _item_table(codes: Codes, merged: _Merged) -> pl.DataFrame:
@@ -154,7 +166,12 @@ def _item_table(codes: Codes, merged: _Merged) -> pl.DataFrame:
     if not codes.scale.measured:
         label = _typed_like(pl.Series(codes.scale.names).gather(label.cast(int)), codes.table.label)
     columns = {"item": _typed_like(item, codes.table.item), "label": label, **merged.items}
-    frame = pl.DataFrame(columns | {"codes": codes.per_item}).fill_nan(None)
+    columns["codes"] = codes.per_item
+    if merged.probabilities is not None:
+        columns |= {
+            f"p_{n}": p for n, p in zip(codes.scale.names, merged.probabilities.T, strict=True)
+        }
+    frame = pl.DataFrame(columns).fill_nan(None)
     carried = item_columns(codes, codes.table.others.frame.columns)
     if codes.table.item.name.casefold() == "text":
         carried.insert(0, item.alias("text"))
@@ -179,9 +196,11 @@ class MergedCodes(Result):
     codes: Codes
     method: str
     items: pl.DataFrame
-    """A row per item: item, label, confidence, tied, codes, and the item's own columns."""
+    """A row per item: item, label, confidence, tied, codes, p_<label>, and its own columns."""
     by_coder: pl.DataFrame
     """Each coder's estimated quality, the weakest first."""
+    is_noise: bool
+    """Whether the coders agree no more than chance would have them."""
     _fit: dawid_skene.DawidSkeneFit | None
 
     @cached_property
@@ -195,7 +214,7 @@ class MergedCodes(Result):
         gold = self.codes.gold
         if gold is None or self.method == "mean":
             return None
-        blind = _merge(replace(self.codes, gold=None), self.method).label
+        blind = _merge(replace(self.codes, gold=None), self.method, False).label
         asked = ~np.isnan(gold + blind)
         return wilson((gold == blind).sum(), asked.sum())
 
@@ -211,6 +230,7 @@ class MergedCodes(Result):
             "coders": self.by_coder.height,
             "tied": self.items["tied"].sum(),
             "mean_confidence": self.items["confidence"].mean(),
+            "is_noise": self.is_noise,
             "error_correlation": self._fit and self._fit.correlation,
             "gold_accuracy": self.gold_accuracy,
             "labels": self.label_counts().to_dicts(),
@@ -233,6 +253,12 @@ class MergedCodes(Result):
             f"Merged {counted(len(self.codes.item), 'code')} into "
             f"{counted(confidence.count(), 'label')}, by {METHODS[self.method]}."
         ]
+        if self.is_noise:
+            lines.insert(
+                0,
+                f"{CHANCE} The coders agree no more than guessing would, so don't rely "
+                "on the merged labels.",
+            )
         mean = np.nanmean(confidence.to_numpy())
         if self.method == "mean":
             lines.append(

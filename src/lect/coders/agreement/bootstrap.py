@@ -6,6 +6,7 @@ import numpy as np
 
 from lect.coders.codes import Codes, tabulate
 from lect.core.arrays import Floats, Integers
+from lect.core.results import Estimate
 from lect.stats.metrics import ClusterBootstrap
 
 
@@ -13,9 +14,29 @@ class ItemBootstrap:
     """Every coefficient is a function of such sums, so all draws cost one matrix product."""
 
     def __init__(self, codes: Codes) -> None:
-        resampler = ClusterBootstrap(codes.item_keys, codes.seed)
+        resampler = self._resampler = ClusterBootstrap(codes.item_keys, codes.seed)
+        self._compared = int((codes.per_item > 1).sum())
+        shares = np.bincount(codes.label) / len(codes.label)
+        self.chance_disagreement = (
+            float(1 - shares @ shares) if codes.scale.level == "nominal" else 0.5
+        )
         self.weights, self._cluster = resampler.weights, resampler.cluster
         self._labels = len(codes.scale.names)
+
+    def interval(self, draws: Floats, unit: float | None = None, items: int = 0) -> Estimate:
+        """A coefficient's interval, from Wilson's for the share of disagreement behind it.
+
+        Args:
+            unit: That share where the coefficient is 0; by default, what chance gives.
+            items: How many items the coefficient rests on, if not all that were coded twice.
+        """
+        if np.isnan(draws[0]):
+            return Estimate(np.nan, np.nan, np.nan)
+        unit = min(unit or self.chance_disagreement or 1, 1 / max(1 - draws[0], 1))
+        trials = np.inf if np.nanvar(draws) > 1e-9 else items or self._compared
+        found, value = self._resampler.share(unit * (1 - draws), trials), float(draws[0])
+        low, high = max(1 - found.high / unit, -1), 1 - found.low / unit
+        return Estimate(value, min(low, value), max(high, value))
 
     def sums(self, values: Any, items: Integers | None = None) -> Floats:
         """Of a value per item, or per entry of `items`."""

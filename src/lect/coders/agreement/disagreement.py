@@ -13,7 +13,6 @@ from lect.coders.codes import Codes
 from lect.core.messages import muted
 from lect.core.parameters import worded
 from lect.io.columns.cells import as_text
-from lect.stats.metrics import estimate
 
 _MOST_CATEGORIES, _MOST_DISPUTED = 200, 50
 _HEAVY_FACTOR = 3
@@ -32,7 +31,8 @@ def category_table(codes: Codes, draws: ItemBootstrap) -> pl.DataFrame:
         for values in (votes.data, clashes)
     )
     size = draws.sums(paired.per_item)[:, None]
-    alphas = [estimate(a) for a in (1 - ratio((size - 1) * disputed, used * (size - used))).T]
+    drawn, shares = 1 - ratio((size - 1) * disputed, used * (size - used)), used[0] / size[0]
+    alphas = list(map(draws.interval, drawn.T, 2 * shares * (1 - shares)))
     together = (paired.counts[:, shown].T @ paired.counts.multiply(1 / others[:, None])).toarray()
     together[np.arange(len(shown)), shown] = 0
     return pl.DataFrame(

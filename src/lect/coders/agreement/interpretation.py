@@ -12,12 +12,12 @@ from lect.coders.levels import ASKED_FOR
 from lect.core.errors import counted, quoted
 from lect.core.parameters import worded
 from lect.core.results import Estimate
+from lect.stats.evaluation import CHANCE
 from lect.stats.intervals import BOOTSTRAP_DRAWS
 
 Coefficients = Mapping[str, Estimate | None]
 
 TENTATIVE, RELIABLE = 0.667, 0.8
-_FEW_ITEMS = 30
 _GROUP_TITLES = {
     "percent_agreement": "Percent agreement",
     "fleiss_kappa": "Fleiss' kappa",
@@ -66,7 +66,8 @@ def verdict(codes: Codes, found: Coefficients) -> list[str]:
         )
     else:
         meaning = "no better than chance, as far as these items show"
-    lines = [f"Krippendorff's alpha is {alpha}: {meaning}."]
+    lines = [CHANCE] if alpha.low <= 0 else []
+    lines.append(f"Krippendorff's alpha is {alpha}: {meaning}.")
     if crossed := [bar for bar in (TENTATIVE, RELIABLE) if alpha.low < bar < alpha.high]:
         lines.append(
             f"The interval includes {' and '.join(map(str, crossed))}, so more items coded twice "
@@ -128,18 +129,13 @@ def assumptions(codes: Codes) -> list[str]:
 
 
 def design(codes: Codes, alpha: Estimate | None, heavy: HeavilyCodedItems | None) -> list[str]:
-    lines, compared = assumptions(codes), (codes.per_item > 1).sum()
+    lines = assumptions(codes)
     if heavy and alpha:
         without = "undefined" if math.isnan(heavy.alpha_without) else f"{heavy.alpha_without:.3f}"
         lines.append(
             f"{counted(heavy.items, 'item')} had far more than the usual {heavy.usual_codes} "
             f"coders, as test questions do, and {heavy.share_of_codes:.0%} of all codes. "
             f"Without them alpha is {without}; {heavy.remedy} leaves them out."
-        )
-    if alpha and (compared < _FEW_ITEMS or alpha.low == alpha.high):
-        lines.append(
-            f"With {counted(compared, 'item')} coded twice"
-            f"{' and no disagreement' * (alpha.value == 1)}, the intervals are too narrow."
         )
     return lines
 

@@ -17,7 +17,6 @@ from lect.coders.levels import ASKED_FOR
 from lect.core.arrays import Floats
 from lect.core.messages import progress
 from lect.core.results import Estimate, Result, follows_input
-from lect.stats.metrics import estimate
 
 _MOST_CODERS_IN_PANEL = 10
 _ROWS_SHOWN = 8
@@ -78,8 +77,8 @@ class Agreement(Result):
     def _draws(self) -> ItemBootstrap:
         return ItemBootstrap(self.codes)
 
-    def _estimate(self, draws: Floats) -> Estimate | None:
-        return None if math.isnan(draws[0]) else estimate(draws)
+    def _estimate(self, draws: Floats, unit: float | None = None) -> Estimate | None:
+        return None if math.isnan(draws[0]) else self._draws.interval(draws, unit)
 
     @cached_property
     @progress("Resampling the items")
@@ -89,7 +88,7 @@ class Agreement(Result):
 
     @cached_property
     def _pairs(self) -> list[tuple[tuple[int, int], int, dict[str, Floats]]]:
-        pairs, found = closest_pairs(self.codes), []
+        pairs, found = [] if self.codes.table.anonymous else closest_pairs(self.codes), []
         with progress("Comparing pairs of coders", len(pairs)) as advance:
             for pair in pairs:
                 draws = pair_coefficients(pair, self.codes.scale, self._draws)
@@ -103,7 +102,7 @@ class Agreement(Result):
         """Every coefficient that suits the level and the design, by name."""
         codes, scale = self.codes, self.codes.scale
         draws = group_coefficients(codes, self._draws)
-        if len(codes.coders) <= _MOST_CODERS_IN_PANEL:
+        if self._pairs and len(codes.coders) <= _MOST_CODERS_IN_PANEL:
             sizes = np.array([size for _, size, _ in self._pairs])
             for name in [name for name in self._pairs[0][2] if name not in draws]:
                 values = np.array([found[name] for _, _, found in self._pairs])
@@ -112,7 +111,8 @@ class Agreement(Result):
             for level in scale.levels():
                 if level not in (self.level, "ratio"):
                     draws[f"krippendorff_alpha_{level}"] = alpha_draws(codes, level, self._draws)
-        found = {name: self._estimate(values) for name, values in draws.items()}
+        units = {"percent_agreement": 1.0, "gwet_ac1": 0.5}
+        found = {name: self._estimate(values, units.get(name)) for name, values in draws.items()}
         if self.alpha is None:
             found = dict.fromkeys(found) | {"percent_agreement": found["percent_agreement"]}
         return {"krippendorff_alpha": self.alpha, **found}
@@ -132,7 +132,9 @@ class Agreement(Result):
     @progress("Leaving out each coder")
     def by_coder(self) -> pl.DataFrame:
         """Each coder's agreement with the others, alpha without them, and their gold score."""
-        return disagreement.coder_table(self.codes)
+        return (
+            pl.DataFrame() if self.codes.table.anonymous else disagreement.coder_table(self.codes)
+        )
 
     @cached_property
     def by_pair(self) -> pl.DataFrame:
@@ -142,12 +144,14 @@ class Agreement(Result):
         rows = []
         for (one, other), size, found in self._pairs:
             values = {name: float(draws[0]) for name, draws in found.items() if name != key}
-            interval = estimate(found[key])
+            interval = self._draws.interval(found[key], items=size)
             rows.append(
                 {"coder": self.codes.coders[one], "other": self.codes.coders[other], "items": size}
                 | values
                 | {key: interval.value, "low": interval.low, "high": interval.high}
             )
+        if not rows:
+            return pl.DataFrame()
         return pl.DataFrame(rows).fill_nan(None).sort(key, nulls_last=True, maintain_order=True)
 
     @cached_property
@@ -168,7 +172,7 @@ class Agreement(Result):
             return None
         right = codes.by_item(codes.label == codes.gold[codes.item])
         asked = codes.per_item * ~np.isnan(codes.gold)
-        return self._estimate(ratio(self._draws.sums(right), self._draws.sums(asked)))
+        return self._estimate(ratio(self._draws.sums(right), self._draws.sums(asked)), 1.0)
 
     @property
     def sentence(self) -> str:

@@ -141,7 +141,10 @@ def read_database(path: Path, columns: Collection[str], options: ReadOptions) ->
     if frame.is_empty():
         raise LectError(f"The {kind} in {path} is still empty. Come back when people have used it.")
     # A round's labels are the buttons that its coders had, whatever they are called.
-    variables, conventions = {"label": Variable(literal=True)}, Conventions.of(options)
+    variables, conventions = (
+        {"label": Variable(literal=True, level="nominal")},
+        Conventions.of(options),
+    )
     yield Table(
         frame, str(path), {"format": kind}, variables, None, replace(conventions, untyped=True)
     )
