@@ -10,7 +10,7 @@ from polars.testing import assert_frame_equal
 
 import lect
 from lect import LectError, NeighborsClassifier, NeighborsImputer, NeighborsRegressor
-from lect.tabular.knn import model as knn
+from lect.tabular.knn import predictions
 
 NAN = np.nan
 RENAMED = {"desk": "z", "field": "b", "shop": "a"}
@@ -23,7 +23,7 @@ def test_order_names_threads_and_blocks_change_nothing(survey, settings, monkeyp
     order = np.random.default_rng(0).permutation(300)
     changed = gappy[order].with_columns(pl.col("job").replace(RENAMED))[:, ::-1]
     changed = changed.rename({"age": "zz"})
-    monkeypatch.setattr(knn, "block_size", lambda pool, k: 7)
+    monkeypatch.setattr(predictions, "block_size", lambda pool, k: 7)
     with ThreadPoolExecutor(3) as executor, lect.using(jobs=1, executor=executor):
         found = NeighborsImputer(**settings).impute(changed)
     back = found.frame[np.argsort(order)].rename({"zz": "age"})[gappy.columns]

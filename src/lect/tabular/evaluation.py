@@ -1,6 +1,6 @@
 """How well a table's columns are predicted out of sample."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -10,8 +10,8 @@ from lect.core.arrays import Floats
 from lect.core.errors import counted, listed
 from lect.core.hashing import distinct_keys
 from lect.core.results import Estimate, estimate_frame, format_cell
-from lect.stats.evaluation import NO_BETTER, Evaluation
-from lect.stats.metrics import ClusterBootstrap, Scores, estimate, score_classes, score_numbers
+from lect.stats.evaluation import CHANCE, NO_BETTER, Evaluation
+from lect.stats.metrics import ClusterBootstrap, Scores, score_classes, score_numbers
 from lect.tabular.knn.model import HeldOutCells
 from lect.tabular.schema.columns import Column
 from lect.tabular.schema.encoding import row_keys
@@ -28,6 +28,8 @@ class ColumnScores:
     seed: int
     how: str
     """Which rows were scored."""
+    in_training: bool = False
+    """Whether these rows were also each other's donors."""
 
     @property
     def rows(self) -> int:
@@ -37,15 +39,21 @@ class ColumnScores:
     def _resampler(self) -> ClusterBootstrap:
         check = self.check
         if check.groups is not None:
-            return ClusterBootstrap(check.groups.astype(np.uint64), self.seed)
-        pairs = np.column_stack([check.truth, check.predicted.astype(np.float32)])
-        return ClusterBootstrap(distinct_keys(row_keys(pairs)), self.seed)
+            keys = check.groups.astype(np.uint64)
+        else:
+            pairs = np.column_stack([check.truth, check.predicted.astype(np.float32)])
+            keys = distinct_keys(row_keys(pairs))
+        return ClusterBootstrap(keys, self.seed, training_variance=self._training_variance())
 
-    def _allowing_for_groups(self, name: str, found: Estimate) -> Estimate:
-        if self.check.groups is None:
-            return found
-        bounds = {"rmse": (0, np.inf), "mae": (0, np.inf), "correlation": (-1, 1)}
-        return self._resampler.widened(found, *bounds.get(name, (0, 1)))
+    def _training_variance(self) -> float:
+        """It grows with the share of the baseline's loss that is left, and most for classes."""
+        if not self.in_training:
+            return 0.0
+        loss, baseline = (
+            self._losses(g).mean() for g in (self.check.predicted, self.check.baseline)
+        )
+        left = min(loss / baseline, 1.0) if baseline else 0.0
+        return float(left * (0.5 if self.column.categorical else 0.2))
 
     @cached_property
     def scores(self) -> Scores:
@@ -54,11 +62,8 @@ class ColumnScores:
             labels = list(self.column.categories)
             if truth.max() >= len(labels):
                 labels.append("(unseen)")
-            found = score_classes(truth.astype(int), predicted.astype(int), labels, self._resampler)
-        else:
-            found = score_numbers(truth, predicted, self._resampler)
-        overall = {name: self._allowing_for_groups(name, e) for name, e in found.overall.items()}
-        return replace(found, overall=overall)
+            return score_classes(truth.astype(int), predicted.astype(int), labels, self._resampler)
+        return score_numbers(truth, predicted, self._resampler)
 
     @cached_property
     def error(self) -> Estimate:
@@ -67,7 +72,7 @@ class ColumnScores:
             return Estimate(np.nan, np.nan, np.nan)
         if self.column.categorical:
             wrong = self._resampler.means(self._losses(self.check.predicted))
-            return self._allowing_for_groups("error", self._resampler.share(wrong, self.rows))
+            return self._resampler.share(wrong, self.rows)
         return self.scores.overall["rmse"]
 
     def _losses(self, guesses: Floats) -> Floats:
@@ -82,11 +87,11 @@ class ColumnScores:
             "reliable confidence interval. Other groups may score quite differently."
         ]
 
-    def _warnings(self) -> list[str]:
+    @cached_property
+    def is_noise(self) -> bool:
+        """Whether the gain over the baseline is within its own margin of error."""
         gains = self._losses(self.check.baseline) - self._losses(self.check.predicted)
-        if estimate(self._resampler.means(gains)).low > 0:
-            return self.few_groups()
-        return [NO_BETTER, *self.few_groups()]
+        return not self._resampler.interval(self._resampler.means(gains)).low > 0
 
     @property
     def baseline_error(self) -> float:
@@ -122,7 +127,7 @@ class ColumnScores:
         if coverage is not None:
             facts["coverage_90"] = coverage.value
             findings.append(f"The 90% intervals cover {coverage:.1%}.")
-        frame, warnings = estimate_frame(metrics), self._warnings()
+        frame, warnings = estimate_frame(metrics), [NO_BETTER] * self.is_noise + self.few_groups()
         return Evaluation(findings, self.scores, baseline, facts, warnings, breakdowns, frame, self)
 
 
@@ -141,10 +146,14 @@ def evaluate_columns(scored: list[ColumnScores]) -> Evaluation:
         "numbers, and the share of wrong categories. The baseline fills in the mean or mode."
     ]
     warnings = [warning for s in measured.values() for warning in s.few_groups()][:1]
-    if weak := [
-        s.column.name for s in measured.values() if s.error.value > 0.97 * s.baseline_error > 0
-    ]:
-        warnings.append(f"The fills are little or no better than the baseline in {listed(weak)}.")
+    varying = [s for s in measured.values() if s.baseline_error > 0]
+    weak = [s.column.name for s in varying if s.is_noise or s.error.value > 0.97 * s.baseline_error]
+    if varying and all(s.is_noise for s in varying):
+        warnings.insert(0, f"{CHANCE} The fills are no better than the baseline, the mean or mode.")
+    elif weak:
+        warnings.insert(
+            0, f"The fills are little or no better than the baseline in {listed(weak)}."
+        )
     return Evaluation(findings, scores, baseline, {}, warnings, {"": frame}, frame)
 
 

@@ -129,20 +129,34 @@ def column_shares(fitted: FittedTable, at: int) -> tuple[dict[str, float], dict[
 
 
 def list_donors(
-    fitted: FittedTable, values: Floats, gaps: Mapping[int, Ints], most: int | None
+    fitted: FittedTable,
+    values: Floats,
+    gaps: Mapping[int, Ints],
+    asked: Mapping[int, Ints],
+    most: int | None,
 ) -> pl.DataFrame:
-    """A row for each donor of each missing value. `gaps` gives, by column, the rows of `values`."""
+    """A row for each donor of each missing value. `gaps` gives, by column, the rows of `values`,
+    and `asked` the row that stood for each: one that has the value is its only donor."""
     base, rules = fitted.knn.base, fitted.knn.rules
-    blocks = [
-        (at, rows[slice(*span)])
-        for at, rows in gaps.items()
-        for span in spans(len(rows), block_size(base.pool(at), rules[at].k))
-    ]
+    parts, blocks = [pl.DataFrame(schema=_DONOR_COLUMNS)], []
+    for at, rows in gaps.items():
+        column, own = fitted.schema.columns[at], values[asked[at], at]
+        copies = pl.DataFrame({"row": rows + 1}).with_columns(
+            column=pl.lit(column.name),
+            donor_row=asked[at] + 1,
+            value=as_text(column.typed(own)),
+            weight=1.0,
+            distance=0.0,
+        )
+        parts.append(copies.filter(~np.isnan(own)))
+        cells, size = np.flatnonzero(np.isnan(own)), block_size(base.pool(at), rules[at].k)
+        blocks += [(at, cells[slice(*span)]) for span in spans(len(cells), size)]
 
     def listing(block: tuple[int, Ints]) -> pl.DataFrame:
-        at, rows = block
+        at, cells = block
+        rows = gaps[at][cells]
         pool, rule, column = base.pool(at), rules[at], fitted.schema.columns[at]
-        found = pool.search(pool.ask(values[rows]), rule, rule.k).found
+        found = pool.search(pool.ask(values[asked[at][cells]]), rule, rule.k).found
         frame = pl.DataFrame({"row": rows[found.queries] + 1}).with_columns(
             column=pl.lit(column.name),
             donor_row=fitted.source_rows[found.rows] + 1,
@@ -153,7 +167,6 @@ def list_donors(
         ranks = np.arange(len(found.rows)) - found.bounds[found.queries]
         return frame if most is None else frame.filter(ranks < most)
 
-    parts = [pl.DataFrame(schema=_DONOR_COLUMNS)]
     with progress("Listing donors", len(blocks)) as advance:
         for part in imap_threads(listing, blocks):
             parts.append(part)

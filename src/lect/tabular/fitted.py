@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from lect.core.results import format_cell
 from lect.stats.folds import group_keys
 from lect.tabular.evaluation import ColumnScores
 from lect.tabular.groups import keys_by_content, training_groups
+from lect.tabular.knn.masking import uniforms
 from lect.tabular.knn.model import HeldOutCells, KnnModel
 from lect.tabular.knn.predictions import KnnPredictions
 from lect.tabular.knn.settings import KnnSettings
@@ -25,6 +27,7 @@ from lect.tabular.schema.schema import (
     in_content_order,
     learn_schema,
 )
+from lect.tabular.schema.skips import SkipPattern, find_skips, skipped_cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +36,8 @@ class FittedTable:
     knn: KnnModel
     source_rows: Ints
     """Where each row of the model's table stood in the training table."""
+    group: str | None = None
+    """The column of groups."""
 
     @classmethod
     def read(
@@ -45,9 +50,9 @@ class FittedTable:
     ) -> Self:
         """`groups` is a column's name, or a value for each row."""
         method, rows = KnnSettings.of(settings), np.arange(len(given.table))
-        groups, left_out = training_groups(given.table, groups, settings, target)
-        if left_out is not None:
-            settings = {**settings, "group": left_out}
+        groups, group, is_left_out = training_groups(given.table, groups, settings, target)
+        if is_left_out:
+            settings = {**settings, "group": group}
         schema, values = learn_schema(given, settings, target, classes)
         if target is not None and (blank := np.isnan(values[:, schema.target])).any():
             name = quoted(target.name)
@@ -64,7 +69,8 @@ class FittedTable:
             order = order[np.argsort(keys[order], kind="stable")]
             keys = keys[order]
         table = replace(schema.coded(np.ascontiguousarray(values).take(order, axis=0)), groups=keys)
-        return cls(schema, KnnModel(table, method, one_column=target is not None), rows[order])
+        knn = KnnModel(table, method, one_column=target is not None)
+        return cls(schema, knn, rows[order], group)
 
     @property
     def table(self) -> EncodedTable:
@@ -74,7 +80,18 @@ class FittedTable:
     def method(self) -> KnnSettings:
         return self.knn.base.method
 
+    @property
+    def variables(self) -> list[int]:
+        """The columns other than the target and the group."""
+        return [at for at in self.schema.shown if self.schema.columns[at].name != self.group]
+
+    @cached_property
+    def skips(self) -> list[SkipPattern]:
+        return find_skips(self.table, self.schema.columns, self.variables)
+
     def tune(self, columns: list[int]) -> None:
+        if self.table.groups is not None and not self.knn.one_column and self.knn.skipped is None:
+            self.knn.skipped = skipped_cells(self.skips, self.table.values)
         for at in set(columns) - set(self.knn.rules) if self.method.k else ():
             donors = len(self.table.having(at)[: self.method.max_donors])
             if (self.method.k or 0) > donors:
@@ -103,7 +120,15 @@ class FittedTable:
             how += ", with each group held out whole"
         elif self.knn.tuning_rows < len(self.table):
             how = "rows held out from tuning"
-        return [self._scored(at, cells, how) for at, cells in self.knn.check(columns).items()]
+        checks = self.knn.check(columns).items()
+        return [self._scored(at, self._with_copies(at, cells), how, True) for at, cells in checks]
+
+    def _with_copies(self, at: int, cells: HeldOutCells) -> HeldOutCells:
+        """A group's constant is filled without error where another of its rows has it."""
+        if self.knn.one_column or at not in self.table.constant_columns:
+            return cells
+        is_copied = uniforms(np.arange(len(cells.truth)), 1) >= self.knn.unseen_share(at)
+        return replace(cells, predicted=np.where(is_copied, cells.truth, cells.predicted))
 
     def test(self, values: Floats, groups: Keys | None) -> list[ColumnScores]:
         """Each column's scores on the observed cells of another table."""
@@ -114,9 +139,11 @@ class FittedTable:
             self._scored(at, HeldOutCells.of(cells), "test rows") for at, cells in found.items()
         ]
 
-    def _scored(self, at: int, cells: HeldOutCells, how: str) -> ColumnScores:
+    def _scored(
+        self, at: int, cells: HeldOutCells, how: str, in_training: bool = False
+    ) -> ColumnScores:
         cells = replace(cells, predicted=self.points(at, cells.predicted))
-        return ColumnScores(self.schema.columns[at], cells, self.method.seed, how)
+        return ColumnScores(self.schema.columns[at], cells, self.method.seed, how, in_training)
 
     def column_table(self) -> pl.DataFrame:
         """How each column was read."""

@@ -14,18 +14,18 @@ from lect.io import Table
 from lect.io.columns.cells import as_series, as_text
 from lect.io.roles import repeating_id
 from lect.stats.folds import resampling_keys
-from lect.tabular.schema.schema import THE_GROUP, Schema, find_column
+from lect.tabular.schema.schema import find_column
 
 
 def training_groups(
     table: Table, groups: Any, settings: Mapping[str, Any], target: pl.Series | None
-) -> tuple[Any, str | None]:
-    """Each row's group, by default from a repeating id; and the column to leave out, if any."""
+) -> tuple[Any, str | None, bool]:
+    """The rows' groups, by default a repeating id; its column; and whether that's left out."""
     if groups is None:
         taken = [find_column(table, name) for name in settings["types"] or ()]
         groups = repeating_id(table, taken if target is None else [*taken, target.name])
         if groups is None:
-            return None, None
+            return None, None, False
         note(
             f"{quoted(groups)} repeats, so rows that share it are scored as one group. To "
             f"treat it as any other column, give <<types={groups}=category>>."
@@ -35,13 +35,15 @@ def training_groups(
         raise LectError("The target can't also be the group. Name another column.")
     # An imputer fills its own groups' rows, so it may use the column. It never fills that.
     is_usable = name is not None and target is None and not as_text(values).has_nulls()
-    return values, None if is_usable else name
+    return values, name, name is not None and not is_usable
 
 
-def scoring_groups(table: Table, groups: Any, schema: Schema) -> Keys | None:
+def scoring_groups(table: Table, groups: Any, trained_on: str | None) -> Keys | None:
     """The groups of another table: as given, or by the column that training was given."""
-    if groups is None:
-        groups = table.match_first(n for n, why in schema.left_out.items() if why == THE_GROUP)
+    if groups is None and trained_on is not None:
+        groups = table.match(trained_on)
+        if groups is not None and as_text(table.column(groups)).is_null().all():
+            return None
     return None if groups is None else resampling_keys(_resolve(table, groups)[0])
 
 

@@ -9,23 +9,26 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from lect.core.arrays import Floats, Ints
-from lect.core.errors import LectError, counted
+from lect.core.arrays import Bools, Floats, Ints, Keys
+from lect.core.errors import counted, listed
 from lect.core.frames import by_row_of, is_pandas
-from lect.core.hashing import distinct_keys
+from lect.core.hashing import distinct_keys, shuffled
 from lect.core.messages import muted, note
+from lect.core.parameters import worded
 from lect.core.results import Result
 from lect.io.columns.dates import as_counts
 from lect.io.table import unique_names
 from lect.tabular.evaluation import ColumnScores, evaluate_columns, readable
 from lect.tabular.evidence import REMARKS, list_donors
 from lect.tabular.fitted import FittedTable
-from lect.tabular.knn.predictions import KnnPredictions
+from lect.tabular.groups import keys_by_content
+from lect.tabular.knn.predictions import FROM_DONORS, KnnPredictions
+from lect.tabular.multiple_imputation.models import check_draw_count, draw_tables
 from lect.tabular.schema.encoding import row_keys
 from lect.tabular.schema.inputs import InputTable, as_array, in_form_of
+from lect.tabular.schema.skips import SkipPattern, describe_skips, skipped_cells
 
-MOST_DRAWS = 1000
-_MARKS = ("filled", "fallback", "no donor")
+_MARKS = ("filled", "fallback", "no donor", "skipped")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -38,30 +41,69 @@ class Imputation(Result):
     values: Floats
     gaps: dict[int, Ints]
     answers: dict[int, KnnPredictions]
+    asked: dict[int, Ints]
+    """For each missing value, the row that stands for it: its own, or one for its whole group."""
+    groups: Keys | None
+    skips: list[SkipPattern]
     scores: list[ColumnScores] = field(default_factory=list)
     """For each column with missing values, the error on observed cells hidden like them."""
     verdict: list[str] = field(default_factory=list)
     """What the scores say, in sentences."""
+    is_noise: bool = False
+    """Whether no column is filled better than by its mean or mode."""
     pandas_input: Any = None
 
     @classmethod
     def of(
-        cls, fitted: FittedTable, given: InputTable, names: dict[int, str], values: Floats
+        cls,
+        fitted: FittedTable,
+        given: InputTable,
+        names: dict[int, str],
+        values: Floats,
+        groups: Keys | None,
+        fill_skipped: bool,
     ) -> Self:
-        gaps = {at: np.flatnonzero(np.isnan(values[:, at])) for at in fitted.schema.shown}
+        skips = [] if fill_skipped else fitted.skips
+        wanted = np.isnan(values) & ~skipped_cells(skips, values)
+        gaps = {at: np.flatnonzero(wanted[:, at]) for at in fitted.schema.shown}
         gaps = {at: rows for at, rows in gaps.items() if len(rows)}
+        asked = dict(gaps)
+        if groups is not None:
+            for at in fitted.table.constant_columns & set(gaps):
+                asked[at] = _representatives(values, groups, at)[gaps[at]]
         fitted.tune(list(gaps))
-        answers = fitted.knn.predict(dict.fromkeys(gaps, values), picked=gaps)
+        answers = fitted.knn.predict(dict.fromkeys(gaps, values), picked=asked)
+        for at, found in answers.items():
+            is_copied = ~np.isnan(own := values[asked[at], at])
+            found.values[is_copied], found.sources[is_copied] = own[is_copied], FROM_DONORS
+        if skips:
+            _follow_skips(skips, values, gaps, asked, answers)
         for source, remark in REMARKS.items():
             if count := sum(int((found.sources == source).sum()) for found in answers.values()):
                 note(f"For {count:,} of the missing values, {remark}. The mask shows which.")
-        return cls(fitted, given, names, values, gaps, answers)
+        return cls(fitted, given, names, values, gaps, answers, asked, groups, skips)
 
     def scored(self, data: Any) -> Self:
         """With the errors measured, and with frames to come in the library of `data`."""
         scores = self.fitted.scores(list(self.gaps))
-        verdict, given = evaluate_columns(scores).summary(), data if is_pandas(data) else None
-        return replace(self, scores=scores, verdict=verdict, pandas_input=given)
+        found, given = evaluate_columns(scores), data if is_pandas(data) else None
+        verdict = found.summary()
+        return replace(
+            self, scores=scores, verdict=verdict, is_noise=found.is_noise, pandas_input=given
+        )
+
+    @cached_property
+    def _skipped(self) -> Bools:
+        """The cells that a skip pattern leaves blank."""
+        skipped = np.isnan(self.values)
+        for at, rows in self.gaps.items():
+            skipped[rows, at] = False
+        return skipped
+
+    @property
+    def _constants(self) -> list[str]:
+        constant = self.fitted.table.constant_columns if self.groups is not None else ()
+        return [self.names[at] for at in self.gaps if at in constant]
 
     @property
     def _from_pandas(self) -> bool:  # type: ignore[override]
@@ -127,7 +169,8 @@ class Imputation(Result):
         """Mark the cells that were filled.
 
         Returns:
-            A frame with null for a cell left alone, else 'filled', 'fallback' or 'no donor'.
+            A frame with null for a cell left alone, else 'filled', 'fallback', 'no donor' or
+            'skipped'.
 
         Example::
 
@@ -136,6 +179,8 @@ class Imputation(Result):
         marks = {name: np.full(len(self.values), len(_MARKS)) for name in self.filled.columns}
         for at, rows in self.gaps.items():
             marks[self.names[at]][rows] = self.answers[at].sources
+        for at in {skip.column for skip in self.skips}:
+            marks[self.names[at]][self._skipped[:, at]] = _MARKS.index("skipped")
         names = pl.Series([*_MARKS, None])
         frame = pl.DataFrame({name: names.gather(codes) for name, codes in marks.items()})
         mask = by_row_of(self.pandas_input, frame)
@@ -158,11 +203,14 @@ class Imputation(Result):
         frame = pl.DataFrame(
             self._scattered(at, bound, None).alias(f"{self.names[at]}_{side}")
             for at in numeric
-            for side, bound in zip(
-                ("low", "high"), self.fitted.interval(at, self.answers[at], level), strict=True
-            )
+            for side, bound in zip(("low", "high"), self._bounds(at, level), strict=True)
         )
         return by_row_of(self.pandas_input, frame)
+
+    def _bounds(self, at: int, level: float) -> list[Floats]:
+        own = self.values[self.asked[at], at]
+        ends = self.fitted.interval(at, self.answers[at], level)
+        return [np.where(np.isnan(own), end, own) for end in ends]
 
     def donors(self, most: int | None = None) -> Any:
         """List each filled cell's donors.
@@ -177,10 +225,10 @@ class Imputation(Result):
 
             result.donors(3)
         """
-        return self._as_given(list_donors(self.fitted, self.values, self.gaps, most))
+        return self._as_given(list_donors(self.fitted, self.values, self.gaps, self.asked, most))
 
     def draws(self, count: int) -> list[Any]:
-        """Make tables for multiple imputation, each drawn from a bootstrap sample of donors.
+        """Make tables for multiple imputation, by chained equations.
 
         Args:
             count: How many tables.
@@ -213,16 +261,25 @@ class Imputation(Result):
         return self._as_given(pl.concat(stacked, how="vertical_relaxed"))
 
     def _draws(self, count: int) -> list[pl.DataFrame]:
-        if not 1 <= count <= MOST_DRAWS:
-            raise LectError(f"Ask for 1 to {MOST_DRAWS:,} draws, not {count}.")
-        rows = np.flatnonzero(np.isnan(self.values).any(axis=1))
-        keys = distinct_keys(row_keys(self.values[rows]))
-        copies = self.fitted.knn.draws(self.values[rows], keys, sorted(self.gaps), count)
+        check_draw_count(count)
+        fitted, own = self.fitted, row_keys(self.values)
+        # Rows that `fit` saw inform the models too, but none counts twice.
+        extra = fitted.table.take(~np.isin(row_keys(fitted.table.values), own))
+        order, groups = shuffled(own, fitted.method.seed), None
+        if extra.groups is not None:
+            keys = distinct_keys(own) if self.groups is None else self.groups
+            if len(np.unique(keys)) > 1 and self.groups is not None:
+                keys = keys_by_content(keys, own, fitted.method.seed)
+            order = order[np.argsort(keys[order], kind="stable")]
+            groups = np.append(keys[order], extra.groups)
+        table = replace(extra, values=np.vstack([self.values[order], extra.values]), groups=groups)
+        names, place = [column.name for column in fitted.schema.columns], np.argsort(order)
+        drawn = draw_tables(table, names, fitted.variables, self.skips, count, fitted.method.seed)
+        blanks = {at: np.flatnonzero(np.isnan(self.values[:, at])) for at in fitted.variables}
+        whole = replace(self, gaps={at: rows for at, rows in blanks.items() if len(rows)})
         return [
-            self._with(
-                {at: copy[np.searchsorted(rows, gaps), at] for at, gaps in self.gaps.items()}
-            )
-            for copy in copies
+            whole._with({at: copy[place[rows], at] for at, rows in whole.gaps.items()})
+            for copy in drawn
         ]
 
     @property
@@ -236,28 +293,43 @@ class Imputation(Result):
         for at in schema.shown:
             row: dict[str, Any] = {"column": self.names[at], "type": schema.columns[at].kind}
             row["filled"] = int((~np.isnan(self.answers[at].values)).sum()) if at in scored else 0
+            row["skipped"] = int(self._skipped[:, at].sum())
             if (scores := scored.get(at)) is not None:
                 error = scores.error
                 row |= {"k": rules[at].k, "checked": scores.rows, "error": error.value}
                 row |= {"low": error.low, "high": error.high, "baseline": scores.baseline_error}
             rows.append(row)
         rows += [{"column": n, "type": f"left out: {why}"} for n, why in schema.left_out.items()]
-        counts = dict.fromkeys(("filled", "k", "checked"), int)
+        counts = dict.fromkeys(("filled", "skipped", "k", "checked"), int)
         figures = dict.fromkeys(("error", "low", "high", "baseline"), float)
         return pl.DataFrame(rows, {"column": str, "type": str, **counts, **figures}).fill_nan(None)
 
     def to_dict(self) -> dict[str, Any]:
         columns = self.main_table().to_dicts()
-        return {"rows": len(self.values), "filled": self.filled_cells, "columns": columns}
+        counts = {"rows": len(self.values), "filled": self.filled_cells, "columns": columns}
+        patterns = {"constants": self._constants, "skip_patterns": self._skip_patterns()}
+        return counts | patterns | {"is_noise": self.is_noise}
+
+    def _skip_patterns(self) -> list[str]:
+        return describe_skips(self.skips, self.fitted.schema.columns, self._skipped)
 
     def summary(self) -> list[str]:
-        if not self.gaps:
-            return [f"There are no missing values to fill in {counted(len(self.values), 'row')}."]
-        return [
-            f"Filled {counted(self.filled_cells, 'cell')} in {len(self.gaps):,} of "
-            f"{counted(self.filled.width, 'column')} and {counted(len(self.values), 'row')}.",
-            *self.verdict,
-        ]
+        found = [f"There are no missing values to fill in {counted(len(self.values), 'row')}."]
+        if self.gaps:
+            found = [
+                f"Filled {counted(self.filled_cells, 'cell')} in {len(self.gaps):,} of "
+                f"{counted(self.filled.width, 'column')} and {counted(len(self.values), 'row')}."
+            ]
+        if patterns := self._skip_patterns():
+            remedy = worded("<<fill_skipped=True>>")
+            found += [f"Left as a skip pattern: {pattern}." for pattern in patterns]
+            found.append(f"If those questions do apply there, {remedy} fills them too.")
+        if self._constants:
+            found.append(
+                f"Constant within a group, and so filled once for each: {listed(self._constants)}."
+            )
+        verdict, first = self.verdict if self.gaps else [], int(self.is_noise)
+        return [*verdict[:first], *found, *verdict[first:]]
 
     def tables(self) -> dict[str, pl.DataFrame]:
         errors = {
@@ -265,4 +337,33 @@ class Imputation(Result):
         }
         frame = self.main_table()
         shown = pl.Series([errors.get(name) for name in frame["column"]], dtype=pl.String)
-        return {"": frame.with_columns(error=shown).drop("low", "high")}
+        unused = ["low", "high"] + ["skipped"] * (not frame["skipped"].sum())
+        return {"": frame.with_columns(error=shown).drop(unused)}
+
+
+def _representatives(values: Floats, groups: Keys, column: int) -> Ints:
+    """For each row, the one of its group that has the column, or else most of the others."""
+    blank = np.isnan(values)
+    order = np.lexsort((row_keys(values), blank.sum(axis=1), blank[:, column], groups))
+    return np.asarray(order[np.searchsorted(groups[order], groups)])
+
+
+def _follow_skips(
+    skips: list[SkipPattern],
+    values: Floats,
+    gaps: dict[int, Ints],
+    asked: dict[int, Ints],
+    answers: dict[int, KnnPredictions],
+) -> None:
+    """Where the answer that decides a skip was itself filled, make the other fills agree."""
+    filled = values.copy()
+    for at, rows in gaps.items():
+        filled[rows, at] = answers[at].values
+    for skip in skips:
+        skip.enforce(values, filled)
+    for at, rows in list(gaps.items()):
+        kept = np.flatnonzero(~np.isnan(filled[rows, at]) | np.isnan(answers[at].values))
+        answers[at] = KnnPredictions.join([replace(answers[at], values=filled[rows, at])], kept)
+        gaps[at], asked[at] = rows[kept], asked[at][kept]
+        if not len(kept):
+            del gaps[at], asked[at], answers[at]

@@ -63,24 +63,35 @@ class NeighborsImputer(TableModel):
     def _tune_all(self) -> None:
         self.fitted_.tune(self._schema.shown)
 
-    def _fill_donors(self, given: InputTable) -> Imputation:
-        fitted = self.fitted_
+    def _fill_donors(self, given: InputTable, fill_skipped: bool) -> Imputation:
+        fitted, order = self.fitted_, self.fitted_.source_rows.argsort()
         names = {at: column.name for at, column in enumerate(fitted.schema.columns)}
-        values = fitted.table.values[fitted.source_rows.argsort()]
-        return Imputation.of(fitted, given, names, values)
+        table = fitted.table.take(order)
+        return Imputation.of(fitted, given, names, table.values, table.groups, fill_skipped)
 
-    def _fill(self, data: Any, options: ReadOptions | None = None) -> Imputation:
+    def _fill(
+        self, data: Any, fill_skipped: bool, options: ReadOptions | None = None
+    ) -> Imputation:
         with collect_notes():
-            read = self._read(data, options)
-        return Imputation.of(self.fitted_, *read)
+            given, names, values = self._read(data, options)
+            groups = scoring_groups(given.table, None, self.fitted_.group)
+        return Imputation.of(self.fitted_, given, names, values, groups, fill_skipped)
 
-    def impute(self, X: Any, groups: Any = None, options: ReadOptions | None = None) -> Imputation:
+    def impute(
+        self,
+        X: Any,
+        groups: Any = None,
+        options: ReadOptions | None = None,
+        *,
+        fill_skipped: bool = False,
+    ) -> Imputation:
         """Fit on a table and fill it. To be quick, this leaves complete columns to tune later.
 
         Args:
             X: A file, a frame or an array.
             groups: As for `fit`.
             options: How to read a file.
+            fill_skipped: Also fill where a skip pattern shows that a question wasn't asked.
 
         Returns:
             The filled table, with its cross-validated errors, donors and multiple imputations.
@@ -89,14 +100,17 @@ class NeighborsImputer(TableModel):
 
             filled = lect.NeighborsImputer().impute("survey.csv").frame
         """
-        return self._fill_donors(self._take_donors(X, groups, options)).scored(X)
+        return self._fill_donors(self._take_donors(X, groups, options), fill_skipped).scored(X)
 
-    def fill(self, X: Any, options: ReadOptions | None = None) -> Imputation:
+    def fill(
+        self, X: Any, options: ReadOptions | None = None, *, fill_skipped: bool = False
+    ) -> Imputation:
         """Fill another table from the rows that `fit` saw.
 
         Args:
             X: A file, a frame or an array.
             options: How to read a file.
+            fill_skipped: As for `impute`.
 
         Returns:
             The same as `impute`.
@@ -105,10 +119,10 @@ class NeighborsImputer(TableModel):
 
             filled = imputer.fill("wave_2.csv").frame
         """
-        return self._fill(X, options).scored(X)
+        return self._fill(X, fill_skipped, options).scored(X)
 
     def transform(self, X: Any) -> Any:
-        """Fill a table, as a step of a scikit-learn pipeline.
+        """Fill a table, as a step of a scikit-learn pipeline, which needs skipped cells filled too.
 
         Args:
             X: A file, a frame or an array.
@@ -121,7 +135,7 @@ class NeighborsImputer(TableModel):
 
             filled = imputer.transform(frame)
         """
-        return self._output(self._fill(X), X)
+        return self._output(self._fill(X, fill_skipped=True), X)
 
     def fit_transform(self, X: Any, y: Any = None, groups: Any = None) -> Any:
         """Do `fit`, then `transform`, reading the table once.
@@ -140,7 +154,7 @@ class NeighborsImputer(TableModel):
         """
         given = self._take_donors(X, groups)
         self._tune_all()
-        return self._output(self._fill_donors(given), X)
+        return self._output(self._fill_donors(given, fill_skipped=True), X)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Predict every missing value.
@@ -155,7 +169,7 @@ class NeighborsImputer(TableModel):
 
             imputer.predict([[39.1, None, 181]])
         """
-        return self._fill(X).to_numpy()
+        return self._fill(X, fill_skipped=True).to_numpy()
 
     def predict_table(self, data: Any, options: ReadOptions | None = None) -> Any:
         """Fill a table.
@@ -171,7 +185,7 @@ class NeighborsImputer(TableModel):
 
             imputer.predict_table("wave_2.csv")
         """
-        return self._fill(data, options).in_form_of(data)
+        return self._fill(data, False, options).in_form_of(data)
 
     @follows_input
     def test(self, data: Any, groups: Any = None, options: ReadOptions | None = None) -> Evaluation:
@@ -192,7 +206,7 @@ class NeighborsImputer(TableModel):
         with collect_notes():
             given, _, values = self._read(data, options)
         return evaluate_columns(
-            self.fitted_.test(values, scoring_groups(given.table, groups, self._schema))
+            self.fitted_.test(values, scoring_groups(given.table, groups, self.fitted_.group))
         )
 
     def set_output(self, *, transform: str | None = None) -> Self:

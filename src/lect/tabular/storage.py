@@ -20,9 +20,14 @@ from lect.tabular.schema.schema import MOST_COLUMNS, Schema
 def pack(fitted: FittedTable) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     schema, knn, source_rows = fitted.schema, fitted.knn, fitted.source_rows
     base, trend = knn.base, knn.base.trend
-    metadata = {"schema": asdict(schema), "method": asdict(base.method), "rules": {}}
+    metadata: dict[str, Any] = {
+        "schema": asdict(schema),
+        "method": asdict(base.method),
+        "rules": {},
+    }
     arrays: dict[str, NDArray[Any]] = {"values": base.table.values, "source_rows": source_rows}
     if base.table.groups is not None:
+        metadata["group"] = fitted.group
         arrays["groups"] = base.table.groups
     for column, rule in knn.rules.items():
         fields = asdict(rule)
@@ -58,7 +63,9 @@ def unpack(stored: ModelFile, supervised: bool) -> FittedTable:
             knn.checks[column] = HeldOutCells(
                 *stored.array(f"check.{column}", np.float64, (None, None))
             )
-    return FittedTable(schema, knn, stored.array("source_rows", np.int64, (len(table),)))
+    group = stored.metadata.get("group")
+    stored.require(isinstance(group, str | None), "its group's name is not text")
+    return FittedTable(schema, knn, stored.array("source_rows", np.int64, (len(table),)), group)
 
 
 def _tuples(fields: dict[str, Any]) -> dict[str, Any]:

@@ -211,7 +211,7 @@ class SupervisedTableModel(TableModel):
             note(f"Left out {(~scored).sum():,} rows with no true value or no prediction.")
         baseline = np.full(len(truth), self.fitted_.table.baseline(self._at))
         rows = [truth, answers.values, baseline, answers.spreads]
-        if (keys := scoring_groups(given.table, groups, self._schema)) is not None:
+        if (keys := scoring_groups(given.table, groups, self.fitted_.group)) is not None:
             rows.append(np.unique(keys, return_inverse=True)[1].astype(float))
         cells = np.array(rows)[:, scored]
         coverage = None

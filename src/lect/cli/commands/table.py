@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 import polars as pl
 from cyclopts import App, Parameter
 
-from lect.cli.common import COMMON, CommonOptions, OutputPath, Repeated, pair
+from lect.cli.common import COMMON, CommonOptions, OptionalOutputPath, OutputPath, Repeated, pair
 from lect.core.errors import LectError
 from lect.core.results import Facts
 from lect.io import read_table, write_table
@@ -19,11 +19,7 @@ app = App(name="table")
 
 @Parameter(name="*", group="Columns")
 @dataclass(frozen=True, kw_only=True)
-class ColumnOptions:
-    lat: str | None = None
-    """The column of latitudes, if it isn't called that or lat."""
-    lon: str | None = None
-    """The column of longitudes, if it isn't called that, lon, lng or long."""
+class VariableOptions:
     group: str | None = None
     """A column, such as a respondent's id, whose rows belong together."""
     ignore: list[str] = field(default_factory=list)
@@ -36,7 +32,7 @@ class ColumnOptions:
     """A missing-value code, such as -99, or COLUMN=CODE for one column. Repeat for more."""
 
     def named(self) -> list[str | None]:
-        return [self.lat, self.lon, self.group, *self.ignore]
+        return [self.group, *self.ignore]
 
     def settings(self) -> dict[str, Any]:
         types: dict[str, Any] = dict(pair("--type", text) for text in self.type)
@@ -46,8 +42,22 @@ class ColumnOptions:
         for text in self.missing:
             column, _, code = text.rpartition("=")
             missing.setdefault(column or None, []).append(code)
-        plain = {"lat": self.lat, "lon": self.lon, "ignore": self.ignore}
-        return {**plain, "types": types, "missing": missing}
+        return {"ignore": self.ignore, "types": types, "missing": missing}
+
+
+@Parameter(name="*", group="Columns")
+@dataclass(frozen=True, kw_only=True)
+class ColumnOptions(VariableOptions):
+    lat: str | None = None
+    """The column of latitudes, if it isn't called that or lat."""
+    lon: str | None = None
+    """The column of longitudes, if it isn't called that, lon, lng or long."""
+
+    def named(self) -> list[str | None]:
+        return [self.lat, self.lon, *super().named()]
+
+    def settings(self) -> dict[str, Any]:
+        return {"lat": self.lat, "lon": self.lon, **super().settings()}
 
 
 @Parameter(name="*", group="Neighbours")
@@ -71,7 +81,7 @@ class NeighborOptions:
     """Search a random sample of this many rows, for very large tables."""
 
 
-COLUMNS, SEARCH = ColumnOptions(), NeighborOptions()
+VARIABLES, COLUMNS, SEARCH = VariableOptions(), ColumnOptions(), NeighborOptions()
 
 
 def _load(path: Path) -> Any:
@@ -93,6 +103,7 @@ def impute(
     level: float = 0.9,
     draws: Path | None = None,
     draw_count: int = 10,
+    fill_skipped: bool = False,
     save: Path | None = None,
     columns: ColumnOptions = COLUMNS,
     search: NeighborOptions = SEARCH,
@@ -110,6 +121,7 @@ def impute(
         level: The share of true values that the intervals should cover.
         draws: Write random draws for multiple imputation, one table below another.
         draw_count: How many draws.
+        fill_skipped: Also fill where a skip pattern shows that a question wasn't asked.
         save: Save the imputer, to fill other tables or explain a cell.
     """
     from lect.tabular import NeighborsImputer
@@ -117,7 +129,7 @@ def impute(
     with common.run([data], [save], [output, mask, donors, intervals, draws], report=report) as run:
         imputer = NeighborsImputer(**vars(search), **columns.settings(), seed=common.seed)
         table = read_table(data, columns.named(), common.reading)
-        result = imputer.impute(table, columns.group)
+        result = imputer.impute(table, columns.group, fill_skipped=fill_skipped)
         by_row = partial(table.with_rows_set_aside, blank=True)
         wanted: tuple[tuple[Path | None, Callable[[], pl.DataFrame]], ...] = (
             (mask, lambda: by_row(result.mask())),
@@ -137,6 +149,53 @@ def impute(
 
 
 @app.command(sort_key=1)
+def regress(
+    data: Path,
+    /,
+    *,
+    formula: str,
+    family: Literal["linear", "logistic"] | None = None,
+    survey_weight: str | None = None,
+    draw_count: int = 20,
+    fill_skipped: bool = False,
+    output: OptionalOutputPath = None,
+    report: Path | None = None,
+    columns: VariableOptions = VARIABLES,
+    common: CommonOptions = COMMON,
+) -> None:
+    """Fit a linear or logistic regression, with missing values imputed to suit its formula.
+
+    Args:
+        data: The table.
+        formula: Such as 'income ~ age + I(age**2) + sex * education'.
+        family: By default logistic if the outcome has two values, and otherwise linear.
+        survey_weight: A column of survey weights.
+        draw_count: How many imputations to pool.
+        fill_skipped: Also impute where a skip pattern shows that a question wasn't asked.
+        output: Write the coefficients as a table.
+        report: Write an HTML report, with a plot of the coefficients.
+    """
+    from lect.tabular import regress_table
+
+    with common.run([data], tables=[output], report=report) as run:
+        result = regress_table(
+            data,
+            formula,
+            family=family,
+            group=columns.group,
+            survey_weight=survey_weight,
+            draw_count=draw_count,
+            fill_skipped=fill_skipped,
+            seed=common.seed,
+            options=common.reading,
+            **columns.settings(),
+        )
+        run.report(result, report)
+        run.table(result.main_table(), output)
+        run.show(result)
+
+
+@app.command(sort_key=2)
 def train(
     data: Path,
     /,
@@ -167,7 +226,7 @@ def train(
         run.show(model.evaluation_)
 
 
-@app.command(sort_key=2)
+@app.command(sort_key=3)
 def test(
     model: Path, data: Path, /, *, target: str | None = None, common: CommonOptions = COMMON
 ) -> None:
@@ -186,13 +245,14 @@ def test(
         run.show(loaded.test(table, target))
 
 
-@app.command(sort_key=3)
+@app.command(sort_key=4)
 def predict(
     model: Path,
     /,
     *data: Path,
     output: OutputPath,
     level: float | None = None,
+    fill_skipped: bool = False,
     common: CommonOptions = COMMON,
 ) -> None:
     """Add the column `predicted` to a table. With a saved imputer, fill the table's missing values.
@@ -202,6 +262,7 @@ def predict(
         data: One or more tables with the model's columns.
         output: Where to write the table.
         level: Also add `low` and `high`, an interval that covers this share, such as 0.9.
+        fill_skipped: With an imputer, also fill the cells of a skip pattern.
     """
     with common.run([model, *data], tables=[output]) as run:
         loaded = _load(model)
@@ -212,12 +273,12 @@ def predict(
         if len(data) != 1 or level is not None:
             raise LectError("An imputer fills one table at a time, and takes no --level.")
         table = read_table(data[0], loaded.column_names_, common.reading)
-        result = loaded.fill(table)
+        result = loaded.fill(table, fill_skipped=fill_skipped)
         write_table(result.frame, output, table)
         run.show(result)
 
 
-@app.command(sort_key=4)
+@app.command(sort_key=5)
 def explain(
     model: Path,
     /,
@@ -254,7 +315,7 @@ def explain(
         run.show(loaded.explain(asked, *([column] if column else []), donors=donors))
 
 
-@app.command(sort_key=5)
+@app.command(sort_key=6)
 def plot(
     model: Path,
     /,

@@ -5,16 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lect.core.arrays import Floats, Ints, Keys
+from lect.core.arrays import Bools, Floats, Ints
 from lect.core.hashing import distinct_keys
 from lect.core.messages import progress
 from lect.runtime.blas import single_blas
-from lect.runtime.parallel import map_shards, map_threads, spans
+from lect.runtime.parallel import map_shards
 from lect.stats.folds import assign_folds
 from lect.stats.intervals import conformal_quantile
 from lect.tabular.knn.donors import ColumnModel, DonorPool, SearchTable
 from lect.tabular.knn.masking import masked_like_missing, uniforms
-from lect.tabular.knn.predictions import KnnPredictions, answer, block_size, draw, even_blocks
+from lect.tabular.knn.predictions import KnnPredictions, answer, even_blocks
 from lect.tabular.knn.settings import KnnSettings
 from lect.tabular.knn.trend import MOST_ROWS, Trend
 from lect.tabular.knn.tuning import EVERY_COLUMN, ONE_COLUMN, TuningBudget, tune
@@ -71,6 +71,8 @@ class KnnModel:
             self.base, self.one_column = SearchTable(table, method, trend), one_column
         self.rules: dict[int, ColumnModel] = {}
         self.checks: dict[int, HeldOutCells] = {}
+        self.skipped: Bools | None = None
+        """The blank cells that are not to be filled."""
         aside = min(len(table) // _FOLDS, 4000 if one_column else 2000)
         holds_out = len(table) >= _FEWEST_TO_SET_ASIDE and table.groups is None
         self.tuning_rows = len(table) - aside if holds_out else len(table)
@@ -81,9 +83,15 @@ class KnnModel:
         if table.groups is None:
             return 0.0
         missing = np.isnan(table.values[:, column])
-        if self.one_column or not missing.any():
+        wanted = missing if self.skipped is None else missing & ~self.skipped[:, column]
+        if self.one_column or not wanted.any():
             return 1.0
-        return float(1 - np.isin(table.groups[missing], table.groups[~missing]).mean())
+        return float(1 - np.isin(table.groups[wanted], table.groups[~missing]).mean())
+
+    def _grouped_share(self, column: int) -> float:
+        """The same among the cells that need donors. A group's constant is copied if it can be."""
+        is_constant = not self.one_column and column in self.base.table.constant_columns
+        return 1.0 if is_constant else self.unseen_share(column)
 
     def tuning_table(self) -> tuple[SearchTable, int | None]:
         """What settings are tuned on, and the row at which held-out groups begin.
@@ -108,7 +116,7 @@ class KnnModel:
             return
         effort = ONE_COLUMN if self.one_column else EVERY_COLUMN
         for by_group in (False, True):
-            chosen = [at for at in wanted if (self.unseen_share(at) >= 0.5) == by_group]
+            chosen = [at for at in wanted if (self._grouped_share(at) >= 0.5) == by_group]
             if chosen:
                 self._tune_on(
                     self.tuning_table() if by_group else (self.base, None), chosen, effort
@@ -166,7 +174,7 @@ class KnnModel:
         Whole groups are held out for as large a share of the cells as `unseen_share` says.
         """
         columns = list(columns)
-        shares = {at: self.unseen_share(at) for at in columns if at not in self.checks}
+        shares = {at: self._grouped_share(at) for at in columns if at not in self.checks}
         of_rows = [at for at, share in shares.items() if share < 1]
         with single_blas(bool(shares)):
             aside = of_rows and self.tuning_rows < len(self.base.table)
@@ -225,17 +233,6 @@ class KnnModel:
             scored[column] = np.array([truth, predicted, baseline, answers.spreads, *groups], float)
         return scored
 
-    def draws(self, values: Floats, keys: Keys, columns: list[int], count: int) -> list[Floats]:
-        """Copies of `values` with these columns imputed, each from a bootstrap of the table."""
-        self.tune(columns)
-        shared = self.base, self.rules, values, keys, columns
-        copies = []
-        with progress("Drawing imputations", count) as advance, single_blas():
-            for copy in map_shards(_draw_all, shared, range(count)):
-                copies.append(copy)
-                advance()
-        return copies
-
 
 def _tune(shared: tuple[SearchTable, int | None, int, TuningBudget], column: int) -> ColumnModel:
     base, cut, before, effort = shared
@@ -270,30 +267,3 @@ def _check_fold(
     for column in filter(table.levels.__getitem__, scored):
         scored[column][2] = table.baseline(column)
     return scored
-
-
-def _draw_all(
-    shared: tuple[SearchTable, dict[int, ColumnModel], Floats, Keys, list[int]], number: int
-) -> Floats:
-    """Columns are drawn in turn, each seeing the draws before it, so that a row hangs together."""
-    whole, rules, values, keys, columns = shared
-    random = np.random.default_rng([whole.method.seed, number])
-    table = whole.table.take(random.integers(len(whole.table), size=len(whole.table)))
-    resampled = SearchTable(table, whole.method, whole.trend and Trend.fit(table, whole.trend))
-    values = values.copy()
-
-    def draw_column(column: int) -> None:
-        pool = DonorPool(resampled if len(table.having(column)) else whole, column)
-        missing = np.flatnonzero(np.isnan(values[:, column]))
-        chances = uniforms(keys[missing], int(random.integers(2**32)))
-        rule, observed = rules[column], np.sort(whole.table.seen(column))
-
-        def draw_block(span: tuple[int, int]) -> None:
-            rows = missing[slice(*span)]
-            values[rows, column] = draw(pool, rule, values[rows], chances[slice(*span)], observed)
-
-        map_threads(draw_block, spans(len(missing), block_size(pool, rule.k)))
-
-    for column in columns:
-        draw_column(column)
-    return values

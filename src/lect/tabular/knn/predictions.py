@@ -1,6 +1,6 @@
-"""From donors to predictions and random draws."""
+"""From donors to predictions."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from typing import Self
 
 import numpy as np
@@ -14,7 +14,6 @@ from lect.tabular.knn.local_regression import averages
 
 FROM_DONORS, FALLBACK, OUT_OF_REACH = range(3)
 _PRIOR_SHARE = 0.01
-_FEWEST_TO_DRAW_FROM = 12
 
 
 @dataclass(frozen=True)
@@ -149,36 +148,3 @@ def _deviations(rule: ColumnModel, near: NearestDonors, weights: Floats) -> Floa
         residuals = residuals - rule.blend[0] * near.trends[:, 0]
     means = averages(near.found.bounds, weights, residuals[:, None])[:, 0]
     return np.asarray(residuals - means[near.found.queries])
-
-
-def draw(
-    pool: DonorPool, rule: ColumnModel, values: Floats, chances: Floats, observed: Floats
-) -> Floats:
-    """For each query, a value that its cell could have, decided by its chance in [0, 1).
-
-    A number is one of the `observed` ones, which are sorted.
-    """
-    if any(rule.blend) and not pool.classes:
-        # A shrunken trend predicts best, but would weaken every relation that is then estimated.
-        rule = replace(rule, blend=(1.0, *rule.blend[1:]))
-    k = max(rule.k or 0, _FEWEST_TO_DRAW_FROM) if pool.method.chooses_k else rule.k
-    near = pool.search(pool.ask(values), rule, k)
-    weights = near.found.weights(k, pool.method.weighting)
-    answers = answer(pool, rule, near, weights)
-    if pool.classes:
-        below = answers.probabilities.cumsum(axis=1)[:, :-1] <= chances[:, None]
-        return np.where(np.isnan(answers.values), np.nan, below.sum(axis=1))
-    drawn = observed[(chances * len(observed)).astype(np.int64)]
-    answered = answers.sources == FROM_DONORS
-    points = np.arange(answered.sum()) + chances[answered].clip(1e-9, 1 - 1e-9)
-    entries = np.searchsorted(np.cumsum(weights), points)
-    drawn[answered] = donated = pool.table.values[near.found.rows[entries], pool.column]
-    if any(rule.blend):
-        centres = _scores(pool, rule, near, weights)[answered, 0]
-        moved = (centres + _deviations(rule, near, weights)[entries]) * pool.unit + pool.origin
-        distinct, repeats = np.unique(observed, return_counts=True)
-        nearest = distinct[np.searchsorted((distinct[1:] + distinct[:-1]) / 2, moved)]
-        # A spike, such as no income at all, is a state and not a point on a slope.
-        spikes = distinct[(repeats > len(observed) / 3) & (len(distinct) > 20)]
-        drawn[answered] = np.where(np.isin(donated, spikes), donated, nearest)
-    return np.where(np.isnan(answers.values), np.nan, drawn)

@@ -1,1 +1,1 @@
-"""Pooling the analyses of several imputations."""
+"""Multiple imputation by chained equations, and pooling the analyses of its tables."""

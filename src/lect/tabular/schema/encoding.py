@@ -1,5 +1,6 @@
 """A table as one matrix of floats, in an order that follows from its content alone."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -40,6 +41,34 @@ class EncodedTable:
     def missing_pattern(self) -> Bools:
         """Of enough rows to show which columns tend to be missing together."""
         return np.isnan(self.values[:_PATTERN_ROWS])
+
+    @cached_property
+    def group_numbers(self) -> Ints:
+        """Each row's group, counting from 0."""
+        assert self.groups is not None
+        return np.cumsum(np.append(False, self.groups[1:] != self.groups[:-1]))
+
+    @cached_property
+    def constant_columns(self) -> frozenset[int]:
+        """Those that never change within a group, where chance wouldn't have kept them so."""
+        found = set()
+        for column in range(self.width if self.groups is not None else 0):
+            rows = self.having(column)
+            cells, is_repeat = self.values[rows, column], np.diff(self.group_numbers[rows]) == 0
+            if is_repeat.sum() >= 3 and not np.diff(cells)[is_repeat].any():
+                shares = np.unique(cells, return_counts=True)[1] / len(cells)
+                if (shares @ shares) ** is_repeat.sum() < 1e-3:
+                    found.add(column)
+        return frozenset(found)
+
+    def with_constants_copied(self, columns: Iterable[int]) -> Self:
+        """With a group's value of these columns in each of its rows that lacks it."""
+        values = self.values.copy()
+        for column in columns:
+            rows, own = self.having(column), np.full(self.group_numbers[-1] + 1, np.nan)
+            own[self.group_numbers[rows]] = values[rows, column]
+            values[:, column] = own[self.group_numbers]
+        return replace(self, values=values)
 
     def take(self, rows: Integers | Bools) -> Self:
         groups = None if self.groups is None else self.groups[rows]

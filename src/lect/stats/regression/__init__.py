@@ -1,0 +1,1 @@
+"""Linear and logistic regression: formulas, fitting, and design-based standard errors."""

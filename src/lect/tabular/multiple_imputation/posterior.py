@@ -1,0 +1,112 @@
+"""Draws from the posteriors of regressions. `features` has a row for each, the intercept first."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg.lapack import dposv, dtrtrs
+from scipy.special import expit
+
+from lect.core.arrays import Floats, Ints
+
+_PRIOR_PRECISION = 0.25
+"""On standardised features. It keeps collinear ones, and separated classes, finite."""
+
+
+@dataclass(frozen=True)
+class LinearDraw:
+    mode: Floats
+    coefficients: Floats
+    sigma: float
+    residuals: Floats
+    """Of the mode, and scaled to the drawn `sigma`."""
+
+
+def _prior(count: int) -> Floats:
+    precisions = np.full(count, _PRIOR_PRECISION)
+    precisions[0] = 0.01
+    return precisions
+
+
+def _solve(products: Floats, target: Floats) -> tuple[Floats, Floats]:
+    """The ridge solution, and the Cholesky factor of its precision."""
+    root, solution, _ = dposv(products + np.diag(_prior(len(target))), target)
+    return solution, root
+
+
+def _noise(root: Floats, random: np.random.Generator) -> Floats:
+    return np.asarray(dtrtrs(root, random.standard_normal(len(root)))[0])
+
+
+def draw_linear(features: Floats, target: Floats, random: np.random.Generator) -> LinearDraw:
+    centre = target.mean()
+    mode, root = _solve(features @ features.T, features @ (target - centre))
+    mode[0] += centre
+    residuals = target - mode @ features
+    variance = 1 / random.chisquare(max(len(target) - len(mode), 3))
+    sigma = float(np.sqrt(variance * (residuals @ residuals)))
+    residuals *= np.sqrt(variance * len(target))
+    return LinearDraw(mode, mode + sigma * _noise(root, random), sigma, residuals)
+
+
+def draw_logistic(
+    features: Floats, target: Floats, start: Floats | None, random: np.random.Generator
+) -> tuple[Floats, Floats]:
+    """The mode, and a draw from the normal approximation around it."""
+    is_warm = start is not None and len(start) == len(features)
+    mode = start if start is not None and is_warm else np.zeros(len(features))
+    for _ in range(30):
+        chances = expit(mode @ features)
+        scaled = features * np.sqrt(chances * (1 - chances))
+        gradient = features @ (target - chances) - _prior(len(mode)) * mode
+        step, root = _solve(scaled @ scaled.T, gradient)
+        # Within a few standard errors of the mode, one step of Newton's lands close enough.
+        if step @ gradient < 2 + len(mode) / 2:
+            mode = mode + step
+            break
+        mode = mode + step * min(1, 2 / (step @ features).std().clip(1e-9))
+    return mode, mode + _noise(root, random)
+
+
+def draw_random_intercepts(
+    features: Floats,
+    target: Floats,
+    groups: Ints,
+    count: int,
+    between_terms: int,
+    random: np.random.Generator,
+) -> Floats:
+    """An intercept for each of `count` groups, in a linear mixed model. `groups` is sorted.
+
+    The variances come from an analysis of variance, and the slopes are integrated out, so that a
+    draw doesn't depend on the one before. `between_terms` features are constant within groups.
+    """
+    starts = np.flatnonzero(np.diff(groups, prepend=-1))
+    sizes = np.diff(starts, append=len(groups))
+    if len(starts) in (1, len(groups)):
+        return np.zeros(count)
+    target = target - target.mean()
+    means = np.add.reduceat(features, starts, axis=1) / sizes
+    levels = np.add.reduceat(target, starts) / sizes
+    within, offsets = features - means.repeat(sizes, axis=1), target - levels.repeat(sizes)
+    products, moments = within @ within.T, within @ offsets
+    within_freedom = max(len(groups) - len(starts) - len(features) + between_terms, 3)
+    between_freedom = max(len(starts) - between_terms, 3)
+    ratio = 1.0
+    for is_last in (False, True):
+        weighted = means / (ratio + 1 / sizes)
+        slopes = _solve(products + weighted @ means.T, moments + weighted @ levels)[0]
+        residuals, apart = offsets - slopes @ within, levels - slopes @ means
+        freedom = np.array([within_freedom, between_freedom])
+        noise, total = np.array([residuals @ residuals, apart @ apart]) / (
+            random.chisquare(freedom) if is_last else freedom
+        )
+        noise = max(noise, 1e-6 * total, 1e-200)
+        ratio = max(total / noise - (1 / sizes).mean(), 0)
+    weighted = means / (ratio + 1 / sizes)
+    slopes, root = _solve(products + weighted @ means.T, moments + weighted @ levels)
+    apart = levels - (slopes + noise**0.5 * _noise(root, random)) @ means
+    reliability = ratio / (ratio + 1 / sizes)
+    intercepts = random.standard_normal(count) * (ratio * noise) ** 0.5
+    seen = groups[starts]
+    intercepts[seen] = reliability * apart + np.sqrt(1 - reliability) * intercepts[seen]
+    return np.asarray(intercepts)

@@ -1,0 +1,1 @@
+"""Regression on a table whose missing values are multiply imputed."""
