@@ -85,8 +85,17 @@ def test_a_repeating_id_groups_the_rows_unless_it_is_given_a_type(caplog):
     assert found.scores.overall["accuracy"].value < 0.58 and "'Person ID' repeats" in caplog.text
     typed = lect.train_table_model(rows, "ill", types={"Person ID": "category"})
     assert typed.evaluation_.scores.overall["accuracy"].value > 0.9
+    assert lect.train_table_model(rows, "ill", group="none").fitted_.table.groups is None
     region = lect.train_table_model(rows.rename({"Person ID": "region_id"}), "ill")
     assert "region_id" in [column.name for column in region.columns_]
+
+
+@pytest.mark.parametrize("name", ["mergeid", "pidp", "Student No."])
+def test_an_unusual_id_groups_the_rows_if_other_columns_bear_it_out(name):
+    rows = panel(60).drop("score").rename({"who": name})
+    assert lect.NeighborsClassifier().fit(rows, "ill").fitted_.group == name
+    shuffled = rows.with_columns(pl.col(name).shuffle(0))
+    assert lect.NeighborsClassifier().fit(shuffled, "ill").fitted_.group is None
 
 
 def test_the_baseline_of_two_equal_classes_is_a_half():

@@ -147,6 +147,12 @@ def test_rows_that_were_not_asked_are_left_out():
     assert regress_table(table, "y ~ x", fill_skipped=True, draw_count=2).rows == 200
 
 
+def test_a_tick_box_is_ticked_or_not():
+    table = people().with_columns(box=pl.when(pl.col("job") == "field").then(pl.lit("x")))
+    ticked, plain = (regress_table(table, f"y ~ {t}") for t in ("box", 'I(job == "field")'))
+    assert ticked.pooled.estimates == pytest.approx(plain.pooled.estimates)
+
+
 def test_the_command(cli):
     table = without(people(), "x", np.arange(200) % 4 == 0).rename({"pay": "weight"})
     table.with_columns(person=pl.int_range(200) // 4).write_csv("in.csv")

@@ -1,6 +1,6 @@
 """How well a table's columns are predicted out of sample."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +17,12 @@ from lect.tabular.schema.columns import Column
 from lect.tabular.schema.encoding import row_keys
 
 _FEW_GROUPS = 20
+_MEANS = ("accuracy", "rmse", "mae")
+# Variance that resampling the scored rows misses, as multiples of what it finds. The validity
+# benchmark set them. Training adds some, the more so the less the model gains on the baseline, and
+# more again to F1 and correlations. A few groups seldom show how large an error can be.
+_TRAINING_CLASSES, _TRAINING_NUMBERS, _TRAINING_RATIOS = 0.5, 0.3, 0.5
+_SKEWED_ERRORS = 10
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,33 +43,42 @@ class ColumnScores:
 
     @cached_property
     def _resampler(self) -> ClusterBootstrap:
+        return self._bootstrap(0.0)
+
+    def _bootstrap(self, allowance: float) -> ClusterBootstrap:
         check = self.check
         if check.groups is not None:
             keys = check.groups.astype(np.uint64)
         else:
             pairs = np.column_stack([check.truth, check.predicted.astype(np.float32)])
             keys = distinct_keys(row_keys(pairs))
-        return ClusterBootstrap(keys, self.seed, training_variance=self._training_variance())
+        if self.in_training:
+            loss, baseline = (self._losses(g).mean() for g in (check.predicted, check.baseline))
+            left = min(loss / baseline, 1.0) if baseline else 0.0
+            allowance += left * (
+                _TRAINING_CLASSES if self.column.categorical else _TRAINING_NUMBERS
+            )
+        if not self.column.categorical:
+            allowance += _SKEWED_ERRORS / len(np.unique(keys))
+        return ClusterBootstrap(keys, self.seed, training_variance=allowance)
 
-    def _training_variance(self) -> float:
-        """It grows with the share of the baseline's loss that is left, and most for classes."""
-        if not self.in_training:
-            return 0.0
-        loss, baseline = (
-            self._losses(g).mean() for g in (self.check.predicted, self.check.baseline)
-        )
-        left = min(loss / baseline, 1.0) if baseline else 0.0
-        return float(left * (0.5 if self.column.categorical else 0.2))
+    def _scores(self, resampler: ClusterBootstrap) -> Scores:
+        truth, predicted = self.check.truth, self.check.predicted
+        if not self.column.categorical:
+            return score_numbers(truth, predicted, resampler)
+        labels = list(self.column.categories)
+        if truth.max() >= len(labels):
+            labels.append("(unseen)")
+        return score_classes(truth.astype(int), predicted.astype(int), labels, resampler)
 
     @cached_property
     def scores(self) -> Scores:
-        truth, predicted = self.check.truth, self.check.predicted
-        if self.column.categorical:
-            labels = list(self.column.categories)
-            if truth.max() >= len(labels):
-                labels.append("(unseen)")
-            return score_classes(truth.astype(int), predicted.astype(int), labels, self._resampler)
-        return score_numbers(truth, predicted, self._resampler)
+        found = self._scores(self._resampler)
+        if not self.in_training:
+            return found
+        wider = self._scores(self._bootstrap(_TRAINING_RATIOS))
+        means = {name: found.overall[name] for name in _MEANS if name in found.overall}
+        return replace(wider, overall=wider.overall | means)
 
     @cached_property
     def error(self) -> Estimate:
@@ -73,7 +88,7 @@ class ColumnScores:
         if self.column.categorical:
             wrong = self._resampler.means(self._losses(self.check.predicted))
             return self._resampler.share(wrong, self.rows)
-        return self.scores.overall["rmse"]
+        return self._scores(self._resampler).overall["rmse"]
 
     def _losses(self, guesses: Floats) -> Floats:
         misses = self.check.truth - guesses

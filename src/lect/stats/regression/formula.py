@@ -18,6 +18,7 @@ import numpy as np
 from lect.core.arrays import Floats
 from lect.core.errors import LectError, listed, quoted
 from lect.io import Table
+from lect.io.roles import ID, column_role
 from lect.stats.regression.expressions import (
     Expression,
     Levels,
@@ -65,7 +66,7 @@ class Formula:
 
     @classmethod
     def parse(cls, text: str, table: Table, unused: Collection[str | None] = ()) -> Self:
-        """`unused` are the columns that a dot doesn't stand for."""
+        """A dot stands for all columns but the outcome's, ids and the `unused`."""
         from formulaic import Formula as Parsed
         from formulaic.errors import FormulaicError
 
@@ -80,7 +81,12 @@ class Formula:
             outcome = _factor(left.strip(), table, aliases)
             if re.search(dot := r"(?<![\w.])\.(?![\w.])", right):
                 taken = {*unused, *outcome.columns.values()}
-                others = [name for name in table.frame.columns if name not in taken]
+                others = [
+                    cells.name
+                    for cells in table.frame
+                    if cells.name not in taken
+                    and column_role(cells, table.variable(cells.name)) != ID
+                ]
                 right = re.sub(dot, f"({' + '.join(_alias(n, aliases) for n in others)})", right)
             # So that `. - x` takes x out however it is spelled.
             right = re.sub(
@@ -157,6 +163,16 @@ class Design:
 
     names: tuple[str, ...]
     terms: tuple[tuple[Part, ...], ...]
+
+    def references(self, levels: Levels) -> dict[str, str]:
+        """By column, the category that its others are compared with."""
+        coded = [(part.expression.head, part.codes) for t in self.terms for part in t if part.codes]
+        return {
+            column: name
+            for column, codes in coded
+            for code, name in enumerate(levels[column])
+            if code not in codes
+        }
 
     def columns(self, data: Mapping[str, Floats]) -> Iterator[Any]:
         for term in self.terms:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lect.core.arrays import Bools, Floats, Ints
+from lect.core.arrays import Bools, Floats, Ints, Keys
 from lect.core.hashing import distinct_keys
 from lect.core.messages import progress
 from lect.runtime.blas import single_blas
@@ -209,7 +209,7 @@ class KnnModel:
         # A confidence interval needs enough groups, however many rows each has.
         needed = -(-_WANTED_CHECKS * count // len(np.unique(groups)))
         held = [folds == fold for fold in range(min(needed, folds.max() + 1))]
-        shared, found = (table, method, self.one_column, columns), []
+        shared, found = (table, method, self.one_column, columns, by_group), []
         with progress("Measuring the error", len(held)) as advance:
             for fold in map_shards(_check_fold, shared, held):
                 found.append(fold)
@@ -229,9 +229,13 @@ class KnnModel:
             if column in (table.place or ())[1:]:
                 predicted = truth + (predicted - truth + 180) % 360 - 180
             baseline = np.full(len(truth), self.base.table.baseline(column))
-            groups = [] if table.groups is None else [table.groups[own[column]] >> np.uint64(12)]
+            groups = [] if table.groups is None else [_as_floats(table.groups[own[column]])]
             scored[column] = np.array([truth, predicted, baseline, answers.spreads, *groups], float)
         return scored
+
+
+def _as_floats(keys: Keys) -> Floats:
+    return (keys >> np.uint64(12)).astype(float)
 
 
 def _tune(shared: tuple[SearchTable, int | None, int, TuningBudget], column: int) -> ColumnModel:
@@ -255,9 +259,9 @@ def _predict(base: SearchTable, block: _Block) -> tuple[int, KnnPredictions]:
 
 
 def _check_fold(
-    shared: tuple[EncodedTable, KnnSettings, bool, list[int]], held: Ints
+    shared: tuple[EncodedTable, KnnSettings, bool, list[int], bool], held: Ints
 ) -> dict[int, Floats]:
-    table, method, one_column, columns = shared
+    table, method, one_column, columns, by_group = shared
     rest = table.take(~held)
     columns = [column for column in columns if len(rest.having(column)) >= (method.k or 1)]
     if not columns:
@@ -266,4 +270,10 @@ def _check_fold(
     # Between equal classes, the other folds' mode tends to be this fold's rarer class.
     for column in filter(table.levels.__getitem__, scored):
         scored[column][2] = table.baseline(column)
+    if rest.groups is not None and not by_group:
+        # These cells stand for missing values whose group has the column in another row.
+        for column, cells in scored.items():
+            scored[column] = cells[
+                :, np.isin(cells[4], _as_floats(rest.groups[rest.having(column)]))
+            ]
     return scored

@@ -144,6 +144,7 @@ class _Model:
             outcome=study.formula.outcome.text,
             event=self.event,
             terms=self.design.names,
+            references=self.design.references(study.levels),
             pooled=pooled,
             complete=None if complete is None else complete.coefficients,
             missing_information=lost,

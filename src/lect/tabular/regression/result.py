@@ -12,7 +12,6 @@ from lect.core.results import Estimate, Result
 from lect.stats.evaluation import CHANCE
 from lect.stats.regression.formula import INTERCEPT
 from lect.stats.regression.glm import Coefficients
-from lect.tabular.evaluation import readable
 
 _FEW_DEGREES, _MOSTLY_MISSING = 4, 0.7
 
@@ -35,6 +34,7 @@ class Regression(Result):
     outcome: str
     event: str | None
     terms: tuple[str, ...]
+    references: dict[str, str]
     pooled: Coefficients
     complete: Coefficients | None
     missing_information: Floats
@@ -76,6 +76,7 @@ class Regression(Result):
 
     def to_dict(self) -> dict[str, Any]:
         names = ["formula", "family", "event", "rows", "complete_rows", "missing", "draw_count"]
+        names += ["references"]
         names += ["auxiliaries", "group", "clusters", "survey_weight", "is_noise", "warnings"]
         complete = [] if self.complete is None else self.complete.to_frame(self.terms).to_dicts()
         found = {"coefficients": self._pooled_frame().to_dicts(), "complete_case": complete}
@@ -138,6 +139,9 @@ class Regression(Result):
         weighted = f", weighted by {quoted(self.survey_weight)}" if self.survey_weight else ""
         rows = counted(self.rows, "row")
         found = [f"{self.family.title()} regression of {subject} in {rows}{weighted}."]
+        if self.references:
+            pairs = (f"{quoted(level)} for {name}" for name, level in self.references.items())
+            found.append(f"Reference categories: {', '.join(pairs)}.")
         if self.draw_count:
             helped = f", with the help of {listed(self.auxiliaries, 12)}" * bool(self.auxiliaries)
             found.append(
@@ -161,17 +165,37 @@ class Regression(Result):
         return [*warnings[:first], *self.method(), *warnings[first:]]
 
     def tables(self) -> dict[str, pl.DataFrame]:
-        def shown(found: Estimate | None) -> str:
-            return "" if found is None else readable(found)
+        decimals = {
+            term: _decimals(se if se > 0 else abs(estimate) / 10)
+            for term, estimate, se in zip(
+                self.terms, self.pooled.estimates, np.sqrt(self.pooled.variances), strict=True
+            )
+        }
+
+        def shown(found: dict[str, Estimate]) -> list[str]:
+            return [_written(found.get(term), decimals[term]) for term in self.terms]
 
         frame = self._pooled_frame()
         p = [None if p is None else "<0.001" if p < 0.001 else f"{p:.3f}" for p in frame["p"]]
+        errors = [
+            f"{se:,.{decimals[term]}f}" if se else None for term, se in frame["term", "se"].rows()
+        ]
         columns: dict[str, Any] = {"term": self.terms}
-        columns["estimate (95% interval)"] = list(map(shown, self.coefficients.values()))
-        columns |= {"se": frame["se"], "p": pl.Series(p, dtype=pl.String)}
+        columns["estimate (95% interval)"] = shown(self.coefficients)
+        columns |= {"se": pl.Series(errors, dtype=pl.String), "p": pl.Series(p, dtype=pl.String)}
         if self.draw_count:
             lost = [None if f is None else f"{f:.0%}" for f in frame["fmi"]]
             columns["missing information"] = pl.Series(lost, dtype=pl.String)
-            complete = self.complete_case
-            columns["complete rows only"] = [shown(complete.get(term)) for term in self.terms]
+            columns["complete rows only"] = shown(self.complete_case)
         return {"": pl.DataFrame(columns)}
+
+
+def _decimals(error: float) -> int:
+    """Enough for three digits of a standard error, whatever the term's units."""
+    return int(np.clip(2 - np.floor(np.log10(error)), 0, 12)) if error > 0 else 3
+
+
+def _written(found: Estimate | None, decimals: int) -> str:
+    if found is None or np.isnan(found.value):
+        return ""
+    return format(found.value if np.isnan(found.low) else found, f",.{decimals}f")

@@ -13,7 +13,7 @@ from lect.core.messages import muted, note
 from lect.io import Table, roles
 from lect.stats.folds import group_keys
 from lect.stats.regression.formula import Design, Formula
-from lect.tabular.groups import keys_by_content
+from lect.tabular.groups import default_group, keys_by_content
 from lect.tabular.schema.columns import TRUTH, Column
 from lect.tabular.schema.encoding import EncodedTable, row_keys
 from lect.tabular.schema.inputs import InputTable
@@ -49,24 +49,16 @@ class Study:
         settings: Mapping[str, Any],
     ) -> Self:
         table = given.table
+        is_default, group = group is None, roles.named_group(group)
         group, weight = (None if n is None else find_column(table, n) for n in (group, weight))
         ignored = [find_column(table, name) for name in as_list(settings["ignore"])]
         types = {find_column(table, n): kind for n, kind in (settings["types"] or {}).items()}
-        if group is None and (group := roles.repeating_id(table, types)) is not None:
+        if is_default and (group := default_group(table, types)) is not None:
             note(
-                f"{quoted(group)} repeats, so rows that share it are one cluster. To treat it as "
-                f"any other column, give <<types={group}=category>>."
+                f"{quoted(group)} repeats, so rows that share it are one cluster. If the rows are "
+                "independent, give <<group=none>>."
             )
-        ids = (
-            [
-                c.name
-                for c in table.frame
-                if roles.column_role(c, table.variable(c.name)) == roles.ID
-            ]
-            if "." in str(text)
-            else []
-        )
-        formula = Formula.parse(text, table, [group, weight, *ignored, *ids])
+        formula = Formula.parse(text, table, [group, weight, *ignored])
         needed = [*formula.outcome.columns.values(), *formula.predictors, *filter(None, [weight])]
         if both := [name for name in needed if name in ignored]:
             raise LectError(f"{listed(both)} is ignored, but also named for use. Choose one.")
@@ -75,6 +67,7 @@ class Study:
                 types.setdefault(factor.column, "category")
         if weight is not None:
             types[weight] = "number"
+        table = _with_ticks_as_answers(table, [name for name in needed if name not in types])
         schema, values = _read_columns(table, needed, types, settings)
         if np.isnan(values).any():
             others = [n for n in table.frame.columns if n not in (*needed, *ignored, group)]
@@ -148,6 +141,14 @@ class Study:
             ]
         left_out = int((~kept).sum())
         return replace(self, columns=tuple(columns), table=table, skips=skips, left_out=left_out)
+
+
+def _with_ticks_as_answers(table: Table, names: list[str]) -> Table:
+    boxes = [n for n in names if roles.is_tick_box(table.column(n), table.variable(n))]
+    if not boxes:
+        return table
+    note(f"Read {listed(boxes)} as ticked or not, for having one value and blanks.")
+    return table.with_frame(table.frame.with_columns(table.column(n).is_not_null() for n in boxes))
 
 
 def _learn(
