@@ -105,9 +105,14 @@ class Chain:
                 # A few missing values hardly move any model, so they needn't keep up with it.
                 is_sparse = len(model.missing) < _SPARSE * len(model.observed)
                 rests = is_sparse and 0 < iteration < plan.iterations - 1
+                # The further passes of compatible imputation are for its own columns.
+                rests |= is_compatible and iteration % 2 == 0 and not self._is_outcome(model)
                 if not rests and not (is_compatible and model.column in weighed):
                     self._impute(model)
         return self.values
+
+    def _is_outcome(self, model: Conditional) -> bool:
+        return self.plan.outcome is not None and model.column == self.plan.outcome.column
 
     def _refresh(self, column: int) -> None:
         own = np.flatnonzero(self.plan.features.owners == column)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -26,6 +27,7 @@ MOST_DRAWS = 1000
 _ITERATIONS, _COMPATIBLE_ITERATIONS = 5, 10
 _MOST_PREDICTORS = 100
 _SAMPLE = 3000
+_CELLS_FOR_THREADS = 50_000
 _MOST_OUTCOMES = 40
 _STRONG_PRODUCTS = 0.1
 
@@ -56,7 +58,10 @@ def draw_tables(
     """Copies of a table's values in which `columns` are imputed from one another."""
     with progress("Drawing imputations", count) as advance, single_blas():
         plan = _Planner(table, names, columns, skips).plan(analysis, seed)
-        for values in map_shards(_complete, (plan, seed), range(count)):
+        # On a small table the steps are too brief for threads, which would contend for the GIL.
+        is_large = len(table) * len(plan.features) >= _CELLS_FOR_THREADS
+        alone = map(partial(_complete, (plan, seed)), range(count))
+        for values in map_shards(_complete, (plan, seed), range(count)) if is_large else alone:
             for skip in skips:
                 skip.enforce(table.values, values)
             yield values

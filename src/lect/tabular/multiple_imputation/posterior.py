@@ -87,15 +87,16 @@ def draw_random_intercepts(
     target = target - target.mean()
     means = np.add.reduceat(features, starts, axis=1) / sizes
     levels = np.add.reduceat(target, starts) / sizes
-    within, offsets = features - means.repeat(sizes, axis=1), target - levels.repeat(sizes)
-    products, moments = within @ within.T, within @ offsets
+    products = features @ features.T - (means * sizes) @ means.T
+    moments = features @ target - (means * sizes) @ levels
     within_freedom = max(len(groups) - len(starts) - len(features) + between_terms, 3)
     between_freedom = max(len(starts) - between_terms, 3)
     ratio = 1.0
     for is_last in (False, True):
         weighted = means / (ratio + 1 / sizes)
         slopes = _solve(products + weighted @ means.T, moments + weighted @ levels)[0]
-        residuals, apart = offsets - slopes @ within, levels - slopes @ means
+        apart = levels - slopes @ means
+        residuals = target - slopes @ features - apart.repeat(sizes)
         freedom = np.array([within_freedom, between_freedom])
         noise, total = np.array([residuals @ residuals, apart @ apart]) / (
             random.chisquare(freedom) if is_last else freedom
