@@ -61,7 +61,7 @@ def places(path, model, people):
     maps, held = Maps(model), []
     for given, cell in zip(answers, cells, strict=True):
         height, edge = maps.smoothed(model.locate({a["question"]: a["codes"] for a in given}))
-        held.append(height[cell] >= edge)
+        held.append(height[cell] >= edge[cell])
     print(
         f"{len(rows):,} takers: median error {np.median(errors):.0f} km, and the outlined area "
         f"holds {np.mean(held):.1%}"

@@ -101,3 +101,18 @@ def test_explain_lists_the_answers_when_one_is_unknown(cli):
     beside = cli("dialect", "explain", MODEL, f"{first.id}=xyzzy", f"{second.id}={second.codes[0]}")
     assert alone.status != 0 == beside.status
     assert all(repr(first.answers[0]) in outcome.err for outcome in (alone, beside))
+
+
+def test_the_exports_and_the_published_quiz(cli, survey):
+    assert cli("dialect", "areas", MODEL, "drink", "-o", "states.csv").status == 0
+    assert "commonest answer" in pl.read_csv("states.csv").columns
+    regions = cli("dialect", "regions", MODEL, "--regions", 3, "-o", "r.csv", "--json").json
+    assert set(pl.read_csv("r.csv")["region"]) == set(regions["regions"])
+    sites = ("--survey", "survey.csv", "--place", "town")
+    places = cli("dialect", "distances", MODEL, *sites, "-o", "d.csv", "--map", "d.png", "--json")
+    assert pl.read_csv("d.csv").shape == (places.json["places"], places.json["places"] + 1)
+    style = ("--crop", "-100,30,-70,48", "--labels", 3, "--palette", "viridis", "--areas", "states")
+    assert cli("dialect", "map", MODEL, "drink", *sites, *style, "-o", "m.svg").status == 0
+    assert "raw answers" in Path("m.svg").read_text()
+    found = cli("dialect", "publish", MODEL, "-o", "site", "--write-wording", "w.csv", "--json")
+    assert "index.html" in found.json["files"] and "answer.drink.1" in Path("w.csv").read_text()

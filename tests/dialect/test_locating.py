@@ -38,7 +38,7 @@ def test_a_bostonian_is_placed_in_boston_with_the_reasons(us_model):
     assert clue.share_there > 3 * clue.share_overall
     assert found.posterior.sum() == pytest.approx(1)
     assert found.posterior[found.region].min() > 0
-    assert 0.6 < found.level < found.posterior[found.region].sum() < 0.97
+    assert 0.6 < found.levels.min() < found.posterior[found.region].sum() < 0.97
     assert "Simulated" in repr(found)
 
 
@@ -49,7 +49,9 @@ def test_the_region_is_the_densest_cells_up_to_its_level(us_model, answers, prio
     assert len(set(area)) > 1  # the insets have larger cells
     density = found.posterior / area
     order = np.argsort(-density)
-    edge = density[order[np.searchsorted(found.posterior[order].cumsum(), found.level)]]
+    assert len(set(found.levels)) > 1
+    edges = density[order[np.searchsorted(found.posterior[order].cumsum(), found.levels)]]
+    edge = edges[us_model.fitted.regions.of_cell]
     assert found.region[density > edge * 1.0001].all()
     assert not found.region[density < edge * 0.9999].any()
 
@@ -176,3 +178,29 @@ def test_a_row_with_no_answers_gets_no_guess(us_model):
     assert predicted["predicted_place"].is_null().to_list() == [False, True]
     with pytest.raises(LectError, match="none of the model's questions"):
         us_model.predict({"x": [1]})
+
+
+def test_each_dialect_region_gets_the_level_that_covers_its_own_speakers():
+    from lect.dialect.locate.calibration import _levels
+
+    random = np.random.default_rng(0)
+    region = np.repeat([0, 1, 2], [6000, 2000, 3])
+    masses = random.random(len(region)) ** np.where(region == 1, 0.4, 1.3)
+    levels = _levels(masses, region, np.arange(3))
+    for index in (0, 1):
+        assert np.mean(masses[region == index] <= levels[index]) == pytest.approx(0.8, abs=0.01)
+    assert levels[2] == pytest.approx(np.quantile(masses, 0.8), abs=0.05)
+
+
+def test_cities_have_clues_of_their_own_and_regions_the_names_of_their_cores(us_model):
+    found = us_model.locate({"drink": "coke", "plural_you": "y'all", "shoes": "tennis shoes"})
+    assert len({city.clue.answer for city in found.most_similar}) == 3
+    grid, regions = us_model.grid, us_model.fitted.regions
+    towns = {"Chicago, IL": (41.95, -87.7), "Detroit, MI": (42.37, -83.3)}
+    for name, (lat, lon) in towns.items():
+        assert grid.places[grid.cells_at(np.array([lat]), np.array([lon]))[0][0]] == name
+    for index, name in enumerate(regions.names):
+        inside = {grid.places[cell] for cell in np.flatnonzero(regions.of_cell == index)}
+        assert set(name.split(" and ")) <= inside
+    seattle = grid.cells_at(np.array([47.6]), np.array([-122.3]))[0][0]
+    assert not regions.names[regions.of_cell[seattle]].startswith("Miami")

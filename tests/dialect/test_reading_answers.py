@@ -7,8 +7,11 @@ from hypothesis import strategies as st
 from lect import LectError
 from lect.core.messages import collect_notes
 from lect.dialect import Question, Questionnaire, read_questions
-from lect.dialect.survey.answers import learn_question, read_sheets
-from lect.dialect.survey.respondents import place_columns, read_survey
+from lect.dialect.survey.answers import read_sheets
+from lect.dialect.survey.places import place_columns
+from lect.dialect.survey.respondents import Reading, read_survey
+from lect.dialect.survey.transcriptions import looks_transcribed
+from lect.dialect.survey.variants import learn_question, read_groupings, variant_table
 from lect.io import as_table
 
 YOU = Question("you", "You?", ["you guys", "yous, youse", "y'all", "other"], ["1", "2", "3", "4"])
@@ -17,7 +20,7 @@ UNLISTED = Question("q", "q", [], [])
 
 def survey_of(frame, listing=None, ignore=()):
     table = as_table(frame)
-    return read_survey(table, place_columns(table, {}), listing, ignore, None, False)
+    return read_survey(table, place_columns(table, {}), Reading(listing, ignore))
 
 
 @pytest.mark.parametrize(
@@ -145,7 +148,7 @@ def test_a_zip_code_stands_in_for_missing_coordinates():
         {"lat": [40.0, None], "lon": [-80.0, None], "zip": ["99501", "2134"], "q": ["a", "b"]}
     )
     named = {"lat": "lat", "lon": "lon", "zip": "zip"}
-    found = read_survey(table, named, None, (), None, False).places
+    found = read_survey(table, named, Reading()).places
     np.testing.assert_allclose(found.lat, [40, 42.36], atol=0.05)
 
 
@@ -175,3 +178,52 @@ def test_an_atlas_keeps_neighbours_who_answer_alike(small_survey, noise):
     frame = small_survey(400, 90, noise=noise)
     assert frame.drop("lat", "lon").is_duplicated().sum() > 20
     assert not survey_of(frame).copies.any()
+
+
+def test_two_ticked_options_stay_two_though_one_has_a_comma():
+    cells = ["soda", "pop", "I have no word, really", "soda, I have no word, really", "soda, pop"]
+    learned = learn_question(UNLISTED, pl.Series(cells * 5))
+    assert sorted(learned.answers) == ["I have no word, really", "pop", "soda"]
+    assert len(learned.read([cells[3]])[0]) == 2
+    slashed = learn_question(UNLISTED, pl.Series(["a", "b", "a / b", "tea / dinner"] * 5))
+    assert sorted(slashed.answers) == ["a", "b", "tea / dinner"]
+
+
+@pytest.mark.parametrize(
+    ("forms", "expected"),
+    [
+        (["tve:", "tvE"], True),
+        (["kɪpə", "hɪn̩ː", "kip"], True),
+        (["iPhone", "PlayStation", "McDonald's"], False),
+        (["däerfen", "Brötchen", "y’all", "you_guys"], False),
+        (["Other: fizz", "soda"], False),
+    ],
+)
+def test_transcriptions_are_told_from_words(forms, expected):
+    assert looks_transcribed(pl.Series(forms)) == expected
+
+
+def test_transcriptions_stay_exact_and_rare_ones_join_the_nearest_unless_told_otherwise():
+    phonetic = Question("hen", "hen", [], [], transcribed=True)
+    rare = ["kɪpən", "hɔˑndər", "hundər", "ho̝ːndər", "pul"]
+    cells = pl.Series(["kɪpə"] * 6 + ["Kɪpə", "kɪpəː", "[kɪpə]"] * 3 + rare)
+    learned = learn_question(phonetic, cells)
+    assert learned.answers[:3] == ["kɪpə", "Kɪpə", "kɪpəː"] and len(learned.answers) == 5
+    assert [learned.find(form) for form in rare] == [0, 3, 3, 3, learned.other]
+    assert learned.find("hondərs") == 3 and learned.find("tyt") is None
+    assert learned.read(["kɪpə / kɪpə / hundər"])[0] == [0, 0, 3]
+
+    table = variant_table([(learned, cells)])
+    assert ("hen", "kɪpən", 1, "kɪpə") in table.rows()
+    edits = {"Kɪpə": "kɪpə", "pul": "poule", "hundər": "other"}
+    edited = table.with_columns(
+        answer=pl.col("form").replace_strict(edits, default=pl.col("answer"))
+    )
+    regrouped = learn_question(phonetic, cells, read_groupings(edited)["hen"])
+    assert {form: regrouped.answers[regrouped.find(form)] for form in edits} == edits
+    assert "Kɪpə" not in regrouped.answers
+
+
+def test_an_id_for_two_questions_is_refused():
+    with pytest.raises(LectError, match="its own id"):
+        read_questions({"question_id": ["q", "q"], "question": ["Bread?", "Shoes?"]})

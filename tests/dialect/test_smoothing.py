@@ -22,7 +22,11 @@ def survey():
     vectors = unit_vectors(*sites[np.r_[:18, random.integers(18, size=32)]].T)
     given = (random.random((50, 24, 3)) < 0.35).astype(np.float32)
     sheets = (given / np.maximum(given.sum(axis=2, keepdims=True), 1)).reshape(50, -1)
-    return sheets, vectors, Smoother.of(QUESTIONS, sparse.csr_array(sheets), vectors)
+    return (
+        sheets,
+        vectors,
+        Smoother.of(QUESTIONS, sparse.csr_array(sheets), vectors, np.ones(len(sheets))),
+    )
 
 
 def plain_shares(sheets, vectors, place, k, sigma, alpha):
@@ -80,3 +84,20 @@ def test_the_networks_gradients_are_the_slopes_of_its_loss():
         for position in np.ndindex(slope.shape):
             rise = loss(1e-6, which, position) - loss(-1e-6, which, position)
             assert slope[position] == pytest.approx(rise / 2e-6, abs=1e-4)
+
+
+def test_survey_weights_enter_the_shares_and_the_search(survey):
+    sheets, vectors, _ = survey
+    weights = np.random.default_rng(1).uniform(0.2, 3, 50)
+    scaled = sheets * weights[:, None]
+    smoother = Smoother.of(QUESTIONS, sparse.csr_array(sheets), vectors, weights)
+    place = unit_vectors([0.3], [0.2])
+    found = smoother.shares(place, Smoothing(8, 90, 2))[0][:, 0]
+    np.testing.assert_allclose(found, plain_shares(scaled, vectors, place, 8, 90, 2), atol=1e-6)
+    total = 0
+    for row in range(50):
+        others = np.arange(50) != row
+        shares = plain_shares(scaled[others], vectors[others], vectors[row], 7, 90, 2)
+        total -= scaled[row] @ np.log(shares)
+    search = smoother.search(np.arange(50), np.array([7]), np.array([90.0]), np.array([2.0]))
+    assert search.loss == pytest.approx(total / scaled.sum(), rel=1e-4)

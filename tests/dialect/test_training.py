@@ -162,3 +162,22 @@ def test_the_error_curve_has_no_unexplained_blank(small_survey, us_model):
     short = DialectModel().fit(small_survey()).rank_questions()
     assert short.to_frame()["median_km"].null_count() == 0
     assert any("wasn't measured" in line for line in us_model.rank_questions().summary())
+
+
+def test_noise_is_called_noise_first_and_a_pattern_is_not(small_survey, us_model, tmp_path):
+    DialectModel().fit(small_survey(noise=0.5)).save(tmp_path / "noise.lect")
+    model = lect.load(tmp_path / "noise.lect")
+    assert model.evaluation_.is_noise and model.account_.to_dict()["is_noise"]
+    assert "no relation to place" in model.account_.summary()[0]
+    assert model.test(small_survey(seed=1, noise=0.5)).is_noise
+    lect.write_map(model, tmp_path / "map.svg", "q0")
+    assert "no relation to place" in (tmp_path / "map.svg").read_text()
+    assert not us_model.evaluation_.is_noise
+
+
+def test_a_stored_model_saves_again_and_predicts_the_same(tmp_path):
+    stored, sheets = lect.load(STORED), {"drink": ["pop", "coke", "soda"]}
+    stored.save(tmp_path / "again.lect")
+    again = lect.load(tmp_path / "again.lect")
+    assert again.predict(sheets).equals(stored.predict(sheets))
+    assert again.grid.places == stored.grid.places

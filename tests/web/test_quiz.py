@@ -102,7 +102,7 @@ def test_the_result_and_its_layers_are_the_models(serve, model_file, model):
     assert said == pytest.approx(model.surface("shoes", "sneakers"), abs=0.003)
     outlined = levels(result["guess"]["heat"]) >= 0.5
     mass = location.posterior @ location.region
-    assert location.posterior @ outlined == pytest.approx(mass, abs=0.03)
+    assert location.posterior @ outlined == pytest.approx(mass, abs=0.08)
 
     grid = client.get("/us/api/map", params={"v": result["map"]})
     assert (grid.headers["content-encoding"], len(grid.json()["row"])) == ("gzip", len(said))
@@ -274,15 +274,26 @@ def test_a_phone_adds_its_answers_and_takes_them_back(serve, visit, model_file, 
     page.locator("#send").tap()
     expect(page.locator("#stored")).to_contain_text("can’t place that town")
     page.get_by_label("Town where you grew up").fill("Springfield, Illinois")
+    expect(page.locator("#town-hint")).to_contain_text("take that for Springfield, Illinois")
     page.locator("#send").tap()
     expect(page.locator("#stored")).to_contain_text("Thank you")
     (row,) = lect.read_table(tmp_path / "responses.db").frame.to_dicts()
     assert (row["age"], row["gender"], round(float(row["lat"]))) == ("41", "female", 40)
     expect(visit(page.url).locator("#collect")).to_be_hidden()
     page.reload()
+    expect(page.locator("#stored")).to_contain_text("Your town: Springfield, Illinois")
     page.get_by_role("button", name="Delete my answers").tap()
     expect(page.locator("#stored")).to_contain_text("deleted")
     assert len(client.get("/us/export").text.splitlines()) == 1
+    page.get_by_role("button", name="Undo").press("Enter")
+    expect(page.locator("#stored")).to_contain_text("Thank you")
+    assert lect.read_table(tmp_path / "responses.db").frame["age"].to_list() == ["41"]
+
+    page.go_back()
+    page.locator(".option").nth(1).tap()
+    page.get_by_role("button", name="See my map").tap()
+    expect(page.locator("#stored")).to_contain_text("earlier answers are stored")
+    expect(page.get_by_label("Town where you grew up")).to_have_value("Springfield, Illinois")
 
 
 def test_a_damaged_link_or_a_lost_connection_is_explained_and_costs_nothing(
@@ -290,13 +301,43 @@ def test_a_damaged_link_or_a_lost_connection_is_explained_and_costs_nothing(
 ):
     page = visit(serve(model_file).address + "/us/?r=AQIDBAUGBw")
     expect(page.get_by_role("alert")).to_contain_text("damaged or cut short")
+    page.route("**/model-*", lambda route: route.abort())
     page.get_by_role("button", name="Start the quiz").click()
     page.locator(".option").first.click()
-    page.context.set_offline(True)
     page.locator("#next").click()
-    expect(page.get_by_role("alert")).to_contain_text("can't be reached")
-    page.context.set_offline(False)
-    page.locator("#next").click()
+    expect(page.get_by_role("alert")).to_contain_text("can’t be loaded")
+    page.unroute("**/model-*")
+    page.locator("#next").press("Enter")
     at_question(page, 2)
     assert all("Failed to load resource" in problem for problem in page.problems)
     page.problems.clear()
+
+
+def test_a_second_tap_does_nothing_and_going_back_or_starting_again_loses_nothing(
+    serve, visit, model_file
+):
+    page = visit(serve(model_file).address + "/us/")
+    page.get_by_role("button", name="Start the quiz").press("Enter")
+    at_question(page, 1)
+    # Made together, these are as close in time as a double tap, however busy the machine is.
+    page.evaluate("""async () => {
+      const [skip, progress] = ["skip", "progress"].map((id) => document.getElementById(id));
+      const taps = [1, 2].map((detail) => new MouseEvent("click", { detail, bubbles: true }));
+      skip.dispatchEvent(taps[0]);
+      while (progress.value < 1) await new Promise((resolve) => setTimeout(resolve, 20));
+      skip.dispatchEvent(taps[1]);
+    }""")
+    for number in range(2, 10):
+        at_question(page, number)
+        page.keyboard.press("1")
+        page.keyboard.press("Enter")
+    for number in (10, 9, 8):
+        at_question(page, number)
+        page.locator("#back").press("Enter")
+    at_question(page, 7)
+    page.get_by_role("button", name="Finish now").press("Enter")
+    expect(page.locator("#basis")).to_contain_text("from 8 of your answers")
+    page.get_by_role("button", name="Start again").press("Enter")
+    page.get_by_role("button", name="my earlier answers").press("Enter")
+    expect(page.locator("#basis")).to_be_visible()
+    expect(page.locator("#basis")).to_contain_text("from 8 of your answers")

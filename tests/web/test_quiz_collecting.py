@@ -49,6 +49,7 @@ def test_a_pilot_runs_from_a_questions_file_alone(serve, visit, pilot):
     expect(page.locator("#question")).to_have_text("Several <b>people</b>?")
     page.get_by_role("button", name="Skip").tap()
     expect(page.locator("#question")).to_have_text("Your grandmother?")
+    expect(page.locator(".option")).to_have_count(0)
     page.get_by_label("In your own words").fill("Nan")
     page.get_by_role("button", name="Finish").tap()
     page.get_by_label("Town where you grew up").fill("Leeds")
@@ -212,3 +213,25 @@ def test_stored_responses_open_and_collecting_carries_on(serve, tmp_path):
         "deleted"
     ]
     assert exported(client)["response_id"].to_list() == ["1", "2", "4"]
+
+
+def test_the_other_respondents_settle_the_country_and_the_reply_names_the_town(serve, pilot):
+    client = serve(pilot)
+    assert respond(client, place="Perth").json()["place"] is None
+    for town in ("Leeds", "Hull", "Swindon", "Norwich"):
+        respond(client, place=town)
+    chosen = [respond(serve(pilot), place=town).json()["place"] for town in ("Perth", "Stoke")]
+    assert chosen == ["Perth, Scotland", "Stoke-on-Trent, England"]
+
+
+def test_an_id_that_passes_to_another_open_or_yes_or_no_question_is_refused(serve, pilot):
+    rows = "question_id,question,answer\nw,{},yes\nw,,no\ngran,{},\n"
+    pilot.write_text(rows.format("Do you say wicked?", "Your grandmother?"))
+    serve(pilot)
+    pilot.write_text(
+        rows.format("Would you ever say 'wicked'?", "What do you call your grandmother?")
+    )
+    serve(pilot)
+    pilot.write_text(rows.format("Do you say hella?", "What do you call your grandfather?"))
+    with pytest.raises(lect.LectError, match="under the ids 'w', 'gran'"):
+        create_app([pilot], Settings())

@@ -3,6 +3,7 @@
 from lect.dialect.locate.location import City, Location
 from lect.dialect.model import DialectModel
 from lect.dialect.ranking import Ranking
+from lect.dialect.sites import SiteAnswers
 from lect.dialect.surfaces.shares import Clue
 from lect.dialect.survey.questions import Question, Questionnaire, read_questions
 
@@ -14,5 +15,6 @@ __all__ = [
     "Question",
     "Questionnaire",
     "Ranking",
+    "SiteAnswers",
     "read_questions",
 ]

@@ -12,9 +12,8 @@ from lect.dialect.locate.batches import Locations
 from lect.dialect.locate.locator import Locator
 from lect.dialect.surfaces.regions import DialectRegions
 from lect.geo.sphere import distance_km
-from lect.stats.evaluation import Evaluation
-from lect.stats.intervals import wilson
-from lect.stats.metrics import ClusterBootstrap, Scores, estimate
+from lect.stats.evaluation import NO_BETTER, Evaluation
+from lect.stats.metrics import ClusterBootstrap, Scores
 
 
 def km(distance: float) -> str:
@@ -33,6 +32,7 @@ class LocationScore:
     baseline_km: float
     """The median error of one guess for everybody."""
     regions: list[dict[str, Any]]
+    beats_baseline: bool = True
 
     @property
     def _figures(self) -> dict[str, Estimate]:
@@ -45,7 +45,7 @@ class LocationScore:
     def restore(cls, stored: dict[str, Any]) -> "LocationScore":
         figures = {name: Estimate(**value) for name, value in stored["intervals"].items()}
         plain = {name: stored[name] for name in ("asked", "respondents", "baseline_km", "regions")}
-        return cls(**plain, **figures)  # type: ignore[arg-type]
+        return cls(**plain, **figures, beats_baseline=bool(stored.get("beats_baseline", True)))  # type: ignore[arg-type]
 
     def evaluation(self, source: str = "") -> Evaluation:
         """`source` is the credit of the survey that trained the model."""
@@ -65,7 +65,8 @@ class LocationScore:
             Scores(self._figures),
             {"median_km": self.baseline_km},
             {n: getattr(self, n) for n in ("baseline_km", "asked", "respondents", "regions")},
-            breakdowns={"By dialect region, named after its largest town": regions},
+            breakdowns={"By dialect region, named after the town at its core": regions},
+            warnings=[] if self.beats_baseline else [NO_BETTER],
             frame=regions,
         )
 
@@ -78,11 +79,11 @@ def score(
     regions: DialectRegions,
     asked: int | None,
     seed: int,
+    training_variance: float = 0,
 ) -> LocationScore:
     """`cell` is each respondent's true cell, or -1 off the map."""
     errors = distance_km(guesses.vectors, vectors).round(6)
-    level = locator.calibration.at(locator.calibration.level, guesses.evidence)
-    covered = (guesses.mass_before <= level) & (cell >= 0)
+    covered = locator.covers(guesses.mass_before, guesses.evidence, cell) & (cell >= 0)
     region = np.where(cell >= 0, regions.of_cell[cell], len(regions.names))
     rows = [
         {
@@ -95,16 +96,20 @@ def score(
         for index, name in enumerate([*regions.names, "off the map"])
         if (here := region == index).any()
     ]
-    ordered = np.sort(errors)  # so that the order of rows changes no draw
-    resampler = ClusterBootstrap(np.arange(len(ordered), dtype=np.uint64), seed)
+    blind = distance_km(_best_single_guess(locator), vectors).round(6)
+    order = np.lexsort((covered, blind, errors))  # so that the order of rows changes no draw
+    keys = np.arange(len(order), dtype=np.uint64)
+    resampler = ClusterBootstrap(keys, seed, training_variance=training_variance)
+    medians = resampler.medians(errors[order])
     return LocationScore(
         asked,
         len(errors),
-        estimate(resampler.medians(ordered)),
-        estimate(resampler.means(ordered)),
-        wilson(covered.sum(), len(covered)),
-        float(np.median(distance_km(_best_single_guess(locator), vectors))),
+        resampler.interval(medians, 0),
+        resampler.error(resampler.means(errors[order])),
+        resampler.share(resampler.means(covered[order].astype(float)), len(order)),
+        float(np.median(blind)),
         rows,
+        resampler.interval(resampler.medians(blind[order]) - medians).low > 0,
     )
 
 

@@ -1,6 +1,7 @@
 """Everything that training learns, and its stored form."""
 
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from lect.dialect.evaluation import LocationScore
 from lect.dialect.locate.locator import PRIORS, Calibration, Locator
 from lect.dialect.locate.network import Network
 from lect.dialect.ranking import Ranking
+from lect.dialect.surfaces.legend import Entry, legends
 from lect.dialect.surfaces.regions import DialectRegions
 from lect.dialect.surfaces.settings import SmoothingSearch
 from lect.dialect.surfaces.shares import Surfaces
@@ -19,6 +21,11 @@ from lect.dialect.survey.questions import Question, Questionnaire
 from lect.dialect.survey.traits import Effect, Trait
 from lect.geo.grid import Grid
 from lect.io.storage.modelfile import ModelFile
+from lect.stats.evaluation import NO_BETTER, Evaluation
+
+LEAST_OPACITY = 0.12
+NO_DATA_BELOW = 0.3
+"""Where the opacity is lower, shares are little more than the overall ones."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,33 @@ class FittedDialect:
     scores: list[LocationScore]
     error_km: Floats
     """The typical error for held-out respondents around each cell."""
+    is_noise: bool
+    """Whether places fail to predict held-out answers."""
+
+    def opacity(self, position: int | None = None) -> Floats:
+        """By cell, 1 where a question has respondents enough; by default, on average."""
+        support = self.support.mean(axis=0) if position is None else self.support[position]
+        return np.asarray(np.clip(LEAST_OPACITY + 1.5 * support / 255, 0, 1))
+
+    @cached_property
+    def legends(self) -> list[list[Entry]]:
+        opacity = np.array([self.opacity(position) for position in range(len(self.support))])
+        return legends(self.locator.surfaces, self.counts, opacity)
+
+    def evaluation(self, source: str = "") -> Evaluation:
+        whole = self.scores[-1]
+        warnings = []
+        if self.is_noise:
+            warnings.append(
+                f"{NO_BETTER} The answers show no relation to place, so any pattern on the maps "
+                "is chance, and so are the dialect regions and the quiz's guesses."
+            )
+        elif not whole.beats_baseline:
+            warnings.append(
+                "The answers vary by place, but too little to place people better than one guess "
+                "for everybody does."
+            )
+        return replace(whole.evaluation(source), warnings=warnings)
 
     def store(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         locator, search = self.locator, self.search
@@ -58,11 +92,18 @@ class FittedDialect:
         metadata = {
             "panels": panels,
             "prior": locator.prior,
+            "is_noise": self.is_noise,
+            "named_for_cities": True,
+            "flat_top": locator.calibration.flat_top,
             "questions": [
                 {**asdict(question), "variants": sorted(question.variants.items())}
                 for question in surfaces.questionnaire
             ],
-            "search": {"baseline": search.baseline, "respondents": search.respondents},
+            "search": {
+                "baseline": search.baseline,
+                "respondents": search.respondents,
+                "narrowed": search.narrowed,
+            },
             "traits": [{"trait": e.trait, "gain": e.gain, "used": e.used} for e in self.effects],
             "regions": self.regions.names,
             "scores": [score.store() for score in self.scores],
@@ -73,6 +114,7 @@ class FittedDialect:
     def restore(cls, stored: ModelFile) -> "FittedDialect":
         metadata = stored.metadata
         grid = Grid.restore(metadata["panels"], stored)
+        grid = grid if metadata.get("named_for_cities") else grid.with_suburbs_renamed()
         questionnaire = Questionnaire([_question(entry, stored) for entry in metadata["questions"]])
         cells, questions, answers = len(grid), len(questionnaire), len(questionnaire.question_of)
         stored.require(questions and metadata["prior"] in PRIORS, "its settings are wrong")
@@ -92,8 +134,16 @@ class FittedDialect:
             out = stored.array("network.out", np.float32, (len(bias), len(zones)))
             network = Network(into, bias, out)
         knots = len(floats("calibration.evidence", None))
+        names = [str(name) for name in metadata["regions"]]
+        dialect_of = stored.array("regions", np.int32, (cells,), below=len(names))
+        rows = (None,) * (stored.arrays["calibration.level"].ndim == 2)
+        level = floats("calibration.level", *rows, knots).reshape(-1, knots)
+        stored.require(len(level) in (1, len(names)), "its calibration doesn't fit its regions")
+        by_knot = ("evidence", "surfaces", "network", "blur_km")
         settings = Calibration(
-            *(floats(f"calibration.{f.name}", knots) for f in fields(Calibration))
+            level=level,
+            flat_top=bool(metadata.get("flat_top")),
+            **{n: floats(f"calibration.{n}", knots) for n in by_knot},
         )
         effects = []
         for index, entry in enumerate(metadata["traits"]):
@@ -109,19 +159,21 @@ class FittedDialect:
         ks = stored.array("search.ks", np.int64)
         sigmas, alphas = floats("search.sigmas", None), floats("search.alphas", None)
         losses = floats("search.losses", len(ks), len(sigmas), len(alphas))
-        names = [str(name) for name in metadata["regions"]]
         order = stored.array("ranking.order", np.int64, (questions,), below=questions)
         curve = floats("ranking.gains", questions), floats("ranking.errors", questions)
         return cls(
-            Locator(grid, surfaces, information, metadata["prior"], network, settings, tilts),
+            Locator(
+                grid, surfaces, information, metadata["prior"], network, settings, tilts, dialect_of
+            ),
             floats("counts", answers),
             stored.array("support", np.uint8, (questions, cells)),
             SmoothingSearch(ks, sigmas, alphas, losses, **metadata["search"]),
             effects,
-            DialectRegions(stored.array("regions", np.int32, (cells,), below=len(names)), names),
+            DialectRegions(dialect_of, names),
             Ranking(questionnaire, order, *curve, questions),
             [LocationScore.restore(entry) for entry in metadata["scores"]],
             floats("error_km", cells),
+            bool(metadata.get("is_noise")),
         )
 
 

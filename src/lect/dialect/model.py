@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, replace
 from numbers import Integral, Real
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -17,20 +18,23 @@ from lect.core.estimator import DEFAULT_SEED
 from lect.core.frames import by_row_of
 from lect.core.messages import muted, working
 from lect.core.results import Facts, follows_input
-from lect.dialect.fitted import FittedDialect
+from lect.dialect.fitted import NO_DATA_BELOW, FittedDialect
 from lect.dialect.locate.location import Location
 from lect.dialect.locate.locator import PRIORS, Locator
 from lect.dialect.locate.quiz import choose_question
 from lect.dialect.prediction import TablePredictor
 from lect.dialect.ranking import Ranking
+from lect.dialect.sites import SiteAnswers, cell_distances, distance_table
 from lect.dialect.survey.answers import Answers, read_answers
 from lect.dialect.survey.questions import Question, Questionnaire, read_questions
 from lect.dialect.training_summary import TrainingSummary
 from lect.geo.grid import Grid
-from lect.io import PathLike, ReadOptions, Table, as_table
+from lect.io import PathLike, ReadOptions, Table
 from lect.io.storage.modelfile import ModelFile
 from lect.models.base import Model
 from lect.stats.evaluation import Evaluation
+
+_LAYOUT = ("sites", "long", "respondent", "counts", "weight")
 
 
 class DialectModel(Model):
@@ -47,9 +51,11 @@ class DialectModel(Model):
 
     Attributes:
         account_: What became of the rows and columns, the chosen settings and held-out scores.
-        columns_: The survey's column for each of lat, lon, zip, place, age and gender.
+        columns_: The survey's column for each of lat, lon, zip, place, age, gender, weight.
         pool_: The ids of the questions that the quiz may ask.
+        variants_: After `fit`, each typed form with its count and the answer that it counts as.
         set_aside_: After `fit`, the row number (from 1) of each unused row, with the reason.
+        unused_: After `fit`, those rows, as a table.
 
     Example::
 
@@ -88,23 +94,40 @@ class DialectModel(Model):
         gender: str | None = None,
         ignore: Sequence[str] | str = (),
         source: str | None = None,
+        sites: Any = None,
+        long: Sequence[str] | str | None = None,
+        respondent: str | None = None,
+        counts: Any = None,
+        weight: str | None = None,
+        ratings: Sequence[str] | str = (),
+        transcribed: bool | None = None,
+        variants: Any = None,
         options: ReadOptions | None = None,
     ) -> Self:
-        """Learn from a file or frame with a row per respondent and a column per question.
+        """Learn from a survey: wide or long, counts by place, a Gabmap table or a CLDF dataset.
 
         Args:
-            survey: The survey. With no place column named, lat and lon, zip or town are looked for.
+            survey: A file or frame. With no place column named, lat and lon, zip and town are used.
             y: Rows of latitude and longitude, if the survey doesn't hold them.
             lat: The column of latitudes.
             lon: The column of longitudes.
             zip: The column of US ZIP codes.
-            place: The column of town names. Columns named state, province and country add to it.
-            country: Where to look first for towns; by default, where most of them are.
+            place: The column of town names. Columns named county, state or country add to it.
+            country: The country of the towns and postcodes; by default, the one that fits best.
             questions: A file or frame of question_id, question, answer_code and answer.
             age: The column of ages or age groups.
             gender: The column of genders.
             ignore: Columns that are not questions.
             source: The credit for maps and pages; by default, a constant column named source.
+            sites: The coordinates of the survey's places or postcodes: a table, KML or GeoJSON.
+            long: In a table with a row per answer, the columns of the question and the answer.
+            respondent: In a long table, the column that tells respondents apart.
+            counts: Columns of counts or percentages by place, as `{"drink": ["pop", "soda"]}`.
+                In a long table, the one column of counts.
+            weight: The column of survey weights; beside `counts`, of each place's respondents.
+            ratings: The columns whose answers are steps of a scale, or 'all'.
+            transcribed: Whether answers are phonetic forms. By default, their signs decide.
+            variants: An edited `variants_`, which says what each form counts as.
             options: How to read the survey's file.
 
         Returns:
@@ -114,36 +137,57 @@ class DialectModel(Model):
 
             model.fit("survey.csv", zip="ZIP", questions="questions.csv")
         """
-        from lect.dialect.survey import respondents
+        from lect.dialect.layouts.arrange import Layout, arrange
+        from lect.dialect.survey import places, respondents
         from lect.dialect.survey.screening import screen
+        from lect.dialect.survey.variants import read_groupings
         from lect.dialect.training import DialectSettings, train
 
         self._check_settings()
-        ignore = [ignore] if isinstance(ignore, str) else list(ignore)
-        listing = None if questions is None else read_questions(questions)
+        layout = Layout(sites, long, respondent, counts, weight).with_sites_read()
+        reading = respondents.Reading(
+            None if questions is None else read_questions(questions),
+            [ignore] if isinstance(ignore, str) else list(ignore),
+            country,
+            self.keep_repeats,
+            layout.sites,
+            [ratings] if isinstance(ratings, str) else list(ratings),
+            transcribed,
+            {} if variants is None else read_groupings(variants),
+        )
         named = {"lat": lat, "lon": lon, "zip": zip, "place": place}
-        hints = [*named.values(), age, gender, *ignore, *(q.id for q in listing or [])]
-        table, named = respondents.with_coordinates(as_table(survey, hints, options), named, y)
-        columns = respondents.place_columns(table, named)
-        columns |= {role: table.find(n) for role, n in (("age", age), ("gender", gender)) if n}
+        hints = [*named.values(), age, gender, weight, *reading.ignore]
+        table = arrange(
+            survey, layout, named, hints, options, [q.id for q in reading.listing or []]
+        )
+        table, named = places.with_coordinates(table, named, y)
+        columns = places.place_columns(table, named, layout.sites)
+        about = {
+            "age": age,
+            "gender": gender,
+            "weight": None if "counted" in table.details else weight,
+        }
+        columns |= {role: table.find(name) for role, name in about.items() if name}
         with working("Reading the survey"):
-            found = respondents.read_survey(
-                table, columns, listing, ignore, country, self.keep_repeats
-            )
+            found = respondents.read_survey(table, columns, reading)
         source = respondents.stated_source(table) if source is None else source
-        del table  # a large survey's cells take more memory than all that follows
-
         with working("Laying out the map"):
             grid, reason = screen(found)
+        used, unused = np.flatnonzero(reason == ""), np.flatnonzero(reason != "")
+        left_over = table.with_frame(table.frame[unused])
+        del table  # a large survey's cells take more memory than all that follows
+
         plan = DialectSettings(
             (self.k, self.sigma_km, self.alpha), self.network, self.prior, self.seed
         )
-        used, unused = np.flatnonzero(reason == ""), np.flatnonzero(reason != "")
         with working("Training"):
             fitted = train(found, used, grid, plan)
 
         self.set_aside_ = pl.DataFrame({"row": unused + 1, "reason": reason[unused]})
+        self.unused_, self.variants_ = left_over, found.variants
         self.columns_, self.country_, self._evaluation = columns, country, None
+        if sites is not None and "lat" not in columns:
+            self.columns_["sites"] = Path(layout.sites.source).name
         self.pool_ = [question.id for question in found.questionnaire]
         self.fitted_ = fitted
         self.account_ = TrainingSummary(
@@ -154,6 +198,7 @@ class DialectModel(Model):
             source,
             found.places.unresolved,
             found.places.ambiguous,
+            found.places.areas,
         )
         return self
 
@@ -332,9 +377,7 @@ class DialectModel(Model):
 
             model.opacity("drink")
         """
-        support = self.fitted.support
-        chosen = support if question is None else support[[self.questions.position(question)]]
-        return np.asarray(np.clip(0.12 + 1.5 * chosen.mean(axis=0) / 255, 0, 1))
+        return self.fitted.opacity(None if question is None else self.questions.position(question))
 
     def predict(
         self,
@@ -422,7 +465,7 @@ class DialectModel(Model):
         ask: int | None = None,
         prior: str | None = None,
         options: ReadOptions | None = None,
-        **columns: str | None,
+        **columns: Any,
     ) -> Evaluation:
         """Score the model on respondents whose places are known.
 
@@ -433,7 +476,8 @@ class DialectModel(Model):
             prior: Another prior than the model's.
             options: How to read a file.
             columns: `lat=`, `lon=`, `zip=`, `place=`, `age=` and `gender=`, for columns that are
-                not named as in the survey.
+                not named as in the survey; and `sites=`, `long=`, `respondent=` and `counts=`, as
+                for `fit`.
 
         Returns:
             The median and mean error, and how often the 80% region holds the true place.
@@ -462,13 +506,15 @@ class DialectModel(Model):
         return -self.test(data, y).scores.overall["median_km"].value
 
     def _evaluate(self) -> Evaluation:
-        return self.fitted.scores[-1].evaluation(self.source)
+        return self.fitted.evaluation(self.source)
 
     def _applied(
         self, ask: int | None, prior: str | None, options: ReadOptions | None, named: dict[str, Any]
     ) -> TablePredictor:
         if ask is not None:
             _check_count("<<ask>>", ask)
+        layout = {name: value for name, value in named.items() if name in _LAYOUT}
+        named = {role: name for role, name in named.items() if role not in _LAYOUT}
         for role in named:
             check_choice("column role", role, ("lat", "lon", "zip", "place", "age", "gender"))
         locator = self.fitted.locator
@@ -478,7 +524,72 @@ class DialectModel(Model):
             else replace(self.fitted, locator=locator.with_prior(prior))
         )
         given = {role: name for role, name in named.items() if name is not None}
-        return TablePredictor(fitted, self.columns_, given, self.country_, self._pool, ask, options)
+        return TablePredictor(
+            fitted, self.columns_, given, self.country_, self._pool, ask, options, layout
+        )
+
+    def site_answers(
+        self, survey: Any, *, options: ReadOptions | None = None, **columns: Any
+    ) -> SiteAnswers:
+        """Read a survey's raw answers by place, which the model itself doesn't hold.
+
+        Args:
+            survey: A file or frame, such as the one that trained the model.
+            options: How to read a file.
+            columns: As for `test`.
+
+        Returns:
+            The sites, for `write_map(sites=...)` and `write_atlas(sites=...)`. Their `distances()`
+            are a place-by-place table.
+
+        Example::
+
+            model.site_answers("atlas.txt", sites="atlas.kml").distances()
+        """
+        return self._applied(None, None, options, columns).sites(survey)
+
+    def area_shares(
+        self,
+        areas: PathLike = "states",
+        questions: Sequence[str] | str = (),
+        *,
+        age: Any = None,
+        gender: Any = None,
+    ) -> pl.DataFrame:
+        """Give each answer's share in each of some polygons, as Datawrapper or QGIS takes it.
+
+        Args:
+            areas: 'states' of the US, 'countries', or a file of polygons.
+            questions: Their ids or wordings; by default all.
+            age: An age or age group, for a model that knows of ages.
+            gender: A gender, likewise.
+
+        Returns:
+            A row per area on the map: its properties, its dialect region, and for each question
+            the shares and the commonest answer. They are null where respondents are too few.
+
+        Example::
+
+            model.area_shares("states", "drink")
+        """
+        from lect.dialect.areas import area_shares
+
+        return area_shares(self, areas, questions, age=age, gender=gender).properties
+
+    def distances(self) -> pl.DataFrame:
+        """Measure how differently the map's towns answer, by their smoothed shares.
+
+        Returns:
+            A square table of distances from 0 to 1. `site_answers` has those of a survey's sites.
+
+        Example::
+
+            model.distances().write_csv("distances.csv")
+        """
+        grid, surfaces = self.grid, self.fitted.locator.surfaces
+        known = np.flatnonzero(self.opacity()[grid.city_cell] >= NO_DATA_BELOW)
+        apart = cell_distances(self.questions, surfaces.log_shares[:, grid.city_cell[known]])
+        return distance_table([grid.cities[city] for city in known], apart)
 
     def rank_questions(
         self, keep: int | None = None, data: Any = None, options: ReadOptions | None = None
@@ -542,9 +653,14 @@ class DialectModel(Model):
             "median_km": fitted.scores[-1].median_km.value,
             "holds": "no respondent's row. It has smoothed answer shares and respondent counts by "
             "cell, which can show the answers of someone who is alone in a wide area, and the "
-            "wording of write-ins that three people or more gave",
+            "wording of write-ins that three people or more gave, and of transcribed variants",
         }
         return Facts(f"A dialect model: {listed(self.pool_, 4)}", facts)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle, like a model file, leaves the respondents' own words behind."""
+        private = ("unused_", "variants_")
+        return {name: v for name, v in super().__getstate__().items() if name not in private}
 
     def _store(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         metadata, arrays = self.fitted.store()

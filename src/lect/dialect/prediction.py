@@ -1,7 +1,7 @@
 """Applying a trained model to a table of answer sheets."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import polars as pl
@@ -14,11 +14,17 @@ from lect.dialect.fitted import FittedDialect
 from lect.dialect.held_out import HeldOutSheets
 from lect.dialect.locate.batches import guess_all
 from lect.dialect.ranking import CURVE_LENGTHS, Ranking, error_curve
+from lect.dialect.sites import SiteAnswers
 from lect.dialect.survey.answers import Sheets, question_cells, question_column, read_sheets
 from lect.geo.sphere import degrees, unit_vectors
 from lect.io import ReadOptions, Table, as_table
+from lect.io.columns.cells import as_text
+from lect.io.roles import usual_column
 
-_TRAITS = ("age", "gender")
+if TYPE_CHECKING:
+    from lect.geo.places import Places
+
+_ABOUT_PEOPLE = ("age", "gender", "weight")
 _EVERY_LENGTH_UP_TO = 50
 
 
@@ -35,6 +41,7 @@ class TablePredictor:
     pool: Bools
     ask: int | None
     options: ReadOptions | None
+    layout: dict[str, Any]
 
     def predict(self, data: Any) -> pl.DataFrame:
         locator, table = self.fitted.locator, self._table(data)
@@ -42,7 +49,7 @@ class TablePredictor:
         guesses = guess_all(locator, sheets, groups, None, self._quiz, shardable=True)
         lat, lon = degrees(guesses.vectors)
         cells, which = np.unique(guesses.cell, return_inverse=True)
-        places = pl.Series([locator.grid.place_near(cell) for cell in cells], dtype=pl.String)
+        places = pl.Series([locator.grid.places[cell] for cell in cells], dtype=pl.String)
         frame = pl.DataFrame(
             {
                 "predicted_lat": lat.round(4),
@@ -78,7 +85,7 @@ class TablePredictor:
             raise LectError(f"There are no rows in {table.source}.")
         return table
 
-    def _sheets(self, table: Table) -> tuple[Sheets, Ints32]:
+    def _cells(self, table: Table) -> list[pl.Series | None]:
         questionnaire = self.fitted.locator.surfaces.questionnaire
         columns = [question_column(table, question) for question in questionnaire]
         missing = [q.id for q, column in zip(questionnaire, columns, strict=True) if column is None]
@@ -90,7 +97,10 @@ class TablePredictor:
         if missing:
             note(f"Questions with no column in {table.source} count as skipped: {listed(missing)}.")
         present = list(filter(None, columns))
-        cells = [None if name is None else question_cells(table, name, present) for name in columns]
+        return [None if name is None else question_cells(table, name, present) for name in columns]
+
+    def _sheets(self, table: Table) -> tuple[Sheets, Ints32]:
+        questionnaire, cells = self.fitted.locator.surfaces.questionnaire, self._cells(table)
         with working("Reading answers"):
             sheets = read_sheets(questionnaire, cells, len(table), self.fitted.counts > 0)
         groups = np.full((len(table), len(self.fitted.effects)), -1, np.int32)
@@ -108,24 +118,48 @@ class TablePredictor:
     def _quiz(self) -> tuple[int, Bools] | None:
         return None if self.ask is None else (min(self.ask, len(self.pool)), self.pool)
 
-    def _trial(self, data: Any, y: Any) -> tuple[HeldOutSheets, Bools]:
-        """The rows that have a place and an answer, and which of them are on the map."""
-        from lect.dialect.survey.respondents import (
-            place_columns,
-            read_places,
-            swapped,
-            with_coordinates,
-        )
+    def _placed(self, data: Any, y: Any) -> tuple[Table, dict[str, str], "Places"]:
+        """A survey in any layout, with its place columns by role, and its places."""
+        from lect.dialect.layouts.arrange import Layout, arrange
+        from lect.dialect.survey.places import place_columns, read_places, with_coordinates
 
-        table = self._table(data)
+        layout = Layout(**self.layout).with_sites_read()
         named, known = (
-            {role: name for role, name in columns.items() if role not in _TRAITS}
+            {role: name for role, name in columns.items() if role not in _ABOUT_PEOPLE}
             for columns in (self.named, self.remembered)
         )
+        ids = [question.id for question in self.fitted.locator.surfaces.questionnaire]
+        table = arrange(data, layout, named, self.named.values(), self.options, ids)
+        if not len(table):
+            raise LectError(f"There are no rows in {table.source}.")
+        if known.pop("sites", None) and layout.sites is None and not named and y is None:
+            raise LectError("The model's places came from a file of sites. Name it with <<sites>>.")
         fallback = known if all(map(table.match, known.values())) else {}
         table, roles = with_coordinates(table, dict(named or fallback), y)
-        columns = place_columns(table, roles)
-        places = read_places(table, columns, self.country)
+        columns = place_columns(table, roles, layout.sites)
+        return table, columns, read_places(table, columns, self.country, layout.sites)
+
+    def sites(self, data: Any) -> SiteAnswers:
+        table, columns, places = self._placed(data, None)
+        locator, cells = self.fitted.locator, self._cells(table)
+        name = columns.get("place") or columns.get("zip") or usual_column(table, "place")
+        weight = self.layout.get("weight") or self.remembered.get("weight", "")
+        weight = None if "counted" in table.details else table.match(weight)
+        return SiteAnswers.of(
+            locator.surfaces.questionnaire,
+            locator.grid,
+            cells,
+            places.lat,
+            places.lon,
+            as_text(table.frame[name]) if name else None,
+            np.nan_to_num(table.numbers(weight)) if weight else np.ones(len(table)),
+        )
+
+    def _trial(self, data: Any, y: Any) -> tuple[HeldOutSheets, Bools]:
+        """The rows that have a place and an answer, and which of them are on the map."""
+        from lect.dialect.survey.places import swapped
+
+        table, columns, places = self._placed(data, y)
         sheets, groups = self._sheets(table)
         usable = places.found & (np.diff(sheets.indptr) > 0)
         if not usable.any():

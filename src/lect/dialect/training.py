@@ -40,6 +40,10 @@ _SCORED_LENGTHS = (12, 25)
 _ROWS_FOR_RANKING, _ROWS_FOR_CURVE = 2000, 1000
 _REGIONS = 8
 _LEAST_FIRM_WEIGHT = 0.3
+_PATTERN_ERRORS = 3.0
+"""Neighbours predict each other, which makes the standard error about √2 too small."""
+_TRAINING_VARIANCE = 0.5
+_ATLAS_QUESTIONS, _MOST_LOSS = 50, 0.05
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,15 @@ def train(survey: Survey, rows: Ints, grid: Grid, plan: DialectSettings) -> Fitt
     """Learn from these rows, which must be on the grid."""
     everyone = survey.everyone
     keys = everyone.keys(rows)
-    order = np.lexsort((*everyone.groups[rows].T, everyone.lon[rows], everyone.lat[rows], keys))
+    order = np.lexsort(
+        (
+            everyone.weights[rows],
+            *everyone.groups[rows].T,
+            everyone.lon[rows],
+            everyone.lat[rows],
+            keys,
+        )
+    )
     people = everyone[rows[order]]
     # Sums in matrix products depend on the number of threads.
     with single_blas():
@@ -86,17 +98,27 @@ class _Trainer:
         self.measuring = (self.fold < len(self.tried)) & (
             np.unique(keys, return_inverse=True)[1] % 2 == 1
         )
-        self.density = respondent_density(grid, self.cell)
+        self.density = respondent_density(grid, self.cell, people.weights)
         self.zones = make_zones(grid, self.density, plan.seed)
+        self.smoother = smoothing.Smoother.of(
+            questionnaire, people.sheets, self.vectors, people.weights
+        )
 
     def run(self) -> FittedDialect:
-        search, surfaces, support = self._smooth()
-        final = Locator(self.grid, surfaces, surfaces.information, tilts=(None,) * len(self.traits))
-        with progress("Smoothing without the held-out respondents"):
-            locators = [self._without(self.fold == fold, final) for fold in self.tried]
-        # From here on there is a locator for each tried fold, and last the one for everyone.
+        search = self._search()
+        locators, support = self._smoothed(search.best)
+        narrower = replace(search, narrowed=True)
+        if self._is_worth_trying(search, narrower):
+            others, their_support = self._smoothed(narrower.best)
+            if _clearly_positive(self._log_errors(locators) - self._log_errors(others), 1):
+                search, locators, support = narrower, others, their_support
+        self.smoothing = search.best
+        count = int(np.clip(len(self.people) // 50, 2, _REGIONS))
+        regions = find_regions(self.grid, locators[-1].surfaces, count, self.plan.seed)
+        locators = [replace(locator, dialect_of=regions.of_cell) for locator in locators]
+        is_noise = not self._varies_by_place(locators)
         kept = [*(self.fold != fold for fold in self.tried), np.ones(len(self.people), bool)]
-        locators, effects = self._with_traits([*locators, final], kept)
+        locators, effects = self._with_traits(locators, kept)
         locators = self._with_network(locators, kept)
         with progress("Calibrating on held-out respondents"):
             locators = self._calibrated(locators)
@@ -108,12 +130,10 @@ class _Trainer:
             lengths = list(range(1, len(order)) if few else ranking.CURVE_LENGTHS)
             curve = ranking.error_curve(sample(measuring, _ROWS_FOR_CURVE), order, lengths)
         with progress("Scoring on held-out respondents"):
-            count = int(np.clip(len(self.people) // 50, 2, _REGIONS))
-            regions = find_regions(self.grid, surfaces, count, self.plan.seed)
             scores, error_km = self._measure(measuring, regions)
         return FittedDialect(
             locators[-1].with_prior(self.plan.prior),
-            smoothing.answer_counts(self.people.sheets),
+            smoothing.answer_counts(smoothing.weighted(self.people.sheets, self.people.weights)),
             support,
             search,
             effects,
@@ -121,21 +141,66 @@ class _Trainer:
             ranking.Ranking(self.questionnaire, order, gains, curve, len(order)),
             scores,
             error_km,
+            is_noise,
         )
 
-    def _smooth(self) -> tuple[SmoothingSearch, Surfaces, Bytes]:
-        """Choose k, sigma and alpha, and map everyone's answers with them."""
-        smoother = smoothing.Smoother.of(self.questionnaire, self.people.sheets, self.vectors)
+    def _search(self) -> SmoothingSearch:
         searched = np.flatnonzero(~self.measuring)
         budget = max(500, _SEARCH_ANSWERS * len(self.people) // self.people.sheets.nnz)
         searched = searched[np.argsort(self.keys[searched], kind="stable")[:budget]]
         options = smoothing.candidates(len(self.people), self.grid.span_km, self.plan.fixed)
-        search = smoother.search(searched, *options)
-        self.smoothing: Smoothing = search.best
-        shares, weight = smoother.shares(self.grid.vectors, self.smoothing)
+        return self.smoother.search(searched, *options)
+
+    def _smoothed(self, settings: Smoothing) -> tuple[list[Locator], Bytes]:
+        """A locator without each tried fold, and last the one for everyone, with its support."""
+        self.smoothing = settings
+        shares, weight = self.smoother.shares(self.grid.vectors, settings)
         surfaces = Surfaces(self.questionnaire, self.zones, self.density, np.log(shares))
-        support = weight / (weight + max(self.smoothing.alpha, _LEAST_FIRM_WEIGHT))
-        return search, surfaces, np.round(255 * support).astype(np.uint8)
+        support = weight / (weight + max(settings.alpha, _LEAST_FIRM_WEIGHT))
+        final = Locator(self.grid, surfaces, surfaces.information, tilts=(None,) * len(self.traits))
+        with progress("Smoothing without the held-out respondents"):
+            locators = [self._without(self.fold == fold, final) for fold in self.tried]
+        return [*locators, final], np.round(255 * support).astype(np.uint8)
+
+    def _is_worth_trying(self, search: SmoothingSearch, narrower: SmoothingSearch) -> bool:
+        """Over an atlas's many questions the noise of narrow smoothing cancels, but no bias does.
+
+        It is tried only if the maps lose little by it.
+        """
+        answered = self.people.sheets.sum() / len(self.people)
+        is_atlas = len(self.people) < _LEAST_FOR_NETWORK and answered >= _ATLAS_QUESTIONS
+        return bool(
+            is_atlas
+            and 0 < narrower.loss - search.loss < _MOST_LOSS * (search.baseline - search.loss)
+        )
+
+    def _log_errors(self, locators: list[Locator]) -> Floats:
+        trials = self._trials(locators, ~self.measuring)
+        rough = Calibration.rough(calibration.fit_weights(trials)[0].tolist())
+        errors = outcomes([trial.using(calibration=rough) for trial in trials])[1]
+        return np.log(errors + self.grid.cell_km)
+
+    def _varies_by_place(self, locators: list[Locator]) -> bool:
+        """Whether held-out answers are clearly likelier where they were given than elsewhere.
+
+        This is a score test: without a pattern, each term has a mean of 0.
+        """
+        terms = []
+        for trial in self._trials(locators, np.ones(len(self.people), bool)):
+            logs, given = trial.locator.surfaces.log_shares, trial.sheets.tocoo()
+            cells, which, sizes = np.unique(trial.cell, return_inverse=True, return_counts=True)
+            local = logs[:, cells] - (logs[:, cells] @ sizes / len(trial))[:, None]
+            usual = smoothing.answer_counts(trial.sheets)
+            usual /= np.maximum(self.questionnaire.per_question(usual), 1)[
+                self.questionnaire.question_of
+            ]
+            local -= self.questionnaire.per_question(usual[:, None] * local, 0)[
+                self.questionnaire.question_of
+            ]
+            terms.append(
+                np.bincount(given.row, given.data * local[given.col, which[given.row]], len(trial))
+            )
+        return _clearly_positive(np.concatenate(terms), _PATTERN_ERRORS)
 
     def _calibrated(self, locators: list[Locator]) -> list[Locator]:
         """The final locator may learn from the measuring rows too, as they don't measure it."""
@@ -153,11 +218,15 @@ class _Trainer:
 
     def _shares(self, rows: Bools, places: Floats) -> Singles:
         sheets, vectors = self.people.sheets[rows], self.vectors[rows]
-        smoother = smoothing.Smoother.of(self.questionnaire, sheets, vectors)
+        smoother = smoothing.Smoother.of(
+            self.questionnaire, sheets, vectors, self.people.weights[rows]
+        )
         return smoother.shares(places, self.smoothing)[0]
 
     def _without(self, held_out: Bools, final: Locator) -> Locator:
-        density = respondent_density(self.grid, self.cell[~held_out])
+        density = respondent_density(
+            self.grid, self.cell[~held_out], self.people.weights[~held_out]
+        )
         logs = np.log(self._shares(~held_out, self.grid.vectors))
         return replace(final, surfaces=replace(final.surfaces, density=density, log_shares=logs))
 
@@ -243,7 +312,18 @@ class _Trainer:
             ]
             guesses, errors = outcomes(cut)
             locator = trials[0].locator
-            scores.append(score(locator, guesses, vectors, cell, regions, asked, self.plan.seed))
+            scores.append(
+                score(
+                    locator,
+                    guesses,
+                    vectors,
+                    cell,
+                    regions,
+                    asked,
+                    self.plan.seed,
+                    _TRAINING_VARIANCE,
+                )
+            )
         near = SphereIndex(vectors).nearest(
             self.grid.vectors, int(np.clip(len(cell) ** 0.5, 1, 40))
         )
@@ -252,6 +332,6 @@ class _Trainer:
         return scores, typical - self.grid.cell_km
 
 
-def _clearly_positive(gains: Floats) -> bool:
-    """Whether the mean is two standard errors above zero."""
-    return bool(gains.mean() > 2 * gains.std() / np.sqrt(len(gains)))
+def _clearly_positive(gains: Floats, errors: float = 2) -> bool:
+    """Whether the mean is so many standard errors above zero."""
+    return bool(gains.mean() > errors * gains.std() / np.sqrt(len(gains)))

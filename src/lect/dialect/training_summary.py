@@ -6,10 +6,11 @@ from typing import Any
 
 import polars as pl
 
-from lect.core.errors import listed
+from lect.core.errors import counted, listed
 from lect.core.results import Result
 from lect.dialect.evaluation import km
 from lect.dialect.fitted import FittedDialect
+from lect.stats.evaluation import says_noise
 
 
 @dataclass(frozen=True, repr=False)
@@ -22,6 +23,7 @@ class TrainingSummary(Result):
     unresolved: dict[str, int] = field(default_factory=dict)
     """Places as respondents typed them. Like `ambiguous`, they are not saved with the model."""
     ambiguous: dict[str, int] = field(default_factory=dict)
+    areas: dict[str, int] = field(default_factory=dict)
 
     def main_table(self) -> pl.DataFrame:
         """The scores on held-out respondents."""
@@ -38,7 +40,11 @@ class TrainingSummary(Result):
         )
 
     def unlocated(self) -> pl.DataFrame:
-        tallies = {"not known": self.unresolved, "ambiguous": self.ambiguous}
+        tallies = {
+            "not known": self.unresolved,
+            "ambiguous": self.ambiguous,
+            "too wide": self.areas,
+        }
         rows = [(*entry, problem) for problem, tally in tallies.items() for entry in tally.items()]
         return pl.DataFrame(rows, ["place", "rows", "problem"], orient="row")
 
@@ -51,13 +57,14 @@ class TrainingSummary(Result):
     def to_dict(self) -> dict[str, Any]:
         fitted = self.fitted
         return {
-            **fitted.scores[-1].evaluation().to_dict(),
+            **fitted.evaluation().to_dict(),
             "held_out": fitted.scores[-1].respondents,
             "respondents": self.respondents,
             "quizzes": [score.evaluation() for score in fitted.scores[:-1]],
             "set_aside": self.set_aside,
             "unresolved": self.unresolved,
             "ambiguous": self.ambiguous,
+            "areas": self.areas,
             "questions": [question.id for question in fitted.locator.surfaces.questionnaire],
             "other_columns": self.other_columns,
             **asdict(fitted.search.best),
@@ -71,19 +78,20 @@ class TrainingSummary(Result):
         }
 
     def summary(self) -> list[str]:
-        scores = self.fitted.scores[-1].evaluation().summary()
-        return [*self.about_data(), *self.about_method(), *scores]
+        lines = [*self.about_data(), *self.about_method(), *self.fitted.evaluation().summary()]
+        return sorted(lines, key=says_noise, reverse=True)
 
     def about_data(self) -> list[str]:
         ids = [question.id for question in self.fitted.locator.surfaces.questionnaire]
         lines = [f"Data: {self.source}"] if self.source else []
         lines.append(
-            f"{self.respondents:,} respondents and {len(ids):,} questions: {listed(ids, 6)}."
+            f"{self.respondents:,} respondents and {counted(len(ids), 'question')}: "
+            f"{listed(ids, 6)}."
         )
         grid = self.fitted.locator.grid
         densest = int(self.fitted.locator.surfaces.density.argmax())
         lines.append(
-            f"They are densest near {grid.place_near(densest)} "
+            f"They are densest near {grid.places[densest]} "
             f"(latitude {grid.lat[densest]:.1f}, longitude {grid.lon[densest]:.1f})."
         )
         if self.set_aside:

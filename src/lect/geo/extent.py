@@ -17,13 +17,14 @@ _HOME_SHARE = 0.9
 """The countries with the most respondents, until they hold this share, are the survey's own."""
 _FENCE = 0.6
 """How far past the central 90% of respondents the main area reaches, relative to their span."""
-_NATIONWIDE = 0.4
+_NATIONWIDE = 0.6
 """A survey covers a landmass if its respondents span this share of the landmass's box."""
 _INSET_SHARE, _INSET_RESPONDENTS, _MOST_INSETS = 0.03, 20, 5
 _MINOR_COUNTRY_SHARE = 0.01
 _INTERNATIONAL = 5
 """With so many countries of its own, a survey maps every country inside its frame."""
 _LEAST_SPAN_KM = 1.0
+_MOST_ATLAS_SITES = 1000
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,8 @@ def find_areas(lat: Floats, lon: Floats, counts: Ints) -> list[Area]:
     joins = present >= np.maximum(_MINOR_COUNTRY_SHARE, 0.5 * shares)
     international = len(np.unique(code[at_home])) >= _INTERNATIONAL
     core |= framed & (at_home | joins[code] | international)
+    if len(lat) <= _MOST_ATLAS_SITES and counts.mean() < 2:
+        core = _with_adjoining(points, core, np.any([core, *insets], axis=0))
     if international and Projection.fitting(lat[core], lon[core]).world:
         # The far side of the rough projection is outside every frame, but on a map of the world.
         core, insets = np.ones(len(lat), bool), []
@@ -92,6 +95,15 @@ def find_areas(lat: Floats, lon: Floats, counts: Ints) -> list[Area]:
         own = np.setdiff1d(mass[group & nationwide], whole)
         areas.append(_area(lat, lon, group, own, country, least_km=0.08 * span.max()))
     return areas
+
+
+def _with_adjoining(points: Floats, core: Bools, mapped: Bools) -> Bools:
+    """An atlas follows its dialects over a border, so sites join if they continue its network."""
+    spacing = np.quantile(cKDTree(points[core]).query(points[core], [2])[0], 0.9)
+    within = ~mapped & _within(points, _box(points[core], 0.2))
+    for _ in range(10):
+        core = core | (within & (cKDTree(points[core]).query(points)[0] <= 3 * spacing))
+    return core
 
 
 def _quantiles(points: Floats, counts: Ints, shares: float | list[float]) -> Floats:

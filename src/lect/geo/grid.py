@@ -4,7 +4,7 @@ Everything is in page coordinates: x runs right and y down, and a cell is one un
 cell in row r and column c has its centre at (c + 0.5, r + 0.5). Insets are already in place.
 """
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import Any, Self
@@ -58,7 +58,7 @@ class Grid:
     lon: Floats
     population: Floats
     places: list[str]
-    """The largest town in each cell, or else the nearest."""
+    """The town that a reader would know each cell by."""
     panels: list[Panel]
     outlines: dict[str, list[Singles]]
     """For each of `LAYERS`, its paths as rows of x and y."""
@@ -119,13 +119,14 @@ class Grid:
         near = self.index[row * inside, column * inside]
         return np.where(inside & (self.panel[near] == self.panel[cells, None]), near, -1)
 
-    def place_near(self, cell: int) -> str:
-        """The name that people would know a cell by: a much larger town next to it wins."""
-        beside = self.around(np.array([cell]), 1)[0]
-        largest = beside[(self.population[beside] * (beside >= 0)).argmax()]
-        return self.places[
-            largest if self.population[largest] > 3 * self.population[cell] else cell
-        ]
+    def with_suburbs_renamed(self) -> Self:
+        """For a stored grid whose cells have their own largest town's name: a much larger
+        neighbour's takes its place."""
+        beside = self.around(np.arange(len(self)), 1)
+        sizes = self.population[beside] * (beside >= 0)
+        largest = beside[np.arange(len(self)), sizes.argmax(axis=1)]
+        source = np.where(sizes.max(axis=1) > 3 * self.population, largest, np.arange(len(self)))
+        return replace(self, places=[self.places[cell] for cell in source])
 
     def raster(self, values: NDArray[Any]) -> NDArray[Any]:
         """Values by cell as an image, continued past the edges so that it can be smoothed."""

@@ -13,7 +13,7 @@ from lect.core.arrays import Bools, Floats, Ints, Ints32, Singles
 from lect.geo.extent import Area, find_areas
 from lect.geo.grid import LAYERS, Grid, Panel
 from lect.geo.outlines import land, state_lines
-from lect.geo.projection import Box
+from lect.geo.projection import Box, rings_of, windows
 from lect.geo.sphere import EARTH_RADIUS_KM, unit_vectors
 from lect.geo.towns import towns
 
@@ -21,6 +21,7 @@ _MOST_POSITIONS = 30_000
 _INSET_SIZE = 0.2
 """The most that an inset measures, relative to the main map."""
 _CITIES = 150
+_TOWNS_AROUND, _NAME_REACH, _FARTHEST_NAME_KM = 40, 0.65, 100
 _DETAIL = 0.04
 """Outlines are simplified to this share of a cell."""
 
@@ -61,7 +62,9 @@ def lay_grid(lat: Floats, lon: Floats, counts: Ints, cells: int) -> Grid:
     north, east = np.vstack(places)[on_globe].T.copy()
     index_image = np.full(taken.shape, -1, np.int32)
     index_image[row, column] = np.arange(len(row))
-    population, names, cities = _towns(parts, panels, index_image, unit_vectors(north, east))
+    population, names, cities = _towns(
+        parts, panels, index_image, unit_vectors(north, east), panel_of
+    )
     return Grid(
         _nearest_cells(index_image, panels),
         row,
@@ -161,14 +164,9 @@ def _nearest_cells(index_image: Ints32, panels: list[Panel]) -> Ints32:
 
 
 def _outlines(parts: list[_ProjectedArea], panels: list[Panel]) -> dict[str, list[Singles]]:
-    frames = [shapely.box(p.left, p.top, p.left + p.width, p.top + p.height) for p in panels]
+    frames = windows(panels)
     layers: dict[str, list[Singles]] = {layer: [] for layer in LAYERS}
-    for index, (part, panel) in enumerate(zip(parts, panels, strict=True)):
-        window = (
-            frames[index]
-            if index
-            else frames[0] - shapely.union_all(frames[1:] or [frames[0].boundary])
-        )
+    for part, panel, window in zip(parts, panels, frames, strict=True):
         ground = shapely.union_all(part.countries)
         states = shapely.union_all(part.area.projection.view(state_lines(), part.area.box))
         edges = shapely.union_all(shapely.boundary(part.countries))
@@ -189,16 +187,17 @@ def _outlines(parts: list[_ProjectedArea], panels: list[Panel]) -> dict[str, lis
 
 
 def _paths(shape: Any, rings: bool) -> list[Singles]:
-    parts = shapely.get_parts(shapely.get_parts(shape))
-    if rings:
-        # Shells and holes wind opposite ways, so that any fill rule gives the same picture.
-        parts = shapely.get_rings(shapely.orient_polygons(parts))
-    paths = (shapely.get_coordinates(part).astype(np.float32) for part in parts)
+    lines = map(shapely.get_coordinates, shapely.get_parts(shapely.get_parts(shape)))
+    paths = (path.astype(np.float32) for path in (rings_of(shape) if rings else lines))
     return [path for path in paths if len(path) > 1 and np.ptp(path, axis=0).max() > 4 * _DETAIL]
 
 
 def _towns(
-    parts: list[_ProjectedArea], panels: list[Panel], index_image: Ints32, vectors: Floats
+    parts: list[_ProjectedArea],
+    panels: list[Panel],
+    index_image: Ints32,
+    vectors: Floats,
+    panel_of: Ints32,
 ) -> tuple[Floats, list[str], pl.DataFrame]:
     """Each cell's population and name, and the cities."""
     codes = {code for part in parts for code in part.area.countries}
@@ -220,12 +219,32 @@ def _towns(
         cell[here], page[here] = found[here], xy[here]
     known = known.with_columns(label=label, cell=cell, x=page[:, 0], y=page[:, 1])
     mapped = known.filter(pl.col("cell") >= 0)
-    names = known["label"].gather(cKDTree(unit_vectors(lat, lon)).query(vectors)[1])
+    nearest = known[np.unique(cKDTree(unit_vectors(lat, lon)).query(vectors)[1])]
     largest = mapped.unique("cell", keep="first", maintain_order=True)
-    names = names.scatter(largest["cell"], largest["label"])
+    sizes = np.array([panel.cell_km for panel in panels])[panel_of]
+    names = _best_known(pl.concat([largest, nearest]), vectors, sizes)
     population = np.bincount(mapped["cell"].to_numpy(), mapped["population"], len(vectors))
     spacing = np.sqrt(len(vectors) / _CITIES) / 2
-    return population.astype(float), names.to_list(), _spread(largest, spacing)
+    return (
+        population.astype(float),
+        names,
+        _spread(
+            largest.filter(pl.col("label") == pl.Series(names).gather(largest["cell"])), spacing
+        ),
+    )
+
+
+def _best_known(known: pl.DataFrame, vectors: Floats, cell_km: Floats) -> list[str]:
+    """For each cell, the town with the most inhabitants, discounted by a Gaussian of its distance.
+
+    So a suburb takes its city's name on a coarse grid, and keeps its own on a fine one.
+    """
+    sites = unit_vectors(known["lat"].to_numpy(), known["lon"].to_numpy())
+    chord, near = cKDTree(sites).query(vectors, range(1, min(_TOWNS_AROUND, len(sites)) + 1))
+    reach = np.minimum(_NAME_REACH * cell_km, _FARTHEST_NAME_KM)[:, None]
+    scores = np.log(known["population"].to_numpy()[near] + 500.0)
+    scores -= 0.5 * (chord * EARTH_RADIUS_KM / reach) ** 2
+    return known["label"].gather(near[np.arange(len(near)), scores.argmax(axis=1)]).to_list()
 
 
 def _spread(candidates: pl.DataFrame, spacing: float) -> pl.DataFrame:

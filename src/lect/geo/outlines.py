@@ -10,7 +10,7 @@ import polars as pl
 import shapely
 from numpy.typing import NDArray
 
-from lect.core.arrays import Floats, Ints
+from lect.core.arrays import Bools, Floats, Ints
 
 STEPS_A_DEGREE = 250
 _DATA = Path(__file__).parent / "data"
@@ -47,13 +47,28 @@ def _paths(frame: pl.DataFrame) -> tuple[Floats, Ints]:
     return points / STEPS_A_DEGREE, steps["path"].to_numpy().astype(np.int64)
 
 
-@cache
-def land() -> Land:
-    frame = pl.read_parquet(_DATA / "land.parquet", glob=False)
+def _polygons(frame: pl.DataFrame) -> tuple[NDArray[Any], Bools]:
+    """The polygons of some rings, and which rings are their shells."""
     points, ring = _paths(frame)
     is_shell = ~frame["hole"].to_numpy()
     rings = shapely.linearrings(points, indices=ring)
-    polygons = shapely.polygons(rings, indices=np.cumsum(is_shell) - 1)
+    return shapely.polygons(rings, indices=np.cumsum(is_shell) - 1), is_shell
+
+
+@cache
+def states() -> tuple[NDArray[Any], pl.DataFrame]:
+    """The states of the US, and each one's name, code and fips."""
+    frame = pl.read_parquet(_DATA / "states.parquet", glob=False)
+    polygons, is_shell = _polygons(frame)
+    names = frame.filter(is_shell).select("name", "code", "fips")
+    shapes = shapely.multipolygons(polygons, indices=names["fips"].rle_id().to_numpy())
+    return shapes, names.unique(maintain_order=True)
+
+
+@cache
+def land() -> Land:
+    frame = pl.read_parquet(_DATA / "land.parquet", glob=False)
+    polygons, is_shell = _polygons(frame)
     countries = frame["country"].to_numpy()[is_shell].astype(str)
     return Land(polygons, countries, shapely.STRtree(polygons))
 

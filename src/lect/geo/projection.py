@@ -1,7 +1,7 @@
 """Equal-area projections, and bringing outlines into them."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial, reduce
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ import pyproj
 import shapely
 
 from lect.core.arrays import Floats
-from lect.geo.grid import Grid
+from lect.geo.grid import Grid, Panel
 from lect.geo.sphere import EARTH_RADIUS_KM, distance_km, mean_position, unit_vectors
 
 Box = tuple[float, float, float, float]
@@ -87,10 +87,76 @@ def cell_corners(grid: Grid) -> Floats:
     for index, panel in enumerate(grid.panels):
         here = grid.panel == index
         km = panel.to_km((grid.xy[here, None] + square).reshape(-1, 2))
-        lat, lon = Projection(panel.lat, panel.lon, panel.world).inverse(km)
+        lat, lon = _projection(panel).inverse(km)
         corners[here] = np.c_[lon, lat].reshape(-1, len(square), 2)
     corners = np.where(np.isfinite(corners), corners, np.c_[grid.lon, grid.lat][:, None])
     # A cell on the antimeridian stops there, instead of wrapping around the world.
     centre = grid.lon[:, None]
     corners[..., 0] = np.clip(centre + (corners[..., 0] - centre + 180) % 360 - 180, -180, 180)
     return corners
+
+
+def _projection(panel: Panel) -> Projection:
+    return Projection(panel.lat, panel.lon, panel.world)
+
+
+def _frame(panel: Panel) -> Any:
+    return shapely.box(panel.left, panel.top, panel.left + panel.width, panel.top + panel.height)
+
+
+def windows(panels: list[Panel]) -> list[Any]:
+    """The part of the page that each panel shows: insets hide some of the main map."""
+    main, *insets = map(_frame, panels)
+    return [main - shapely.union_all(insets) if insets else main, *insets]
+
+
+def shapes_to_page(grid: Grid, shapes: Any) -> Any:
+    """What shows of each polygon, from degrees to page coordinates."""
+    parts = []
+    for panel, window in zip(grid.panels, windows(grid.panels), strict=True):
+        (west, north), (east, south) = panel.to_km(np.reshape(_frame(panel).bounds, (2, 2)))
+        seen = _projection(panel).view(shapes, (west, south, east, north))
+        placed = shapely.make_valid(shapely.transform(seen, panel.to_page), method="structure")
+        parts.append(shapely.intersection(placed, window))
+    return shapely.union_all(parts, axis=0)
+
+
+def shape_to_degrees(grid: Grid, shape: Any) -> Any:
+    """A polygon on the page, in degrees. It is cut at the antimeridian."""
+    parts = []
+    for panel, window in zip(grid.panels, windows(grid.panels), strict=True):
+
+        def unproject(page: Floats, panel: Panel = panel) -> Floats:
+            lat, lon = _projection(panel).inverse(panel.to_km(page))
+            east = panel.lon + (lon - panel.lon + 180) % 360 - 180
+            return np.asarray(np.nan_to_num(np.c_[east, lat]))
+
+        part = shapely.transform(shapely.segmentize(shape & window, 1), unproject)
+        part = shapely.make_valid(part, method="structure", keep_collapsed=False)
+        laps = (shapely.transform(part, partial(np.add, (lap, 0))) for lap in (-360, 0, 360))
+        parts += [lap & shapely.box(-180, -90, 180, 90) for lap in laps]
+    pieces = shapely.get_parts(shapely.get_parts(shapely.union_all(parts)))
+    return shapely.multipolygons(pieces[shapely.area(pieces) > 0])
+
+
+def points_to_page(grid: Grid, lat: Floats, lon: Floats) -> Floats:
+    """Each point's x and y, or NaN if it is off the map."""
+    cell, on_map = grid.cells_at(lat, lon)
+    page = np.full((len(lat), 2), np.nan)
+    for index, panel in enumerate(grid.panels):
+        if (here := on_map & (grid.panel[cell] == index)).any():
+            page[here] = panel.to_page(_projection(panel).forward(lat[here], lon[here]))
+    return page
+
+
+def covered_area(grid: Grid) -> Any:
+    """The land that the cells cover, on the page."""
+    rings = [shapely.Polygon(ring) for ring in grid.outlines["area"] if len(ring) > 3]
+    valid = shapely.make_valid(rings, method="structure", keep_collapsed=False)
+    return reduce(shapely.symmetric_difference, valid, shapely.Polygon())
+
+
+def rings_of(shape: Any) -> list[Floats]:
+    """Shells and holes wind opposite ways, so that any fill rule gives the same picture."""
+    parts = shapely.get_parts(shapely.get_parts(shape))
+    return list(map(shapely.get_coordinates, shapely.get_rings(shapely.orient_polygons(parts))))

@@ -1,8 +1,9 @@
-"""The shipped gazetteer: towns, their other names, states and countries. See data/CREDITS.md."""
+"""The shipped gazetteer: towns, their other names, and areas. See data/CREDITS.md."""
 
 from bisect import bisect_left
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -35,7 +36,7 @@ def _read(name: str) -> pl.DataFrame:
 
 @cache
 def towns() -> pl.DataFrame:
-    """name, country, division, lat, lon and population, from the largest town down."""
+    """name, country, division, district, lat, lon and population, from the largest town down."""
     parts = [_read(f"towns_{part}") for part in ("americas", "europe", "elsewhere")]
     return pl.concat(parts).sort("population", descending=True, maintain_order=True)
 
@@ -65,19 +66,47 @@ def key_span(keys: pl.Series, low: str, high: str) -> slice:
     return slice(start, bisect_left(keys, high, start))
 
 
-@cache
-def divisions() -> pl.DataFrame:
-    """country, division and name of states and provinces. A country is its own division."""
-    return _read("divisions")
+COUNTRY, STATE, COUNTY = range(3)
+
+
+class Area(NamedTuple):
+    """A country, state or county. It holds the districts from `first` to `last`.
+
+    A British county has several such ranges, under one `area` number.
+    """
+
+    area: int
+    country: str
+    level: int
+    first: int
+    last: int
+    short: bool
+    """Whether it was found by an abbreviation."""
+
+    def holds(self, district: int) -> bool:
+        return self.first <= district <= self.last
 
 
 @cache
-def divisions_by_key() -> dict[str, set[tuple[str, str]]]:
-    """What each name or abbreviation may mean, as (country, division); '' is the whole country."""
-    known = divisions()
-    meanings: dict[str, set[tuple[str, str]]] = {}
-    for column in ("name", "division"):
-        keys = name_keys(known[column])
-        for key, country, division in zip(keys, known["country"], known["division"], strict=True):
-            meanings.setdefault(key, set()).add((country, "" if division == country else division))
-    return meanings
+def areas() -> pl.DataFrame:
+    """Each `Area` under the key of each of its names, sorted by key. One has its usual `name`."""
+    return _read("areas").sort("key", maintain_order=True).rechunk()
+
+
+@lru_cache(maxsize=4096)
+def areas_called(key: str) -> list[Area]:
+    rows = areas()[key_span(areas()["key"], key, key + "\0")]
+    return list(map(Area._make, rows.select(Area._fields).rows()))
+
+
+def area_names(level: int) -> pl.DataFrame:
+    """The rows with the usual names of this level's areas."""
+    return areas().filter(pl.col("level") == level, pl.col("name") != "")
+
+
+def towns_in(ranges: list[Area]) -> pl.DataFrame:
+    """From the largest down."""
+    districts = towns()["district"].to_numpy()
+    return towns().filter(
+        np.any([(districts >= r.first) & (districts <= r.last) for r in ranges], 0)
+    )

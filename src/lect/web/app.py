@@ -117,6 +117,9 @@ async def _home(request: Request) -> Response:
         response = RedirectResponse("/", 303)
         set_cookie(request, response, HOST_COOKIE, state.settings.token, "/")
         return response
+    if not is_host(request) and [m.kind for m in state.mounted] in (["dialect"], ["questions"]):
+        # This page is in English, and a quiz may not be.
+        return RedirectResponse(state.mounted[0].site.path, 303)
     return render("home.html", mounted=state.mounted, is_host=is_host(request))
 
 

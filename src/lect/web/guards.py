@@ -18,12 +18,11 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from lect.core.errors import quoted
 from lect.web.settings import Settings, is_loopback
 
-_POLICY = (
+POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data: blob:; "
-    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    "connect-src 'self'; form-action 'self'; base-uri 'none'; font-src 'self'"
 )
 _HEADERS = [
-    (b"content-security-policy", _POLICY.encode()),
     (b"x-content-type-options", b"nosniff"),
     (b"referrer-policy", b"same-origin"),
     (b"cross-origin-resource-policy", b"same-origin"),
@@ -65,6 +64,9 @@ class Guards:
         own = {settings.host.lower(), machine, f"{machine}.local"} if settings.public else set()
         self._names = self._proxied | own
         self._check_names = lru_cache(256)(self._misnamed)
+        framers = " ".join(sorted(settings.origins)) or "'none'"
+        policy = f"{POLICY}; frame-ancestors {framers}".encode()
+        self._headers = [(b"content-security-policy", policy), *_HEADERS]
         self._origins = {origin.encode() for origin in settings.origins}
         self._shared = CORSMiddleware(
             self._guard,
@@ -92,7 +94,7 @@ class Guards:
     async def _guard(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message["headers"], *_HEADERS]
+                message["headers"] = [*message["headers"], *self._headers]
             await send(message)
 
         await (self._refusal(scope) or self.app)(scope, receive, send_guarded)

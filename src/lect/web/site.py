@@ -33,10 +33,14 @@ def static_files() -> StaticFiles:
     return StaticFiles(packages=[("lect.web", "static")])
 
 
-def render(template: str, status: int = 200, data: Any = None, **fields: Any) -> HTMLResponse:
-    """A page. `data` reaches its script as `data` in lect.js."""
+def page_html(template: str, data: Any = None, **fields: Any) -> bytes:
+    """`data` reaches the page's script as `data` in lect.js."""
     html = _templates.get_template(template).render(data=jsonable(data), **fields)
-    return HTMLResponse(html.encode("utf-8", "replace"), status, PRIVATE)
+    return html.encode("utf-8", "replace")
+
+
+def render(template: str, status: int = 200, data: Any = None, **fields: Any) -> HTMLResponse:
+    return HTMLResponse(page_html(template, data, **fields), status, PRIVATE)
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
 
-from lect.core.arrays import Floats, Ints, Singles
+from lect.core.arrays import Floats, Ints, Ints32, Singles
 from lect.core.hashing import mix
 from lect.dialect.held_out import HeldOutSheets, outcomes, sample
 from lect.dialect.locate.batches import blocks, dense, replay
@@ -22,8 +22,9 @@ from lect.stats.intervals import conformal_quantile
 QUIZ_LENGTHS = (2, 5, 12, 25)
 _LONGER = 2.7
 _ROWS_FOR_WEIGHTS, _ROWS_FOR_BLUR = 1200, 400
-_LEAST_ROWS_A_KNOT = 100
+_LEAST_ROWS_A_KNOT = 25
 _MOST_WEIGHT = 1.5
+_BORROWED_ROWS = 40
 
 
 def at_all_lengths(trial: HeldOutSheets) -> HeldOutSheets:
@@ -49,7 +50,7 @@ def calibrate(*samples: list[HeldOutSheets]) -> list[Calibration]:
     """For each sample, sort the rows into bins by their evidence, and fit each bin's settings."""
     jobs = list(map(_bins, samples))
     knots = iter(map_threads(call, chain(*jobs)))
-    return [Calibration(*np.array([next(knots) for _ in bins]).T.copy()) for bins in jobs]
+    return [Calibration.of([next(knots) for _ in bins]) for bins in jobs]
 
 
 def _bins(trials: list[HeldOutSheets]) -> list[Callable[[], list[float]]]:
@@ -70,8 +71,8 @@ def _fit_knot(trials: list[HeldOutSheets]) -> list[float]:
     weights = [*fit_weights(trials)[0].tolist(), 0.0][:2]
 
     def tried(chosen: list[HeldOutSheets], blur_km: float) -> list[HeldOutSheets]:
-        settings = np.array([evidence, *weights, REGION_COVERAGE, blur_km])[:, None]
-        return [trial.using(calibration=Calibration(*settings)) for trial in chosen]
+        settings = Calibration.of([[evidence, *weights, blur_km, REGION_COVERAGE]])
+        return [trial.using(calibration=settings) for trial in chosen]
 
     # The median error is least when the blur is about as wide as that error.
     blur_km = 2 * trials[0].locator.grid.cell_km
@@ -83,9 +84,28 @@ def _fit_knot(trials: list[HeldOutSheets]) -> list[float]:
         trial, locator, rows = work
         return locator.mass_before(locator.posterior(dense(trial.sheets[rows])), trial.cell[rows])
 
-    masses = np.concatenate(map_threads(mass, _blocks(tried(trials, blur_km))))
-    level = min(conformal_quantile(masses, REGION_COVERAGE), masses.max())
-    return [evidence, *weights, float(level), blur_km]
+    work = _blocks(tried(trials, blur_km))
+    masses = np.concatenate(map_threads(mass, work))
+    cell = np.concatenate([trial.cell[rows] for trial, _, rows in work])
+    return [evidence, *weights, blur_km, *_levels(masses, cell, trials[0].locator.dialect_of)]
+
+
+def _levels(masses: Floats, cell: Ints32, dialect_of: Ints32 | None) -> list[float]:
+    """Label-conditional conformal levels (Vovk 2012): one for the speakers of each dialect region.
+
+    A region with few respondents borrows from the others.
+    """
+    overall = float(min(conformal_quantile(masses, REGION_COVERAGE), masses.max()))
+    if dialect_of is None:
+        return [overall]
+    order = np.argsort(masses, kind="stable")
+    levels = []
+    for region in range(dialect_of.max() + 1):
+        weights = (dialect_of[cell[order]] == region) + _BORROWED_ROWS / len(masses)
+        # The new speaker counts too, as in `conformal_quantile`.
+        rank = REGION_COVERAGE * (weights.sum() + weights @ weights / weights.sum())
+        levels.append(float(np.interp(rank, weights.cumsum(), masses[order])))
+    return levels
 
 
 def _blocks(trials: list[HeldOutSheets]) -> list[tuple[HeldOutSheets, Locator, Ints]]:

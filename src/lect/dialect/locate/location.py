@@ -71,10 +71,9 @@ class Location(Result):
         return np.asarray(self._locator.region(self._posterior, evidence)[0])
 
     @property
-    def level(self) -> float:
-        """The posterior mass that the 80% region takes, as calibrated."""
-        settings = self._locator.calibration
-        return float(settings.at(settings.level, self._locator.evidence(self._sheet))[0])
+    def levels(self) -> Floats:
+        """The posterior mass up to which the 80% region takes cells, by `Locator.level_of`."""
+        return np.asarray(self._locator.calibration.levels(self._locator.evidence(self._sheet))[0])
 
     @property
     def region_km2(self) -> float:
@@ -89,7 +88,7 @@ class Location(Result):
     @property
     def place(self) -> str:
         """The best guess, by name. `lat` and `lon`, or `x` and `y` on the page, give its spot."""
-        return self.grid.place_near(self._guess[0])
+        return self.grid.places[self._guess[0]]
 
     @property
     def lat(self) -> float:
@@ -129,16 +128,26 @@ class Location(Result):
         return np.bincount(self.grid.nearest_city, self.posterior, len(self.grid.cities))  # type: ignore[return-value]
 
     def _pointing(self, cell: int) -> Ints:
+        """The pooled rest is no dialect form, so it comes last."""
         surfaces, given = self._locator.surfaces, np.flatnonzero(self._sheet[0])
         lift = surfaces.log_shares[given, cell] - np.log(surfaces.overall[given])
-        return given[np.argsort(-lift, kind="stable")]
+        return given[np.lexsort((-lift, surfaces.questionnaire.is_other[given]))]
 
-    def _rarest(self, cell: int) -> int:
-        """The answer whose share there falls furthest short of its share overall."""
+    def _against(self, cell: int) -> Ints:
+        """From the answer whose share there falls furthest short of its share overall."""
         surfaces, given = self._locator.surfaces, np.flatnonzero(self._sheet[0])
-        return int(
-            given[(np.exp(surfaces.log_shares[given, cell]) - surfaces.overall[given]).argmin()]
-        )
+        shortfall = np.exp(surfaces.log_shares[given, cell]) - surfaces.overall[given]
+        return given[np.lexsort((shortfall, surfaces.questionnaire.is_other[given]))]
+
+    def _own_clues(self, cells: list[int], pointing: bool) -> list[Clue]:
+        """For each city, the strongest answer for or against it that no city before it has."""
+        surfaces, chosen = self._locator.surfaces, list[int]()
+        for cell in cells:
+            ranked = self._pointing(cell) if pointing else self._against(cell)
+            there = np.exp(surfaces.log_shares[ranked, cell]) > surfaces.overall[ranked]
+            usable = ranked[(there == pointing) & ~surfaces.questionnaire.is_other[ranked]]
+            chosen.append(int(next((a for a in usable if a not in chosen), ranked[0])))
+        return list(map(self._clue, chosen, cells))
 
     def _clue(self, answer: int, cell: int) -> Clue:
         surfaces = self._locator.surfaces
@@ -148,12 +157,11 @@ class Location(Result):
         if not self.answered or not self.grid.cities:
             return []
         found = []
-        for city in np.argsort(-values, kind="stable")[: self.cities]:
-            cell = int(self.grid.city_cell[city])
+        cities = np.argsort(-values, kind="stable")[: self.cities]
+        cells = self.grid.city_cell[cities].tolist()
+        clues = self._own_clues(cells, True), self._own_clues(cells, False)
+        for city, cell, best, worst in zip(cities, cells, *clues, strict=True):
             x, y = self.grid.city_xy[city].round(2).tolist()
-            best, worst = (
-                self._clue(a, cell) for a in (self._pointing(cell)[0], self._rarest(cell))
-            )
             figures = float(self.similarity[cell]), float(self._city_probability[city])
             found.append(City(self.grid.cities[city], x, y, *figures, best, worst))
         return found

@@ -18,6 +18,7 @@ from lect.stats.calibration import softmax
 
 PRIORS = ("respondents", "population", "flat")
 REGION_COVERAGE = 0.8
+FLAT_TOP_WIDTH = 0.9
 _WIDTH_STEP = 1.2
 _LEAST_WIDTH = 0.4
 _FINE_REACH = 3
@@ -35,14 +36,27 @@ class Calibration:
     """The weight of the surfaces' log likelihood."""
     network: Floats
     level: Floats
-    """The posterior mass of a region that holds 80% of speakers."""
+    """The posterior mass up to which a cell is taken, so that the region holds 80% of speakers.
+    It has a row for each dialect region, or one for all."""
     blur_km: Floats
+    flat_top: bool = True
+    """Whether the blur is nearly a disc. It is a plain Gaussian in files of format version 1."""
 
     @classmethod
     def rough(cls, weights: Sequence[float] = (1.0,)) -> "Calibration":
         """The same weights for any evidence, which is enough to choose questions."""
         surfaces, network = [*weights, 0.0][:2]
-        return cls(*np.array([[1.0], [surfaces], [network], [REGION_COVERAGE], [1.0]]))
+        return cls.of([[1.0, surfaces, network, 1.0, REGION_COVERAGE]])
+
+    @classmethod
+    def of(cls, knots: Sequence[Sequence[float]]) -> "Calibration":
+        """From each knot's evidence, two weights, blur and levels."""
+        rows = np.array(knots).T.copy()
+        return cls(rows[0], rows[1], rows[2], rows[4:], rows[3])
+
+    def levels(self, evidence: Floats) -> Floats:
+        """A row per speaker, and a column for each row of `level`."""
+        return np.column_stack([self.at(row, evidence) for row in self.level])
 
     def at(self, setting: Floats, evidence: Floats) -> Floats:
         return np.interp(np.log(evidence + 1e-9), np.log(self.evidence + 1e-9), setting)
@@ -59,6 +73,15 @@ class Locator:
     calibration: Calibration = field(default_factory=Calibration.rough)
     tilts: tuple[Floats | None, ...] = ()
     """For each trait that matters, how each of its groups favours each answer."""
+    dialect_of: Ints32 | None = None
+    """Each cell's dialect region."""
+
+    @cached_property
+    def level_of(self) -> Ints32:
+        """For each cell, its row of the calibration's levels."""
+        if self.dialect_of is None or len(self.calibration.level) == 1:
+            return np.zeros(len(self.grid), np.int32)
+        return self.dialect_of
 
     @cached_property
     def _variants(self) -> dict[tuple[str, tuple[int, ...]], "Locator"]:
@@ -154,7 +177,7 @@ class Locator:
         peak, single = np.empty(len(posterior), np.int64), posterior + np.float32(1e-12)
         for step in np.unique(steps):
             rows = steps == step
-            peak[rows] = grid.blur(single[rows], float(_WIDTH_STEP**step)).argmax(axis=1)
+            peak[rows] = self._blurred(single[rows], float(_WIDTH_STEP**step)).argmax(axis=1)
         # The mass just around the peak places the guess more finely than a cell.
         near = grid.around(peak, _FINE_REACH)
         squares = ((grid.xy[near] - grid.xy[peak, None]) ** 2).sum(axis=2)
@@ -163,6 +186,18 @@ class Locator:
         pull /= pull.sum(axis=1, keepdims=True)
         vectors, xy = (np.einsum("ij,ijk->ik", pull, p[near]) for p in (grid.vectors, grid.xy))
         return peak, vectors / np.linalg.norm(vectors, axis=1, keepdims=True), xy
+
+    def _blurred(self, posterior: Singles, width: float) -> Singles:
+        """The median error is least where a disc of that radius holds the most mass.
+
+        1 - (1 - g)², for a Gaussian g, is close to a disc, and is two separable blurs.
+        """
+        if not self.calibration.flat_top:
+            return self.grid.blur(posterior, width)
+        wide, narrow = (
+            self.grid.blur(posterior, FLAT_TOP_WIDTH * width * f) for f in (1, 0.5**0.5)
+        )
+        return np.asarray(2 * wide - narrow)
 
     def _ranks(self, posterior: Singles) -> Ints32:
         """Each cell's density, as the bits of its float, which sort as it does.
@@ -184,20 +219,29 @@ class Locator:
         higher = ranks > ranks[np.arange(len(cell)), cell, None]
         return np.asarray((posterior * higher).sum(axis=1), float)
 
+    def covers(self, mass_before: Floats, evidence: Floats, cell: Integers) -> Bools:
+        """Whether each speaker's 80% region holds that cell."""
+        levels = self.calibration.levels(evidence)[np.arange(len(cell)), self.level_of[cell]]
+        return np.asarray(mass_before <= levels)
+
     def region(self, posterior: Singles, evidence: Floats) -> Bools:
-        """The smallest set of cells that holds 80% of such speakers."""
-        level = self.calibration.at(self.calibration.level, evidence).astype(np.float32)
+        """The densest cells, as far as it takes to hold 80% of each dialect region's speakers."""
+        levels = self.calibration.levels(evidence).astype(np.float32)
         ranks = self._ranks(posterior)
         falling = np.sort(ranks, axis=1)[:, ::-1]
-        edge, rows = np.empty(len(ranks), np.int32), np.arange(len(ranks))
+        edges, rows = np.empty(levels.shape, np.int32), np.arange(len(ranks))
         # Most regions are small, so most rows are settled by their first cells.
         for count in (*(n for n in _REGION_CELLS if n < len(self.grid)), len(self.grid)):
             first = falling[rows, :count]
             mass = first.view(np.float32) * self._relative_areas[first & _PANEL_BITS]
-            last = (mass.cumsum(axis=1) <= level[rows, None]).sum(axis=1)
-            edge[rows] = falling[rows, last.clip(max=count - 1)]
-            rows = rows[last == count]
-        return np.asarray(ranks >= edge[:, None])
+            running = mass.cumsum(axis=1)
+            last = np.array(
+                [running[i].searchsorted(levels[r], "right") for i, r in enumerate(rows)]
+            )
+            last = last.reshape(len(rows), levels.shape[1]).astype(np.int64)
+            edges[rows] = falling[rows[:, None], last.clip(max=count - 1)]
+            rows = rows[last.max(axis=1) == count]
+        return np.asarray(ranks >= edges.take(self.level_of, axis=1))
 
     def replay(self, sheets: Floats, steps: int, pool: Bools | None = None) -> Ints:
         """For each sheet and question, at which step the adaptive order asks it, else `steps`.

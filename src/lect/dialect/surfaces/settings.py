@@ -25,13 +25,17 @@ class SmoothingSearch:
     baseline: float
     """The log loss of the overall shares."""
     respondents: int
+    narrowed: bool = False
+    """Whether the sigma is one step below the best, because that places people better."""
 
     @property
     def position(self) -> tuple[int, int, int]:
-        """Where the best setting is. A larger k that gains next to nothing only costs time."""
-        by_k = self.losses.min(axis=(1, 2))
-        k = int((by_k <= by_k.min() + _NEGLIGIBLE_LOSS).argmax())
-        return k, *divmod(int(self.losses[k].argmin()), len(self.alphas))
+        """Where the chosen setting is."""
+        k, sigma, alpha = _least(self.losses)
+        if self.narrowed and sigma:
+            k, _, alpha = _least(self.losses[:, sigma - 1 : sigma])
+            sigma -= 1
+        return k, sigma, alpha
 
     @property
     def best(self) -> Smoothing:
@@ -41,3 +45,11 @@ class SmoothingSearch:
     @property
     def loss(self) -> float:
         return float(self.losses[self.position])
+
+
+def _least(losses: Floats) -> tuple[int, int, int]:
+    """A larger k that gains next to nothing only costs time."""
+    by_k = losses.min(axis=(1, 2))
+    k = int((by_k <= by_k.min() + _NEGLIGIBLE_LOSS).argmax())
+    sigma, alpha = divmod(int(losses[k].argmin()), int(losses.shape[2]))
+    return k, sigma, alpha

@@ -1,7 +1,7 @@
 """Answer shares over the map, from the k nearest respondents, and choosing how to smooth.
 
 At a place, an answer's share is (Σ w·gave + alpha·overall) / (Σ w·answered + alpha), summed over
-the k nearest respondents with weights w = exp(-d² / 2 sigma²).
+the k nearest respondents with weights w = exp(-d² / 2 sigma²), times any survey weight.
 """
 
 from collections.abc import Sequence
@@ -28,6 +28,14 @@ _LANES = 8
 """Sigmas are tried this many at a time, which the processor adds in one step."""
 _ALPHAS = (0.01, 0.03, 0.1, 0.3, 1, 3, 10, 20, 40, 80, 200)
 _BLOCK = 64
+
+
+def weighted(sheets: Sheets, weights: Floats) -> Sheets:
+    """Each sheet times its respondent's weight."""
+    if (weights == 1).all():
+        return sheets
+    values = sheets.data * np.repeat(weights.astype(np.float32), np.diff(sheets.indptr))
+    return sparse.csr_array((values, sheets.indices, sheets.indptr), sheets.shape)
 
 
 def answer_counts(sheets: Sheets) -> Floats:
@@ -63,6 +71,8 @@ class Smoother:
 
     questionnaire: Questionnaire
     sheets: Sheets
+    """Times the `weights`."""
+    weights: Floats
     overall: Floats
     sites: Floats
     site: Ints
@@ -71,12 +81,15 @@ class Smoother:
     index: SphereIndex
 
     @classmethod
-    def of(cls, questionnaire: Questionnaire, sheets: Sheets, vectors: Floats) -> "Smoother":
+    def of(
+        cls, questionnaire: Questionnaire, sheets: Sheets, vectors: Floats, weights: Floats
+    ) -> "Smoother":
+        sheets = weighted(sheets, weights)
         sites, site, sizes = np.unique(vectors, axis=0, return_inverse=True, return_counts=True)
         entries = (site.astype(np.int32), np.arange(len(site), dtype=np.int32))
         counts = _rows(sparse.csr_array((np.ones(len(site), np.float32), entries)) @ sheets)
         overall, index = overall_shares(sheets, questionnaire), SphereIndex(sites, sizes)
-        return cls(questionnaire, sheets, overall, sites, site, sizes, counts, index)
+        return cls(questionnaire, sheets, weights, overall, sites, site, sizes, counts, index)
 
     def shares(self, places: Floats, smoothing: Smoothing) -> tuple[Singles, Singles]:
         """Each answer's share at each place, and the weight of each question's respondents."""
@@ -109,11 +122,23 @@ class Smoother:
             chosen = rows[slice(*span)]
             own, site = _rows(self.sheets[chosen]), self.site[chosen]
             answers, weights = own[1], own[2].astype(float)
-            others = (totals[answers] - weights) / (question_totals[answers] - 1)
+            others = (totals[answers] - weights) / (
+                question_totals[answers] - np.repeat(self.weights[chosen], np.diff(own[0]))
+            )
             near = self.index.nearest(self.sites[site], int(ks[-1]) + 1)
             found = (near.bounds, near.rows, near.distances)
             gained = _left_out_scores(
-                found, self.sizes, self.counts, own, others, starts, question_of, ks, lanes, alphas
+                found,
+                self.sizes,
+                self.counts,
+                own,
+                self.weights[chosen],
+                others,
+                starts,
+                question_of,
+                ks,
+                lanes,
+                alphas,
             )
             advance()
             return gained, float(weights @ np.log(others)), float(weights.sum())
@@ -214,6 +239,7 @@ def _left_out_scores(
     sizes: Ints,
     counts: Rows,
     own: Rows,
+    survey_weights: Floats,
     overall: Floats,
     starts: Ints,
     question_of: Ints,
@@ -254,7 +280,7 @@ def _left_out_scores(
             for entry in range(own_bounds[row], own_bounds[row + 1]):
                 answer, weight = own_answers[entry], own_weights[entry]
                 question = question_of[answer]
-                asked[:] = -itself
+                asked[:] = -itself * survey_weights[row]
                 for option in range(starts[question], starts[question + 1]):
                     for lane in range(_LANES):
                         asked[lane] += sums[option, lane]

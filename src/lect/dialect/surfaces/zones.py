@@ -87,19 +87,21 @@ def cluster(points: Floats, weights: Floats, count: int, seed: int, tries: int =
     return np.unique(label, return_inverse=True)[1].astype(np.int32)
 
 
-def respondent_density(grid: Grid, cell: Ints32) -> Floats:
+def respondent_density(grid: Grid, cell: Ints32, weights: Floats) -> Floats:
     """The share of respondents to expect in each cell.
 
     It mixes the counts, blurred counts and a flat map, as best predicts each left-out respondent.
     """
-    counts = np.bincount(cell, minlength=len(grid)).astype(float)
+    heads = np.bincount(cell, minlength=len(grid))
+    counts = np.bincount(cell, weights / weights.mean(), len(grid)).astype(float)
     layers, itself = [counts], [np.ones(len(grid))]
     for width in _BLUR_WIDTHS:
         itself.append(1 / grid.blur(np.ones((1, len(grid))), width)[0])
         layers.append(grid.blur((counts * itself[-1])[None], width)[0])
     layers.append(np.full(len(grid), (len(cell) - 1) / len(grid)))
     held = counts > 0
-    others = np.maximum(np.array(layers) - np.array([*itself, np.zeros(len(grid))]), 0)[:, held]
+    own = np.array([*itself, np.zeros(len(grid))]) * counts / np.maximum(heads, 1)
+    others = np.maximum(np.array(layers) - own, 0)[:, held]
     mix = np.full(len(layers), 1 / len(layers))
     for _ in range(50):
         parts = mix[:, None] * others

@@ -8,8 +8,10 @@ import numpy as np
 import polars as pl
 
 from lect.core.arrays import Ints
+from lect.core.errors import LectError, listed
 from lect.dialect.survey.answers import write_in_columns
-from lect.geo.towns import divisions, name_keys, towns
+from lect.dialect.survey.transcriptions import looks_transcribed
+from lect.geo.towns import COUNTY, areas, name_keys, towns
 from lect.io import Table, roles
 from lect.io.columns.cells import as_text
 from lect.io.columns.numbers import looks_numeric
@@ -22,6 +24,7 @@ _REASONS = {
     roles.DATE: "timestamp",
 }
 _SAMPLE = 20_000
+_MEASUREMENT = "a measurement"
 
 
 @dataclass(frozen=True)
@@ -31,12 +34,24 @@ class SurveyColumns:
     """Why each other column is not a question."""
 
 
-def find_questions(table: Table, taken: Mapping[str, str], site: Ints) -> SurveyColumns:
+def find_questions(
+    table: Table, taken: Mapping[str, str], site: Ints, transcribed: bool | None = None
+) -> SurveyColumns:
     """Sort the columns that aren't `taken`, by name and content. `site` numbers rows' places."""
+    if (declared := table.details.get("questions")) is not None:
+        asked = set(declared) - taken.keys()
+        others = {
+            name: taken.get(name, _REASONS[roles.DEMOGRAPHIC]) for name in table.frame.columns
+        }
+        return SurveyColumns(
+            [name for name in declared if name in asked],
+            {name: why for name, why in others.items() if name not in asked},
+        )
     others = dict(taken)
     for name in table.frame.columns:
-        if name not in others and (reason := _why_no_question(table, name)):
+        if name not in others and (reason := _why_no_question(table, name, transcribed)):
             others[name] = reason
+    _check_no_counts(table, others)
     for name in table.frame.columns:
         if name not in others:
             for extra in write_in_columns(table, name):
@@ -47,8 +62,11 @@ def find_questions(table: Table, taken: Mapping[str, str], site: Ints) -> Survey
     return SurveyColumns([name for name in questions if name not in others], ordered)
 
 
-def _why_no_question(table: Table, name: str) -> str | None:
+def _why_no_question(table: Table, name: str, transcribed: bool | None) -> str | None:
     column, declared = table.column(name), table.variable(name)
+    # An atlas may ask for the word "day", and each of its sites may say it differently.
+    if column.dtype == pl.String and transcribed is not False and _holds_forms(column):
+        return None
     if role := roles.named_role(name) or declared.role:
         return _REASONS[role]
     if column.dtype.is_temporal():
@@ -59,16 +77,24 @@ def _why_no_question(table: Table, name: str) -> str | None:
     if counts.height < 2:
         return "one value" if counts.height else "empty"
     cells, filled = counts["cell"], int(counts["count"].sum())
-    if cells.str.contains(r"^\s*\d{1,2}(\.0)?(\|\d{1,2})*\s*$").all() and counts.height < 25:
+    if (
+        cells.str.contains(r"^\s*\d{1,2}(\.0)?(\|\d{1,2})*\s*$").all()
+        and counts.height < 25
+        and not _is_measurement(cells)
+    ):
         return "id" if counts.height == filled > 15 else None
+    if _is_measurement(cells):
+        return "id" if counts.height > 0.9 * filled and _runs_on(cells) else _MEASUREMENT
     role = roles.column_role(column, declared)
+    if transcribed and role in (roles.ID, roles.TEXT):
+        return None
     if role in (roles.DATE, roles.REMARKS):
         return _REASONS[role]
     if cells.str.contains(r"^\s*\d\d?:\d\d").all():
         return "timestamp"
     single = cells.filter(~cells.str.contains(r"[|;]|^\d\d?(,\d\d?)+$|, "))
     if len(single) > 40 and looks_numeric(single).sum() > 0.9 * len(single):
-        return "id" if counts.height > 0.9 * filled else "a measurement"
+        return "id" if counts.height > 0.9 * filled else _MEASUREMENT
     if (
         role in (roles.ID, roles.TEXT)
         and filled > 15
@@ -76,6 +102,47 @@ def _why_no_question(table: Table, name: str) -> str | None:
     ):
         return "id or free text"
     return "place" if _names_places(counts) else None
+
+
+def _holds_forms(column: pl.Series) -> bool:
+    """Random ids have capitals inside too, as X-SAMPA has, but they are all of one length."""
+    if not looks_transcribed(column):
+        return False
+    cells = column.drop_nulls()
+    like_ids = cells.n_unique() > 0.9 * len(cells) and cells.str.len_chars().n_unique() <= 2
+    return not like_ids or cells.str.contains(r"[^\x00-\x7f]").any()
+
+
+def _is_measurement(cells: pl.Series) -> bool:
+    """Whether distinct cells are numbers, too many or too far apart to be the codes of answers."""
+    values = cells.str.strip_chars(" %").cast(pl.Float64, strict=False).to_numpy()
+    if np.isnan(values).mean() > 0.1:
+        return False
+    usual = values[(values >= 0) & ~np.isin(values, (77, 88, 97, 98, 99, 999))]
+    is_scattered = len(usual) >= 8 and np.ptp(usual) > max(30, 1.3 * len(usual))
+    return bool(len(usual) >= 25 or is_scattered or (len(usual) >= 8 and (usual % 1 > 0).any()))
+
+
+def _runs_on(cells: pl.Series) -> bool:
+    """Whether distinct numbers are whole and nearly consecutive, or too large to be counts."""
+    values = cells.cast(pl.Float64, strict=False).drop_nulls().to_numpy()
+    if not len(values) or (values % 1 > 0).any():
+        return False
+    return bool(np.ptp(values) < 1.2 * len(values) or values.min() > 100_000)
+
+
+def _check_no_counts(table: Table, others: Mapping[str, str]) -> None:
+    """Counts by place must not be dropped as measurements while a stray column is mapped."""
+    measured = [name for name, why in others.items() if why == _MEASUREMENT]
+    if len(measured) < 2 or len(measured) < table.frame.width - len(others):
+        return
+    whole = [n for n in measured if not as_text(table.frame[n]).str.contains(r"[.,]\d*[1-9]").any()]
+    example = ",".join((whole if len(whole) > 1 else measured)[:4])
+    raise LectError(
+        f"The columns {listed(measured)} hold numbers, not answers. If they are counts or "
+        f"percentages by place, name each question's columns, as in <<counts={example}>>. "
+        "Otherwise leave them out with <<ignore>>."
+    )
 
 
 def _names_places(counts: pl.DataFrame) -> bool:
@@ -89,9 +156,10 @@ def _names_places(counts: pl.DataFrame) -> bool:
 
 @cache
 def _place_keys() -> pl.Series:
-    known = divisions()
-    states = known.filter(pl.col("division") != pl.col("country"))["division"]
-    return name_keys(pl.concat([known["name"], states, towns().head(40_000)["name"]]))
+    wide = areas().filter(
+        pl.col("level") < COUNTY, ~pl.col("short") | pl.col("country").is_in(["US", "CA", "AU"])
+    )
+    return pl.concat([wide["key"], name_keys(towns().head(40_000)["name"])])
 
 
 def _fixed_by_place(table: Table, names: list[str], site: Ints) -> list[str]:

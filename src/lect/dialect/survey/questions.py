@@ -11,18 +11,23 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from lect.core.arrays import Ints
+from lect.core.arrays import Bools, Ints
 from lect.core.errors import LectError, listed, quoted, unknown
+from lect.dialect.survey.transcriptions import exact_key, nearest_variant, split_forms
 from lect.io import ReadOptions, Table, as_table
 from lect.io.columns.cells import as_text
 from lect.io.columns.missing import MISSING_SPELLINGS
 from lect.io.table import name_key
 
 OTHER = "other"
+WRITTEN = "Other: "
+"""Marks a write-in in collected responses, where a bare "2" would be an answer's code."""
 _OTHER_KEYS = {"other", "otherpleasespecify", "otherspecify", "somethingelse"}
 _OTHER_PREFIX = re.compile(r"^other\s*(\([^)]*\))?\s*[:–-]\s*", re.IGNORECASE)
 _WHOLE_NUMBER = re.compile(r"^0*(\d+)(?:[.,]0+)?$")
-_SEPARATOR = re.compile(r"([|;,\n])")
+_SEPARATOR = re.compile(r"([|;,\n]| / )")
+_INNER = (",", " / ")
+"""Separators that may also stand inside an answer."""
 _MOST_PIECES = 64
 # Many people call their grandmother Nan, and "na" is a word too.
 _GAPS = MISSING_SPELLINGS - {"na", "nan"} | {""}
@@ -53,9 +58,9 @@ def loose_key(text: str) -> str:
     return "".join(c for c in plain if unicodedata.category(c)[0] not in "PZ") or plain
 
 
-def spelling_hash(text: str) -> int:
+def spelling_hash(key: str) -> int:
     """Stands in for a write-in, so that a model needn't hold its text."""
-    return xxhash.xxh32_intdigest(loose_key(text).encode("utf-8", "surrogatepass"))
+    return xxhash.xxh32_intdigest(key.encode("utf-8", "surrogatepass"))
 
 
 def is_gap(text: str) -> bool:
@@ -74,8 +79,8 @@ def split_cell(cell: str, is_answer: Callable[[str], bool]) -> list[str]:
     while start < len(tokens):
         ends = range(len(tokens), start, -2)
         end = next((e for e in ends if is_answer("".join(tokens[start:e]).strip())), None)
-        if end is None and open_write_in and tokens[start - 1] == ",":
-            parts[-1] += "," + tokens[start]
+        if end is None and open_write_in and tokens[start - 1] in _INNER:
+            parts[-1] += tokens[start - 1] + tokens[start]
         else:
             parts.append("".join(tokens[start : end or start + 1]))
         start, open_write_in = (end or start + 1) + 1, end is None
@@ -92,6 +97,14 @@ class Question:
     codes: list[str]
     variants: Mapping[int, int] = field(default_factory=dict, repr=False)
     """From the hash of each rare spelling seen in training to the answer that it counts as."""
+    transcribed: bool = False
+    """Whether the answers are phonetic forms, in which every sign counts."""
+    ordered: bool = False
+    """Whether the answers are the steps of a rating, from the lowest up."""
+
+    def key(self, text: str) -> str:
+        """What the spellings of one answer share."""
+        return exact_key(text.removeprefix(WRITTEN)) if self.transcribed else loose_key(text)
 
     @cached_property
     def other(self) -> int | None:
@@ -104,7 +117,11 @@ class Question:
         named = [*reversed(list(enumerate(self.answers))), *enumerate(self.codes)]
         worded = [(index, name) for index, name in named if any(map(str.isalpha, name))]
         keys = ((str.strip, named), (plain_key, named), (loose_key, worded))
-        return [(key, {key(name): index for index, name in names}) for key, names in keys]
+        exact = ((str.strip, named), (self.key, named))
+        return [
+            (key, {key(name): index for index, name in names})
+            for key, names in (exact if self.transcribed else keys)
+        ]
 
     def find(self, text: str) -> int | None:
         """The position of one answer, given as its code or in any spelling."""
@@ -113,7 +130,10 @@ class Question:
                 return index
             if text.strip() in _EXACT_GAPS:
                 return None
-        return self.variants.get(spelling_hash(text)) if self.variants else None
+        found = self.variants.get(spelling_hash(self.key(text))) if self.variants else None
+        if found is None and self.transcribed and not is_gap(text):
+            return nearest_variant(self.key(text), self.answers[: self.other])
+        return found
 
     def index(self, text: object) -> int:
         """Like `find`, but an unknown answer is an error that suggests the nearest."""
@@ -123,24 +143,31 @@ class Question:
         return found
 
     def split(self, cell: str) -> list[str]:
+        if self.transcribed:
+            return [form for form in split_forms(cell) if not is_gap(form)]
         return split_cell(cell, lambda text: self.find(text) is not None)
 
     def read(self, cells: Sequence[str]) -> tuple[list[int], list[str]]:
-        """The answers that one person gave, and what wasn't recognised."""
+        """The answers that one person gave, and what wasn't recognised.
+
+        A transcribed form counts as often as it was recorded.
+        """
         if len(cells) == 1 and cells[0] in self._lookups[0][1]:
             return [self._lookups[0][1][cells[0]]], []
-        found: dict[int | None, None] = {}
+        found: list[int | None] = []
         strange, written_in = [], False
         for part in (part for cell in cells for part in self.split(cell)):
             index = self.find(part)
-            found[index] = None
+            found.append(index)
             if index is None:
                 strange.append(part)
             else:
                 written_in |= index != self.other and self.codes[index] == self.answers[index]
         chosen = sorted(index for index in found if index is not None)
+        if self.transcribed:
+            return chosen, strange
         # "Other" beside a write-in that is an answer of its own says nothing more.
-        return [i for i in chosen if not (written_in and i == self.other)], strange
+        return [i for i in dict.fromkeys(chosen) if not (written_in and i == self.other)], strange
 
 
 class Questionnaire(Sequence[Question]):
@@ -174,6 +201,11 @@ class Questionnaire(Sequence[Question]):
             **{name_key(question.id): index for index, question in numbered},
             **{question.id: index for index, question in numbered},
         }
+
+    @cached_property
+    def is_other(self) -> Bools:
+        """For each answer, whether it is its question's pooled rest."""
+        return np.array([i == q.other for q in self for i in range(len(q.answers))], bool)
 
     def position(self, name: str) -> int:
         """Where the question with this id or wording stands. An unknown one is an error."""
@@ -231,7 +263,14 @@ def read_questions(source: Any, options: ReadOptions | None = None) -> Questionn
         current = name or current  # people name a question on its first row only
         if not current:
             raise LectError(f"The first answer in {table.source} has no question. Fill it in.")
-        _, _, options_of = found.setdefault(name_key(current), (current, text or current, {}))
+        _, worded, options_of = found.setdefault(name_key(current), (current, text or current, {}))
+        if text and worded == current:
+            found[name_key(current)] = (current, text, options_of)
+        elif text and loose_key(text) != loose_key(worded):
+            raise LectError(
+                f"In {table.source}, the id {quoted(current)} stands for both {quoted(worded)} and "
+                f"{quoted(text)}. Give each question its own id."
+            )
         if code or answer:
             key = plain_key(code) if code else answer
             option = (key if key.isdecimal() else code or answer, answer or code)

@@ -1,39 +1,34 @@
 """Reading a survey: its places, its questions and its answer sheets."""
 
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from lect.core.arrays import Bools, Floats, Ints, Ints32, Keys
-from lect.core.errors import LectError, listed, quoted
+from lect.core.errors import LectError, counted, listed, quoted
 from lect.core.hashing import mix
-from lect.core.messages import note, progress
-from lect.dialect.survey.answers import (
-    Sheets,
-    learn_question,
-    question_cells,
-    question_column,
-    read_sheets,
-)
+from lect.core.messages import note, progress, working
+from lect.dialect.survey.answers import Sheets, question_cells, question_column, read_sheets
 from lect.dialect.survey.columns import SurveyColumns, find_questions
+from lect.dialect.survey.places import PLACE_ROLES, read_places
 from lect.dialect.survey.questions import Question, Questionnaire
+from lect.dialect.survey.ratings import as_rating
 from lect.dialect.survey.repeats import find_copies, sheet_keys
 from lect.dialect.survey.traits import Trait
+from lect.dialect.survey.transcriptions import looks_transcribed
+from lect.dialect.survey.variants import Grouping, learn_question, variant_table
 from lect.geo import places as geocode
+from lect.geo.sites import Sites
 from lect.geo.sphere import unit_vectors
-from lect.geo.towns import remoteness_km
-from lect.io import Table, as_table
+from lect.io import Table
 from lect.io.columns.cells import as_text
-from lect.io.roles import USUAL_NAMES, usual_column
+from lect.io.roles import WEIGHT, named_role
+from lect.io.table import name_key
 
-_PLACE_ROLES = ("lat", "lon", "zip", "place")
-_AFTER_TOWN = ("state", "province", "country")
 _MOST_ANSWERS = 20_000
-_SETTLED_KM, _DESERTED_KM = 100, 500
 
 
 @dataclass(frozen=True)
@@ -44,12 +39,14 @@ class Respondents:
     lat: Floats
     lon: Floats
     groups: Ints32
+    weights: Floats
+    """Survey weights, with a mean of 1."""
 
     def __len__(self) -> int:
         return len(self.lat)
 
     def __getitem__(self, rows: Any) -> "Respondents":
-        return Respondents(*(getattr(self, field.name)[rows] for field in fields(self)))
+        return Respondents(*(getattr(self, part.name)[rows] for part in fields(self)))
 
     @property
     def vectors(self) -> Floats:
@@ -73,162 +70,120 @@ class Survey:
     roles: SurveyColumns
     places: geocode.Places
     copies: Bools
+    variants: pl.DataFrame
 
     @property
     def answered(self) -> Bools:
         return np.asarray(np.diff(self.everyone.sheets.indptr) > 0)
 
 
-def with_coordinates(
-    table: Table, named: dict[str, str | None], y: Any
-) -> tuple[Table, dict[str, str | None]]:
-    """Add scikit-learn's `y`, rows of latitude and longitude, as the table's place columns."""
-    if y is None:
-        return table, named
-    given = as_table(y).frame
-    if given.shape != (len(table), 2):
-        raise LectError(f"y must have a latitude and a longitude for each of {len(table):,} rows.")
-    given.columns = ["latitude of y", "longitude of y"]
-    return table.with_frame(table.frame.hstack(given)), {
-        "lat": given.columns[0],
-        "lon": given.columns[1],
-    }
+@dataclass(frozen=True)
+class Reading:
+    """How to read a survey. See `DialectModel.fit`."""
 
-
-def place_columns(table: Table, named: dict[str, str | None]) -> dict[str, str]:
-    """The columns that give places: those `named` by lat, lon, zip and place, or the usual ones."""
-    given = {role: table.find(name) for role, name in named.items() if name is not None}
-    if ("lat" in given) != ("lon" in given):
-        raise LectError("Coordinates need both <<lat>> and <<lon>>.")
-    if given:
-        return given
-    usual = {role: usual_column(table, role) or "" for role in _PLACE_ROLES}
-    for roles in (("lat", "lon"), ("zip",), ("place",)):
-        if all(usual[role] for role in roles):
-            return {role: usual[role] for role in roles}
-    raise LectError(
-        f"Can't tell where the respondents of {table.source} are from. Name the columns with "
-        "<<lat>> and <<lon>>, <<zip>> or <<place>>."
-    )
-
-
-def read_places(table: Table, columns: dict[str, str], country: str | None) -> geocode.Places:
-    """Each row's place. Of coordinates, ZIP code and town, the first that resolves counts."""
-    frame, found = table.frame, None
-    for role in (role for role in ("lat", "zip", "place") if role in columns):
-        if role == "lat":
-            lat, lon = table.column(columns["lat"]), table.column(columns["lon"])
-            found = geocode.from_coordinates(lat, lon, table.conventions)
-            if _look_swapped(found, columns):
-                raise swapped(columns, "they lie nearer to towns")
-            continue
-        cells = as_text(frame[columns[role]]) if role == "zip" else _towns(table, columns[role])
-        cells = cells if found is None else cells.set(pl.Series(found.found), None)
-        more = (
-            geocode.from_zip_codes(cells) if role == "zip" else geocode.from_names(cells, country)
-        )
-        if found is not None:
-            more = replace(more, lat=np.fmax(found.lat, more.lat), lon=np.fmax(found.lon, more.lon))
-        found = more
-    assert found is not None
-    for problem, tally in (("not known", found.unresolved), ("ambiguous", found.ambiguous)):
-        if tally:
-            remedy = (
-                " Add a state or country, as in 'Portland, OR'." if problem == "ambiguous" else ""
-            )
-            note(
-                f"The place is {problem} in {sum(tally.values()):,} rows: {listed(tally)}.{remedy}"
-            )
-    if not found.found.any():
-        raise LectError(
-            f"No respondent in {table.source} could be located from {listed(columns.values())}. "
-            "Check that <<lat>> and <<lon>> name coordinates, <<zip>> US ZIP codes, or <<place>> "
-            "towns."
-        )
-    return found
-
-
-def _look_swapped(places: geocode.Places, columns: dict[str, str]) -> bool:
-    """Headers can be wrong too, so crossed names only lower the bar for what the values show."""
-    lat, lon = places.lat[places.found], places.lon[places.found]
-    if not len(lat) or np.abs(lon).max() > 90:
-        return False
-    given, exchanged = remoteness_km(lat, lon), remoteness_km(lon, lat)
-    for role, other in (("lat", "lon"), ("lon", "lat")):
-        if set(re.findall("[a-z]+", columns[role].lower())) & set(USUAL_NAMES[other]):
-            return exchanged < given
-    return given > _DESERTED_KM and exchanged < _SETTLED_KM
-
-
-def swapped(columns: dict[str, str], evidence: str) -> LectError:
-    return LectError(
-        f"Latitude and longitude look swapped: the other way round, {evidence}. "
-        f"Give <<lat={columns['lon']}>> <<lon={columns['lat']}>>."
-    )
-
-
-def _towns(table: Table, column: str) -> pl.Series:
-    """Town names, followed by the state and country where the table has those."""
-    town = as_text(table.frame[column])
-    after = [name for name in filter(None, map(table.match, _AFTER_TOWN)) if name != column]
-    parts = [pl.lit(as_text(table.frame[name])) for name in (column, *after)]
-    joined = pl.select(pl.concat_str(parts, separator=", ", ignore_nulls=True)).to_series()
-    return joined.set(town.fill_null("").str.strip_chars() == "", None)
+    listing: Questionnaire | None = None
+    ignore: Sequence[str] = ()
+    country: str | None = None
+    keep_repeats: bool = False
+    sites: Sites | None = None
+    ratings: Sequence[str] = ()
+    transcribed: bool | None = None
+    groupings: Mapping[str, Grouping] = field(default_factory=dict)
 
 
 def stated_source(table: Table) -> str:
     """The credit that a survey carries in a constant column named source."""
+    if table.details.get("credit"):
+        return str(table.details["credit"])
     name = table.match("source")
     values = as_text(table.frame[name]).drop_nulls().unique().to_list() if name else []
     return str(values[0]).strip() if len(values) == 1 else ""
 
 
-def read_survey(
-    table: Table,
-    columns: dict[str, str],
-    listing: Questionnaire | None,
-    ignore: Sequence[str],
-    country: str | None,
-    keep_repeats: bool,
-) -> Survey:
-    """`columns` gives the column of each role: lat, lon, zip, place, age and gender."""
-    places = read_places(table, columns, country)
-    taken = {table.find(name): "ignored" for name in ignore}
-    taken |= {name: "place" if role in _PLACE_ROLES else role for role, name in columns.items()}
-    if listing is None:
+def read_survey(table: Table, columns: dict[str, str], reading: Reading) -> Survey:
+    """`columns` gives the column of each role: lat, lon, zip, place, age, gender and weight."""
+    places = read_places(table, columns, reading.country, reading.sites)
+    taken = {table.find(name): "ignored" for name in reading.ignore}
+    taken |= {name: "place" if role in PLACE_ROLES else role for role, name in columns.items()}
+    if reading.listing is None:
         site = np.unique(places.lat + 1j * places.lon, return_inverse=True)[1]
-        roles = find_questions(table, taken, np.where(places.found, site, -1))
+        roles = find_questions(table, taken, np.where(places.found, site, -1), reading.transcribed)
         asked = {
             name: Question(name, table.variable(name).wording or name, known, known)
             for name in roles.questions
             for known in [list(table.variable(name).categories)]
         }
     else:
-        asked = _listed_columns(table, listing, taken)
+        asked = _listed_columns(table, reading.listing, taken)
         others = {n: taken.get(n, "not in the questions file") for n in table.frame.columns}
         roles = SurveyColumns(
             list(asked), {name: why for name, why in others.items() if name not in asked}
         )
 
-    questions, cells = [], []
-    with progress("Reading answers", 2 * len(asked)) as advance:
-        for name, question in asked.items():
-            column = question_cells(table, name, [*asked, *taken])
-            if (learned := learn_question(question, column)).answers:
-                questions.append(learned)
-                cells.append(column)
-            advance()
-        questionnaire = Questionnaire(questions)
-        _check_size(questionnaire, table, roles)
-        sheets = read_sheets(questionnaire, cells, len(table))
+    learned = _learn_questions(table, asked, [*asked, *taken], reading)
+    questionnaire = Questionnaire([question for question, _ in learned])
+    _check_size(questionnaire, table, roles)
+    with working("Reading answers"):
+        sheets = read_sheets(questionnaire, [cells for _, cells in learned], len(table))
     traits = [Trait.learn(r, table.frame[columns[r]]) for r in ("age", "gender") if r in columns]
     codes = [trait.codes(table.frame[columns[trait.name]]) for trait in traits]
     groups = np.column_stack([np.empty((len(table), 0), np.int32), *codes])
-    everyone = Respondents(sheets, places.lat, places.lon, groups)
+    everyone = Respondents(sheets, places.lat, places.lon, groups, _weights(table, columns))
     copies = np.zeros(len(table), bool)
-    if not keep_repeats:
+    if not reading.keep_repeats and not table.details.get("counted"):
         copies = find_copies(sheets, questionnaire, everyone.vectors)
-    return Survey(questionnaire, everyone, traits, roles, places, copies)
+    return Survey(questionnaire, everyone, traits, roles, places, copies, variant_table(learned))
+
+
+def _learn_questions(
+    table: Table, asked: dict[str, Question], taken: list[str], reading: Reading
+) -> list[tuple[Question, pl.Series]]:
+    """Each question that has answers, with its cells."""
+    cells = {name: question_cells(table, name, taken) for name in asked}
+    unlisted = [name for name, question in asked.items() if not question.answers]
+    transcribed = set(unlisted if reading.transcribed else ())
+    if reading.transcribed is None:
+        transcribed = {name for name in unlisted if looks_transcribed(cells[name])}
+        # A short word may be transcribed in plain letters everywhere.
+        if 2 * len(transcribed) >= len(unlisted):
+            transcribed |= {n for n in unlisted if not cells[n].str.contains(r"^[\d\W]+$").all()}
+        if transcribed:
+            note(
+                f"The answers to {counted(len(transcribed), 'question')} are transcriptions, so "
+                "case and signs count. <<transcribed>> overrides that."
+            )
+    rated = (
+        set(asked) if list(reading.ratings) == ["all"] else set(map(table.find, reading.ratings))
+    )
+    learned = []
+    with progress("Learning the answers", len(asked)) as advance:
+        for name, question in asked.items():
+            declared = table.variable(name).level == "ordinal"
+            question = as_rating(question, cells[name], declared, name in rated)
+            question = replace(question, transcribed=name in transcribed and not question.ordered)
+            grouping = reading.groupings.get(name_key(question.id), {})
+            if (question := learn_question(question, cells[name], grouping)).answers:
+                learned.append((question, cells[name]))
+            advance()
+    if strange := reading.groupings.keys() - {name_key(q.id) for q in asked.values()}:
+        note(
+            f"The table of variants has questions that the survey lacks: {listed(sorted(strange))}."
+        )
+    return learned
+
+
+def _weights(table: Table, columns: dict[str, str]) -> Floats:
+    if "weight" not in columns:
+        for name in table.frame.columns:
+            if named_role(name) == WEIGHT:
+                note(f"Every respondent counts alike. <<weight={name}>> weights the maps.")
+        return np.ones(len(table))
+    weights = np.nan_to_num(table.numbers(columns["weight"]))
+    if weights.min() < 0 or not weights.any():
+        raise LectError(
+            f"The weights in {quoted(columns['weight'])} must be 0 or more, and not all 0."
+        )
+    return np.asarray(weights / np.sort(weights[weights > 0]).mean())
 
 
 def _listed_columns(

@@ -16,8 +16,8 @@ _MOST_SHARES = 5_000_000
 def screen(survey: Survey) -> tuple[Grid, NDArray[np.str_]]:
     """The grid, and for each row why it is set aside, or ''."""
     reason = np.select(
-        [survey.copies, ~survey.answered, ~survey.places.found],
-        ["copy of an earlier sheet", "no answers", "no place"],
+        [survey.copies, ~survey.answered, ~survey.places.found, survey.everyone.weights == 0],
+        ["copy of an earlier sheet", "no answers", "no place", "no weight"],
         "",
     )
     rows = np.flatnonzero(reason == "")

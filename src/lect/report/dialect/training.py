@@ -9,7 +9,7 @@ from lect.dialect import DialectModel, Location, Ranking
 from lect.dialect.surfaces.settings import SmoothingSearch
 from lect.dialect.training_summary import TrainingSummary
 from lect.report.dialect import layers
-from lect.report.dialect.maps import draw_layer, draw_location
+from lect.report.dialect.maps import MapStyle, draw_location
 from lect.report.figures import MUTED, PALETTE, drawing
 from lect.report.page import Report
 
@@ -38,15 +38,19 @@ _CURVE_CAPTION = (
 def model_report(model: DialectModel) -> Report:
     account, fitted = model.account_, model.fitted
     whole = fitted.scores[-1]
-    report = Report("Dialect model", model.source).headline(
-        {
-            "Median error, km": whole.median_km,
-            "One guess for all, km": whole.baseline_km,
-            "Inside the 80% region": whole.coverage_80,
-            "Respondents": account.respondents,
-        }
+    report = (
+        Report("Dialect model", model.source)
+        .callouts(model.evaluation_.warnings)
+        .headline(
+            {
+                "Median error, km": whole.median_km,
+                "One guess for all, km": whole.baseline_km,
+                "Inside the 80% region": whole.coverage_80,
+                "Respondents": account.respondents,
+            }
+        )
     )
-    report.paragraphs(*model.evaluation_.summary())
+    report.paragraphs(*model.evaluation_.findings)
     report.table(account.main_table(), "Respondents who were held out, and who chose no setting.")
     report.heading("The data").paragraphs(*account.about_data())
     if (unlocated := account.unlocated()).height:
@@ -62,11 +66,11 @@ def model_report(model: DialectModel) -> Report:
         fitted.ranking.main_table(), "What each question adds to those before it.", most=35
     )
     best = layers.question_layer(model, fitted.ranking.kept[0])
-    report.figure(draw_layer(model.grid, best, model.source), "The most revealing question.")
+    report.figure(MapStyle().draw(model, best), "The most revealing question.")
     report.heading("Errors by place").table(
         model.evaluation_.main_table(), "Regions are named after a town."
     )
-    weakness = draw_layer(model.grid, layers.weakness_layer(model), model.source)
+    weakness = MapStyle().draw(model, layers.weakness_layer(model))
     return report.figure(weakness, "Darker places are harder to recognise from their answers.")
 
 

@@ -20,6 +20,7 @@ from lect.web.quiz.towns import Towns
 GENDERS = ("female", "male", "nonbinary")
 LONGEST_TOWN, OLDEST = 120, 120
 _SHORTEST_RECEIPT, _LONGEST_RECEIPT = 16, 100
+_LONGEST_CONSENT = 2000
 
 
 class Collecting:
@@ -28,7 +29,7 @@ class Collecting:
     ) -> None:
         self.questions, self.consent = questions, consent
         self.responses = Responses(path, questions)
-        self.towns = Towns(grid)
+        self.towns = Towns(grid, self.responses.places())
         self.routes = [
             post("/api/towns", self.suggest),
             post("/api/respond", self.respond),
@@ -37,7 +38,9 @@ class Collecting:
         ]
 
     def suggest(self, request: Request, body: Body) -> Any:
-        return {"towns": self.towns.suggest(body.text("text", LONGEST_TOWN))}
+        typed = body.line("text", LONGEST_TOWN)
+        town = self.towns.find(typed)
+        return {"towns": self.towns.suggest(typed), "place": town and self.towns.label(town)}
 
     def respond(self, request: Request, body: Body) -> Any:
         if not body.get("consent", bool, False):
@@ -52,10 +55,15 @@ class Collecting:
         if gender := body.text("gender", 100, ""):
             check_choice("gender", gender, GENDERS)
         place = body.line("place", LONGEST_TOWN)
-        lat, lon = (self.towns.locate(place) if place else None) or (None, None)
-        taker = Taker(place or None, lat, lon, age, gender or None, self.consent)
-        self.responses.add(receipt, taker, replies)
-        return {"receipt": receipt, "located": lat is not None}
+        town = self.towns.find(place) if place else None
+        lat, lon = (town.lat, town.lon) if town else (None, None)
+        agreed = body.line("agreed", _LONGEST_CONSENT) or self.consent
+        self.responses.add(
+            receipt, Taker(place or None, lat, lon, age, gender or None, agreed), replies
+        )
+        if place:
+            self.towns.add(place)
+        return {"receipt": receipt, "located": bool(town), "place": town and self.towns.label(town)}
 
     def withdraw(self, request: Request, body: Body) -> Any:
         return {"deleted": self.responses.withdraw(body.text("receipt", _LONGEST_RECEIPT))}

@@ -16,7 +16,9 @@ from lect.dialect import Questionnaire
 from lect.web.quiz.sheets import Picks
 
 _VERSION = 1
-_DAMAGED = "This link is damaged or cut short. Ask for it again, or take the quiz yourself."
+DAMAGED_LINK = "This link is damaged or cut short. Ask for it again, or take the quiz yourself."
+NEWER_LINK = "This link was made by a newer lect. Ask the host to upgrade."
+FOREIGN_LINK = "This link belongs to another quiz."
 
 
 class Links:
@@ -28,25 +30,25 @@ class Links:
                 while key in self._answers:
                     key = (key + 1) % 2**32
                 self._answers[key] = question.id, position
-        self._keys = {answer: key for key, answer in self._answers.items()}
+        self.keys = {answer: key for key, answer in self._answers.items()}
 
     def encode(self, picks: Picks) -> str:
-        keys = sorted(self._keys[name, i] for name, positions in picks.items() for i in positions)
+        keys = sorted(self.keys[name, i] for name, positions in picks.items() for i in positions)
         return _spelled(struct.pack(f">B{len(keys)}I", _VERSION, *keys))
 
     def decode(self, code: str) -> tuple[Picks, int]:
         """A code's answers, and how many of them the quiz no longer has."""
         if not re.fullmatch(r"[\w-]{7,}", code, re.ASCII) or len(code) % 4 == 1:
-            raise LectError(_DAMAGED)
+            raise LectError(DAMAGED_LINK)
         content = base64.urlsafe_b64decode(code + "==")[:-4]
         if len(content) % 4 != 1 or _spelled(content) != code:
-            raise LectError(_DAMAGED)
+            raise LectError(DAMAGED_LINK)
         if content[0] != _VERSION:
-            raise LectError("This link was made by a newer lect. Ask the host to upgrade.")
+            raise LectError(NEWER_LINK)
         keys = {key for (key,) in struct.iter_unpack(">I", content[1:])}
         known = sorted(self._answers[key] for key in keys if key in self._answers)
         if keys and not known:
-            raise LectError("This link belongs to another quiz.")
+            raise LectError(FOREIGN_LINK)
         picks: dict[str, list[int]] = {}
         for name, position in known:
             picks.setdefault(name, []).append(position)

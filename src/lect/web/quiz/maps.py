@@ -3,7 +3,6 @@
 import base64
 import gzip
 import json
-import math
 from functools import lru_cache
 from typing import Any
 
@@ -12,14 +11,15 @@ from numpy.typing import NDArray
 from xxhash import xxh32_hexdigest
 
 from lect.dialect import DialectModel, Location
+from lect.dialect.surfaces.legend import Entry
 
 _CACHED_MAPS = 2048
 _FULL_SHARE = 0.1
 """A rarer answer stays pale even where it peaks."""
 _REGIONAL = 1.25
 """How many times its overall share an answer needs somewhere to be called regional."""
-_BLUR_CELLS = 1.0
-_FADE_POWER = 0.6
+BLUR_CELLS = 1.0
+FADE_POWER = 0.6
 _COVER_WORDS, _LONGEST_COVER_WORD, _LEAST_COVER_AREA = 5, 18, 0.015
 
 
@@ -28,11 +28,11 @@ def layer(values: NDArray[Any]) -> str:
     return base64.b64encode((values * 255 + 0.5).astype(np.uint8).tobytes()).decode()
 
 
-def _heat(height: NDArray[Any], edge: float) -> NDArray[Any]:
+def _heat(height: NDArray[Any], edge: NDArray[Any]) -> NDArray[Any]:
     """Heights up to 1 as colours: the region's edge is always halfway, however sharp the peak."""
     logs = np.log(np.maximum(height / edge, 1e-9))
-    inside = 1 + logs / max(-math.log(edge), 1e-3)
-    return np.asarray(np.where(logs >= 0, np.minimum(inside, 2), np.exp(_FADE_POWER * logs)) / 2)
+    inside = 1 + logs / np.maximum(-np.log(edge), 1e-3)
+    return np.asarray(np.where(logs >= 0, np.minimum(inside, 2), np.exp(FADE_POWER * logs)) / 2)
 
 
 class Maps:
@@ -40,23 +40,28 @@ class Maps:
         self._model, self._grid = model, model.grid
         self._opacity = model.opacity()
         self._per_area = self._grid.area_km2.mean() / self._grid.area_km2
-        self._reach = self._grid.blur(np.ones((1, len(self._grid)), np.float32), _BLUR_CELLS)[0]
+        self._reach = self._grid.blur(np.ones((1, len(self._grid)), np.float32), BLUR_CELLS)[0]
+        locator = model.fitted.locator
+        members = np.eye(len(locator.calibration.level), dtype=np.float32)[:, locator.level_of]
+        self.membership = self._grid.blur(members, BLUR_CELLS) / self._reach
+        """How far each cell belongs to each dialect region, so that the edge has no steps."""
         self.of_answers = lru_cache(_CACHED_MAPS)(self._of_answers)
-        self.cover = self._cover()
-        base = self._grid.to_dict() | {
+        self.cover: dict[str, Any] = self._cover()
+        self.drawing = self._grid.to_dict() | {
             "places": self._grid.places,
             "opacity": layer(self._opacity),
             "cover": self.cover,
         }
-        self.base = json.dumps(base, separators=(",", ":")).encode()
+        self.base = json.dumps(self.drawing, separators=(",", ":")).encode()
         self.zipped_base = gzip.compress(self.base, 6)
         self.version = xxh32_hexdigest(self.base)
 
     def _of_answers(self, question_id: str, picks: tuple[int, ...]) -> dict[str, Any] | None:
-        """Where people give any of these answers. None if nobody in the survey did."""
+        """Where people give any of these answers. None if nobody did, and for the pooled rest."""
         model, grid = self._model, self._grid
         span = model.questions.span(model.questions.position(question_id))
-        known = [i for i in picks if model.fitted.counts[span][i] > 0]
+        other = model.questions[question_id].other
+        known = [i for i in picks if model.fitted.counts[span][i] > 0 and i != other]
         if not known:
             return None
         shares, opacity = model.shares(question_id)[known].sum(axis=0), model.opacity(question_id)
@@ -66,7 +71,7 @@ class Maps:
             cell, place = int(grid.city_cell[city]), grid.cities[city]
         else:
             cell = int((shares * opacity).argmax())
-            place = grid.place_near(cell)
+            place = grid.places[cell]
         top = max(float(shares.max()), _FULL_SHARE)
         return {
             "answers": [model.questions[question_id].answers[i] for i in known],
@@ -78,20 +83,21 @@ class Maps:
             "share_overall": overall,
         }
 
-    def smoothed(self, location: Location) -> tuple[NDArray[Any], float]:
-        """The posterior's density without its speckle, and its height at the 80% region's edge.
+    def smoothed(self, location: Location) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The posterior's density without its speckle, and the 80% region's edge at each cell.
 
         The smoothed region holds as much of the posterior as the model's own region.
         """
         posterior = location.posterior
         # Single precision is faster, as long as no number is tiny.
         density = (posterior * self._per_area + 1e-12).astype(np.float32)
-        height = self._grid.blur(density[None], _BLUR_CELLS)[0]
+        height = self._grid.blur(density[None], BLUR_CELLS)[0]
         height /= self._reach
         height /= height.max()
         order = np.argsort(-height)
-        last = np.searchsorted(posterior[order].cumsum(), location.level)
-        return height, float(height[order[min(int(last), len(order) - 1)]])
+        last = np.searchsorted(posterior[order].cumsum(), location.levels)
+        edges = height[order[last.clip(max=len(order) - 1)]]
+        return height, np.exp(np.log(edges) @ self.membership)
 
     def guess(self, location: Location) -> dict[str, Any]:
         height, edge = self.smoothed(location)
@@ -119,20 +125,37 @@ class Maps:
         model, grid = self._model, self._grid
 
         def leaders(name: str) -> tuple[float, str, list[int]]:
-            areas = np.bincount(model.shares(name).argmax(axis=0), self._opacity)
-            areas = areas / areas.sum()
+            entries, shares = entries_of(name)
+            if not entries:
+                return -1.0, name, []
+            areas = np.bincount(shares.argmax(axis=0), self._opacity) / self._opacity.sum()
             largest = np.argsort(-areas, kind="stable")[:_COVER_WORDS]
             kept = [int(i) for i in largest if areas[i] > _LEAST_COVER_AREA or i == largest[0]]
-            short = all(len(model.questions[name].answers[i]) <= _LONGEST_COVER_WORD for i in kept)
+            short = all(len(entries[i].name) <= _LONGEST_COVER_WORD for i in kept)
             told = model.fitted.locator.surfaces.information[model.questions.position(name)]
             return -float(areas[kept] @ np.log(areas[kept])) * told * (1 + 3 * short), name, kept
 
+        def entries_of(name: str) -> tuple[list[Entry], NDArray[Any]]:
+            entries, shares = (
+                model.fitted.legends[model.questions.position(name)],
+                model.shares(name),
+            )
+            return entries, np.array([shares[entry.answers].sum(axis=0) for entry in entries])
+
         _, name, kept = max(map(leaders, model.pool_))
-        shares = model.shares(name)[kept]
-        leads = (shares == shares.max(axis=0)) * self._opacity
+        if not kept:
+            return {"question": name, "words": []}
+        entries, shares = entries_of(name)
+        leads = (shares[kept] == shares[kept].max(axis=0)) * self._opacity
         middles = (grid.blur(leads, max(grid.width, grid.height) / 16) * leads).argmax(axis=1)
         words = [
-            {"answer": model.questions[name].answers[i], "shares": layer(row), "x": x, "y": y}
-            for i, row, (x, y) in zip(kept, shares, grid.xy[middles].tolist(), strict=True)
+            {
+                "answer": entries[i].name,
+                "colour": entries[i].colour,
+                "shares": layer(shares[i].clip(0, 1)),
+                "x": x,
+                "y": y,
+            }
+            for i, (x, y) in zip(kept, grid.xy[middles].tolist(), strict=True)
         ]
         return {"question": name, "words": words}

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import sqlite3
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass, fields
@@ -12,12 +13,22 @@ import polars as pl
 
 from lect.core.errors import LectError, listed
 from lect.dialect import Question, Questionnaire
+from lect.dialect.survey.questions import loose_key
 from lect.io.storage.database import Database, sql_name
 from lect.io.table import name_key
 from lect.web.quiz.sheets import Reply
 
 KIND, VERSION = "collection of responses", 1
 _MOST_QUESTIONS = 1900  # SQLite allows 2,000 columns
+_GENERIC_ANSWERS = re.compile(
+    r"yes.*|no|maybe|true|false|(the)?same|different|never|rarely|sometimes|often|"
+    r"always|other|notsure|i?dontknow|(dis)?agree|(un)?acceptable|ja|nein|nee|oui|non|"
+    r"s[ií]|\d+"
+)
+_FRAMING = re.compile(
+    r"an?|the|whats?|which|how|do|does|did|[wc]ould|can|your?|is|are|was|were|to|"
+    r"of|for|call(ed)?|say|said|use|word|term|name|ever|usually|please"
+)
 _TABLES = (
     "CREATE TABLE questions (number INTEGER PRIMARY KEY, id TEXT UNIQUE, text TEXT, answers TEXT)",
     "CREATE TABLE responses (response_id INTEGER PRIMARY KEY AUTOINCREMENT, receipt BLOB UNIQUE, "
@@ -73,6 +84,12 @@ class Responses:
         with self._database.transaction() as connection:
             return _delete(connection, receipt)
 
+    def places(self) -> list[str]:
+        """The home towns so far, as typed."""
+        with self._database.transaction() as connection:
+            rows = connection.execute("SELECT DISTINCT place FROM responses WHERE place NOT NULL")
+            return [place for (place,) in rows]
+
     def to_frame(self) -> pl.DataFrame:
         return self._database.export()
 
@@ -101,7 +118,10 @@ def _admit(connection: sqlite3.Connection, questions: Questionnaire, path: Path)
     changed = [q.id for q in shared if not _is_same(q, *stored[q.id])]
     if stored and (changed or not shared):
         cause = f"other questions under the ids {listed(changed)}" if changed else "another survey"
-        raise LectError(f"{path} collects answers to {cause}. Name a new file with --collect.")
+        raise LectError(
+            f"{path} collects answers to {cause}. Give a changed question a new id, or name a "
+            "new file with --collect."
+        )
     connection.executemany(
         "INSERT INTO questions (id, text, answers) VALUES (?, ?, ?) "
         "ON CONFLICT (id) DO UPDATE SET text = excluded.text, answers = excluded.answers",
@@ -124,6 +144,23 @@ def _admit(connection: sqlite3.Connection, questions: Questionnaire, path: Path)
 
 
 def _is_same(question: Question, text: str, answers: list[str]) -> bool:
-    """A question may be reworded, or get new answers, but not both beyond recognition."""
-    kept = {question.find(answer) for answer in answers} - {None, question.other}
-    return question.text == text or len(kept) >= min(2, len(answers))
+    """A question may be reworded, or get new answers, but not both beyond recognition.
+
+    Write-ins, and answers that fit any question, such as yes and no, show nothing.
+    """
+    if loose_key(question.text) == loose_key(text) or question.id in (text, question.text):
+        return question.text == text or _shared_answers(question, answers) >= min(2, len(answers))
+    telling = [answer for answer in answers if not _GENERIC_ANSWERS.fullmatch(loose_key(answer))]
+    if len(telling) >= 2 and not question.ordered:
+        return _shared_answers(question, telling) >= 2
+    return _key_words(question.text) == _key_words(text)
+
+
+def _shared_answers(question: Question, answers: list[str]) -> int:
+    return len({question.find(answer) for answer in answers} - {None, question.other})
+
+
+def _key_words(text: str) -> set[str]:
+    """What a question is about: its words, less those that only frame it."""
+    words = re.findall(r"\w+", re.sub("['’]", "", text.casefold()))
+    return {word for word in words if not _FRAMING.fullmatch(word)}

@@ -5,40 +5,47 @@ from typing import Any
 
 import polars as pl
 from starlette.requests import Request
-from starlette.responses import Response
-from starlette.routing import Route
+from starlette.responses import HTMLResponse, Response
+from starlette.routing import BaseRoute, Mount, Route
 
 from lect.core.errors import LectError
 from lect.core.messages import note
 from lect.dialect import DialectModel, Questionnaire, read_questions
-from lect.geo import CREDIT
 from lect.io import read_table
-from lect.web.api import Body, download, post
+from lect.web.api import PRIVATE, Body, download, post
 from lect.web.guards import require_host
 from lect.web.quiz import collecting
-from lect.web.quiz.sheets import LONGEST_WRITE_IN, read_replies
+from lect.web.quiz.page.look import Look
+from lect.web.quiz.page.rendering import QuizPage
+from lect.web.quiz.sheets import read_replies
 from lect.web.quiz.steps import Pilot, Quiz
 from lect.web.quiz.wording import Wording
-from lect.web.site import Page, Site, render
+from lect.web.site import Page, Site, static_files
 
 _LONGEST_LINK = 110_000  # every answer of the largest model
-_SECONDS_A_QUESTION = 10
+_FOR_GOOD = "max-age=31536000, immutable"
 _QUESTION_COLUMNS = ["question_id", "question", "answer_code", "answer"]
 
 
 def build(model: DialectModel | None, site: Site) -> Page:
     settings, store = site.settings, site.settings.collect
     questions = _pilot_questions(site.source) if model is None else model.questions
-    wording = Wording(settings, questions, pilot=model is None)
+    words: dict[str, Any] = {
+        "table": settings.wording,
+        "title": settings.title,
+        "intro": settings.intro,
+    }
     if model is None:
-        course = Pilot(questions, wording, min(settings.ask, len(questions)))
+        course = Pilot(
+            questions, Wording(questions, None, **words), min(settings.ask, len(questions))
+        )
         store = store or site.source.with_name(f"{site.source.stem}-responses.db")
         note(f"{site.source} runs as a pilot survey, and its responses go to {store}.")
         if course.length < len(questions):
             note(f"Each taker gets {course.length} questions. --ask {len(questions)} asks all.")
     else:
-        course = Quiz(model, wording, min(settings.ask, len(model.pool_)))
-    pages = _Pages(course, collects=store is not None)
+        course = Quiz(model, settings.ask, **words)
+    pages, wording = _Pages(course, collects=store is not None), course.wording
     routes, exports = pages.routes, {"Questions": "questions", "Wording": "wording"}
     title, blurb = wording.say("title"), wording.say("intro")
     if store is None:
@@ -62,8 +69,12 @@ def _pilot_questions(path: Path) -> Questionnaire:
 
 class _Pages:
     def __init__(self, course: Pilot, collects: bool) -> None:
-        self.course, self.wording, self.collects = course, course.wording, collects
-        self.routes = [
+        self.course, self.wording = course, course.wording
+        self.shown = QuizPage(course, Look(), "./" if collects else None)
+        self.html = self.shown.html()
+        self.routes: list[BaseRoute] = [
+            Mount("/static", static_files()),
+            *(Route(f"/{name}", self.file) for name in self.shown.look.files),
             post("/api/step", self.step, quick=True),
             Route("/", self.page),
             Route("/questions", self.questions),
@@ -74,30 +85,13 @@ class _Pages:
             self.routes += _map_routes(self.quiz)
 
     def page(self, request: Request) -> Response:
-        quiz, say, length = self.quiz, self.wording.say, self.course.length
         link = request.query_params.get("r")
-        place = quiz.place(link) if quiz and link else None
-        source = quiz.model.source.rstrip(".") if quiz else ""
-        minutes = max(1, round(length * _SECONDS_A_QUESTION / 60))
-        credit = say("credit", source=source) if source else ""
-        return render(
-            "quiz.html",
-            data={
-                "wording": self.wording.sentences,
-                "map": quiz and quiz.maps.version,
-                "cover": quiz and self.wording.question(quiz.maps.cover["question"]),
-                "credit": f"{credit} {CREDIT}".strip(),
-                "collects": self.collects,
-                "longest_write_in": LONGEST_WRITE_IN,
-            },
-            say=say,
-            preview=say("image_heading", place=place) if place else say("title"),
-            length=say("length", count=str(length), minutes=str(minutes)),
-            mapped=quiz is not None,
-            source=credit,
-            outlines=CREDIT,
-            collecting=collecting if self.collects else None,
-        )
+        place = self.quiz.place(link) if self.quiz and link else None
+        return HTMLResponse(self.shown.html(place) if place else self.html, headers=PRIVATE)
+
+    async def file(self, request: Request) -> Response:
+        content = self.shown.look.files[request.url.path.rpartition("/")[2]]
+        return Response(content, 200, {"cache-control": _FOR_GOOD}, "application/octet-stream")
 
     def step(self, request: Request, body: Body) -> Any:
         replies = read_replies(self.course.questions, body)
@@ -123,7 +117,7 @@ def _map_routes(quiz: Quiz) -> list[Route]:
     async def base_map(request: Request) -> Response:
         current = request.query_params.get("v") == quiz.maps.version
         headers = {
-            "cache-control": "max-age=31536000, immutable" if current else "no-cache",
+            "cache-control": _FOR_GOOD if current else "no-cache",
             "vary": "accept-encoding",
         }
         if "gzip" not in request.headers.get("accept-encoding", ""):

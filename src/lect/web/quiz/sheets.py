@@ -5,12 +5,11 @@ from dataclasses import dataclass
 
 from lect.core.errors import LectError, listed, quoted
 from lect.dialect import Question, Questionnaire
+from lect.dialect.survey.questions import WRITTEN
 from lect.web.api import Body
 
 LONGEST_WRITE_IN = 200
 _LONGEST_ID = 10_000
-_WRITTEN = "Other: "
-"""Marks a write-in for `dialect train`, which would take a bare "2" for an answer's code."""
 
 Picks = Mapping[str, Sequence[int]]
 """By question id, the positions of the answers that count."""
@@ -29,7 +28,7 @@ class Reply:
         """A write-in counts as the answer that it spells, or else as "other"."""
         if not self.write_in:
             return self.ticked
-        found = self.question.find(_WRITTEN + self.write_in)
+        found = self.question.find(WRITTEN + self.write_in)
         meant = self.question.other if found is None else found
         return sorted({*self.ticked, *([] if meant is None else [meant])})
 
@@ -41,7 +40,7 @@ class Reply:
             question.answers[i] if question.find(question.answers[i]) == i else question.codes[i]
             for i in self.ticked
         ]
-        return "|".join(names + ([_WRITTEN + self.write_in] if self.write_in else []))
+        return "|".join(names + ([WRITTEN + self.write_in] if self.write_in else []))
 
 
 def read_replies(questions: Questionnaire, body: Body) -> list[Reply]:

@@ -37,7 +37,8 @@ class Pilot:
         if question is None or len(replies) >= self.length:
             return step
         options = [
-            {"code": c, "text": a} for c, a in zip(question.codes, question.answers, strict=True)
+            {"code": code, "text": self.wording.answer(question, index)}
+            for index, code in enumerate(question.codes)
         ]
         shown = {
             "id": question.id,
@@ -51,8 +52,11 @@ class Pilot:
 class Quiz(Pilot):
     """With a model: the question that is expected to tell most, and a running guess."""
 
-    def __init__(self, model: DialectModel, wording: Wording, length: int) -> None:
-        super().__init__(model.questions, wording, length)
+    def __init__(self, model: DialectModel, ask: int, **words: Any) -> None:
+        """`words` are the host's changes to the `Wording`."""
+        places = list(dict.fromkeys([*model.grid.cities, *sorted(model.grid.places)]))
+        wording = Wording(model.questions, places, **words)
+        super().__init__(model.questions, wording, min(ask, len(model.pool_)))
         self.model, self.maps, self.links = model, Maps(model), Links(model.questions)
         self._codes = {question.id: question.codes for question in model.questions}
         # Takers' first few answers repeat, and a skip or a step back changes nothing.
@@ -95,7 +99,8 @@ class Quiz(Pilot):
         clues: dict[str, Clue] = {}
         for clue in location.clues:
             clues.setdefault(clue.question_id, clue)
-        informative = [c for c in clues.values() if c.share_there > c.share_overall][:_CLUES]
+        pointing = [c for c in clues.values() if c.share_there > c.share_overall]
+        informative = [clue for clue in pointing if self._map_of(clue)][:_CLUES]
         return result | {
             "guess": self.maps.guess(location),
             "likeness": self.maps.likeness(location),

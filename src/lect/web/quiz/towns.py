@@ -1,43 +1,51 @@
-"""Home towns: suggestions while a taker types, and coordinates for what they send."""
+"""Home towns: suggestions while a taker types, and the town that they mean."""
 
 import numpy as np
 import polars as pl
 
 from lect.geo.grid import Grid
-from lect.geo.places import find_town
-from lect.geo.towns import divisions, key_span, name_keys, towns_by_key
+from lect.geo.names import Town, country_of, find_town
+from lect.geo.towns import (
+    COUNTRY,
+    COUNTY,
+    STATE,
+    area_names,
+    key_span,
+    name_keys,
+    towns_by_key,
+)
 
 _SUGGESTIONS = 8
 _LAST_POINT = chr(0x10FFFF)
-_DOMINANCE = 10
-"""With no map to go by, a bare name means a town only if it dwarfs its namesakes abroad."""
+_WITH_STATES = ("US", "CA", "AU", "GB")
+_ENOUGH_TO_SETTLE, _MOST_TO_SETTLE = 5, 100
 
 
 class Towns:
-    def __init__(self, grid: Grid | None) -> None:
-        known = towns_by_key()
-        self._country = None if grid is None else _country_of(grid, known)
-        names = divisions().unique(["country", "division"], keep="first")
-        countries = names.filter(pl.col("country") == pl.col("division"))
-        named = known.with_row_index("row").join(
-            countries.select("country", nation="name"), "country"
-        )
-        named = named.join(
-            names.select("country", "division", state="name"), ["country", "division"], "left"
-        )
-        ranked = named.sort(
-            pl.col("country").eq_missing(self._country),
-            "own",
-            "population",
-            "name",
-            descending=True,
-        )
-        self._labels = ranked.select(pl.format("{}, {}", "name", pl.coalesce("state", "nation")))[
-            :, 0
-        ]
-        by_key = ranked.select("row", "key").with_row_index("rank").sort("row")
-        self._keys, self._ranks = by_key["key"], by_key["rank"].to_numpy()
-        self.locate("Nowhere in particular")  # loads what the first taker would wait for
+    """A bare name means a town of the map's country; with no map, of the other respondents'."""
+
+    def __init__(self, grid: Grid | None, earlier: list[str]) -> None:
+        self._typed = set(earlier)
+        self._is_mapped = grid is not None
+        self._home = country_of(pl.Series(grid.cities, dtype=pl.String)) if grid else None
+        self._settle()
+        self._known = towns_by_key()
+        self._keys = self._known["key"]
+        self._sizes = self._known["population"].to_numpy() + 1e9 * self._known["own"].to_numpy()
+        self._areas = [area_names(level) for level in (COUNTRY, STATE, COUNTY)]
+        self.find("Nowhere in particular, USA")  # loads what the first taker would wait for
+
+    def add(self, typed: str) -> None:
+        if typed not in self._typed and len(self._typed) < _MOST_TO_SETTLE:
+            self._typed = self._typed | {typed}  # another thread may be reading the old set
+            self._settle()
+
+    def _settle(self) -> None:
+        if self._typed and not self._is_mapped:
+            self._home = country_of(pl.Series(sorted(self._typed)), _ENOUGH_TO_SETTLE)
+
+    def find(self, typed: str) -> Town | None:
+        return find_town(typed, self._home)
 
     def suggest(self, typed: str) -> list[str]:
         key = name_keys(pl.Series([typed.partition(",")[0]]))[0]
@@ -47,27 +55,26 @@ class Towns:
         ends = (["\0"] if "," in typed else []) + [_LAST_POINT]
         found: dict[str, None] = {}
         for end in ends:
-            for rank in np.sort(self._ranks[key_span(self._keys, key, key + end)]):
-                found[self._labels[int(rank)]] = None
-                if len(found) == _SUGGESTIONS:
-                    return list(found)
+            span = key_span(self._keys, key, key + end)
+            at_home = self._known["country"][span].eq_missing(self._home).to_numpy()
+            best = np.argsort(-self._sizes[span] - 1e10 * at_home, kind="stable")[
+                : 2 * _SUGGESTIONS
+            ]
+            for town in self._known[span][best].select(Town._fields).rows():
+                if len(found) < _SUGGESTIONS:
+                    found[self.label(Town._make(town))] = None
         return list(found)
 
-    def locate(self, town: str) -> tuple[float, float] | None:
-        country = self._country
-        if country is None:
-            known, key = towns_by_key(), name_keys(pl.Series([town]))[0]
-            same = known[key_span(known["key"], key, key + "\0")].filter("own")
-            rivals = same.filter(pl.col("population") * _DOMINANCE >= pl.col("population").max())
-            if rivals["country"].n_unique() > 1:
-                return None
-            country = rivals["country"][0] if rivals.height else None
-        return find_town(town, country)
-
-
-def _country_of(grid: Grid, known: pl.DataFrame) -> str | None:
-    """The country that most of the map's towns are in."""
-    cells = pl.DataFrame({"place": grid.places, "north": grid.lat, "east": grid.lon})
-    same = cells.with_columns(name=pl.col("place").str.replace(r",.*", "")).join(known, "name")
-    near = same.filter(np.hypot(same["lat"] - same["north"], same["lon"] - same["east"]) < 1)
-    return str(near["country"].mode().sort()[0]) if near.height else None
+    def label(self, town: Town) -> str:
+        """The town with its state or country, and its county too if it has namesakes there."""
+        holds = (pl.col("first") <= town.district) & (pl.col("last") >= town.district)
+        country, state, county = (
+            names.filter(holds).sort(pl.col("last") - pl.col("first"))["name"].head(1).to_list()
+            for names in self._areas
+        )
+        short = state if town.country in _WITH_STATES and state else country
+        for wider in (short, state + country, county + short):
+            label = ", ".join([town.name, *wider])
+            if (found := self.find(label)) and (found.lat, found.lon) == (town.lat, town.lon):
+                return label
+        return ", ".join([town.name, *short])

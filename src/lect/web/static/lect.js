@@ -52,23 +52,34 @@ export function guarded(action) {
   };
 }
 
-const SECOND_TAP_MS = 400;
-let [acting, tapped] = [false, -Infinity];
+const [SECOND_TAP_MS, SECOND_TAP_PIXELS] = [400, 24];
+let [acting, tap, actedOn] = [false, null, null];
 
-/** Like `guarded`, but one act at a time: a second tap is ignored, whatever it lands on. */
+// A second tap on the same spot is dropped, whatever the first has put there.
+addEventListener("click", (event) => {
+  if (!event.detail) return void (tap = null);
+  const apart = actedOn && Math.hypot(event.screenX - actedOn.screenX, event.screenY - actedOn.screenY);
+  if (actedOn && event.timeStamp - actedOn.timeStamp < SECOND_TAP_MS && apart < SECOND_TAP_PIXELS) {
+    event.preventDefault();
+    event.stopPropagation();
+  } else [tap, actedOn] = [event, null];
+}, true);
+
+addEventListener("input", () => (actedOn = null), true);
+
+/** Like `guarded`, but one act at a time, and one act for two taps. */
 export function single(action) {
   return guarded(async (event) => {
     event?.preventDefault();
-    const isTap = event?.detail > 0 || (event?.submitter && event.timeStamp - pressed < SECOND_TAP_MS);
-    if (acting || (isTap && event.timeStamp - tapped < SECOND_TAP_MS)) return;
-    if (isTap) tapped = event.timeStamp;
-    acting = true;
-    await Promise.resolve(action(event)).finally(() => (acting = false));
+    if (acting) return;
+    [acting, actedOn] = [true, tap];
+    try {
+      await action(event);
+    } finally {
+      acting = false;
+    }
   });
 }
-
-let pressed = -Infinity;
-addEventListener("pointerup", (event) => (pressed = event.timeStamp), true);
 
 /** "rtl" or "ltr", by most of a text's letters. Handles and links don't count. */
 export function direction(text) {

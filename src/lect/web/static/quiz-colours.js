@@ -1,30 +1,39 @@
 // How layers become colours. A picture lists its layers, and its `shader` colours one pixel of them.
+import { data } from "./lect.js";
 
 const rgb = (hex) => [1, 3, 5].map((at) => parseInt(hex.slice(at, at + 2), 16));
 
 /** The heat at the edge of a guess's 80% region. */
 export const EDGE = 127.5;
 
-export const LIGHT = {
+// `beyond` is land without data. It is on no colour scale, so that it never reads as 0%.
+const LIGHT = {
   paper: "#faf7f2", ink: "#1f2430", muted: "#5d6270", accent: "#c2410c", cool: "#0f6a8b",
-  land: "#ebe5d9", beyond: "#f5f2eb", water: "#dfe9ec", lines: "#4a403033", coast: "#4a403080",
-  heat: ["#ebe5d9", "#f6dfb2", "#f9bd6e", "#f08a42", "#d9482b", "#9c1236"],
-  share: ["#ebe5d9", "#cfe2d6", "#92c9c4", "#4ca3b4", "#20709b", "#1b3f75"],
-  like: ["#2f6c9e", "#79abcb", "#c5dce4", "#f4eddb", "#f9c681", "#e8713a", "#a81a34"],
-  words: ["#e2602f", "#2f86b3", "#e9b029", "#4f9d69", "#9a62b3"],
+  land: "#fffbee", beyond: "#dedbd5", water: "#e9f0f3", lines: "#4a403033", coast: "#4a403080",
+  heat: ["#fffbee", "#fbe5b6", "#f9bd6e", "#f08a42", "#d9482b", "#9c1236"],
+  share: ["#fffbee", "#d5ead9", "#92c9c4", "#4ca3b4", "#20709b", "#1b3f75"],
+  like: ["#2f6c9e", "#79abcb", "#c5dce4", "#fdf5dc", "#f9c681", "#e8713a", "#a81a34"],
+  words: ["#0072b2", "#d55e00", "#009e73", "#f0d030", "#cc79a7", "#56b4e9", "#5b2a86", "#7a4a12", "#99bb33", "#b0123c"],
 };
 const DARK = {
   paper: "#16181d", ink: "#f6f2ea", muted: "#a9aebb", accent: "#fb9558", cool: "#6cc3e3",
-  land: "#2b2f3a", beyond: "#21242c", water: "#0f141c", lines: "#ffffff26", coast: "#ffffff4d",
-  heat: ["#2b2f3a", "#56304d", "#993a50", "#dc5a3f", "#fa9b4b", "#ffe3a1"],
-  share: ["#2b2f3a", "#26495f", "#236d85", "#3196a4", "#6cc4bb", "#c4eed8"],
-  like: ["#5aa9d6", "#39739c", "#2e4a63", "#34343e", "#84403f", "#dc653d", "#ffc67d"],
-  words: ["#f0743f", "#3f9fd0", "#e9b63c", "#58b377", "#b07bd0"],
+  land: "#232842", beyond: "#37393e", water: "#0f141c", lines: "#ffffff26", coast: "#ffffff4d",
+  heat: ["#232842", "#56304d", "#993a50", "#dc5a3f", "#fa9b4b", "#ffe3a1"],
+  share: ["#232842", "#26495f", "#236d85", "#3196a4", "#6cc4bb", "#c4eed8"],
+  like: ["#5aa9d6", "#39739c", "#2e4a63", "#2b2840", "#84403f", "#dc653d", "#ffc67d"],
+  words: ["#2f8fd0", "#f0743f", "#2fb38c", "#e9c93c", "#d98ab5", "#7cc8f0", "#9a6fd0", "#b07a3a", "#99bb33", "#e0486f"],
 };
 export const darkness = matchMedia("(prefers-color-scheme: dark)");
-export const screenTheme = () => (darkness.matches ? DARK : LIGHT);
+// The editor's own colours hold in light and dark mode alike.
+const OWN = data.colours && { ...(data.dark ? DARK : LIGHT), ...data.colours };
+export const screenTheme = () => OWN ?? (darkness.matches ? DARK : LIGHT);
+export const imageTheme = OWN ?? LIGHT;
 
-export const bytes = (layer) => Uint8Array.from(atob(layer), (letter) => letter.charCodeAt(0));
+/** A layer has a level from 0 to 255 for each cell. Those that come with the map are base64. */
+export const bytes = (layer) => (typeof layer === "string" ? Uint8Array.from(atob(layer), (letter) => letter.charCodeAt(0)) : layer);
+
+/** How much of its colour a cell shows, from its opacity. */
+const strength = (opacity) => Math.max(0, opacity - 31) / 224;
 
 /** 256 colours along some stops, as red, green and blue in one row. */
 function ramp(stops) {
@@ -42,14 +51,14 @@ function blend(pixels, at, under, colours, from, strength) {
   }
 }
 
-/** Values along a ramp, fading to the land's colour where respondents are few. */
+/** Values along a ramp, fading to grey where respondents are few. */
 export function faded(name, values, opacity) {
   return {
     ramp: name,
     layers: [values, opacity],
-    shader(theme, [level, strength], pixels) {
-      const [colours, land] = [ramp(theme[name]), rgb(theme.land)];
-      return (at) => blend(pixels, at, land, colours, 3 * Math.round(level[at]), strength[at] / 255);
+    shader(theme, [level, opacity], pixels) {
+      const [colours, grey] = [ramp(theme[name]), rgb(theme.beyond)];
+      return (at) => blend(pixels, at, grey, colours, 3 * Math.round(level[at]), strength(opacity[at]));
     },
   };
 }
@@ -61,13 +70,10 @@ export function guessPicture(guess) {
   return {
     ramp: "heat",
     layers: [guess.heat],
-    shader(theme, [level], pixels, width, lineWidth) {
-      const [colours, ink] = [ramp(theme.heat), rgb(theme.ink)];
-      return (at) => {
-        const slope = Math.sqrt((level[at + 1] - level[at - 1]) ** 2 + (level[at + width] - level[at - width]) ** 2) / 2;
-        const line = Math.min(0.6, lineWidth / 2 + 0.4 - Math.abs(level[at] - EDGE) / slope);
-        blend(pixels, at, ink, colours, 3 * Math.round(level[at]), line > 0 ? 1 - line : 1);
-      };
+    contour: EDGE,
+    shader(theme, [level], pixels) {
+      const colours = ramp(theme.heat);
+      return (at) => blend(pixels, at, colours, colours, 3 * Math.round(level[at]), 1);
     },
   };
 }
@@ -76,8 +82,9 @@ export function guessPicture(guess) {
 export function coverPicture(words, opacity) {
   return {
     layers: [opacity, ...words.map((word) => word.shares)],
-    shader(theme, [strength, ...levels], pixels) {
-      const [colours, land] = [theme.words.flatMap(rgb), rgb(theme.land)];
+    shader(theme, [opacity, ...levels], pixels) {
+      const colours = words.flatMap((word) => rgb(theme.words[word.colour % theme.words.length]));
+      const [land, grey] = [rgb(theme.land), rgb(theme.beyond)];
       return (at) => {
         let [best, first, second] = [0, 0, 0];
         for (let word = 0; word < levels.length; word++) {
@@ -85,8 +92,8 @@ export function coverPicture(words, opacity) {
           second = Math.max(second, Math.min(first, level));
           if (level > first) [best, first] = [word, level];
         }
-        const lead = Math.min(1, 0.1 + (first - second) / 190) * (0.35 + (0.65 * strength[at]) / 255);
-        blend(pixels, at, land, colours, 3 * best, lead);
+        blend(pixels, at, land, colours, 3 * best, Math.min(0.9, 0.15 + (first - second) / 210, first / 40));
+        blend(pixels, at, grey, pixels, 4 * at, strength(opacity[at]));
       };
     },
   };

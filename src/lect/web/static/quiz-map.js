@@ -1,9 +1,10 @@
-// Drawing maps. The server has projected everything: one unit is one cell, and y runs down.
+// Drawing maps. Python has projected everything: one unit is one cell, and y runs down.
 import { data, el } from "./lect.js";
 import { EDGE, bytes, darkness, screenTheme } from "./quiz-colours.js";
 import { clamp, drawMarks } from "./quiz-marks.js";
+import { say } from "./quiz-words.js";
 
-const MOST_PIXELS = 1_500_000;
+const [SAMPLES_A_PIXEL, MOST_OVERLAYS] = [0.5, 8];
 const [CLOSEST, FARTHEST] = [0.3, 0.7]; // a close-up's share of the map's width
 const FADE_MS = 500;
 const stillness = matchMedia("(prefers-reduced-motion: reduce)");
@@ -13,13 +14,22 @@ let loading;
 /** The map's cells and outlines, once `loadGrid` has finished. */
 export let grid;
 
+/** One of the quiz's files, unpacked here because a static host may not compress it. */
+export async function download(address) {
+  try {
+    const packed = await (await fetch(address)).blob();
+    return new Response(await new Response(packed.stream().pipeThrough(new DecompressionStream("deflate"))).blob());
+  } catch {
+    throw new Error(say("error_loading"));
+  }
+}
+
 export function loadGrid() {
   loading ??= (async () => {
-    const response = await fetch(`api/map?v=${data.map}`).catch(() => null);
-    if (!response?.ok) {
+    const response = await download(data.map).catch((error) => {
       loading = null;
-      throw new Error("The map can't be loaded. Check the connection and try again.");
-    }
+      throw error;
+    });
     grid = await response.json();
     for (const [name, lines] of Object.entries(grid.outlines)) {
       paths[name] = new Path2D(lines.map((points) => `M${points.join(" ")}`).join(""));
@@ -42,7 +52,8 @@ function taps(size, start, span, cells) {
 /** A layer as a smooth value for every pixel. A canvas's own scaling would show the cells. */
 function enlarged(layer, frame, width, height) {
   const values = bytes(layer);
-  const raster = grid.nearest.map((cell) => values[cell]);
+  const raster = new Float32Array(grid.nearest.length);
+  for (let at = 0; at < raster.length; at++) raster[at] = values[grid.nearest[at]];
   const [rows, image] = [new Float32Array(width * grid.height), new Float32Array(width * height)];
   taps(width, frame.x, frame.width, grid.width).forEach(([a, wa, b, wb, c, wc, d, wd], x) => {
     for (let y = 0, at = 0; y < grid.height; y++, at += grid.width) {
@@ -58,15 +69,66 @@ function enlarged(layer, frame, width, height) {
   return image;
 }
 
-function coloured(picture, frame, theme, wanted, lineWidth) {
-  const width = Math.floor(Math.min(wanted, Math.sqrt((MOST_PIXELS * grid.width) / grid.height)));
-  const height = Math.ceil((width * grid.height) / grid.width);
+/** The line at one level of a field, by marching squares. */
+function contour(field, width, level) {
+  const line = new Path2D();
+  for (let at = 0; at < field.length - width - 1; at++) {
+    const above = (field[at] >= level) + (field[at + 1] >= level) + (field[at + width] >= level) + (field[at + width + 1] >= level);
+    if (above % 4 === 0 || at % width === width - 1) continue;
+    const corners = [[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]].map(([x, y]) => [(at % width) + x + 0.5, Math.floor(at / width) + y + 0.5, field[at + y * width + x] - level]);
+    let crossings = 0;
+    for (let side = 0; side < 4; side++) {
+      const [[x, y, from], [toX, toY, to]] = [corners[side], corners[side + 1]];
+      const along = from / (from - to);
+      if (from >= 0 !== to >= 0) line[crossings++ % 2 ? "lineTo" : "moveTo"](x + along * (toX - x), y + along * (toY - y));
+    }
+  }
+  return line;
+}
+
+/** Colours change slowly, so they are worked out for fewer pixels than the canvas has. */
+function paint(pen, picture, frame, theme, across, down, lineWidth) {
+  const [width, height] = [across, down].map((size) => Math.ceil(size * SAMPLES_A_PIXEL));
   const image = new ImageData(width, height);
   const fields = picture.layers.map((layer) => enlarged(layer, frame, width, height));
-  const shade = picture.shader(theme, fields, image.data.fill(255), width, (lineWidth * width) / wanted);
+  const shade = picture.shader(theme, fields, image.data.fill(255));
   for (let at = 0; at < width * height; at++) shade(at);
   const canvas = el("canvas", { width, height });
   canvas.getContext("2d").putImageData(image, 0, 0);
+  pen.save();
+  pen.scale(across / width, down / height);
+  pen.drawImage(canvas, 0, 0);
+  Object.assign(pen, { strokeStyle: `${theme.ink}a0`, lineWidth: lineWidth * SAMPLES_A_PIXEL, lineCap: "square" });
+  if (picture.contour) pen.stroke(contour(fields[0], width, picture.contour));
+  pen.restore();
+}
+
+const overlays = new Map();
+
+/** All but the colours, which show through it. Only real coasts and borders get a line. */
+function overlay(frame, theme, size, scale, weight) {
+  const key = JSON.stringify([frame, theme.paper, size]);
+  if (overlays.has(key)) return overlays.get(key);
+  const canvas = el("canvas", size);
+  const pen = canvas.getContext("2d");
+  const fill = (path, colour) => ((pen.fillStyle = colour), pen.fill(path, "evenodd"));
+  const stroke = (path, colour, thickness) => {
+    Object.assign(pen, { strokeStyle: colour, lineWidth: (thickness * weight) / scale, lineJoin: "round" });
+    pen.stroke(path);
+  };
+  pen.fillStyle = theme.water;
+  pen.fillRect(0, 0, size.width, size.height);
+  pen.scale(scale, scale);
+  pen.translate(-frame.x, -frame.y);
+  fill(paths.land, theme.beyond);
+  pen.globalCompositeOperation = "destination-out";
+  fill(paths.area, "#000");
+  pen.globalCompositeOperation = "source-over";
+  stroke(paths.states, theme.lines, 0.9);
+  stroke(paths.borders, theme.coast, 0.7);
+  stroke(paths.frames, theme.paper, 3);
+  if (overlays.size >= MOST_OVERLAYS) overlays.clear();
+  overlays.set(key, canvas);
   return canvas;
 }
 
@@ -75,7 +137,7 @@ export const wholeMap = () => ({ x: 0, y: 0, width: grid.width, height: grid.hei
 /** A close-up that holds all of a guess's region, or nothing if that is most of the map. */
 export function closeUp(guess) {
   const heat = bytes(guess.heat);
-  const inRegion = (_, cell) => heat[cell] >= Math.floor(EDGE);
+  const inRegion = (_, cell) => heat[cell] >= EDGE;
   const [across, down] = [[grid.column, grid.width], [grid.row, grid.height]].map(([spots, size]) => {
     const held = spots.filter(inRegion).sort((a, b) => a - b);
     return { middle: (held[0] + held.at(-1) + 1) / 2, share: (held.at(-1) - held[0] + 1) / size };
@@ -102,30 +164,12 @@ export function drawMap({ picture, marks = [], frame: close }, theme, width, sha
   const canvas = el("canvas", { width: Math.ceil(width * sharpness), height: Math.ceil(height * sharpness) });
   const pen = canvas.getContext("2d");
   const weight = clamp((scale * Math.max(grid.width, grid.height)) / 800, 0.5, 1.2);
-  const stroke = (path, colour, thickness) => {
-    Object.assign(pen, { strokeStyle: colour, lineWidth: (thickness * weight) / scale, lineJoin: "round" });
-    pen.stroke(path);
-  };
   pen.scale(sharpness, sharpness);
-  if (close) panel(pen, [0, 0, width, height], theme.water);
-  pen.save();
-  pen.scale(scale, scale);
-  pen.translate(-frame.x, -frame.y);
-  pen.fillStyle = theme.beyond;
-  if (close) pen.fill(paths.land, "evenodd");
   pen.fillStyle = theme.land;
-  pen.fill(paths.area, "evenodd");
-  pen.save();
-  pen.clip(paths.area, "evenodd");
-  if (picture) {
-    const image = coloured(picture, frame, theme, canvas.width, 1.2 * weight * sharpness);
-    pen.drawImage(image, frame.x, frame.y, frame.width, frame.height);
-  }
-  stroke(paths.states, theme.lines, 0.9);
-  stroke(paths.borders, theme.coast, grid.outlines.states.length ? 0.6 : 1.4);
-  pen.restore();
-  stroke(paths.area, theme.coast, 0.6);
-  pen.restore();
+  pen.fillRect(0, 0, width + 1, height + 1);
+  if (picture) paint(pen, picture, frame, theme, width, height, 1.1 * weight);
+  const size = { width: canvas.width, height: canvas.height };
+  pen.drawImage(overlay(frame, theme, size, scale * sharpness, weight * sharpness), 0, 0, size.width / sharpness, size.height / sharpness);
   const placed = marks.map((mark) => ({ ...mark, x: (mark.x - frame.x) * scale, y: (mark.y - frame.y) * scale }));
   const covered = close ? [drawLocator(pen, frame, theme, width, height, sharpness)] : [];
   drawMarks(pen, placed, theme, width, height, covered);

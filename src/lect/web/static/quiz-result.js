@@ -1,11 +1,11 @@
 // The last screen: the large map, the cities, and ways to share them.
-import { $, announce, el, guarded, percent, saveFile } from "./lect.js";
-import { answerPicture, bytes, darkness, faded, guessPicture, screenTheme } from "./quiz-colours.js";
+import { $, announce, el, guarded, saveFile } from "./lect.js";
+import { answerPicture, darkness, faded, guessPicture, screenTheme } from "./quiz-colours.js";
 import { drawImage } from "./quiz-image.js";
 import { closeUp, grid, showMap, wholeMap } from "./quiz-map.js";
-import { emphasised, pieces, quote, say, shares, spread } from "./quiz-words.js";
+import { emphasised, percent, pieces, quote, say, shares, spread } from "./quiz-words.js";
 
-let result, view;
+let result, view, address;
 
 const marked = (kind) => ({ name, x, y }) => ({ kind, name: name.replace(/,.*/, ""), x, y });
 const names = (cities) => cities.map((city) => city.name).join("; ");
@@ -25,16 +25,14 @@ const VIEWS = {
     };
   },
   like() {
-    const { scale: [low, middle, high], shares: layer } = result.likeness;
-    const levels = bytes(layer);
-    const share = (along) => middle + along * (along < 0 ? middle - low : high - middle);
+    const { scale, shares: layer, similarity } = result.likeness;
     return {
       picture: faded("like", layer, grid.opacity),
       marks: [...result.most_similar.map(marked("most")), ...result.least_similar.map(marked("least"))],
-      low: say("less_alike"),
-      high: say("more_alike"),
+      low: `${say("less_alike")} ${percent(scale[0])}`,
+      high: `${percent(scale[2])} ${say("more_alike")}`,
       description: names(result.most_similar),
-      detail: (cell) => say("in_common", { share: percent(share(levels[cell] / 127.5 - 1)) }),
+      detail: (cell) => say("in_common", { share: percent(similarity[cell]) }),
     };
   },
 };
@@ -47,16 +45,18 @@ function showView() {
   $("basis").textContent = say(`basis_${name}`, { count: result.answered, share: percent(result.guess.area_share) });
   $("legend-low").textContent = view.low;
   $("legend-high").textContent = view.high;
+  $("legend-none").style.setProperty("--ramp", screenTheme().beyond);
   $("legend-ramp").style.setProperty("--ramp", `linear-gradient(90deg, ${screenTheme()[view.picture.ramp]})`);
 }
 
-function cityItem({ name, similarity, clue }) {
+function cityItem({ name, similarity, clue }, key) {
+  const answer = el("b", { dir: "auto" }, quote([clue.answer]));
   return el(
     "li",
     {},
     el("h3", {}, el("span", { dir: "auto" }, name), " ", el("small", {}, say("in_common", { share: percent(similarity) }))),
     el("p", { dir: "auto" }, emphasised(clue.question)),
-    el("p", {}, el("b", { dir: "auto" }, quote([clue.answer])), " ", say("clue", shares(clue))),
+    el("p", {}, key === "clue" ? [answer, " ", say(key, shares(clue))] : pieces(key, { answer, ...shares(clue) })),
   );
 }
 
@@ -68,8 +68,8 @@ function clueFigure(clue) {
 }
 
 /** Fill the screen. `own` is false for a result that someone else shared. */
-export function showResult(found, own) {
-  result = found;
+export function showResult(found, own, link) {
+  [result, address] = [found, link];
   const { guess } = result;
   $("result-eyebrow").textContent = say(own ? "result_eyebrow" : "shared_eyebrow");
   $("changed").textContent = say("result_changed", { count: result.left_out });
@@ -78,12 +78,12 @@ export function showResult(found, own) {
   if (!guess) return $("verdict").replaceChildren(say("result_empty"));
   const place = el("em", {}, guess.place.replace(/, (\w\w)$/, ",\u00a0$1"));
   $("verdict").replaceChildren(...pieces(own ? "result_heading" : "shared_heading", { place }));
-  $("most-similar").replaceChildren(...result.most_similar.map(cityItem));
-  $("least-similar").replaceChildren(...result.least_similar.map(cityItem));
+  $("most-similar").replaceChildren(...result.most_similar.map((city) => cityItem(city, "clue")));
+  $("least-similar").replaceChildren(...result.least_similar.map((city) => cityItem(city, "counter_clue")));
   $("most-similar").closest(".cities").hidden = !result.most_similar.length;
   $("clues").replaceChildren(...result.clues.filter((clue) => clue.map).map(clueFigure));
   $("giveaways").hidden = !$("clues").children.length;
-  $("link").value = location.href;
+  $("link").value = address;
   $("link-field").hidden = true;
   $("join").hidden = own;
   $("share").hidden = !own || !navigator.share;
@@ -109,7 +109,7 @@ function showTip(event) {
 async function copyLink() {
   // Plain HTTP off loopback has no clipboard, so the link is shown and selected too.
   $("link-field").hidden = false;
-  const copied = await navigator.clipboard?.writeText(location.href).then(() => true, () => false);
+  const copied = await navigator.clipboard?.writeText(address).then(() => true, () => false);
   if (!copied) return $("link").focus(), $("link").select();
   $("copy").lastChild.textContent = say("copied");
   announce(say("copied"));
@@ -122,9 +122,9 @@ export function prepareResult() {
   $("result-map").onpointerleave = (event) => ($("tip").hidden ||= event.pointerType === "mouse");
   $("result-map").onpointercancel = $("views").onclick = () => ($("tip").hidden = true);
   $("copy").onclick = copyLink;
-  $("save").onclick = guarded(async () => saveFile(await drawImage(result, view), "my-dialect-map.png"));
+  $("save").onclick = guarded(async () => saveFile(await drawImage(result, view), `${say("image_file")}.png`));
   $("share").onclick = () =>
     navigator
-      .share({ title: say("title"), text: say("share_text", result.guess), url: location.href })
+      .share({ title: say("title"), text: say("share_text", result.guess), url: address })
       .catch((error) => error.name === "AbortError" || copyLink());
 }

@@ -1,27 +1,34 @@
-// The quiz's course. The taker's state is kept in this tab, and sent whole with every step.
-import { $, api, data, guarded } from "./lect.js";
+// The quiz's screens. The taker's state is kept in this tab, and scored here.
+import { $, data, guarded, single } from "./lect.js";
 import { prepareCollecting, showCollecting } from "./quiz-collect.js";
 import { coverPicture } from "./quiz-colours.js";
+import { fits, loadScorer, result, step } from "./quiz-course.js";
+import { framed, toTop } from "./quiz-frame.js";
 import { grid, loadGrid, showMap } from "./quiz-map.js";
 import { formReply, isSkip, prepareQuestion, showGlimpses, showQuestion } from "./quiz-question.js";
 import { prepareResult, showResult } from "./quiz-result.js";
 import { emphasised, say } from "./quiz-words.js";
 
 const SHELF = `lect-quiz ${location.pathname}`;
+const PREFETCH_MS = 250;
 let taker = recall() ?? newTaker();
-let busy = false;
+let touched = !framed;
 
-/** `undone` holds the replies that Back took away. `link` and `sheet` are the finished quiz. */
-function newTaker() {
+/**
+ * `undone` holds the replies that Back took away, `link` and `sheet` are the finished quiz,
+ * and `before` is the taker whom "Start again" replaced.
+ */
+function newTaker(before = null) {
   const [seed, ...secret] = crypto.getRandomValues(new Uint32Array(5));
   const receipt = secret.map((part) => part.toString(36).padStart(7, "0")).join("");
-  return { seed, receipt, answers: [], undone: [], started: false, link: null, sheet: null, stored: null };
+  return { seed, receipt, answers: [], undone: [], started: false, finished: false, link: null, sheet: null, stored: null, before };
 }
 
 // A browser may refuse storage. The quiz then works, but a reload starts it afresh.
 function recall() {
   try {
-    return JSON.parse(sessionStorage.getItem(SHELF));
+    const kept = JSON.parse(sessionStorage.getItem(SHELF));
+    return fits([...kept.answers, ...kept.undone, ...(kept.before?.answers ?? [])]) ? kept : null;
   } catch {
     return null;
   }
@@ -38,21 +45,24 @@ function show(screen, own = true) {
   $("again").hidden = screen === "welcome";
   $("again").textContent = say(own ? "again" : "shared_invitation");
   $("again").className = own ? "quiet" : "primary";
+  // A framed quiz leaves the focus with the article until the reader turns to it.
+  if (!touched) return;
   $(screen).querySelector("h1").focus({ preventScroll: true });
-  scrollTo(0, 0);
+  toTop();
 }
 
-/** Ask the server, and have the map ready that its reply is drawn on. */
-async function ask(path, fields) {
-  const [reply] = await Promise.all([api(path, fields), data.map && loadGrid()]);
-  if (!data.map || reply.map === data.map) return reply;
-  location.reload();
-  return new Promise(() => {});
+/** A published quiz keeps its link after the #, which browsers don't send to the host. */
+const addressOf = (link) => location.origin + location.pathname + (link ? `${data.link_mark}r=${link}` : "");
+const linkInAddress = () => new URLSearchParams(location.hash.slice(1)).get("r") ?? new URLSearchParams(location.search).get("r");
+
+function visit(link) {
+  if (!framed && (link || linkInAddress())) history.pushState(null, "", addressOf(link));
 }
 
 async function welcome() {
+  $("restore").hidden = !taker.before;
   show("welcome");
-  if (!data.map) return;
+  if (!data.model) return;
   $("cover-caption").replaceChildren(...emphasised(data.cover));
   await loadGrid();
   const { words } = grid.cover;
@@ -60,32 +70,42 @@ async function welcome() {
   showMap($("cover"), { picture: coverPicture(words, grid.opacity), marks });
 }
 
-/** Go to the step after these answers. The state changes only once the server has replied. */
 async function advance(answers, undone = taker.undone, stop = false) {
-  const step = await ask("step", { answers, seed: taker.seed });
-  Object.assign(taker, { answers, undone, started: true });
-  if (stop || !step.question) return finish(step.link);
+  $("asking").ariaBusy = true;
+  const next = await step(answers, taker.seed).finally(() => ($("asking").ariaBusy = false));
+  Object.assign(taker, { answers, undone, started: true, finished: false });
+  if (stop || !next.question) return finish(next.link);
   remember();
-  showQuestion(step, undone.findLast((reply) => reply.question === step.question.id));
+  showQuestion(next, undone.findLast((reply) => reply.question === next.question.id));
   show("asking");
-  if (data.map) showGlimpses(step, answers.at(-1));
+  if (!data.model) return;
+  showGlimpses(next, answers.at(-1));
+  // The model comes while the first question is read. If that fails, the next step tries again.
+  if (!answers.length) setTimeout(() => loadScorer().catch(() => {}), PREFETCH_MS);
 }
 
 async function finish(link) {
-  const sheet = JSON.stringify(taker.answers);
-  if (taker.stored === "thanks" && taker.sheet !== sheet) taker.stored = "outdated";
-  Object.assign(taker, { link, sheet });
+  Object.assign(taker, { link, sheet: JSON.stringify(taker.answers), finished: true });
   remember();
-  if (data.map) history.pushState(null, "", `?r=${link}`);
+  if (data.model) visit(link);
   await conclude(link);
 }
 
+/** What was answered before going back still counts. */
+function finishEarly() {
+  const replies = [...taker.undone, ...taker.answers, formReply()];
+  const latest = new Map(replies.filter((reply) => !isSkip(reply)).map((reply) => [reply.question, reply]));
+  const asked = new Set([...taker.answers, formReply()].map((reply) => reply.question));
+  const ahead = [...latest.values()].filter((reply) => !asked.has(reply.question)).reverse();
+  return advance([...taker.answers, formReply(), ...ahead], taker.undone, true);
+}
+
 async function conclude(link) {
-  const own = !data.map || link === taker.link;
+  const own = !data.model || link === taker.link;
   if (own) taker.answers = JSON.parse(taker.sheet); // the browser's Back may have undone some
-  if (data.map) showResult(await ask("result", { link }), own);
-  if (data.collects) {
-    $("collect").hidden = !own || (!!data.map && taker.answers.every(isSkip));
+  if (data.model) showResult(await result(link), own, addressOf(link));
+  if (data.collect) {
+    $("collect").hidden = !own || (!!data.model && taker.answers.every(isSkip));
     showCollecting(taker);
   }
   show("result", own);
@@ -99,49 +119,46 @@ async function back() {
 }
 
 function forget() {
-  taker = newTaker();
+  taker = newTaker(taker.answers.length ? { ...taker, before: null } : taker.before);
   remember();
-  $("details")?.reset();
-  if (location.search) history.pushState(null, "", location.pathname);
+  visit(null);
 }
+
+const carryOn = () => advance(taker.answers, taker.undone, taker.finished);
 
 /** Show what the address and the tab's state call for. */
 async function resume() {
-  const link = data.map && new URLSearchParams(location.search).get("r");
+  const link = data.model && linkInAddress();
   try {
     if (link) await conclude(link);
     else if (!taker.started) await welcome();
-    else if (data.map && taker.link && taker.sheet === JSON.stringify(taker.answers)) await back();
-    else await advance(taker.answers);
+    else if (data.model && taker.finished && !framed) await back();
+    else await carryOn();
   } catch (error) {
     await welcome();
     throw error;
   }
 }
 
-/** An action that shows its failure, and ignores a second tap while it runs. */
-function single(action) {
-  return guarded(async (event) => {
-    event?.preventDefault();
-    if (busy) return;
-    busy = true;
-    await Promise.resolve(action()).finally(() => (busy = false));
-  });
-}
-
 const afresh = single(() => (forget(), welcome()));
 const answer = (reply) => advance([...taker.answers, reply]);
 
 prepareQuestion();
-if (data.map) prepareResult();
-if (data.collects) prepareCollecting(() => taker, remember);
+if (data.model) prepareResult();
+if (data.collect) prepareCollecting(() => taker, remember);
+addEventListener("click", () => (touched = true), true);
 $("start").onclick = single(() => (forget(), advance([])));
 $("again").onclick = afresh;
+$("restore").onclick = single(() => ((taker = taker.before), carryOn()));
 $("join")?.addEventListener("click", afresh);
 $("form").onsubmit = single(() => answer(formReply()));
 $("skip").onclick = single(() => answer({ question: formReply().question, codes: [], write_in: "" }));
 $("back").onclick = single(back);
 $("revise")?.addEventListener("click", single(back));
-$("finish-early").onclick = single(() => advance([...taker.answers, formReply()], taker.undone, true));
-addEventListener("popstate", guarded(() => location.hash || resume()));
-single(resume)();
+$("finish-early").onclick = single(finishEarly);
+document.querySelector(".skip").onclick = (event) => {
+  event.preventDefault(); // a fragment of its own would replace the share link
+  document.querySelector("main > section:not([hidden]) h1").focus();
+};
+addEventListener("popstate", guarded(resume));
+guarded(resume)();

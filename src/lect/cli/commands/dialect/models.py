@@ -1,55 +1,33 @@
+"""Training a dialect model, and locating speakers with it."""
+
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Annotated, Literal
 
-from cyclopts import App, Parameter
+from cyclopts import Parameter
 
+from lect.cli.commands.dialect.options import (
+    GROUP,
+    LAYOUT,
+    PLACES,
+    TRAIT_COLUMNS,
+    LayoutOptions,
+    PlaceOptions,
+    TraitColumns,
+    TraitOptions,
+)
 from lect.cli.common import COMMON, CommonOptions, OptionalOutputPath, OutputPath, Repeated
 from lect.cli.options import ModelOutput, ModelPath, ReportPath
 from lect.core.errors import LectError, listed, quoted
 from lect.core.results import Facts
 from lect.dialect import DialectModel
-from lect.io import read_table, write_table
+from lect.io import write_table
 
-app = App(name="dialect", help="Map dialects and locate speakers.")
 Prior = Literal["respondents", "population", "flat"]
+Choice = Literal["auto", "yes", "no"]
+_CHOSEN = {"yes": True, "no": False}
 
 
-@Parameter(name="*", group="Places")
-@dataclass(frozen=True, kw_only=True)
-class PlaceOptions:
-    lat: str | None = None
-    """The column of latitudes."""
-    lon: str | None = None
-    """The column of longitudes."""
-    zip: str | None = None
-    """The column of US ZIP codes."""
-    place: str | None = None
-    """The column of towns, such as 'Portland, OR'. State and country columns add to it."""
-
-
-@Parameter(name="*", group="Age and gender")
-@dataclass(frozen=True, kw_only=True)
-class TraitColumns:
-    age: str | None = None
-    """The column of ages or age groups."""
-    gender: str | None = None
-    """The column of genders."""
-
-
-@Parameter(name="*", group="Age and gender")
-@dataclass(frozen=True, kw_only=True)
-class TraitOptions:
-    age: str | None = None
-    """An age or age group, if the model was trained with ages."""
-    gender: str | None = None
-    """A gender, if the model was trained with genders."""
-
-
-PLACES, TRAIT_COLUMNS, GROUP = PlaceOptions(), TraitColumns(), TraitOptions()
-
-
-@app.command(sort_key=0)
 def train(
     survey: Path,
     /,
@@ -62,22 +40,27 @@ def train(
     k: int | None = None,
     sigma: float | None = None,
     alpha: float | None = None,
-    network: Literal["auto", "yes", "no"] = "auto",
+    network: Choice = "auto",
     keep_repeats: bool = False,
     source: str | None = None,
+    ratings: list[str] | None = None,
+    transcribed: Choice = "auto",
+    variants: Path | None = None,
+    write_variants: Path | None = None,
     set_aside: Path | None = None,
     report: Path | None = None,
     places: PlaceOptions = PLACES,
+    layout: LayoutOptions = LAYOUT,
     traits: TraitColumns = TRAIT_COLUMNS,
     common: CommonOptions = COMMON,
 ) -> None:
     """Learn where each answer is given, and how to locate a speaker.
 
     Args:
-        survey: A table with a row per respondent and a column per question.
+        survey: A table, wide or long; a Gabmap table; or a CLDF dataset.
         questions: A table of question_id, question, answer_code and answer.
         ignore: A column that is not a question. Repeat it for several.
-        country: The country to look for towns in first; by default, where most of them are.
+        country: The country of the towns and postcodes; by default, the one that fits best.
         prior: Where speakers are expected to come from.
         k: How many nearest respondents shape a place's shares. Chosen by leave-one-out if unset.
         sigma: The width of their Gaussian weights in km. Chosen likewise.
@@ -85,39 +68,49 @@ def train(
         network: Whether to add a small network; auto does where it clearly helps.
         keep_repeats: Keep answer sheets that are repeated beyond chance.
         source: The credit to print on maps and pages.
+        ratings: A column whose answers are steps of a scale, or all. Repeat it for several.
+        transcribed: Whether answers are phonetic forms, in which every sign counts.
+        variants: An edited table from --write-variants, which says what each form counts as.
+        write_variants: A table to write each typed form to, with the answer that it counts as.
         set_aside: A table to write the unused rows to, with the reason for each.
         report: An HTML report to write, with the search and the errors by place.
     """
-    with common.run([survey, questions], [output], [set_aside], report=report) as run:
+    with common.run(
+        [survey, questions, places.sites, variants],
+        [output],
+        [set_aside, write_variants],
+        report=report,
+    ) as run:
         model = DialectModel(
             prior=prior,
             k=k,
             sigma_km=sigma,
             alpha=alpha,
-            network={"yes": True, "no": False}.get(network),
+            network=_CHOSEN.get(network),
             keep_repeats=keep_repeats,
             seed=common.seed,
         )
-        columns = asdict(places) | asdict(traits)
+        columns = asdict(places) | asdict(layout) | asdict(traits)
         model.fit(
             survey,
             questions=questions,
             ignore=ignore or (),
             country=country,
             source=source,
+            ratings=ratings or (),
+            transcribed=_CHOSEN.get(transcribed),
+            variants=variants,
             options=common.reading,
             **columns,
         )
         model.save(output)
         if set_aside is not None:
-            table = read_table(survey, model.columns_.values(), common.reading)
-            unused = table.with_frame(table.frame[model.set_aside_["row"] - 1])
-            write_table(unused.adding(model.set_aside_), set_aside, unused)
+            write_table(model.unused_.adding(model.set_aside_), set_aside, model.unused_)
+        run.table(model.variants_, write_variants)
         run.report(model, report)
         run.show(model.account_)
 
 
-@app.command(sort_key=1)
 def test(
     model: ModelPath,
     data: Path,
@@ -127,6 +120,7 @@ def test(
     prior: Prior | None = None,
     report: ReportPath = None,
     places: PlaceOptions = PLACES,
+    layout: LayoutOptions = LAYOUT,
     traits: TraitColumns = TRAIT_COLUMNS,
     common: CommonOptions = COMMON,
 ) -> None:
@@ -137,15 +131,14 @@ def test(
         ask: Use only the answers to an adaptive quiz of this many questions.
         prior: Where speakers are expected to come from; by default, as in training.
     """
-    with common.run([model, data], report=report) as run:
-        columns = asdict(places) | asdict(traits)
+    with common.run([model, data, places.sites], report=report) as run:
+        columns = asdict(places) | asdict(layout) | asdict(traits)
         loaded = DialectModel.load(model)
         score = loaded.test(data, ask=ask, prior=prior, options=common.reading, **columns)
         run.report(score, report)
         run.show(score)
 
 
-@app.command(sort_key=2)
 def predict(
     model: ModelPath,
     /,
@@ -171,7 +164,6 @@ def predict(
         run.show(Facts("Located the respondents.", {"rows": rows}))
 
 
-@app.command(sort_key=3)
 def explain(
     model: ModelPath,
     /,
@@ -225,7 +217,6 @@ class RankingOptions(CommonOptions):
 RANKING = RankingOptions()
 
 
-@app.command(name="questions", sort_key=4)
 def rank(
     model: ModelPath,
     data: Path | None = None,
@@ -251,57 +242,3 @@ def rank(
             loaded.with_pool(ranking.kept).save(output)
         run.report(ranking, report)
         run.show(ranking)
-
-
-@app.command(name="map", sort_key=5)
-def draw(
-    model: ModelPath,
-    /,
-    question: str,
-    answer: str | None = None,
-    *,
-    output: OutputPath,
-    group: TraitOptions = GROUP,
-    common: CommonOptions = COMMON,
-) -> None:
-    """Draw one answer, or all of a question's answers in blended colours.
-
-    Args:
-        question: The question's id or wording.
-        answer: The answer's wording or code.
-        output: The .png, .svg, .pdf or .geojson file to write.
-    """
-    from lect.report.dialect import write_map
-
-    with common.run([model], [output]) as run:
-        loaded = DialectModel.load(model)
-        write_map(loaded, output, question, answer, **asdict(group))
-        run.show(
-            Facts("Drew the map.", {"question": loaded.questions[question].text, "answer": answer})
-        )
-
-
-@app.command(sort_key=6)
-def atlas(
-    model: ModelPath,
-    /,
-    *,
-    output: OutputPath,
-    title: str = "Dialect atlas",
-    regions: int | None = None,
-    group: TraitOptions = GROUP,
-    common: CommonOptions = COMMON,
-) -> None:
-    """Write one offline page with every map, dialect regions and the locator's weak spots.
-
-    Args:
-        output: The HTML file to write.
-        title: The page's title.
-        regions: How many dialect regions to draw, from 2 to 12.
-    """
-    from lect.report.dialect import write_atlas
-
-    with common.run([model], [output]) as run:
-        loaded = DialectModel.load(model)
-        write_atlas(loaded, output, title=title, regions=regions, **asdict(group))
-        run.show(Facts("Drew the atlas.", {"questions": len(loaded.questions)}))

@@ -1,0 +1,123 @@
+"""From a survey in any layout to a table with a row per respondent."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import polars as pl
+
+from lect.core.errors import LectError, listed, quoted
+from lect.core.messages import note
+from lect.dialect.layouts.cldf import read_cldf
+from lect.dialect.layouts.gabmap import read_gabmap, transposed
+from lect.dialect.layouts.long import from_counts, from_long, long_columns
+from lect.dialect.survey.places import place_columns, qualifiers
+from lect.geo.sites import Sites, read_sites
+from lect.io import ReadOptions, Table, as_table
+from lect.io.columns.cells import comma_list
+from lect.io.paths import existing
+
+Counts = str | Sequence[str] | Mapping[str, Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What a user says about a survey's shape. See `DialectModel.fit`."""
+
+    sites: Any = None
+    long: Sequence[str] | str | None = None
+    respondent: str | None = None
+    counts: Counts | None = None
+    weight: str | None = None
+
+    def with_sites_read(self) -> "Layout":
+        return self if self.sites is None else replace(self, sites=read_sites(self.sites))
+
+
+def arrange(
+    survey: Any,
+    layout: Layout,
+    named: Mapping[str, str | None],
+    hints: Iterable[str | None],
+    options: ReadOptions | None,
+    questions: Sequence[str] = (),
+) -> Table:
+    """`named` are the place columns by role, and `questions` the ids that are expected.
+
+    Where the layout shows which columns are questions, `details["questions"]` lists them.
+    """
+    table = None
+    if isinstance(survey, str | os.PathLike):
+        if (table := read_cldf(existing(survey))) is not None:
+            return table
+        table = read_gabmap(survey, options) if os.path.isfile(survey) else None  # noqa: PTH113
+    pair = comma_list(layout.long)
+    if table is None:
+        table = as_table(survey, [*hints, *questions, *(pair or ())], options)
+    if layout.sites is not None and _has_sites_across(table, layout.sites):
+        note(f"Read {table.source} with a column per place and a row per question.")
+        table = transposed(table)
+        return replace(table, details={"questions": table.frame.columns[1:]})
+    if pair is not None and len(pair) != 2:
+        raise LectError(
+            "<<long>> takes two columns: that of the questions, and that of the answers."
+        )
+    is_wide = sum(table.match(name) is not None for name in questions) > 1
+    columns = (
+        (table.find(pair[0]), table.find(pair[1]))
+        if pair
+        else None
+        if is_wide
+        else long_columns(table)
+    )
+    if columns is None and layout.counts is None:
+        if layout.respondent:
+            raise LectError("<<respondent>> is for a long table. Name its columns with <<long>>.")
+        return table
+    roles = place_columns(table, dict(named), layout.sites)
+    places = list(dict.fromkeys([*roles.values(), *qualifiers(table, roles)]))
+    weight = layout.weight and table.find(layout.weight)
+    if columns is None:
+        return from_counts(table, _count_groups(table, layout.counts or ()), places, weight)
+    counts = [layout.counts] if isinstance(layout.counts, str) else list(layout.counts or ())
+    count = table.find(counts[0]) if counts else None
+    respondent = layout.respondent and table.find(layout.respondent)
+    return from_long(table, columns, places, respondent, count, weight)
+
+
+def _has_sites_across(table: Table, sites: Sites) -> bool:
+    header = pl.Series(table.frame.columns[1:], dtype=pl.String)
+    across = sites.share_found(header)
+    return len(header) > 1 and across > 0.5 and across > sites.share_found(table.frame[:, 0])
+
+
+def _count_groups(table: Table, counts: Counts) -> dict[str, Sequence[str]]:
+    """From entries such as 'drink=pop,soda', 'pop,soda', or 'drink' for all of drink_*."""
+    if isinstance(counts, Mapping):
+        return dict(counts)
+    entries = [counts] if isinstance(counts, str) else list(counts)
+    if len(entries) > 1 and all(map(table.match, entries)):
+        entries = [",".join(entries)]
+    groups: dict[str, Sequence[str]] = {}
+    for entry in entries:
+        name, _, names = entry.rpartition("=")
+        columns = comma_list(names) or []
+        if len(columns) == 1 and not table.match(names):
+            start = names.strip().casefold()
+            name, columns = (
+                name or names,
+                [
+                    column
+                    for column in table.frame.columns
+                    if column.casefold().startswith(start)
+                    and not column[len(start) :][:1].isalnum()
+                ],
+            )
+        if len(columns) < 2:
+            raise LectError(
+                f"<<counts>> takes two columns or more for a question, as in drink=pop,soda, not "
+                f"{quoted(entry)}. {table.source} has {listed(table.frame.columns)}."
+            )
+        groups[name.strip() or " or ".join(columns)] = columns
+    return groups
