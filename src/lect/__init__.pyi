@@ -19,6 +19,7 @@ from .io import write_table as write_table
 from .nextword import NextWordModel as NextWordModel
 from .nextword import Profile as Profile
 from .nextword import compare_next_word_models as compare_next_word_models
+from .pretrained.embeddings import Embeddings as Embeddings
 from .report import write_report as write_report
 from .report.dialect import write_atlas as write_atlas
 from .report.dialect import write_map as write_map

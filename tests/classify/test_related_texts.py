@@ -91,7 +91,7 @@ def test_several_ratings_of_a_text_are_averaged():
 
 def known(model, text):
     """How many of a text's n-grams someone with the model's file can confirm."""
-    featurizer = model.featurizer_
+    featurizer = model.fitted_.featurizer
     options = replace(featurizer.options, mask_identifiers=False)
     return len(count_known([text], options, featurizer.vocabulary).columns)
 

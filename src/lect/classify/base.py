@@ -3,7 +3,8 @@
 import os
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
+from copy import copy
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -12,10 +13,10 @@ from numpy.typing import NDArray
 
 from lect.classify.examples import Examples
 from lect.classify.explanation import TextExplanation, nearest_examples, weighted_pieces
-from lect.classify.features.base import Features
 from lect.classify.features.ngrams import Featurizer, MethodSettings
 from lect.classify.labelled_texts import labelled_columns, labelled_table
 from lect.classify.methods.candidates import Scorer
+from lect.classify.methods.fitted import Fitted
 from lect.classify.methods.knn import VoteScorer
 from lect.classify.methods.linear_scorer import LinearScorer
 from lect.classify.methods.tree_scorer import TreeScorer
@@ -32,6 +33,7 @@ from lect.core.results import Estimate, Facts, follows_input, jsonable
 from lect.io import PathLike, ReadOptions, Table, as_table
 from lect.io.columns.cells import as_texts
 from lect.io.columns.missing import without_missing
+from lect.io.roles import named_group
 from lect.io.storage.modelfile import ModelFile
 from lect.io.table import DefaultName
 from lect.models.base import Model
@@ -47,7 +49,8 @@ from lect.text.weighting import WEIGHTINGS
 _SCORERS: dict[str, type[Scorer]] = {s.name: s for s in (LinearScorer, VoteScorer, TreeScorer)}
 _HEADLINE_METRICS = ("macro_f1", "accuracy", "rmse", "mae", "correlation")
 _SUMMARY = (
-    "rows_scored", "method", "settings", "rows", "validation", "threshold", *_HEADLINE_METRICS
+    "rows_scored", "method", "settings", "encoder", "rows", "validation", "threshold",
+    *_HEADLINE_METRICS,
 )  # fmt: skip
 _DEFAULT_CHARS = (1, 5)
 _REMOTE_SHARD_CHARS = 1_000_000  # enough to outweigh the cost of a task
@@ -76,6 +79,8 @@ class TextModel(TextEstimator, Model):
     missing: Sequence[str] = ()
     group_duplicates: bool = True
     keep_examples: bool = False
+    pretrained: bool = False
+    encoder: Any = None
     seed: int = DEFAULT_SEED
 
     @follows_input
@@ -155,6 +160,7 @@ class TextModel(TextEstimator, Model):
 
             model.fit_table("passages.csv", "text", "party", group="speech")
         """
+        data = self._training_table(data, text, label, [named_group(group), time], options)
         columns = labelled_columns(
             data, text, label, group, time, options, self._target, self.missing
         )
@@ -163,6 +169,16 @@ class TextModel(TextEstimator, Model):
         if columns.groups is not None:
             self.columns_["group"] = str(group or columns.groups.name)
         return self
+
+    def _training_table(
+        self,
+        data: Any,
+        text: str,
+        label: str,
+        others: list[str | None],
+        options: ReadOptions | None,
+    ) -> Table:
+        return labelled_table(data, text, label, others, options)
 
     def predict_frame(self, texts: Any) -> Any:
         """Predict, as the columns that `lect classify predict` adds.
@@ -235,10 +251,42 @@ class TextModel(TextEstimator, Model):
             **self.summary_,
             "labels": sorted(self.labels_) or None,
             "columns": self.columns_,
-            **self.featurizer_.describe(),
+            **self.fitted_.featurizer.describe(),
+            **self._encoder_facts(),
             "holds": self.disclosure(),
         }
         return Facts(f"A {self.kind.replace('-', ' ')}.", facts)
+
+    def _encoder_facts(self) -> dict[str, Any]:
+        embedding = self.fitted_.embedding
+        if embedding is None or (identity := embedding.embedder.identity) is None:
+            return {}
+        return {"encoder_revision": identity.revision, "encoder_sha256": identity.sha256}
+
+    def with_encoder(self, encoder: Any) -> Self:
+        """Use the model with its encoder in another place, or with other texts' embeddings.
+
+        Args:
+            encoder: The same encoder's folder or hub name; or `Embeddings`, if the model was
+                trained on your own.
+
+        Returns:
+            A copy of the model.
+
+        Example::
+
+            lect.load("model.lect").with_encoder(lect.Embeddings(texts, vectors)).predict(texts)
+        """
+        self._check_fitted()
+        if (embedding := self.fitted_.embedding) is None:
+            return self
+        model, moved = copy(self), replace(embedding, embedder=embedding.embedder.moved(encoder))
+        model.fitted_ = replace(self.fitted_, embedding=moved)
+        return model
+
+    @property
+    def _embeds(self) -> bool:
+        return self.pretrained or self.encoder is not None
 
     def disclosure(self) -> str:
         """Say what someone with the model's file and lect's source can learn of the texts.
@@ -253,10 +301,12 @@ class TextModel(TextEstimator, Model):
         self._check_fitted()
         if self.examples_ is not None:
             return f"all {len(self.examples_.texts):,} training texts and their labels"
+        if not self.fitted_.has_ngrams:
+            return "weights on the embeddings, which average over texts, and no words"
         texts = "any training text" if self.min_df_ == 1 else f"{self.min_df_} or more texts"
         identifiers = (
             "It has no e-mail address or long number"
-            if self.featurizer_.options.mask_identifiers
+            if self.fitted_.featurizer.options.mask_identifiers
             else "So can e-mail addresses and phone numbers, until it is trained again"
         )
         return (
@@ -281,7 +331,7 @@ class TextModel(TextEstimator, Model):
         return self._predictions(table.texts(settings["text"]))
 
     def _prepare(
-        self, X: Any, y: Any, groups: Any, times: Any, weights: Any
+        self, X: Any, y: Any, groups: Any, times: Any, weights: Any, codebook: Any = None
     ) -> tuple[TrainingSet, MethodSettings]:
         check_choice("weighting", self.weighting, WEIGHTINGS)
         check_choice("validation", self.validation, VALIDATIONS)
@@ -295,22 +345,30 @@ class TextModel(TextEstimator, Model):
             target=self._target, group_duplicates=self.group_duplicates,
             min_df=self.min_df, seed=self.seed,
         )  # fmt: skip
+        if self._embeds:
+            from lect.classify.embeddings.preparation import with_embeddings
+
+            corpus = with_embeddings(corpus, self.encoder, codebook)
         return corpus, MethodSettings(options, auto, self.weighting, penalty_rule=self.penalty_rule)
 
     def _plan(self, corpus: TrainingSet) -> ValidationPlan:
         return plan_for(corpus, self.validation, self.folds, self.repeats)
 
-    def _adopt(
-        self, corpus: TrainingSet, featurizer: Featurizer, scorer: Scorer, evaluation: Evaluation
-    ) -> None:
-        self.featurizer_, self.scorer_, self._evaluation = featurizer, scorer, evaluation
+    def _adopt(self, corpus: TrainingSet | None, fitted: Fitted, evaluation: Evaluation) -> None:
+        self.fitted_, self._evaluation = fitted, evaluation
         found = {**evaluation.facts, **evaluation.scores.overall}
         self.summary_ = jsonable({name: found[name] for name in _SUMMARY if name in found})
-        self.labels_, self.min_df_ = corpus.labels, corpus.min_df
         self.columns_ = {"text": "text", "label": "label"}
-        self.examples_ = scorer.examples if isinstance(scorer, VoteScorer) else None
-        if self.keep_examples and self.examples_ is None:
-            self.examples_ = Examples(corpus.texts, corpus.targets, featurizer)
+        self.examples_ = fitted.scorer.examples if isinstance(fitted.scorer, VoteScorer) else None
+        self.min_df_ = 0 if corpus is None else corpus.min_df
+        if corpus is None:
+            return
+        self.labels_ = corpus.labels
+        if self.examples_ is None and (self.keep_examples or found["method"] == "knn"):
+            vectors = corpus.embedded.vectors if corpus.embedded and fitted.embedding else None
+            self.examples_ = Examples(
+                corpus.texts, corpus.targets, fitted.featurizer, vectors=vectors
+            )
 
     def _scores(self, texts: Any) -> tuple[Floats, Bytes]:
         self._check_fitted()
@@ -320,13 +378,13 @@ class TextModel(TextEstimator, Model):
         texts = as_texts(texts)
         # The first shard goes alone, so that indexes built on first use are built once.
         first = next(text_shards(texts))
-        parts, rest = [_score((self.featurizer_, self.scorer_), first)], texts[len(first) :]
+        parts, rest = [self.fitted_.score(first)], texts[len(first) :]
         if rest:
             shards = (
                 text_shards(rest, _REMOTE_SHARD_CHARS) if is_distributed() else text_shards(rest)
             )
             with progress("Predicting", len(rest)) as advance:
-                for part in map_shards(_score, (self.featurizer_, self.scorer_), shards):
+                for part in map_shards(Fitted.score, self.fitted_, shards):
                     parts.append(part)
                     advance(len(part[1]))
         scores, flags = zip(*parts, strict=True)
@@ -396,35 +454,40 @@ class TextModel(TextEstimator, Model):
         """
         [text] = as_texts([text])
         versus, headline, facts = self._verdict(text)
-        row, kept = self.featurizer_.transform([text]), self.examples_
+        kept = self.examples_
         if data is not None:
             texts, labels, _ = self._test_rows(data, None, None, options)
             targets, known, _ = self._target.encode(labels, self.labels_)
             if not known.any():
                 raise LectError("No row of the examples has one of this model's labels.")
             texts = [texts[at] for at in np.flatnonzero(known)]
-            kept = Examples(texts, targets[known], self.featurizer_)
-        query = self.scorer_.query(row) if kept is self.examples_ else row
-        contributions = self.scorer_.contributions(row, *versus)
-        pieces = weighted_pieces(text, self.featurizer_, row, contributions)
+            kept = Examples(texts, targets[known], self.fitted_.featurizer)
+        nearest = nearest_examples(kept, text, self.fitted_, self.labels_, examples)
         return TextExplanation(
-            headline, facts, pieces, nearest_examples(kept, query, self.labels_, examples)
+            headline, facts, weighted_pieces(text, self.fitted_, *versus), nearest
         )
 
     def _store(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
-        features, feature_arrays = self.featurizer_.store()
-        scorer, scorer_arrays = self.scorer_.store()
+        features, feature_arrays = self.fitted_.featurizer.store()
+        scorer, scorer_arrays = self.fitted_.scorer.store()
         metadata = {
-            "settings": self.get_params(),
+            # The encoder is recorded with its weights, and a codebook has done its work.
+            "settings": {
+                n: v for n, v in self.get_params().items() if n not in ("encoder", "codebook")
+            },
             "features": features,
-            "scorer": {"name": self.scorer_.name, **scorer},
+            "scorer": {"name": self.fitted_.scorer.name, **scorer},
             "labels": self.labels_,
             "min_df": self.min_df_,
             "columns": self.columns_,
             "summary": self.summary_,
         }
         examples = {} if self.examples_ is None else self.examples_.store()
-        return metadata, {**feature_arrays, **scorer_arrays, **examples}
+        arrays = {**feature_arrays, **scorer_arrays, **examples}
+        if self.fitted_.embedding is not None:
+            metadata["embedding"], embedding_arrays = self.fitted_.embedding.store()
+            arrays |= embedding_arrays
+        return metadata, arrays
 
     @classmethod
     def _restore(cls, stored: ModelFile) -> Self:
@@ -436,15 +499,17 @@ class TextModel(TextEstimator, Model):
         model.columns_ = {
             role: str(saved["columns"][role]) for role in ("text", "label", *saved["columns"])
         }
-        model.summary_, model.featurizer_ = dict(saved["summary"]), Featurizer.restore(stored)
-        model.scorer_ = _SCORERS[saved["scorer"]["name"]].restore(
-            stored, model.featurizer_, classes
-        )
-        model.examples_ = None
-        if isinstance(model.scorer_, VoteScorer):
-            model.examples_ = model.scorer_.examples
+        model.summary_, featurizer = dict(saved["summary"]), Featurizer.restore(stored)
+        scorer = _SCORERS[saved["scorer"]["name"]].restore(stored, featurizer, classes)
+        model.fitted_, model.examples_ = Fitted(featurizer, scorer), None
+        if "embedding" in saved:
+            from lect.classify.embeddings.scorers import restore_scorer
+
+            model.fitted_ = Fitted(featurizer, scorer, restore_scorer(stored, classes))
+        if isinstance(scorer, VoteScorer):
+            model.examples_ = scorer.examples
         elif "example_targets" in stored.arrays:
-            model.examples_ = Examples.restore(stored, model.featurizer_, classes)
+            model.examples_ = Examples.restore(stored, featurizer, classes)
         return model
 
 
@@ -453,8 +518,3 @@ def _is_table(data: Any) -> bool:
     if isinstance(data, str):
         return os.path.isfile(data)  # noqa: PTH113 (Path refuses a long text as a name)
     return isinstance(data, os.PathLike | Table) or len(getattr(data, "columns", ())) > 1
-
-
-def _score(model: tuple[Features[Any], Scorer], texts: Sequence[str]) -> tuple[Floats, Bytes]:
-    featurizer, scorer = model
-    return scorer.score(featurizer.transform(texts))

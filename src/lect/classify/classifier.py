@@ -1,5 +1,6 @@
 """The text classifier, and the comparison of its methods."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, asdict, dataclass, replace
 from typing import Any, Self
@@ -10,9 +11,10 @@ from numpy.typing import NDArray
 
 from lect.classify.base import TextModel
 from lect.classify.evaluation import Predictions, evaluate, evaluate_study
-from lect.classify.labelled_texts import labelled_columns
+from lect.classify.labelled_texts import labelled_columns, labelled_table
 from lect.classify.methods.candidates import FLAG_NOTES, NO_EVIDENCE
-from lect.classify.methods.registry import AUTO, METHODS
+from lect.classify.methods.fitted import Fitted
+from lect.classify.methods.registry import AUTO, METHODS, PRETRAINED
 from lect.classify.selection.cross_validation import ModelSelection
 from lect.classify.selection.decision import Decision, Goal
 from lect.classify.targets import OneLabel
@@ -21,8 +23,8 @@ from lect.core.arrays import Bytes, Floats, Ints, Keys
 from lect.core.errors import LectError, check_choice, listed, quoted, unknown
 from lect.core.messages import muted, note, working
 from lect.core.results import follows_input
-from lect.io import ReadOptions
-from lect.io.columns.cells import as_series, categories, codes_among
+from lect.io import ReadOptions, Table
+from lect.io.columns.cells import as_series, as_texts, categories, codes_among
 from lect.io.storage.modelfile import ModelFile
 from lect.stats.evaluation import Evaluation
 from lect.stats.metrics import CLASS_METRICS, ClusterBootstrap
@@ -60,6 +62,12 @@ class TextClassifier(TextModel):
         missing: Labels that mean unlabelled, such as R's "NA". By default only a blank does.
         group_duplicates: Keep a text in one fold with its copies, whole, cut or quoted.
         keep_examples: Store the training texts, so that `explain` can show the nearest.
+        pretrained: Add a pretrained encoder's sentence embeddings, which help most where labels
+            are few. 'auto' then also tries 'stacked' and 'embeddings', and 'knn' uses them.
+        encoder: A hub name, a folder or your own `Embeddings`; by default an English or a
+            multilingual encoder, by the texts' language. Giving one implies `pretrained`.
+        codebook: With `pretrained`: each label's description and examples, as a file, a frame or
+            a mapping. With it, training needs no labels at all.
         seed: The seed of every random choice.
 
     Example::
@@ -80,20 +88,58 @@ class TextClassifier(TextModel):
     positive: Any = None
     precision: float | None = None
     recall: float | None = None
+    codebook: Any = None
 
     def _fit(self, X: Any, y: Any, groups: Any, times: Any, sample_weight: Any) -> Self:
-        check_choice("method", self.method, ("auto", *METHODS))
+        check_choice("method", self.method, ("auto", *METHODS, *PRETRAINED))
         for name, method in (("k", "knn"), ("radius", "radius")):
             if getattr(self, name) is not None and self.method != method:
                 raise LectError(
                     f"{name} is a setting of the {method} method. Add <<method={method}>>."
                 )
-        methods = AUTO if self.method == "auto" else [self.method]
+        if self.codebook is not None and (y is None or not any(map(str.strip, as_texts(y)))):
+            return self._fit_codebook(X)
+        methods = [self.method]
+        if self.method == "auto":
+            methods = [*AUTO, *(PRETRAINED if self._embeds else ())]
+        elif self._embeds and self.method not in ("knn", *PRETRAINED):
+            raise LectError(
+                f"{self.method} takes no embeddings. Leave out <<method>>, or choose stacked, "
+                "embeddings or knn."
+            )
         study = self._select(X, y, groups, times, sample_weight, methods)
-        self._adopt(study.corpus, *study.build(), evaluate_study(study))
+        self._adopt(study.corpus, study.build(), evaluate_study(study))
         self.decision_ = study.chosen()[-1].decision
         self._name_classes(_as_given(y, study.corpus))
         return self
+
+    def _fit_codebook(self, texts: Any) -> Self:
+        from lect.classify.embeddings.zero_shot import from_codebook
+
+        self._check_pretrained(())
+        labels, scorer, evaluation = from_codebook(as_texts(texts), self.encoder, self.codebook)
+        self._adopt(None, Fitted.of_embeddings(scorer, len(labels)), evaluation)
+        self.labels_ = labels
+        self.decision_ = Decision(np.full(len(labels), 1 / len(labels)), np.zeros(len(labels)))
+        self._name_classes(labels)
+        return self
+
+    def _check_pretrained(self, methods: Sequence[str]) -> None:
+        if not self._embeds and (self.codebook is not None or set(methods) & set(PRETRAINED)):
+            what = "That method" if self.codebook is None else "A codebook"
+            raise LectError(f"{what} works through a pretrained encoder. Add <<pretrained=True>>.")
+        if self.codebook is not None and not isinstance(self.encoder, str | os.PathLike | None):
+            raise LectError("Your own embeddings can't read a <<codebook>>. Leave it out.")
+
+    def _training_table(
+        self,
+        data: Any,
+        text: str,
+        label: str,
+        others: list[str | None],
+        options: ReadOptions | None,
+    ) -> Table:
+        return labelled_table(data, text, label, others, options, self.codebook is not None)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Predict each text's label.
@@ -211,9 +257,11 @@ class TextClassifier(TextModel):
     def _select(
         self, X: Any, y: Any, groups: Any, times: Any, weights: Any, methods: Sequence[str] | None,
         dictionary: Any = None, mapping: Mapping[str, object] | None = None,
+        is_comparison: bool = False,
     ) -> ModelSelection:  # fmt: skip
         check_choice("metric", self.metric, CLASS_METRICS)
-        corpus, settings = self._prepare(X, y, groups, times, weights)
+        self._check_pretrained(methods or ())
+        corpus, settings = self._prepare(X, y, groups, times, weights, self.codebook)
         votes = {name: getattr(self, name) for name in ("k", "radius", "distance", "vote")}
         counted = None
         if dictionary is not None:
@@ -225,6 +273,8 @@ class TextClassifier(TextModel):
             if len(corpus) * corpus.classes > _MOST_CELLS_FOR_SLOW_METHODS:
                 methods = COMPARED[:5]
                 note(f"Left out {listed(COMPARED[5:])}, slow at this size; <<methods>> adds them.")
+        if is_comparison and self._embeds:
+            methods = list(dict.fromkeys([*PRETRAINED, *methods]))
         goal, settings = self._goal(corpus), replace(settings, **votes)
         study = ModelSelection(corpus, settings, self._plan(corpus), goal, methods, counted).run()
         if (recurring := corpus.with_copies_apart()) is not None:
@@ -269,7 +319,14 @@ def _as_given(labels: Any, corpus: TrainingSet) -> list[Any]:
     series = as_series(labels)
     if not (series.dtype.is_numeric() or series.dtype == pl.Boolean):
         return corpus.labels
-    return series.gather(corpus.rows[np.unique(corpus.targets, return_index=True)[1]]).to_list()
+    # A codebook's labels that no row has come last.
+    seen = series.gather(corpus.rows[np.unique(corpus.targets, return_index=True)[1]])
+    unseen = pl.Series(corpus.labels[len(seen) :], dtype=pl.String)
+    if len(unseen) and (
+        seen.dtype == pl.Boolean or unseen.cast(seen.dtype, strict=False).has_nulls()
+    ):
+        return corpus.labels
+    return [*seen, *(unseen.cast(seen.dtype) if len(unseen) else ())]
 
 
 @working("Comparing methods")
@@ -309,7 +366,7 @@ def compare_classifiers(
         print(lect.compare_classifiers("tweets.csv", "text", "stance"))
     """
     for method in methods or ():
-        check_choice("method", method, METHODS)
+        check_choice("method", method, (*METHODS, *PRETRAINED))
     if dictionary is not None:
         from lect.text.dictionary import Dictionary
 
@@ -320,5 +377,5 @@ def compare_classifiers(
         data, text, label, group, time, options, OneLabel(), settings.get("missing", ())
     )
     chosen = list(dict.fromkeys(methods)) if methods else None
-    study = TextClassifier(**settings)._select(*columns, None, chosen, dictionary, mapping)
+    study = TextClassifier(**settings)._select(*columns, None, chosen, dictionary, mapping, True)
     return evaluate_study(study, is_comparison=True)

@@ -1,12 +1,13 @@
 """How well a classifier does on rows it hasn't seen, and how its rivals compare."""
 
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from lect.classify.methods.candidates import NO_EVIDENCE, OUT_OF_REACH
+from lect.classify.methods.registry import PRETRAINED
 from lect.classify.selection.cross_validation import ModelSelection
 from lect.classify.selection.decision import Decision
 from lect.core.arrays import Bytes, Floats, Ints
@@ -88,6 +89,9 @@ def evaluate_study(study: ModelSelection, is_comparison: bool = False) -> Evalua
         "rows": len(corpus),
         "validation": study.plan.description,
     }
+    uses_encoder = corpus.embedded is not None and method in ("knn", *PRETRAINED)
+    if corpus.embedded is not None and uses_encoder:
+        facts["encoder"] = corpus.embedded.embedder.name
     if final.decision.positive is not None:
         facts["threshold"] = final.decision.threshold
     metric, leaderboard = study.goal.metric, _leaderboard(study, found, is_comparison)
@@ -101,6 +105,15 @@ def evaluate_study(study: ModelSelection, is_comparison: bool = False) -> Evalua
         facts["periods"] = breakdowns[BY_PERIOD].to_dicts()
     scored = evaluate(found, study.resampler, opening, metric)
     remarks = _decision_remarks(final.decision, corpus.labels, metric)
+    if corpus.embedded is not None and {"stacked", "ensemble"} <= set(study.methods):
+        ours, theirs = (_drawn(study, found, name)[metric] for name in ("stacked", "ensemble"))
+        gain = study.resampler.interval(ours - theirs)
+        facts["encoder_gain"] = asdict(gain)
+        remarks.insert(
+            0,
+            f"Over n-grams alone, the embeddings ({corpus.embedded.embedder.name}) add {gain} to "
+            f"{metric_name(metric)}.",
+        )
     if study.with_repeats is not None:
         like_this = study.with_repeats.scores().overall
         facts["with_repeats"] = with_intervals(like_this)
@@ -120,16 +133,17 @@ def evaluate_study(study: ModelSelection, is_comparison: bool = False) -> Evalua
     )
 
 
+def _drawn(study: ModelSelection, found: Predictions, method: str) -> dict[str, Floats]:
+    predicted = found.majority if method == BASELINE else study.held_out(method).labels
+    return study.resampler.class_metrics(found.truth, predicted, len(found.labels))
+
+
 def _leaderboard(study: ModelSelection, found: Predictions, with_training: bool) -> pl.DataFrame:
     """Methods by their held-out score, with a paired comparison against the best."""
     metric, methods = study.goal.metric, list(study.methods)
     if study.dictionary:
         methods.append("dictionary")
-    labels = {method: study.held_out(method).labels for method in methods}
-    drawn = {
-        method: study.resampler.class_metrics(found.truth, predicted, len(found.labels))
-        for method, predicted in {**labels, BASELINE: found.majority}.items()
-    }
+    drawn = {method: _drawn(study, found, method) for method in (*methods, BASELINE)}
     ranked = sorted(drawn, key=lambda method: -drawn[method][metric][0])
     rows = []
     for method in ranked:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lect.classify.features.ngrams import Featurizer
+from lect.core.arrays import Singles
 from lect.io.storage.modelfile import ModelFile, pack_strings
 from lect.neighbors.sparse import SparseIndex
 from lect.neighbors.votes import Neighbors
@@ -24,6 +25,8 @@ class Examples:
     targets: NDArray[Any]
     featurizer: Featurizer
     distance: str = "cosine"
+    vectors: Singles | None = None
+    """Their embeddings, by which the nearest are then found."""
 
     @cached_property
     def rows(self) -> Counts:
@@ -37,7 +40,8 @@ class Examples:
         return self.index.search(sparse_parts(rows), k and min(k, len(self.texts)), radius)
 
     def store(self) -> dict[str, NDArray[Any]]:
-        return {**pack_strings("examples", self.texts), "example_targets": self.targets}
+        vectors = {} if self.vectors is None else {"example_vectors": self.vectors}
+        return {**pack_strings("examples", self.texts), "example_targets": self.targets, **vectors}
 
     @classmethod
     def restore(
@@ -46,4 +50,8 @@ class Examples:
         texts = stored.strings("examples")
         dtype = np.int64 if classes else np.float64
         targets = stored.array("example_targets", dtype, (len(texts),), classes or None)
-        return cls(texts, targets, featurizer, distance)
+        vectors = None
+        if "embedding" in stored.metadata:
+            shape = (len(texts), stored.metadata["embedding"]["width"])
+            vectors = stored.array("example_vectors", np.float32, shape)
+        return cls(texts, targets, featurizer, distance, vectors)

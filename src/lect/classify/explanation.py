@@ -7,11 +7,10 @@ import numpy as np
 import polars as pl
 
 from lect.classify.examples import Examples
-from lect.classify.features.ngrams import Featurizer
-from lect.core.arrays import Floats
+from lect.classify.methods.fitted import Fitted
 from lect.core.results import Result
 from lect.text.keys import KeyIndex
-from lect.text.ngrams import Counts, occurrences
+from lect.text.ngrams import occurrences
 from lect.text.units import make_units
 
 _WORDS_SHOWN = 10
@@ -52,10 +51,10 @@ class TextExplanation(Result):
         }
 
 
-def weighted_pieces(
-    text: str, featurizer: Featurizer, row: Counts, contributions: Floats
-) -> list[tuple[str, float]]:
+def weighted_pieces(text: str, fitted: Fitted, label: int, rival: int) -> list[tuple[str, float]]:
     """Share each feature's contribution among the tokens that its occurrences cover."""
+    featurizer, row = fitted.featurizer, fitted.featurizer.transform([text])
+    contributions = fitted.scorer.contributions(row, label, rival)
     tokens, all_units = make_units([text], featurizer.options)
     # The last entry stands for every n-gram that the model doesn't know.
     index, amounts = KeyIndex(featurizer.vocabulary.keys[row.columns]), np.append(contributions, 0)
@@ -74,6 +73,10 @@ def weighted_pieces(
             per_unit += np.bincount(first[reached] + offset, shares[reached], len(per_unit))
         owner = np.searchsorted(tokens.starts, units.starts, "right") - 1
         weights += np.bincount(owner[owner >= 0], per_unit[owner >= 0], len(weights))
+    if fitted.embedding is not None:
+        from lect.classify.embeddings.occlusion import word_effects
+
+        weights += word_effects(tokens, fitted.embedding, label, rival)
     pieces, done = [], 0
     spans = (part.tolist() for part in (tokens.starts, tokens.ends, weights))
     for start, end, weight in zip(*spans, strict=True):
@@ -83,11 +86,20 @@ def weighted_pieces(
 
 
 def nearest_examples(
-    examples: Examples | None, row: Counts, labels: list[str], count: int
+    examples: Examples | None, text: str, fitted: Fitted, labels: list[str], count: int
 ) -> pl.DataFrame:
     if examples is None or count < 1:
         return pl.DataFrame()
-    found = examples.nearest(row, count)
+    if fitted.embedding is None:
+        row = fitted.featurizer.transform([text])
+        is_voter = getattr(fitted.scorer, "examples", None) is examples
+        found = examples.nearest(fitted.scorer.query(row) if is_voter else row, count)
+    else:
+        from lect.classify.embeddings.scorers import nearest
+
+        embed = fitted.embedding.embedder.embed
+        voters = embed(examples.texts) if examples.vectors is None else examples.vectors
+        found = nearest(embed([text], cached=False), voters, count)
     targets = examples.targets[found.rows].tolist()
     frame = {
         "label": [labels[target] for target in targets] if labels else targets,

@@ -12,6 +12,7 @@ from lect.core.messages import note
 from lect.io import ReadOptions, Table, as_table, read_tables
 from lect.io.columns.cells import as_text
 from lect.io.roles import named_group, repeating_id
+from lect.io.tables.read import split_source
 from lect.stats.coded_items import one_row_per_item
 
 
@@ -23,13 +24,27 @@ class LabelledTexts(NamedTuple):
 
 
 def labelled_table(
-    data: Any, text: str, label: str, others: list[str | None], options: ReadOptions | None
+    data: Any,
+    text: str,
+    label: str,
+    others: list[str | None],
+    options: ReadOptions | None,
+    may_lack_labels: bool = False,
 ) -> Table:
     """A frame, or files that may be `FILE=LABEL`, as one table."""
     sources = [data] if isinstance(data, str | os.PathLike) else data
-    if isinstance(sources, list | tuple) and all(isinstance(s, str | os.PathLike) for s in sources):
+    are_files = isinstance(sources, list | tuple) and all(
+        isinstance(s, str | os.PathLike) for s in sources
+    )
+    if not are_files:
+        table = as_table(data, options=options)
+    elif may_lack_labels and len(sources) == 1 and split_source(sources[0])[1] is None:
+        table = as_table(sources[0], [text, *others], options)
+    else:
         return read_tables(sources, text, label, others, options)
-    return as_table(data, options=options)
+    if may_lack_labels and label == "label" and not table.match(label):
+        return table.with_frame(table.frame.with_columns(label=pl.lit(None, pl.String)))
+    return table
 
 
 def labelled_columns(

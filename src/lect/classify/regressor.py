@@ -1,6 +1,6 @@
 """Predicting a quantity, such as a left-right score, from texts."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -9,14 +9,18 @@ from numpy.typing import NDArray
 
 from lect.classify.base import TextModel
 from lect.classify.methods.candidates import FLAG_NOTES
+from lect.classify.methods.fitted import Fitted
+from lect.classify.selection.training_variation import curve_factor
 from lect.classify.targets import Quantity
-from lect.core.arrays import Floats, Keys
+from lect.classify.training_set import TrainingSet
+from lect.core.arrays import Floats, Ints, Keys
 from lect.core.errors import LectError, check_choice
 from lect.core.messages import progress
 from lect.core.results import format_cell
 from lect.io.storage.modelfile import ModelFile
 from lect.stats.evaluation import NO_BETTER, Evaluation
-from lect.stats.metrics import ClusterBootstrap, r_squared, regression_draws, score_numbers
+from lect.stats.metrics import ClusterBootstrap, Scores, r_squared, regression_draws, score_numbers
+from lect.stats.splits import ValidationPlan
 from lect.stats.weights import sample_weights
 
 METHODS = ("ridge", "lasso", "elastic-net")
@@ -33,12 +37,43 @@ class PredictedNumbers:
     """The final featurizer, scorer and penalty path, unless the predictions come from a test."""
 
 
+def _inner_scores(
+    corpus: TrainingSet, plan: ValidationPlan, inner: list[tuple[Ints, Floats]]
+) -> tuple[Scores, float] | None:
+    """The inner folds' scores, and the factor that carries their learning curve on."""
+    rows, predicted = map(np.concatenate, zip(*inner, strict=True))
+    if not len(rows):
+        return None
+    return score_numbers(corpus.targets[rows], predicted, corpus.resampler(rows, 0)), curve_factor(
+        corpus, plan
+    )
+
+
+def _stretched(scores: Scores, inner: Scores, factor: float) -> Scores:
+    """Intervals that reach toward the final model, which has more rows than a fold's."""
+    overall = {}
+    for name, found in scores.overall.items():
+        gain = factor * float(np.nan_to_num(found.value - inner.overall[name].value))
+        if name == "correlation":
+            overall[name] = replace(found, high=min(found.high + max(gain, 0), 1))
+        else:
+            overall[name] = replace(found, low=max(found.low + min(gain, 0), 0))
+    return Scores(overall)
+
+
 def _evaluate(
-    found: PredictedNumbers, means: Floats, resampler: ClusterBootstrap, opening: str, **facts: Any
+    found: PredictedNumbers,
+    means: Floats,
+    resampler: ClusterBootstrap,
+    opening: str,
+    inner: tuple[Scores, float] | None = None,
+    **facts: Any,
 ) -> Evaluation:
     """Errors beside those of always guessing the training rows' `means`."""
     ours, theirs = (regression_draws(found.truth, y, resampler) for y in (found.predicted, means))
     scores, baseline = score_numbers(found.truth, found.predicted, resampler), theirs["rmse"][0]
+    if inner is not None:
+        scores = _stretched(scores, *inner)
     warnings = []
     if resampler.interval(theirs["rmse"] - ours["rmse"]).low <= 0:
         warnings.append(NO_BETTER)
@@ -89,23 +124,32 @@ class TextRegressor(TextModel):
         )
         method = next(name for name, found in fits.items() if found[-1] is final)
         assert final.model is not None
-        featurizer, scorer, _ = final.model
+        fitted, facts = Fitted(*final.model[:2]), {}
         rows = np.concatenate([fit.test.rows for fit in tested])
         predicted = np.concatenate([fit.test.scores[0, 0] for fit in tested])
+        inner = [(fit.inner.rows, fit.inner.scores[0, 0]) for fit in tested]
+        if corpus.embedded is not None:
+            from lect.classify.embeddings.regression import stack_numbers
+
+            predicted, inner, fitted = stack_numbers(corpus, plan.all_trials, [*tested, final])
+            facts["encoder"] = corpus.embedded.embedder.name
+        stacked = f", stacked with {facts['encoder']}," if facts else ""
         means = [np.full(trial.test.sum(), corpus.mean(trial.train)) for trial in plan.trials]
         evaluation = _evaluate(
             PredictedNumbers(corpus.targets[rows], predicted, final.model),
             np.concatenate(means),
             corpus.resampler(rows, _TRAINING_VARIANCE),
-            f"Trained {method} ({format_cell(final.settings)}) on {len(corpus):,} texts. "
+            f"Trained {method} ({format_cell(final.settings)}){stacked} on {len(corpus):,} texts. "
             f"By {plan.description}, with 95% confidence intervals:",
+            _inner_scores(corpus, plan, inner),
             method=method,
             settings=final.settings,
             rows=len(corpus),
             validation=plan.description,
+            **facts,
         )
         self.mean_ = corpus.mean()
-        self._adopt(corpus, featurizer, scorer, evaluation)
+        self._adopt(corpus, fitted, evaluation)
         return self
 
     def predict(self, X: Any) -> Floats:

@@ -1,26 +1,30 @@
 """The words that a trained model leans on, for each label."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
-from lect.classify.features.ngrams import Featurizer
-from lect.classify.methods.candidates import Scorer
+from lect.classify.methods.fitted import Fitted
 from lect.classify.training_set import TrainingSet
 from lect.text.weighting import texts_with
 
-_CANDIDATES = 6000
+_CANDIDATES, _EMBEDDED_CANDIDATES = 6000, 600
 
 
-def top_features(
-    corpus: TrainingSet, featurizer: Featurizer, scorer: Scorer, most: int = 12
-) -> pl.DataFrame:
+def top_features(corpus: TrainingSet, fitted: Fitted, most: int = 12) -> pl.DataFrame:
     """For each label, frequent words and phrases by how far each, alone, moves the model to it."""
-    counts, vocabulary = corpus.counted(featurizer.options)
+    counts, vocabulary = corpus.counted(fitted.featurizer.options)
     having = texts_with(counts)[: vocabulary.word_features]
-    columns = np.argsort(-having, kind="stable")[:_CANDIDATES]
+    columns = np.argsort(-having, kind="stable")[
+        : _CANDIDATES if fitted.embedding is None else _EMBEDDED_CANDIDATES
+    ]
     words = vocabulary.names(columns)
-    scores = scorer.score(featurizer.transform(["", *words]))[0]
-    pulls = scores[:, 1:] - scores[:, :1]
+    if fitted.embedding is not None and fitted.embedding.embedder.identity is None:
+        fitted = replace(fitted, embedding=None)  # the user's own embeddings hold no single words
+    scores = fitted.score(["", *words])[0]
+    usual = scores[:, :1] if fitted.embedding is None else scores[:, 1:].mean(axis=1, keepdims=True)
+    pulls = scores[:, 1:] - usual
     pulls -= pulls.mean(axis=0)
     presence = (counts.to_scipy()[:, columns] > 0).astype(np.int32)
     rows = []

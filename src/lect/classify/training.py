@@ -53,14 +53,21 @@ def train_text_model(
 
         model = lect.train_text_model("manifestos.csv", "text", "left_right")
     """
-    table = labelled_table(data, text, label, [named_group(group), time], options)
+    has_codebook = settings.get("codebook") is not None
+    table = labelled_table(data, text, label, [named_group(group), time], options, has_codebook)
     classifier = TextClassifier()
     defaults, shared = classifier.get_params(), TextRegressor().get_params()
     model: TextModel = classifier.set_params(**settings)
-    if numeric is None:
+    if numeric is None and not has_codebook:
         numeric = _holds_quantities(stacked_codes(table, label), label, model.method, model.missing)
     if numeric:
-        if odd := [n for n, value in settings.items() if n not in shared and value != defaults[n]]:
+        if odd := [
+            n
+            for n, value in settings.items()
+            if n not in shared
+            and value is not defaults[n]
+            and (n == "codebook" or value != defaults[n])
+        ]:
             raise LectError(f"Numeric labels take no <<{odd[0]}>>. Give <<numeric=False>>.")
         model = TextRegressor(**{name: getattr(classifier, name) for name in shared})
     return model.fit_table(table, text, label, group, time)

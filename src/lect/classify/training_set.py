@@ -1,13 +1,13 @@
 """Labelled texts made ready for training: ordered by content, grouped, and counted once."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lect.classify.targets import Target
-from lect.core.arrays import Bools, Floats, Ints, Keys
+from lect.core.arrays import Bools, Floats, Ints, Keys, Singles
 from lect.core.errors import LectError, listed, quoted
 from lect.core.hashing import distinct_keys, mix, text_keys
 from lect.core.messages import note
@@ -29,10 +29,20 @@ from lect.text.ngrams import Counts, Vocabulary, count_and_learn
 from lect.text.tokens import normalize
 from lect.text.units import FeatureOptions
 
+if TYPE_CHECKING:
+    from lect.pretrained.embeddings import Embedder
+
 MOST_CLASSES = 2000
 _MOST_WEIGHTS = 30_000_000  # features times classes: 120 MB a model
 _FEW_TEXTS = 50
 _COMMON_REPEATS = 0.1
+
+
+class Embedded(NamedTuple):
+    embedder: "Embedder"
+    vectors: Singles
+    directions: Singles | None
+    """Labels by dimensions, from their descriptions or names."""
 
 
 @dataclass
@@ -54,6 +64,7 @@ class TrainingSet:
     """For each text, the first of its copies. They count once toward `min_df`."""
     groups_without_copies: Keys | None
     """Where many texts repeat another word for word: the groups if those are left apart."""
+    embedded: Embedded | None = None
     _counted: dict[FeatureOptions, tuple[Counts, Vocabulary]] = field(default_factory=dict)
 
     def __len__(self) -> int:
@@ -63,9 +74,14 @@ class TrainingSet:
     def classes(self) -> int:
         return len(self.labels)
 
+    @property
+    def has_descriptions(self) -> bool:
+        return self.embedded is not None and self.embedded.directions is not None
+
     def priors(self, rows: Bools | slice = slice(None)) -> Floats:
         counts = np.bincount(self.targets[rows], self.weights_of(rows), self.classes)
-        counts = np.maximum(counts, 0.1)
+        # A description can carry a label that no row has.
+        counts = counts + 1 if self.has_descriptions else np.maximum(counts, 0.1)
         return np.asarray(counts / counts.sum())
 
     def mean(self, rows: Bools | slice = slice(None)) -> float:

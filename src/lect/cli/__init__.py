@@ -41,6 +41,7 @@ COMMANDS = {
     ),
     "dialect": ("lect.cli.commands.dialect:app", "Map dialects and locate speakers."),
     "nextword": ("lect.cli.commands.nextword:app", "Predict the next word."),
+    "cache": ("lect.cli.commands.cache:cache", "Show or clear the cache of embeddings."),
 }
 
 app = App(

@@ -1,12 +1,18 @@
 """The flags that `classify train` and `classify compare` share."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from cyclopts import Parameter
 
+import lect
 from lect.cli.common import stop_word_list
 from lect.core.errors import LectError, quoted
+from lect.core.messages import muted
+from lect.io import ReadOptions, read_table
+from lect.io.tables.read import split_source
 
 
 @Parameter(name="*", group="Features")
@@ -81,6 +87,39 @@ class DecisionOptions:
     """For knn and radius: how voters are weighted."""
 
 
+@Parameter(name="*", group="Pretrained encoders")
+@dataclass(frozen=True, kw_only=True)
+class EncoderOptions:
+    encoder: str | None = None
+    """An encoder's hub name or folder. A saved model takes only its own, from another place."""
+    embeddings: Path | None = None
+    """Your own embeddings: a .npy matrix with a row for each row of the data."""
+
+    def chosen(self, data: Sequence[Any], text: str, options: ReadOptions) -> Any:
+        if self.embeddings is None:
+            return self.encoder
+        if self.encoder is not None:
+            raise LectError("Give either --encoder or --embeddings.")
+        with muted():
+            tables = (read_table(split_source(source)[0], [text], options) for source in data)
+            texts = [cell for table in tables for cell in table.texts(text)]
+        return lect.Embeddings(texts, self.embeddings)
+
+
+@Parameter(name="*", group="Pretrained encoders")
+@dataclass(frozen=True, kw_only=True)
+class PretrainedOptions(EncoderOptions):
+    pretrained: bool = False
+    """Add a pretrained encoder's knowledge of the language. It is downloaded once."""
+    codebook: Path | None = None
+    """A table of label, description and optional examples, for the encoder to go by."""
+
+    def settings(self, data: Sequence[Any], text: str, options: ReadOptions) -> dict[str, Any]:
+        encoder = self.chosen(data, text, options)
+        return {"pretrained": self.pretrained, "encoder": encoder, "codebook": self.codebook}
+
+
+ENCODER, PRETRAINED = EncoderOptions(), PretrainedOptions()
 FEATURES, VALIDATION, DECISION = FeatureFlags(), ValidationOptions(), DecisionOptions()
 
 

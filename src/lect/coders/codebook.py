@@ -8,8 +8,9 @@ from pathlib import Path
 import polars as pl
 
 from lect.core.errors import LectError, listed
-from lect.io import PathLike, read_table
-from lect.io.columns.cells import as_text, comma_list, fold
+from lect.io import PathLike
+from lect.io.codebook import read_codebook
+from lect.io.columns.cells import comma_list, fold
 from lect.io.paths import extension, read_text
 
 _KEYS = "123456789" + "abcdefghijklmnopqrtvwxyz"  # S skips and U undoes
@@ -38,10 +39,10 @@ def make_codebook(
     if source is not None and extension(Path(source)) in (".txt", ".md"):
         instructions = read_text(source).strip()
     elif source is not None:
-        table = read_table(source, ["label", "description"])
-        found = as_text(table.column("label")).str.strip_chars().fill_null("")
-        described = dict(zip(fold(found), table.texts("description"), strict=True))
-        instructions = described.pop("", "")
+        entries = read_codebook(source)
+        found = [entry.label for entry in entries]
+        described = dict(zip(_folded(found), (entry.description for entry in entries), strict=True))
+        instructions = "\n\n".join(entry.description for entry in entries if not entry.label)
         names = names or [name for name in found if name]
         meanings = {n: described.get(k, "") for n, k in zip(names, _folded(names), strict=True)}
     if not 2 <= len(names) <= _MOST_LABELS or "" in _folded(names):

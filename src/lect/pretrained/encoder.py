@@ -1,8 +1,10 @@
 """Sentence embeddings from a pretrained encoder, with int8 weights."""
 
 import re
+import threading
 from collections.abc import Sequence
-from functools import cached_property, lru_cache
+from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,6 +19,7 @@ from lect.runtime.parallel import imap_threads, spans, thread_count
 from lect.text.ngrams import text_shards
 from lect.text.tokens import normalize
 
+_loading = threading.Lock()
 _BATCH_TOKENS = 768
 _SHARD_CHARS = 600_000
 _MOST_WINDOW = 512
@@ -98,11 +101,13 @@ class SentenceEncoder:
         before, after = self._frame
         count = -(-len(tokens) // (self._window - len(before) - len(after)))
         edges = [len(tokens) * part // max(count, 1) for part in range(count + 1)]
-        return [[*before, *tokens[a:b], *after] for a, b in zip(edges, edges[1:], strict=False)]
+        return [[*before, *tokens[a:b], *after] for a, b in pairwise(edges)]
 
     def _states(self, windows: list[list[int]]) -> Singles:
         """Windows of one length, by tokens, by dimensions."""
-        states = self._network.forward_batch(windows).last_hidden_state
+        with _loading:
+            network = self._network
+        states = network.forward_batch(windows).last_hidden_state
         if states.device != "cpu":
             runtime = require("ctranslate2")
             states = states.to(runtime.DataType.float32).to_device(runtime.Device.cpu)
@@ -122,24 +127,28 @@ class SentenceEncoder:
 
         def pool(batch: Ints) -> Singles:
             states = self._states([windows[at] for at in batch.tolist()])
-            return _unit(states[:, 0] if self._pooling == "cls" else states.mean(axis=1))
+            return unit_rows(states[:, 0] if self._pooling == "cls" else states.mean(axis=1))
 
         pooled, sums = (np.zeros((n, self.width), np.float32) for n in (len(windows), len(texts)))
-        self._network  # noqa: B018 (loaded before the threads start)
         for batch, found in zip(batches, imap_threads(pool, batches), strict=True):
             pooled[batch] = found
             advance(len(texts) * lengths[batch].sum() / lengths.sum())
         np.add.at(sums, owners, pooled)
-        return _unit(sums)
+        return unit_rows(sums)
 
 
-@lru_cache(2)
-def encoder_of(identity: ModelIdentity) -> SentenceEncoder:
-    """One encoder for all the models and shards of a process."""
-    return SentenceEncoder(identity.open())
+_loaded: dict[ModelIdentity, SentenceEncoder] = {}
 
 
-def _unit(rows: Singles) -> Singles:
+def encoder_of(identity: ModelIdentity, files: ModelFiles | None = None) -> SentenceEncoder:
+    """One encoder for all the models and shards of a process. Given `files` aren't hashed again."""
+    with _loading:
+        if identity not in _loaded:
+            _loaded[identity] = SentenceEncoder(files or identity.open())
+        return _loaded[identity]
+
+
+def unit_rows(rows: Singles) -> Singles:
     return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12))
 
 

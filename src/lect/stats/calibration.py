@@ -1,5 +1,6 @@
 """Scores to probabilities, and curves that show how good probabilities are."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ from lect.core.arrays import Bools, Floats, Integers, Ints
 
 _MOST_STEPS = 30
 _ROWS_TO_MIX = 1500
+_KIND_FIRMNESS = 5.0
 
 
 def softmax(logits: NDArray[Any], axis: int = 0) -> NDArray[Any]:
@@ -39,10 +41,12 @@ def fit_blend(
     priors: Floats,
     biased: bool = True,
     sample_weights: Floats | None = None,
+    kinds: Sequence[tuple[int, float]] = (),
 ) -> Blend:
     """Fit a blend to out-of-fold scores: stacking, or for one model Platt's calibration.
 
-    A weak prior pulls toward equal positive weights, which carries tiny samples.
+    A weak prior pulls toward equal positive weights, which carries tiny samples. If the models are
+    of several `kinds`, each with its number and expected total weight, it does so within each.
     """
     models, classes, rows = scores.shape
     log_priors = np.log(priors) * biased
@@ -53,11 +57,15 @@ def fit_blend(
     centred -= offsets[:, :, None]
     spreads = np.maximum(np.sqrt((centred**2).mean(axis=(1, 2))), 1e-3)
     centred /= spreads[:, None, None]
-    expected = np.concatenate([np.full(models, 0.5 / models), log_priors])
-    firmness = np.concatenate([np.full(models, 2.0), np.full(classes, 0.5 if biased else 1e12)])
-    # Small samples may set how sure the blend is, but hardly how its models are mixed.
-    prior = np.diag(firmness)
-    prior[:models, :models] += (_ROWS_TO_MIX / rows) ** 2 * (np.eye(models) - 1 / models)
+    sizes, parts = np.array(kinds or [(models, 0.5)]).T
+    kind = np.repeat(np.arange(len(sizes)), sizes.astype(int))
+    alike = kind[:, None] == kind
+    expected = np.concatenate([(parts / sizes)[kind], log_priors])
+    for_biases = (_KIND_FIRMNESS if kinds else 0.5) if biased else 1e12
+    prior = np.diag(np.concatenate([np.full(models, 2.0), np.full(classes, for_biases)]))
+    # Small samples may set how sure the blend is, but hardly how like models are mixed.
+    prior[:models, :models] += (_ROWS_TO_MIX / rows) ** 2 * (np.eye(models) - alike / sizes[kind])
+    prior[:models, :models] += _KIND_FIRMNESS * bool(kinds) * alike
     fitted = _newton(
         centred, truth, np.ones(rows) if sample_weights is None else sample_weights, expected, prior
     )

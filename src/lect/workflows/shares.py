@@ -1,5 +1,6 @@
 """What share of a corpus has each label: cross-fitted prediction-powered inference."""
 
+import os
 import unicodedata
 from collections.abc import Sequence
 from typing import Any
@@ -19,7 +20,7 @@ from lect.inference.labelled_sample import LabelledSample, read_labels
 from lect.inference.prevalence import plainest_difference
 from lect.inference.shares import ShareEstimator, Shares
 from lect.io import ReadOptions, as_table
-from lect.io.columns.cells import Categories
+from lect.io.columns.cells import Categories, codes_among
 from lect.io.roles import named_group
 from lect.runtime.parallel import map_shards
 from lect.stats.coded_items import one_row_per_item
@@ -45,6 +46,9 @@ def estimate_shares(
     labels: Any = None,
     missing: Sequence[str] = (),
     method: str = "auto",
+    pretrained: bool = False,
+    encoder: Any = None,
+    codebook: Any = None,
     seed: int = DEFAULT_SEED,
     options: ReadOptions | None = None,
 ) -> Shares:
@@ -68,6 +72,9 @@ def estimate_shares(
             an id or by their text. Several codes of one text count once.
         missing: Labels that mean unlabelled, such as R's 'NA'. By default only a blank does.
         method: The method of `TextClassifier`.
+        pretrained: As for `TextClassifier`. A better classifier narrows the intervals.
+        encoder: As for `TextClassifier`.
+        codebook: As for `TextClassifier`.
         seed: The seed of every random choice.
         options: How to read the corpus's file.
 
@@ -91,7 +98,15 @@ def estimate_shares(
         texts = [" ".join(unicodedata.normalize("NFC", cell).split()) for cell in table.texts(text)]
         sample = read_labels(table, text, label, weight, apart, by, missing, survey_weight, group)
         groups = None if by is None else group_rows(table.column(by), period, len(sample.rows))
-        classifier = TextClassifier(method, folds=3, seed=seed)
+        if pretrained and encoder is None:  # the folds must agree on one
+            from lect.pretrained.defaults import default_encoder
+
+            encoder = default_encoder(texts)
+        classifier = TextClassifier(method, folds=3, seed=seed, encoder=encoder, codebook=codebook)
+        if isinstance(encoder, str | os.PathLike):
+            from lect.pretrained.embeddings import Embedder
+
+            Embedder.choose(encoder, texts)  # downloads it here, where its note is heard
         probabilities, predicted = _cross_fit(classifier, texts, sample)
         difference = _difference(texts, probabilities, groups, sample)
         estimator = ShareEstimator(sample, probabilities, predicted, difference is None)
@@ -114,7 +129,7 @@ def _cross_fit(
     folds = mix(keys, classifier.seed + 1_000) % np.uint64(FOLDS)
     members = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
     labelled = [texts[row] for row in sample.rows.tolist()]
-    shared = (classifier, labelled, sample.codes, len(sample.names))
+    shared = (classifier, labelled, sample.codes, sample.names)
     jobs = (
         (folds[sample.rows] != folds[rows[0]], [texts[r] for r in rows.tolist()])
         for rows in members
@@ -131,10 +146,11 @@ def _cross_fit(
 
 
 def _predict_fold(
-    shared: tuple[TextClassifier, list[str], Ints, int],
+    shared: tuple[TextClassifier, list[str], Ints, list[str]],
     job: tuple[Bools, list[str]],
 ) -> tuple[Floats, Ints]:
-    (template, labelled, codes, classes), (training, texts) = shared, job
+    (template, labelled, codes, names), (training, texts) = shared, job
+    classes = len(names)
     examples, counts = (
         [labelled[at] for at in np.flatnonzero(training)],
         np.bincount(codes[training], minlength=classes),
@@ -143,15 +159,15 @@ def _predict_fold(
         priors = (counts + 0.01) / (counts + 0.01).sum()
         return np.tile(priors, (len(texts), 1)), np.full(len(texts), counts.argmax())
     with muted():
-        model = TextClassifier(**template.get_params()).fit(examples, codes[training])
+        labels = [names[code] for code in codes[training]]
+        model = TextClassifier(**template.get_params()).fit(examples, labels)
         frame = model.predict_frame(texts)
-    probabilities = np.zeros((len(texts), classes))
-    probabilities[:, model.classes_] = frame.select(
-        f"p_{code}" for code in model.classes_
-    ).to_numpy()
-    return probabilities, frame["predicted"].cast(pl.Int64).fill_null(
-        int(counts.argmax())
-    ).to_numpy()
+    # A codebook may have labels that the sample lacks.
+    places, probabilities = codes_among(model.labels_, names), np.zeros((len(texts), classes))
+    found = frame.select(f"p_{label}" for label in model.labels_).to_numpy()
+    probabilities[:, places[places >= 0]] = found[:, places >= 0]
+    predicted = codes_among(frame["predicted"], names)
+    return probabilities, np.where(predicted < 0, probabilities.argmax(axis=1), predicted)
 
 
 def _difference(

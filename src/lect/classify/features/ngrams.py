@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lect.classify.features.base import Features
 from lect.classify.training_set import TrainingSet
 from lect.core.arrays import Bools, Singles
 from lect.core.errors import check_choice
@@ -40,7 +39,7 @@ class MethodSettings:
 
 
 @dataclass(frozen=True)
-class Featurizer(Features[Counts]):
+class Featurizer:
     """Weighted word and character n-grams."""
 
     options: FeatureOptions

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,9 @@ from lect.core.arrays import Bools, Bytes, Floats, Ints
 from lect.io.storage.modelfile import ModelFile
 from lect.stats.splits import NestedSplit, Split
 from lect.text.ngrams import Counts
+
+if TYPE_CHECKING:
+    from lect.classify.methods.fitted import Fitted
 
 FINE, NO_EVIDENCE, TIED, OUT_OF_REACH = range(4)
 FLAG_NOTES = (None, "no evidence", "tied vote", "no neighbour inside the radius")
@@ -75,12 +78,14 @@ class Candidate:
     settings: dict[str, Any]
     scored: list[tuple[HeldOutScores, HeldOutScores]]
     """For each trial, its training rows out of fold, then its test rows."""
-    build: Callable[[Floats], tuple[Featurizer, Scorer]] | None
+    build: "Callable[[Floats], Fitted] | None"
     """The model of all rows, given the weights of the candidate's models."""
     plain: bool = False
     """Whether the highest score must win, as in a textbook vote."""
     details: Any = None
     """Whatever else the report can show of this method."""
+    kinds: Sequence[tuple[int, float]] = ()
+    """If its models are of several kinds: each kind's number, and its expected part in a blend."""
 
 
 def evidence_flags(has_evidence: Bools) -> Bytes:

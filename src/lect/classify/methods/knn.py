@@ -20,6 +20,7 @@ from lect.classify.methods.candidates import (
     Scorer,
     has_features,
 )
+from lect.classify.methods.fitted import Fitted
 from lect.classify.training_set import TrainingSet
 from lect.core.arrays import Bytes, Floats, Singles
 from lect.core.errors import LectError, check_choice
@@ -36,7 +37,7 @@ _REACHES = (0.8, 0.95, 0.99)
 _VOTE_FLOOR = 0.02
 
 
-def _vote(
+def log_votes(
     found: Neighbors, k: int | None, vote: str, targets: NDArray[Any], classes: int
 ) -> tuple[Floats, Bytes]:
     """Log vote shares, with a tie's winner a hair ahead."""
@@ -68,7 +69,7 @@ class VoteScorer(Scorer):
 
     def score(self, rows: Counts) -> tuple[Floats, Bytes]:
         found = self.neighbors(rows)
-        scores, flags = _vote(found, self.k, self.vote, self.examples.targets, self.classes)
+        scores, flags = log_votes(found, self.k, self.vote, self.examples.targets, self.classes)
         flags[~has_features(rows)] = NO_EVIDENCE
         return scores * self.sharpness, flags
 
@@ -97,6 +98,17 @@ class VoteScorer(Scorer):
         return cls(examples, k, radius, saved["vote"], float(saved["sharpness"]), classes, focus)
 
 
+def neighbor_counts(corpus: TrainingSet, settings: MethodSettings) -> list[int]:
+    """The values of k to try."""
+    if settings.vote is not None:
+        check_choice("vote", settings.vote, WEIGHTINGS)
+    if settings.k is None:
+        return [k for k in _KS if k == 1 or 3 * k < len(corpus)]
+    if not 1 <= settings.k <= len(corpus):
+        raise LectError(f"k must be from 1 to the {len(corpus):,} labelled rows, not {settings.k}.")
+    return [settings.k]
+
+
 def study(
     corpus: TrainingSet,
     settings: MethodSettings,
@@ -105,17 +117,14 @@ def study(
     advance: Callable[[float], None],
 ) -> list[Candidate]:
     """One search per trial scores every k: each training row against all outside its group."""
-    if settings.vote is not None:
-        check_choice("vote", settings.vote, WEIGHTINGS)
-    if settings.k is not None and not 1 <= settings.k <= len(corpus):
-        raise LectError(f"k must be from 1 to the {len(corpus):,} labelled rows, not {settings.k}.")
+    ks = neighbor_counts(corpus, settings)
     if settings.radius is not None and not 0 <= settings.radius < np.inf:
         raise LectError(f"The radius must be 0 or more, not {settings.radius}.")
     options = settings.options(corpus)
     corpus.counted(options)
     fixed = {"knn": settings.k is not None, "radius": settings.radius is not None}
     sizes: dict[str, list[Any]] = {
-        "knn": [settings.k] if fixed["knn"] else [k for k in _KS if k == 1 or 3 * k < len(corpus)],
+        "knn": ks,
         "radius": [settings.radius] if fixed["radius"] else list(_REACHES),
     }
     choices = [
@@ -130,13 +139,13 @@ def study(
         advance(1 / len(trials))
     radii, factors = found.radii, found.factors
 
-    def build(chosen: dict[str, Any], blend: Floats) -> tuple[Featurizer, Scorer]:
+    def build(chosen: dict[str, Any], blend: Floats) -> Fitted:
         """The last trial has all rows, so its radii and factors are the model's."""
         final = Featurizer.learn(corpus, options, settings.weighting)
         examples = Examples(corpus.texts, corpus.targets, final, settings.distance)
         k, radius, vote = chosen.get("k"), chosen.get("radius"), chosen["vote"]
-        return final, VoteScorer(
-            examples, k, radius, vote, float(blend[0]), corpus.classes, factors
+        return Fitted(
+            final, VoteScorer(examples, k, radius, vote, float(blend[0]), corpus.classes, factors)
         )
 
     candidates = []
@@ -186,7 +195,7 @@ def _score_trial(
     blank, scored = ~has_features(queries), []
     for method, size, vote in choices:
         found, k = (nearest, size) if method == "knn" else (_within(around, radii[size]), None)
-        scores, flags = _vote(found, k, vote, corpus.targets[train], corpus.classes)
+        scores, flags = log_votes(found, k, vote, corpus.targets[train], corpus.classes)
         flags[blank] = NO_EVIDENCE
         result = HeldOutScores(asked, scores[None].astype(np.float32), flags)
         scored.append((result.part(trial.train[asked]), result.part(trial.test[asked])))

@@ -15,10 +15,10 @@ from lect.classify.features.ngrams import Featurizer, MethodSettings
 from lect.classify.methods.candidates import (
     Candidate,
     HeldOutScores,
-    Scorer,
     by_trial,
     evidence_flags,
 )
+from lect.classify.methods.fitted import Fitted
 from lect.classify.methods.linear_scorer import LinearScorer, all_classes
 from lect.classify.training_set import TrainingSet
 from lect.core.arrays import Bools, Floats, Integers, Singles
@@ -123,13 +123,13 @@ def study(
     ]
     trial_scores = by_trial(trials, splits, scored)
 
-    def build(models: list[int], blend: Floats) -> tuple[Featurizer, Scorer]:
+    def build(models: list[int], blend: Floats) -> Fitted:
         final = [(lane.weights, lane.intercepts) for lane in lanes if lane.weights is not None]
         shares = blend.astype(np.float32)
         weights = np.column_stack([shares @ weights[models] for weights, _ in final])
         intercepts = np.array([blend @ intercepts[models] for _, intercepts in final])
         featurizer = Featurizer.learn(corpus, options, settings.weighting)
-        return featurizer, LinearScorer(weights, intercepts, corpus.classes)
+        return Fitted(featurizer, LinearScorer(weights, intercepts, corpus.classes))
 
     members = [(family.method, member) for family in families for member in family.members]
     choices: list[tuple[str, dict[str, float], list[int]]]

@@ -10,10 +10,10 @@ from lect.classify.features.ngrams import Featurizer, MethodSettings
 from lect.classify.methods.candidates import (
     Candidate,
     HeldOutScores,
-    Scorer,
     evidence_flags,
     has_features,
 )
+from lect.classify.methods.fitted import Fitted
 from lect.classify.methods.linear_scorer import LinearScorer, all_classes
 from lect.classify.training_set import TrainingSet
 from lect.core.arrays import Floats
@@ -69,11 +69,11 @@ def study(
     return candidates
 
 
-def _build(
-    featurizer: Featurizer, scorer: LinearScorer, blend: Floats
-) -> tuple[Featurizer, Scorer]:
+def _build(featurizer: Featurizer, scorer: LinearScorer, blend: Floats) -> Fitted:
     weights = scorer.weights * np.float32(blend[0])
-    return featurizer, replace(scorer, weights=weights, intercepts=scorer.intercepts * blend[0])
+    return Fitted(
+        featurizer, replace(scorer, weights=weights, intercepts=scorer.intercepts * blend[0])
+    )
 
 
 def _fit(shared: tuple[TrainingSet, MethodSettings, str], trial: NestedSplit) -> PathFit:

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lect.classify.features.ngrams import Featurizer, MethodSettings
-from lect.classify.methods.candidates import Candidate, HeldOutScores, Scorer, by_trial
+from lect.classify.methods.candidates import Candidate, HeldOutScores, by_trial
+from lect.classify.methods.fitted import Fitted
 from lect.classify.methods.tree_growing import grow_boosted, grow_forest
 from lect.classify.methods.tree_scorer import Tree, TreeScorer
 from lect.classify.training_set import TrainingSet
@@ -48,9 +49,9 @@ def study(
     return candidates
 
 
-def _build(featurizer: Featurizer, scorer: TreeScorer, blend: Floats) -> tuple[Featurizer, Scorer]:
+def _build(featurizer: Featurizer, scorer: TreeScorer, blend: Floats) -> Fitted:
     nodes = scorer.nodes._replace(values=scorer.nodes.values * blend[0])
-    return featurizer, replace(scorer, nodes=nodes)
+    return Fitted(featurizer, replace(scorer, nodes=nodes))
 
 
 def _fit(

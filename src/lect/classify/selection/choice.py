@@ -59,10 +59,11 @@ def calibrate(
 
 
 def choose(choices: list[Choice]) -> Choice:
-    """The best by the metric. The ensemble, being steadier, yields only to a clear lead."""
+    """The best by the metric. The fullest ensemble, being steadier, yields only to a clear lead."""
+    steadiest = "stacked" if any(c.candidate.method == "stacked" for c in choices) else "ensemble"
     best = max(choices, key=lambda choice: choice.score)
     for choice in choices:
-        if choice.candidate.method == "ensemble" and len(choice.labels) == len(best.labels):
+        if choice.candidate.method == steadiest and len(choice.labels) == len(best.labels):
             noise = 2 * np.sqrt((choice.labels != best.labels).sum()) / max(len(best.labels), 1)
             if best.score - choice.score <= noise:
                 return choice
@@ -89,12 +90,18 @@ def _calibrated(
     # A class with one group is never in training when it is scored, so its scores say nothing.
     groups = np.unique(corpus.groups[trial.train], return_index=True)[1]
     learnable = np.bincount(corpus.targets[trial.train][groups], minlength=corpus.classes) != 1
+    learnable |= bool(candidate.kinds) and corpus.has_descriptions
     usable = (inner.flags != NO_EVIDENCE) & (inner.flags != OUT_OF_REACH) & learnable[truth]
     stride = -(-len(truth) * corpus.classes // _MOST_CALIBRATION_CELLS) or 1
     usable &= np.arange(len(truth)) % stride == 0
     weights, usable_weights = corpus.weights_of(inner.rows), corpus.weights_of(inner.rows[usable])
     blend = fit_blend(
-        inner.scores[:, :, usable], truth[usable], priors, not candidate.plain, usable_weights
+        inner.scores[:, :, usable],
+        truth[usable],
+        priors,
+        not candidate.plain,
+        usable_weights,
+        candidate.kinds,
     )
 
     decision = Decision(priors, blend.biases)

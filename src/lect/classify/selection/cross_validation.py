@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 import polars as pl
 
-from lect.classify.features.ngrams import Featurizer, MethodSettings
-from lect.classify.methods.candidates import Candidate, Scorer
-from lect.classify.methods.registry import AUTO, study_methods
+from lect.classify.features.ngrams import MethodSettings
+from lect.classify.methods.candidates import Candidate
+from lect.classify.methods.fitted import Fitted
+from lect.classify.methods.registry import AUTO, PRETRAINED, study_methods
 from lect.classify.selection.choice import Choice, HeldOut, calibrate, choose, held_out
 from lect.classify.selection.decision import Goal
 from lect.classify.selection.training_variation import FinalModelShift, training_variance
@@ -43,8 +44,8 @@ def plan_for(corpus: TrainingSet, validation: str, folds: int, repeats: int) -> 
         note(f"There are only {groups} groups of rows, and so {groups} folds.")
     if corpus.classes:
         pairs = np.unique(corpus.groups + corpus.targets.astype(np.uint64), return_index=True)[1]
-        spread = np.bincount(corpus.targets[pairs])
-        if rare := [label for label, n in zip(corpus.labels, spread, strict=True) if n < folds]:
+        spread = np.bincount(corpus.targets[pairs], minlength=corpus.classes)
+        if rare := [label for label, n in zip(corpus.labels, spread, strict=True) if 0 < n < folds]:
             note(
                 f"Fewer distinct texts or groups than the {folds} folds have the label "
                 f"{listed(rare)}, so its score is rough. Label more of them, or merge labels."
@@ -92,7 +93,7 @@ class ModelSelection:
     def held_out(self, method: str | None = None) -> HeldOut:
         return held_out(self.chosen(method)[:-1])
 
-    def build(self, method: str | None = None) -> tuple[Featurizer, Scorer]:
+    def build(self, method: str | None = None) -> Fitted:
         final = self.chosen(method)[-1]
         assert final.candidate.build is not None
         return final.candidate.build(final.weights)
@@ -103,9 +104,7 @@ class ModelSelection:
         final = self.chosen(method)[-1]
         if final.candidate.build is None:
             return final.score
-        featurizer, scorer = self.build(method)
-        counts = self.corpus.counted(featurizer.options)[0].take(rows)
-        scores, flags = scorer.score(featurizer.weigh(counts))
+        scores, flags = self.build(method).score([self.corpus.texts[at] for at in rows.tolist()])
         labels = final.decision.labels(final.decision.probabilities(scores, flags), flags)
         return self._metric(rows, labels)
 
@@ -113,7 +112,7 @@ class ModelSelection:
         """The chosen method's metric, and the dictionary's, by the number of labelled rows."""
         method = self.chosen()[-1].candidate.method
         wanted = -(-_CURVE_TEST_ROWS // int(self.plan.trials[-1].test.sum()))
-        trials = self.plan.trials[-min(wanted, 5 if method in AUTO else 1) :]
+        trials = self.plan.trials[-min(wanted, 5 if method in (*AUTO, *PRETRAINED) else 1) :]
         least = max(20, 3 * self.corpus.classes)
         shares = [s for s in _CURVE_SHARES if s == 1 or s * trials[0].train.sum() >= least]
         points = []

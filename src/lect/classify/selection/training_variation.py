@@ -13,7 +13,7 @@ from lect.stats.splits import ValidationPlan
 
 # Both were set by the validity benchmark.
 _VARIANCE_PER_CHANGE, _MOST_VARIANCE = 0.6, 0.6
-_CURVE_ALLOWANCE = 1.6  # inner scores are flattered by the choices that were made on them
+_CURVE_ALLOWANCE = 1.9  # inner scores are flattered by the choices that were made on them
 
 
 def _inner(chosen: list[Choice], trials: range) -> tuple[Ints, Ints]:
@@ -35,6 +35,16 @@ def training_variance(chosen: list[Choice], held: HeldOut, corpus: TrainingSet) 
     return float(min(_VARIANCE_PER_CHANGE * ratio, _MOST_VARIANCE))
 
 
+def curve_factor(corpus: TrainingSet, plan: ValidationPlan) -> float:
+    """What the final model gains on an outer fold's, for each unit that this gains on an inner
+    one's: the learning curve, carried on in the log of the rows. Over time there is no curve."""
+    trial = plan.trials[0]
+    if corpus.times is not None or not trial.inner:
+        return 0.0
+    outer, inner = trial.train.sum(), np.mean([split.train.sum() for split in trial.inner])
+    return float(_CURVE_ALLOWANCE * np.log(len(corpus) / outer) / np.log(outer / inner))
+
+
 class FinalModelShift:
     """Stretches intervals toward the saved model, which has more rows and its own thresholds."""
 
@@ -43,18 +53,12 @@ class FinalModelShift:
             counts = tally(corpus.targets[rows], labels, corpus.classes, corpus.weights_of(rows))
             return metrics_from_tally(counts)
 
-        last, trial = len(chosen) - 1, plan.trials[0]
+        last, self._slope = len(chosen) - 1, curve_factor(corpus, plan)
         self._final = metrics(*_inner(chosen, range(last, last + 1)))
         self._inner = metrics(*_inner(chosen, range(last)))
-        self._applies = corpus.times is None and bool(trial.inner)
-        self._slope = 0.0
-        if self._applies:
-            # The learning curve, in the log of the rows, continued from the inner folds.
-            outer, inner = trial.train.sum(), np.mean([s.train.sum() for s in trial.inner])
-            self._slope = _CURVE_ALLOWANCE * np.log(len(corpus) / outer) / np.log(outer / inner)
 
     def stretched(self, name: str, found: Estimate, label: int | tuple[()] = ()) -> Estimate:
-        if not self._applies:
+        if not self._slope:
             return found
         # Halved, since the final thresholds are scored on the rows that chose them.
         shift = (self._final[name][label] - found.value) / 2

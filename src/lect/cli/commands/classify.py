@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -16,23 +17,33 @@ from lect.cli.options import (
 )
 from lect.cli.text_options import (
     DECISION,
+    ENCODER,
     FEATURES,
+    PRETRAINED,
     VALIDATION,
     DecisionOptions,
+    EncoderOptions,
     FeatureFlags,
+    PretrainedOptions,
     ValidationOptions,
 )
 from lect.core.messages import note
 from lect.core.results import Facts
 from lect.io.columns.cells import comma_list
+from lect.io.table import DefaultName
 from lect.io.tables.read import split_source
 from lect.models.base import load_one_of
 
 app = App(name="classify", help="Train, compare and use text classifiers.")
+_FEW_LABELS = 2000
 
 
-def _load(path: Path) -> Any:
-    return load_one_of(path, lect.TextClassifier, lect.TextRegressor)
+def _load(
+    path: Path, source: EncoderOptions, data: Sequence[Any], text: str | None, common: CommonOptions
+) -> Any:
+    model: Any = load_one_of(path, lect.TextClassifier, lect.TextRegressor)
+    encoder = source.chosen(data, text or DefaultName(model.columns_["text"]), common.reading)
+    return model if encoder is None else model.with_encoder(encoder)
 
 
 def _files(sources: tuple[str, ...]) -> list[Path]:
@@ -51,6 +62,7 @@ def train(
     numeric: Annotated[bool | None, Parameter(negative="--classes")] = None,
     keep_examples: bool = False,
     report: ReportPath = None,
+    pretraining: PretrainedOptions = PRETRAINED,
     features: FeatureFlags = FEATURES,
     validation: ValidationOptions = VALIDATION,
     choosing: DecisionOptions = DECISION,
@@ -65,20 +77,31 @@ def train(
         group: A column, such as the author, whose rows must share a fold. By default a repeating
             id, if there is one; or none.
         method: auto, ensemble, svm, nbsvm, bayes, ridge, lasso, elastic-net, knn, radius,
-            forest, boosting or bart.
+            forest, boosting or bart; with --pretrained, stacked, embeddings or knn.
         numeric: Whether the labels are quantities, such as a left-right score, or classes.
         keep_examples: Store the training texts in the model, for explain to show.
     """
-    with common.run(_files(data), [output], report=report) as run:
+    with common.run(
+        [*_files(data), pretraining.codebook, pretraining.embeddings], [output], report=report
+    ) as run:
         model = lect.train_text_model(
             data, text, label, group=group, time=time, numeric=numeric, options=common.reading,
             method=method.lower(), keep_examples=keep_examples, seed=common.seed,
             **features.settings(), **asdict(validation), **asdict(choosing),
+            **pretraining.settings(data, text, common.reading),
         )  # fmt: skip
         run.report(model, report)
         model.save(output)
         quotes = " The report quotes some of the texts." if report else ""
         note(f"The model file holds {model.disclosure()}.{quotes}")
+        if (
+            not (model.pretrained or model.encoder)
+            and model.evaluation_.facts["rows"] <= _FEW_LABELS
+        ):
+            note(
+                "With this few labels, --pretrained usually adds several points, by downloading "
+                "an encoder that knows the language."
+            )
         run.show(model.evaluation_)
 
 
@@ -93,6 +116,7 @@ def compare(
     dictionary: str | None = None,
     mapping: Annotated[list[str] | None, Parameter(name="--map")] = None,
     report: ReportPath = None,
+    pretraining: PretrainedOptions = PRETRAINED,
     features: FeatureFlags = FEATURES,
     validation: ValidationOptions = VALIDATION,
     choosing: DecisionOptions = DECISION,
@@ -114,6 +138,7 @@ def compare(
         pairs = comma_list(",".join(mapping or ())) or ()
         labels = dict(pair("--map", given, "a category, = and a label") for given in pairs)
         settings: dict[str, Any] = {**features.settings(), **asdict(validation), **asdict(choosing)}
+        settings |= pretraining.settings(data, text, common.reading)
         result = lect.compare_classifiers(
             data, text, label, group=group, time=time, methods=comma_list(methods),
             dictionary=dictionary, mapping=labels,
@@ -131,6 +156,7 @@ def test(
     text: RenamedTextColumn = None,
     label: str | None = None,
     report: ReportPath = None,
+    source: EncoderOptions = ENCODER,
     common: CommonOptions = COMMON,
 ) -> None:
     """Score a model on labelled texts.
@@ -140,7 +166,7 @@ def test(
         label: The column of labels, if it isn't named as in training.
     """
     with common.run([model, *_files(data)], report=report) as run:
-        result = _load(model).test(data, text, label, common.reading)
+        result = _load(model, source, data, text, common).test(data, text, label, common.reading)
         run.report(result, report)
         run.show(result)
 
@@ -152,6 +178,7 @@ def predict(
     *data: Path,
     output: OutputPath,
     text: RenamedTextColumn = None,
+    source: EncoderOptions = ENCODER,
     common: CommonOptions = COMMON,
 ) -> None:
     """Add predicted, and a probability p_LABEL for each label, to every row.
@@ -161,7 +188,9 @@ def predict(
         output: The table to write: .csv, .tsv, .xlsx, .parquet or .jsonl.
     """
     with common.run([model, *data], tables=[output]) as run:
-        rows = _load(model).predict_files(data, output, text, common.reading)
+        rows = _load(model, source, data, text, common).predict_files(
+            data, output, text, common.reading
+        )
         run.show(Facts("Labelled the texts.", {"rows": rows}))
 
 
@@ -173,6 +202,7 @@ def explain(
     *,
     data: Path | None = None,
     examples: int = 5,
+    source: EncoderOptions = ENCODER,
     common: CommonOptions = COMMON,
 ) -> None:
     """Show the words behind a text's prediction, and the nearest labelled texts.
@@ -183,7 +213,8 @@ def explain(
         examples: How many of the nearest texts to show.
     """
     with common.run() as run:
-        run.show(_load(model).explain(text, data, examples, common.reading))
+        loaded = _load(model, source, [data] if data else [], None, common)
+        run.show(loaded.explain(text, data, examples, common.reading))
 
 
 app.command(

@@ -8,6 +8,7 @@ from cyclopts import Parameter
 import lect
 from lect.cli.common import COMMON, CommonOptions, OptionalOutputPath, OutputPath
 from lect.cli.options import Period, TextColumn
+from lect.cli.text_options import PRETRAINED, PretrainedOptions
 from lect.core.results import Facts
 from lect.inference.sampling import check_replaceable
 from lect.io import read_table, write_table
@@ -59,6 +60,7 @@ def shares(
     method: str = "auto",
     output: OptionalOutputPath = None,
     report: Path | None = None,
+    pretraining: PretrainedOptions = PRETRAINED,
     common: CommonOptions = COMMON,
 ) -> None:
     """Estimate each label's share of a corpus, from a labelled random sample.
@@ -79,7 +81,9 @@ def shares(
         output: A table of the shares to write.
         report: An HTML report to write, with the plot.
     """
-    with common.run([data, labels], tables=[output], report=report) as run:
+    with common.run(
+        [data, labels, pretraining.codebook, pretraining.embeddings], tables=[output], report=report
+    ) as run:
         result = lect.estimate_shares(
             data,
             text,
@@ -94,6 +98,7 @@ def shares(
             method=method,
             seed=common.seed,
             options=common.reading,
+            **pretraining.settings([data], text, common.reading),
         )
         run.table(result.main_table(), output)
         run.report(result, report)

@@ -8,6 +8,7 @@ import polars as pl
 from lect import __version__
 from lect.classify.evaluation import BY_METHOD, BY_PERIOD, Predictions
 from lect.classify.features.ngrams import Featurizer
+from lect.classify.methods.fitted import Fitted
 from lect.classify.methods.registry import DESCRIPTIONS
 from lect.classify.selection.cross_validation import ModelSelection
 from lect.classify.top_features import top_features
@@ -52,8 +53,8 @@ def classifier_report(result: Evaluation) -> Report:
     )
     if study is not None:
         _learning(report, study, name, baseline)
-        featurizer, scorer = study.build()
-        words = top_features(study.corpus, featurizer, scorer)
+        fitted = study.build()
+        words = top_features(study.corpus, fitted)
         by_label = {
             key[0]: part.rows() for key, part in words.group_by("label", maintain_order=True)
         }
@@ -67,7 +68,7 @@ def classifier_report(result: Evaluation) -> Report:
         "The errors that the model was surest of. Some may be errors of labelling.",
     )
     if study is not None:
-        report.methods(_methods(result, study.corpus, featurizer))
+        report.methods(_methods(result, study.corpus, fitted))
     return report
 
 
@@ -156,7 +157,24 @@ def _features(featurizer: Featurizer) -> str:
     return f"{text}, without stop words" if options.stop_words else text
 
 
-def _methods(result: Evaluation, corpus: TrainingSet, featurizer: Featurizer) -> str:
+def _representation(fitted: Fitted, corpus: TrainingSet) -> str:
+    parts = [_features(fitted.featurizer)] if fitted.has_ngrams else []
+    if fitted.embedding is not None:
+        identity = fitted.embedding.embedder.identity
+        parts.append("sentence embeddings that we supplied")
+        if identity is not None:
+            version = (
+                f"revision {identity.revision[:7]}"
+                if identity.revision
+                else f"SHA-256 {identity.sha256[:12]}"
+            )
+            parts[-1] = f"frozen sentence embeddings from {identity.name} ({version}, int8 weights)"
+        if corpus.has_descriptions and fitted.embedding.store()[1]:
+            parts.append("each text's similarity to the categories' descriptions or names")
+    return ", and by ".join(parts)
+
+
+def _methods(result: Evaluation, corpus: TrainingSet, fitted: Fitted) -> str:
     scores, baseline, facts = result.scores.overall, result.baseline, result.facts
     groups = len(np.unique(corpus.groups))
     grouped = (
@@ -165,7 +183,8 @@ def _methods(result: Evaluation, corpus: TrainingSet, featurizer: Featurizer) ->
     return (
         f"We classified texts into {corpus.classes} categories with lect {__version__}, training "
         f"{DESCRIPTIONS[facts['method']]} on {len(corpus):,} labelled texts, represented by "
-        f"{_features(featurizer)}. We estimated performance by {facts['validation']}; the "
+        f"{_representation(fitted, corpus)}. "
+        f"We estimated performance by {facts['validation']}; the "
         f"vocabulary, weights, settings and calibration were all fitted without the texts that "
         f"were scored.{grouped} Macro-averaged F1 was {scores['macro_f1']} and accuracy "
         f"{scores['accuracy']}, with 95% bootstrap intervals, against "
@@ -185,10 +204,16 @@ def regressor_report(result: Evaluation) -> Report:
     )
     if found.path is not None:
         _path(report, facts["method"], found.path, [])
+        stacked = (
+            f" We stacked it with ridge regression on {facts['encoder']}."
+            if "encoder" in facts
+            else ""
+        )
         report.methods(
             f"We fitted {facts['method']} regression with lect {__version__} to {facts['rows']:,} "
             f"texts, represented by {_features(found.path[0])}, and chose the penalty by "
-            f"cross-validation. By {facts['validation']}, the RMSE was {scores['rmse']} and the "
+            f"cross-validation.{stacked} "
+            f"By {facts['validation']}, the RMSE was {scores['rmse']} and the "
             f"correlation {scores['correlation']}, with 95% bootstrap intervals; predicting the "
             f"mean gave an RMSE of {result.baseline['rmse']:.3f}."
         )

@@ -47,7 +47,7 @@ def build(model: Any, site: Site) -> Page:
         return {**found.facts, "pieces": found.pieces, "examples": found.examples}
 
     def is_quick(request: Request) -> bool:
-        searches = model.examples_ is not None
+        searches = model.examples_ is not None or model.fitted_.embedding is not None
         return not searches and int(request.headers.get("content-length", 1e9)) <= _QUICK_BYTES
 
     def predict(request: Request, body: Body) -> Any:

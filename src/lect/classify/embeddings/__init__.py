@@ -1,0 +1,1 @@
+"""Learning from sentence embeddings, alone and stacked with n-grams."""

@@ -1,0 +1,50 @@
+"""The default encoders, and which one suits some texts."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import regex
+
+from lect.core.hashing import text_keys
+
+ENGLISH = "intfloat/e5-base-v2"
+MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
+
+_LATIN_LANGUAGES = "de fr es it pt nl sv da no fi pl tr id ro cs hu hr sw tl vi".split()  # noqa: SIM905
+_WORD = regex.compile(r"(?<![@#/.\w])[\p{L}']+")
+_OTHER_SCRIPT = regex.compile(r"[^\P{L}\p{Latin}]")
+_TEXTS_READ, _CHARS_READ = 500, 500
+_FOREIGN_SHARE = 0.15
+
+
+@cache
+def _stop_words() -> tuple[set[str], set[str]]:
+    import stopwordsiso
+
+    english, others = (set(stopwordsiso.stopwords(codes)) for codes in ("en", _LATIN_LANGUAGES))
+    # The English list has many country codes, which are words elsewhere.
+    english -= {word for word in english & others if len(word) < 4}
+    english |= set(
+        "a i in is it of on to be he me my we no so do at as by or an if us all for "  # noqa: SIM905
+        "was not are has had her him our can man did get got".split()
+    )
+    return english, others - english
+
+
+def _is_foreign(text: str) -> bool:
+    english, foreign = _stop_words()
+    words = _WORD.findall(text[:_CHARS_READ].lower())
+    theirs = sum(word in foreign or not word.isascii() for word in words)
+    ours = sum(word in english for word in words)
+    letters = "".join(words)
+    return theirs > max(ours, 1) or 3 * len(_OTHER_SCRIPT.findall(letters)) > len(letters)
+
+
+def default_encoder(texts: Sequence[str]) -> str:
+    """The English one, unless a fair part of the texts are in another language.
+
+    >>> default_encoder(["Die Mieten sind viel zu hoch."]) == MULTILINGUAL
+    True
+    """
+    sample = [texts[at] for at in text_keys(texts).argsort()[:: len(texts) // _TEXTS_READ + 1]]
+    return MULTILINGUAL if sum(map(_is_foreign, sample)) > _FOREIGN_SHARE * len(sample) else ENGLISH
