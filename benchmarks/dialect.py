@@ -83,6 +83,29 @@ def europe(data, scratch):
             )
 
 
+def atlases(data, scratch):
+    """Each from its files as they come, with the figures that training itself holds out."""
+    for name, files in {
+        "dutch": ("dutch/Nederlands-ipa.txt", "dutch/Nederlands.kml"),
+        "pennsylvania": (
+            "pennsylvania/Demo-Pennsylvania.txt",
+            "pennsylvania/Demo-Pennsylvania.kml",
+        ),
+        "ewave": ("ewave/values.csv",),
+    }.items():
+        sites = ("--sites", data / files[1]) if files[1:] else ()
+        found = command(
+            f"train on {name}", "train", data / files[0], *sites, "-o", scratch / f"{name}.lect"
+        )
+        low, high = found["intervals"]["median_km"]
+        print(
+            f"  {found['respondents']} sites, {len(found['questions'])} questions, "
+            f"{found['held_out']} held out: median {found['median_km']:.1f} km ({low:.1f} to "
+            f"{high:.1f}), coverage {found['coverage_80']:.1%}; "
+            f"one guess {found['baseline_km']:.0f} km"
+        )
+
+
 def world(data, scratch):
     people = simulated_survey(7000)
     model, test = lect.DialectModel().fit(people.head(5000)), people.tail(2000)
@@ -98,7 +121,7 @@ def scale(data, scratch):
         print(f"  k = {found['k']}, held-out median {found['median_km']:.0f} km")
 
 
-PARTS = {part.__name__: part for part in (harvard, europe, world, scale)}
+PARTS = {part.__name__: part for part in (harvard, europe, atlases, world, scale)}
 
 if __name__ == "__main__":
     arguments = parser(__doc__)

@@ -1,9 +1,9 @@
 """The Harvard quiz as published: its weight, a step's time, and its accuracy beside Python's.
 
-It runs in Chromium, from a plain file server that compresses nothing, under a path.
+It runs in Chromium, from a plain file server that compresses nothing, under a path. `--takers 0`
+leaves out the accuracy.
 """
 
-import logging
 import shutil
 import tempfile
 import threading
@@ -13,10 +13,8 @@ from pathlib import Path
 
 import numpy as np
 from playwright.sync_api import sync_playwright
-from quiz import sheets_of
-from timing import parser
+from quiz import harvard_and_takers, sheets_of
 
-import lect
 from lect.geo.sphere import distance_km, unit_vectors
 from lect.web.quiz.page.publishing import publish_quiz
 from lect.web.quiz.sheets import Reply
@@ -31,18 +29,22 @@ TAKE = """async (takers) => {
     while ((now = await step(replies, seed)).question) {
       replies.push({ question: now.question.id, codes: sheet[now.question.id] ?? [] });
     }
-    ends.push([now.guess.lat, now.guess.lon, now.guess.heat[cell] >= 127.5]);
+    const { guess } = now.maps();
+    ends.push([guess.lat, guess.lon, guess.heat[cell] >= 127.5]);
   }
   return ends;
 }"""
-# From the start of a frame to just after that frame is painted, with both small maps.
+# From a tap until the next question is painted, and until both small maps are drawn.
 STEP = """async () => {
   document.querySelector(".option input").click();
+  await new Promise((resolve) => setTimeout(resolve, 300));
+  const until = (signal) => new Promise(signal).then(() => performance.now() - start);
+  const note = document.getElementById("guess-note");
   await new Promise(requestAnimationFrame);
   const start = performance.now();
+  const maps = until((done) => new MutationObserver(done).observe(note, { childList: true }));
   document.getElementById("next").click();
-  await new Promise((resolve) => setTimeout(resolve));
-  return performance.now() - start;
+  return Promise.all([until((done) => setTimeout(done)), maps]);
 }"""
 BYTES = "performance.getEntries().reduce((sum, entry) => sum + (entry.transferSize ?? 0), 0)"
 
@@ -72,8 +74,9 @@ def weight_and_time(browser, address, name, **screen):
         print(
             f"{name}: {before / 1e6:.2f} MB before the first question and "
             f"{page.evaluate(BYTES) / 1e6:.2f} MB in all, in {len(asked)} requests, "
-            f"{len(foreign)} elsewhere. Slowed four times, a step takes a median "
-            f"{np.median(times):.0f} ms, and at most {max(times):.0f} ms",
+            f"{len(foreign)} elsewhere. Slowed four times, the next question and "
+            f"the maps take a median {np.median(times, axis=0).round()} ms, and at most "
+            f"{np.max(times, axis=0).round()} ms",
             flush=True,
         )
 
@@ -106,18 +109,7 @@ def accuracy(browser, address, model, people):
 
 
 if __name__ == "__main__":
-    options = parser(__doc__)
-    options.add_argument("--model", type=Path, help="a model of harvard/train, to skip training")
-    options.add_argument("--takers", type=int, default=500, help="held-out people; 0 only times")
-    arguments = options.parse_args()
-    logging.getLogger("lect").setLevel(logging.ERROR)
-    survey = arguments.data / "dialect" / "harvard"
-    if arguments.model:
-        harvard = lect.load(arguments.model)
-    else:
-        harvard = lect.DialectModel().fit(
-            survey / "train.csv.gz", questions=survey / "questions.csv"
-        )
+    harvard, held_out = harvard_and_takers(__doc__, 500)
     with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
         publish_quiz(harvard, Path(scratch, "quiz"))
         server = ThreadingHTTPServer(("127.0.0.1", 0), partial(QuietHandler, directory=scratch))
@@ -127,6 +119,5 @@ if __name__ == "__main__":
         phone = {"viewport": {"width": 390, "height": 800}, "device_scale_factor": 3}
         weight_and_time(chromium, site, "Phone", **phone)
         weight_and_time(chromium, site, "Laptop", viewport={"width": 1200, "height": 800})
-        if arguments.takers:
-            held_out = lect.read_table(survey / "test.csv.gz").frame
-            accuracy(chromium, site, harvard, held_out.sample(arguments.takers, seed=0))
+        if len(held_out):
+            accuracy(chromium, site, harvard, held_out)

@@ -75,21 +75,24 @@ def places(path, model, people):
         print(f"{right.mean():.1%} of {len(right):,} {who} end in {where}")
 
 
-if __name__ == "__main__":
-    options = parser(__doc__)
+def harvard_and_takers(about, takers):
+    """From the command line, the model and a sample of the held-out people."""
+    options = parser(about)
     options.add_argument("--model", type=Path, help="a model of harvard/train, to skip training")
-    options.add_argument("--takers", type=int, default=1000, help="held-out people to use")
+    options.add_argument("--takers", type=int, default=takers, help="held-out people to use")
     arguments = options.parse_args()
     logging.getLogger("lect").setLevel(logging.ERROR)
     survey = arguments.data / "dialect" / "harvard"
+    people = lect.read_table(survey / "test.csv.gz").frame
+    people = people.sample(min(arguments.takers, len(people)), seed=0)
     if arguments.model:
-        harvard = lect.load(arguments.model)
-    else:
-        harvard = lect.DialectModel().fit(
-            survey / "train.csv.gz", questions=survey / "questions.csv"
-        )
-    held_out = lect.read_table(survey / "test.csv.gz").frame
-    held_out = held_out.sample(min(arguments.takers, len(held_out)), seed=0)
+        return lect.load(arguments.model), people
+    model = lect.DialectModel().fit(survey / "train.csv.gz", questions=survey / "questions.csv")
+    return model, people
+
+
+if __name__ == "__main__":
+    harvard, held_out = harvard_and_takers(__doc__, 1000)
     with tempfile.TemporaryDirectory() as scratch:
         harvard.save(saved := Path(scratch, "harvard.lect"))
         places(saved, harvard, held_out)

@@ -118,7 +118,10 @@ def test_gabmaps_tables_read_either_way_round(tmp_path):
 
 def test_a_cldf_dataset_reads_from_its_folder_metadata_or_values(tmp_path):
     terms = "http://cldf.clld.org/v1.0/terms.rdf#"
-    columns = [{"name": "Breite", "propertyUrl": terms + "latitude"}]
+    columns = [
+        {"name": "Breite", "propertyUrl": terms + "latitude"},
+        {"name": "x", "propertyUrl": None},
+    ]
     tables = [
         {
             "url": "sites.csv",
@@ -207,3 +210,20 @@ def test_weights_move_the_map_and_ratings_are_mapped_as_their_mean(small_survey,
     assert np.mean([cell["properties"]["mean rating"] for cell in cells]) == pytest.approx(
         4, abs=0.1
     )
+
+
+def test_usual_names_alone_make_no_long_table_and_addresses_no_transcriptions(small_survey):
+    frame = small_survey(40, 2).rename({"q0": "word", "q1": "response"})
+    frame = frame.with_columns(origin=pl.format("2001:db8:a{}::f", pl.int_range(40) ** 3))
+    assert [question.id for question in read(frame).questionnaire] == ["word", "response"]
+
+
+def test_every_column_of_a_gabmap_table_is_an_item_and_repeated_words_count(tmp_path):
+    sites = {"name": list(map("s{}".format, range(30))), "lat": range(30), "lon": [9] * 30}
+    rows = [
+        f"s{n}\t{' / '.join(['attic'] * 60 + ['loft'] * 20)}\tthe {n}th word" for n in range(30)
+    ]
+    (tmp_path / "words.txt").write_text("\n".join(["\tname\tquilt", *rows]))
+    found = read(tmp_path / "words.txt", sites=sites)
+    assert [question.id for question in found.questionnaire] == ["name", "quilt"]
+    assert (totals(found)[3, "name", "attic"], totals(found)[3, "name", "loft"]) == (0.75, 0.25)

@@ -227,3 +227,10 @@ def test_transcriptions_stay_exact_and_rare_ones_join_the_nearest_unless_told_ot
 def test_an_id_for_two_questions_is_refused():
     with pytest.raises(LectError, match="its own id"):
         read_questions({"question_id": ["q", "q"], "question": ["Bread?", "Shoes?"]})
+
+
+def test_an_address_or_phone_number_is_other_and_leaves_no_trace():
+    private = ["ann@example.org", "call 555-867-5309"]
+    learned = learn_question(UNLISTED, pl.Series(["pop", "soda", *private] * 4))
+    assert (learned.answers, learned.variants) == (["pop", "soda", "other"], {})
+    assert learned.read(private) == ([2], [])

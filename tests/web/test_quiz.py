@@ -1,4 +1,5 @@
 import base64
+import re
 from io import BytesIO
 
 import numpy as np
@@ -217,7 +218,7 @@ def test_the_quiz_by_keyboard_to_a_link_and_an_image(serve, visit, model_file):
     expect(page.locator("#question")).to_be_focused()
     expect(page.locator("#said-title")).to_have_text(f"“{words[0]}”, “{words[1]}”")
     expect(page.locator("#announcer")).to_contain_text("Narrowed to")
-    expect(page.locator("#guess-map canvas")).to_have_count(1)
+    expect(page.locator("#guess-map .region")).to_have_attribute("d", re.compile("^M"))
 
     page.get_by_role("button", name="Back").press("Enter")
     assert at_question(page, 1) == first

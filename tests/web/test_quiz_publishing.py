@@ -25,7 +25,8 @@ REPLAY = """async (takers) => {
   const { step, result } = await import("./static/quiz-course.js");
   const found = [];
   for (const [seed, replies] of takers.entries()) {
-    const { question, said, guess, link } = await step(replies, seed);
+    const { question, maps, link } = await step(replies, seed);
+    const { said, guess } = maps();
     const { likeness, guess: _, ...rest } = await result(link);
     const clues = rest.clues.map(({ answer }) => answer);
     found.push({ ...rest, clues, link, next: question?.id, said: said?.share_overall,

@@ -15,6 +15,11 @@ from lect.geo.sphere import distance_km
 from lect.stats.evaluation import NO_BETTER, Evaluation
 from lect.stats.metrics import ClusterBootstrap, Scores
 
+_TRAINING_VARIANCE = 0.25
+_CALIBRATION_VARIANCE = 1.5
+"""One half of the rows calibrates and the other measures, but the saved model is calibrated on
+both. Its coverage then differs from the measured one by 2.5 times a half's variance."""
+
 
 def km(distance: float) -> str:
     """A distance with as many digits as it deserves."""
@@ -65,7 +70,7 @@ class LocationScore:
             Scores(self._figures),
             {"median_km": self.baseline_km},
             {n: getattr(self, n) for n in ("baseline_km", "asked", "respondents", "regions")},
-            breakdowns={"By dialect region, named after the town at its core": regions},
+            breakdowns={"By dialect region, named after a city at its core": regions},
             warnings=[] if self.beats_baseline else [NO_BETTER],
             frame=regions,
         )
@@ -79,9 +84,12 @@ def score(
     regions: DialectRegions,
     asked: int | None,
     seed: int,
-    training_variance: float = 0,
+    of_training: bool = False,
 ) -> LocationScore:
-    """`cell` is each respondent's true cell, or -1 off the map."""
+    """`cell` is each respondent's true cell, or -1 off the map.
+
+    Scores `of_training` stand for a model that is then trained on every row.
+    """
     errors = distance_km(guesses.vectors, vectors).round(6)
     covered = locator.covers(guesses.mass_before, guesses.evidence, cell) & (cell >= 0)
     region = np.where(cell >= 0, regions.of_cell[cell], len(regions.names))
@@ -99,14 +107,17 @@ def score(
     blind = distance_km(_best_single_guess(locator), vectors).round(6)
     order = np.lexsort((covered, blind, errors))  # so that the order of rows changes no draw
     keys = np.arange(len(order), dtype=np.uint64)
-    resampler = ClusterBootstrap(keys, seed, training_variance=training_variance)
+    resampler, for_coverage = (
+        ClusterBootstrap(keys, seed, training_variance=variance * of_training)
+        for variance in (_TRAINING_VARIANCE, _CALIBRATION_VARIANCE)
+    )
     medians = resampler.medians(errors[order])
     return LocationScore(
         asked,
         len(errors),
         resampler.interval(medians, 0),
         resampler.error(resampler.means(errors[order])),
-        resampler.share(resampler.means(covered[order].astype(float)), len(order)),
+        for_coverage.share(resampler.means(covered[order].astype(float)), len(order)),
         float(np.median(blind)),
         rows,
         resampler.interval(resampler.medians(blind[order]) - medians).low > 0,

@@ -652,8 +652,10 @@ class DialectModel(Model):
             "adjusts_for": [effect.trait.name for effect in fitted.effects if effect.used] or None,
             "median_km": fitted.scores[-1].median_km.value,
             "holds": "no respondent's row. It has smoothed answer shares and respondent counts by "
-            "cell, which can show the answers of someone who is alone in a wide area, and the "
-            "wording of write-ins that three people or more gave, and of transcribed variants",
+            "cell, which can show the answers of someone who is alone in a wide area; the wording "
+            "of write-ins that three people or more gave, and of transcribed variants; and short "
+            "hashes of rarer ones, which can confirm a guess. E-mail addresses and long numbers "
+            "are left out",
         }
         return Facts(f"A dialect model: {listed(self.pool_, 4)}", facts)
 

@@ -33,7 +33,8 @@ from lect.stats.folds import assign_folds
 _LEAST_FOR_NETWORK = 2000
 _OPINION = 0.55
 """The network starts from the surfaces, at this share of the weight that they earn alone."""
-_FOLDS = 5
+_FOLDS, _FEWEST_TRIED = 5, 2
+"""With one fold, a dialect region's level would rest on one network and a few hundred rows."""
 _ENOUGH_HELD_OUT, _MOST_HELD_OUT = 2500, 6000
 _SEARCH_ANSWERS = 300_000
 _SCORED_LENGTHS = (12, 25)
@@ -42,7 +43,6 @@ _REGIONS = 8
 _LEAST_FIRM_WEIGHT = 0.3
 _PATTERN_ERRORS = 3.0
 """Neighbours predict each other, which makes the standard error about √2 too small."""
-_TRAINING_VARIANCE = 0.5
 _ATLAS_QUESTIONS, _MOST_LOSS = 50, 0.05
 
 
@@ -94,7 +94,8 @@ class _Trainer:
         self.keys = mix(keys, plan.seed + 1)
         self.fold = assign_folds(keys, max(_FOLDS, len(keys) // _MOST_HELD_OUT), plan.seed)
         sizes = np.bincount(self.fold)
-        self.tried = range(min(len(sizes), int((sizes.cumsum() < _ENOUGH_HELD_OUT).sum()) + 1))
+        enough = int((sizes.cumsum() < _ENOUGH_HELD_OUT).sum()) + 1
+        self.tried = range(min(len(sizes), max(_FEWEST_TRIED, enough)))
         self.measuring = (self.fold < len(self.tried)) & (
             np.unique(keys, return_inverse=True)[1] % 2 == 1
         )
@@ -321,7 +322,7 @@ class _Trainer:
                     regions,
                     asked,
                     self.plan.seed,
-                    _TRAINING_VARIANCE,
+                    of_training=True,
                 )
             )
         near = SphereIndex(vectors).nearest(

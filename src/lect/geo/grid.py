@@ -139,11 +139,20 @@ class Grid:
         chord, cell = cKDTree(self.vectors).query(unit_vectors(lat, lon))
         return cell.astype(np.int32), chord_to_km(chord) <= 1.5 * np.sqrt(self.area_km2[cell])
 
-    def blur(self, values: NDArray[Any], width: float) -> NDArray[Any]:
-        """Rows of values by cell, summed under a Gaussian of `width` cells and height 1."""
+    def blur(self, values: NDArray[Any], width: float, flat_top: bool = False) -> NDArray[Any]:
+        """Rows of values by cell, summed under a Gaussian g of `width` cells and height 1.
+
+        With a `flat_top`, under 2g - g²: nearly a disc, and still two separable blurs.
+        """
         padded = np.concatenate([values, np.zeros((len(values), 1), values.dtype)], axis=1)
+        images = padded.take(self.index, axis=1)
         down, across = (_gaussian_band(size, width, values.dtype) for size in self.nearest.shape)
-        blurred = down @ padded.take(self.index, axis=1) @ across
+        blurred = (1 + flat_top) * down @ images @ across
+        if flat_top:
+            down, across = (
+                _gaussian_band(n, width / 2**0.5, values.dtype) for n in self.nearest.shape
+            )
+            blurred -= down @ images @ across
         return np.asarray(
             blurred.reshape(len(values), -1).take(self.row * self.width + self.column, axis=1)
         )

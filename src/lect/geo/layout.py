@@ -13,7 +13,7 @@ from lect.core.arrays import Bools, Floats, Ints, Ints32, Singles
 from lect.geo.extent import Area, find_areas
 from lect.geo.grid import LAYERS, Grid, Panel
 from lect.geo.outlines import land, state_lines
-from lect.geo.projection import Box, rings_of, windows
+from lect.geo.projection import Box, Projection, rings_of, windows
 from lect.geo.sphere import EARTH_RADIUS_KM, unit_vectors
 from lect.geo.towns import towns
 
@@ -65,6 +65,7 @@ def lay_grid(lat: Floats, lon: Floats, counts: Ints, cells: int) -> Grid:
     population, names, cities = _towns(
         parts, panels, index_image, unit_vectors(north, east), panel_of
     )
+    main, page = _to_page_end(parts[0], panels[0], len(taken))
     return Grid(
         _nearest_cells(index_image, panels),
         row,
@@ -75,7 +76,7 @@ def lay_grid(lat: Floats, lon: Floats, counts: Ints, cells: int) -> Grid:
         population,
         names,
         panels,
-        _outlines(parts, panels),
+        _outlines([main, *parts[1:]], [page, *panels[1:]]),
         cities["label"].to_list(),
         cities["cell"].to_numpy().astype(np.int32),
         cities.select("x", "y").to_numpy().astype(float).reshape(-1, 2),
@@ -89,12 +90,7 @@ def _size(box: Box) -> tuple[float, float]:
 def _shapes(area: Area, lat: Floats, lon: Floats) -> _ProjectedArea:
     world, span = land(), max(_size(area.box))
     points = area.projection.forward(lat[area.sites], lon[area.sites])
-    shapes = area.projection.view(world.polygons, area.box)
-    shown = ~shapely.is_empty(shapes)
-    countries = {
-        code: shapely.union_all(shapes[shown & (world.countries == code)])
-        for code in np.unique(world.countries[shown])
-    }
+    shapes, countries = _land_in(area.projection, area.box)
     own = shapely.union_all([countries.get(code) for code in area.countries])
     tiles = np.unique((points / (span / 150)).round(), axis=0) * (span / 150)
     gaps = cKDTree(tiles).query(tiles, [2])[0]
@@ -110,6 +106,25 @@ def _shapes(area: Area, lat: Floats, lon: Floats) -> _ProjectedArea:
         near = (near & home) | near.buffer(-1.25 * reach).buffer(1.25 * reach)
     covered = shapely.union_all([near & own if ashore else near, *shapes[area.whole]])
     return _ProjectedArea(area, points, covered, list(countries.values()))
+
+
+def _land_in(projection: Projection, box: Box) -> tuple[Any, dict[str, Any]]:
+    """What shows of each landmass, and of each country."""
+    shapes, codes = projection.view(land().polygons, box), land().countries
+    shown = ~shapely.is_empty(shapes)
+    return shapes, {
+        c: shapely.union_all(shapes[shown & (codes == c)]) for c in np.unique(codes[shown])
+    }
+
+
+def _to_page_end(part: _ProjectedArea, panel: Panel, rows: int) -> tuple[_ProjectedArea, Panel]:
+    """Where insets add rows to the page, the land goes on beside them, with no false coast."""
+    if rows == panel.height:
+        return part, panel
+    west, _, east, north = part.area.box
+    area = replace(part.area, box=(west, panel.north_km - rows * panel.cell_km, east, north))
+    countries = list(_land_in(area.projection, area.box)[1].values())
+    return replace(part, area=area, countries=countries), replace(panel, height=rows)
 
 
 def _prepared(shape: Any) -> Any:

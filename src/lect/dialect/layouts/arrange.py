@@ -52,13 +52,15 @@ def arrange(
         if (table := read_cldf(existing(survey))) is not None:
             return table
         table = read_gabmap(survey, options) if os.path.isfile(survey) else None  # noqa: PTH113
-    pair = comma_list(layout.long)
+    pair, is_gabmap = comma_list(layout.long), table is not None
     if table is None:
         table = as_table(survey, [*hints, *questions, *(pair or ())], options)
     if layout.sites is not None and _has_sites_across(table, layout.sites):
         note(f"Read {table.source} with a column per place and a row per question.")
-        table = transposed(table)
-        return replace(table, details={"questions": table.frame.columns[1:]})
+        return _of_items(transposed(table))
+    is_atlas = is_gabmap and layout.sites is not None and pair is None and layout.counts is None
+    if is_atlas and layout.sites.share_found(table.frame[:, 0]) > 0.5:
+        return _of_items(table)
     if pair is not None and len(pair) != 2:
         raise LectError(
             "<<long>> takes two columns: that of the questions, and that of the answers."
@@ -77,6 +79,12 @@ def arrange(
         return table
     roles = place_columns(table, dict(named), layout.sites)
     places = list(dict.fromkeys([*roles.values(), *qualifiers(table, roles)]))
+    if (
+        not pair
+        and layout.counts is None
+        and table.frame.select(places).n_unique() > len(table) / 2
+    ):
+        return table  # questions that are merely named "word" and "rating"
     weight = layout.weight and table.find(layout.weight)
     if columns is None:
         return from_counts(table, _count_groups(table, layout.counts or ()), places, weight)
@@ -84,6 +92,12 @@ def arrange(
     count = table.find(counts[0]) if counts else None
     respondent = layout.respondent and table.find(layout.respondent)
     return from_long(table, columns, places, respondent, count, weight)
+
+
+def _of_items(table: Table) -> Table:
+    """In an atlas's table every column but the first is an item, and " / " always divides forms."""
+    items = pl.exclude(table.frame.columns[0]).str.replace_all(r"\s+/\s+", "|")
+    return replace(table, frame=table.frame.with_columns(items), details={"items": True})
 
 
 def _has_sites_across(table: Table, sites: Sites) -> bool:

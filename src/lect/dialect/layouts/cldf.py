@@ -65,10 +65,10 @@ class _Dataset:
         try:
             about = json.loads(read_text(metadata)) if metadata else {}
             for table in about.get("tables", ()):
-                kind = table.get("dc:conformsTo", "").rpartition("#")[2]
+                kind = (table.get("dc:conformsTo") or "").rpartition("#")[2]
                 self.files[kind] = Path(table["url"]).name
                 self.names[kind] = {
-                    column.get("propertyUrl", "").rpartition("#")[2]: column["name"]
+                    (column.get("propertyUrl") or "").rpartition("#")[2]: column["name"]
                     for column in table["tableSchema"]["columns"]
                 }
             citation = about.get("dc:bibliographicCitation") or about.get("dc:title") or ""
@@ -125,7 +125,7 @@ def _joined(dataset: _Dataset, main: str, source: str) -> Table:
         for name in cells.columns
     }
     frame = frame.rename({name: f"{name} of language" for name in frame.columns if name in cells})
-    details = {"credit": dataset.credit, "questions": cells.columns}
+    details = {"credit": dataset.credit, "questions": cells.columns, "wordlist": term == "form"}
     return Table(frame.hstack(cells), source, details, variables)
 
 

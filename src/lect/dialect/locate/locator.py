@@ -175,9 +175,14 @@ class Locator:
         widths = self.calibration.at(self.calibration.blur_km, evidence) / grid.cell_km
         steps = np.round(np.log(np.maximum(widths, _LEAST_WIDTH)) / np.log(_WIDTH_STEP))
         peak, single = np.empty(len(posterior), np.int64), posterior + np.float32(1e-12)
+        # The median error is least where a disc of that radius holds the most mass.
+        flat = self.calibration.flat_top
+        scale = FLAT_TOP_WIDTH if flat else 1
         for step in np.unique(steps):
             rows = steps == step
-            peak[rows] = self._blurred(single[rows], float(_WIDTH_STEP**step)).argmax(axis=1)
+            peak[rows] = grid.blur(single[rows], float(scale * _WIDTH_STEP**step), flat).argmax(
+                axis=1
+            )
         # The mass just around the peak places the guess more finely than a cell.
         near = grid.around(peak, _FINE_REACH)
         squares = ((grid.xy[near] - grid.xy[peak, None]) ** 2).sum(axis=2)
@@ -186,18 +191,6 @@ class Locator:
         pull /= pull.sum(axis=1, keepdims=True)
         vectors, xy = (np.einsum("ij,ijk->ik", pull, p[near]) for p in (grid.vectors, grid.xy))
         return peak, vectors / np.linalg.norm(vectors, axis=1, keepdims=True), xy
-
-    def _blurred(self, posterior: Singles, width: float) -> Singles:
-        """The median error is least where a disc of that radius holds the most mass.
-
-        1 - (1 - g)², for a Gaussian g, is close to a disc, and is two separable blurs.
-        """
-        if not self.calibration.flat_top:
-            return self.grid.blur(posterior, width)
-        wide, narrow = (
-            self.grid.blur(posterior, FLAT_TOP_WIDTH * width * f) for f in (1, 0.5**0.5)
-        )
-        return np.asarray(2 * wide - narrow)
 
     def _ranks(self, posterior: Singles) -> Ints32:
         """Each cell's density, as the bits of its float, which sort as it does.

@@ -10,14 +10,14 @@ from lect.dialect.surfaces.zones import cluster
 from lect.geo.grid import Grid
 
 _DIMENSIONS = 24
-_SECOND_PART, _TYPICAL = 0.25, 0.9
+_SECOND_PART = 0.25
 
 
 @dataclass(frozen=True)
 class DialectRegions:
     of_cell: Ints32
     names: list[str]
-    """Each has the name of its core's largest town. The one with most respondents is first."""
+    """Each has the name of a city at its core. The one with most respondents is first."""
 
 
 def dialect_space(surfaces: Surfaces) -> Floats:
@@ -44,19 +44,23 @@ def find_regions(grid: Grid, surfaces: Surfaces, count: int, seed: int) -> Diale
 
 
 def _name(grid: Grid, members: Bools, space: Floats, weights: Floats) -> str:
-    """The largest town of each sizeable connected part, leaving out the part's fringe."""
+    """The city that stands for the largest connected part, and for the second if that is sizeable.
+
+    It is large, has many respondents, and answers as the region does.
+    """
     from scipy import ndimage
 
     image = ndimage.label((grid.index >= 0) & members[grid.index])[0]
     part = image[grid.row, grid.column]
     sizes = np.bincount(part, weights * members)
-    apart = np.linalg.norm(space - np.average(space, 0, weights * members), axis=1)
+    # Blurred, a city that spans several cells counts whole.
+    inhabitants = grid.blur((grid.population * members)[None], 0.7)[0]
+    apart = ((space - np.average(space, 0, weights * members)) ** 2).sum(axis=1)
+    typical = 1 / (1 + apart / (np.average(apart, weights=weights * members) + 1e-12))
+    standing = inhabitants * weights**2 * typical
     names = []
     for index in np.argsort(-sizes, kind="stable")[:2]:
         if sizes[index] >= _SECOND_PART * sizes.max():
             cells = np.flatnonzero(part == index)
-            inner = (members[grid.around(cells, 1)] | (grid.around(cells, 1) < 0)).mean(axis=1)
-            typical = apart[cells] <= np.quantile(apart[cells], _TYPICAL)
-            standing = (grid.population[cells] + 1) * inner**2 * np.where(typical, 1, 0.5)
-            names.append(grid.places[cells[np.lexsort((weights[cells], standing))[-1]]])
+            names.append(grid.places[cells[np.lexsort((weights[cells], standing[cells]))[-1]]])
     return " and ".join(dict.fromkeys(names))

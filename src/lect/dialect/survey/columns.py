@@ -64,6 +64,9 @@ def find_questions(
 
 def _why_no_question(table: Table, name: str, transcribed: bool | None) -> str | None:
     column, declared = table.column(name), table.variable(name)
+    if table.details.get("items"):
+        distinct = column.drop_nulls().unique()
+        return _MEASUREMENT if _is_measurement(distinct) else None if len(distinct) else "empty"
     # An atlas may ask for the word "day", and each of its sites may say it differently.
     if column.dtype == pl.String and transcribed is not False and _holds_forms(column):
         return None
@@ -105,18 +108,21 @@ def _why_no_question(table: Table, name: str, transcribed: bool | None) -> str |
 
 
 def _holds_forms(column: pl.Series) -> bool:
-    """Random ids have capitals inside too, as X-SAMPA has, but they are all of one length."""
+    """Ids and addresses have capitals or colons inside, as X-SAMPA has, so it takes more."""
     if not looks_transcribed(column):
         return False
     cells = column.drop_nulls()
-    like_ids = cells.n_unique() > 0.9 * len(cells) and cells.str.len_chars().n_unique() <= 2
-    return not like_ids or cells.str.contains(r"[^\x00-\x7f]").any()
+    if cells.str.contains(r"[^\x00-\x7f]").any():
+        return True
+    is_random = cells.n_unique() > 0.9 * len(cells) and cells.str.len_chars().n_unique() <= 2
+    is_numeric = 3 * cells.str.count_matches(r"\d").sum() > cells.str.len_chars().sum()
+    return not (is_random or is_numeric or roles.named_role(column.name) not in (None, roles.DATE))
 
 
 def _is_measurement(cells: pl.Series) -> bool:
     """Whether distinct cells are numbers, too many or too far apart to be the codes of answers."""
     values = cells.str.strip_chars(" %").cast(pl.Float64, strict=False).to_numpy()
-    if np.isnan(values).mean() > 0.1:
+    if not len(values) or np.isnan(values).mean() > 0.1:
         return False
     usual = values[(values >= 0) & ~np.isin(values, (77, 88, 97, 98, 99, 999))]
     is_scattered = len(usual) >= 8 and np.ptp(usual) > max(30, 1.3 * len(usual))

@@ -29,6 +29,8 @@ _SEPARATOR = re.compile(r"([|;,\n]| / )")
 _INNER = (",", " / ")
 """Separators that may also stand inside an answer."""
 _MOST_PIECES = 64
+IDENTIFIER = re.compile(r"\w@[\w-]+\.[a-z]{2}|(\d\W{0,2}){6}\d")
+"""An e-mail address or long number. Even its hash could be traced, so it is just "other"."""
 # Many people call their grandmother Nan, and "na" is a word too.
 _GAPS = MISSING_SPELLINGS - {"na", "nan"} | {""}
 _EXACT_GAPS = ("NA", "NaN")
@@ -73,6 +75,8 @@ def split_cell(cell: str, is_answer: Callable[[str], bool]) -> list[str]:
     >>> split_cell("yous, youse, y'all, well, it depends", {"yous, youse", "y'all"}.__contains__)
     ['yous, youse', "y'all", 'well, it depends']
     """
+    if cell.count("|") > _MOST_PIECES // 8:
+        return [part for piece in cell.split("|") for part in split_cell(piece, is_answer)]
     tokens = _SEPARATOR.split(cell, _MOST_PIECES)
     parts: list[str] = []
     start, open_write_in = 0, False
@@ -130,6 +134,8 @@ class Question:
                 return index
             if text.strip() in _EXACT_GAPS:
                 return None
+        if IDENTIFIER.search(text):
+            return self.other
         found = self.variants.get(spelling_hash(self.key(text))) if self.variants else None
         if found is None and self.transcribed and not is_gap(text):
             return nearest_variant(self.key(text), self.answers[: self.other])
@@ -150,7 +156,7 @@ class Question:
     def read(self, cells: Sequence[str]) -> tuple[list[int], list[str]]:
         """The answers that one person gave, and what wasn't recognised.
 
-        A transcribed form counts as often as it was recorded.
+        An answer counts as often as it was recorded, as where a cell pools a site's informants.
         """
         if len(cells) == 1 and cells[0] in self._lookups[0][1]:
             return [self._lookups[0][1][cells[0]]], []
@@ -166,8 +172,9 @@ class Question:
         chosen = sorted(index for index in found if index is not None)
         if self.transcribed:
             return chosen, strange
-        # "Other" beside a write-in that is an answer of its own says nothing more.
-        return [i for i in dict.fromkeys(chosen) if not (written_in and i == self.other)], strange
+        # "Other" counts once, and beside a write-in that is an answer of its own, not at all.
+        rest = [] if written_in else [i for i in chosen if i == self.other][:1]
+        return [i for i in chosen if i != self.other] + rest, strange
 
 
 class Questionnaire(Sequence[Question]):

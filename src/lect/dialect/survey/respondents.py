@@ -29,6 +29,7 @@ from lect.io.roles import WEIGHT, named_role
 from lect.io.table import name_key
 
 _MOST_ANSWERS = 20_000
+_MUCH_POOLED = 0.25
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,12 @@ def read_survey(table: Table, columns: dict[str, str], reading: Reading) -> Surv
     _check_size(questionnaire, table, roles)
     with working("Reading answers"):
         sheets = read_sheets(questionnaire, [cells for _, cells in learned], len(table))
+    pooled = (sheets @ questionnaire.is_other.astype(np.float32)).sum()
+    if pooled > _MUCH_POOLED * sheets.data.sum():
+        note(
+            f'{pooled / sheets.data.sum():.0%} of the answers are rare ones, pooled as "other". '
+            "If they are phonetic forms, <<transcribed>> groups them by edit distance instead."
+        )
     traits = [Trait.learn(r, table.frame[columns[r]]) for r in ("age", "gender") if r in columns]
     codes = [trait.codes(table.frame[columns[trait.name]]) for trait in traits]
     groups = np.column_stack([np.empty((len(table), 0), np.int32), *codes])
@@ -145,7 +152,8 @@ def _learn_questions(
     if reading.transcribed is None:
         transcribed = {name for name in unlisted if looks_transcribed(cells[name])}
         # A short word may be transcribed in plain letters everywhere.
-        if 2 * len(transcribed) >= len(unlisted):
+        pooled = table.details.get("items") and _are_forms([cells[name] for name in unlisted])
+        if pooled or table.details.get("wordlist") or 2 * len(transcribed) >= len(unlisted):
             transcribed |= {n for n in unlisted if not cells[n].str.contains(r"^[\d\W]+$").all()}
         if transcribed:
             note(
@@ -170,6 +178,15 @@ def _learn_questions(
             f"The table of variants has questions that the survey lacks: {listed(sorted(strange))}."
         )
     return learned
+
+
+def _are_forms(items: list[pl.Series]) -> bool:
+    """Whether an atlas is transcribed in signs of its own: hardly two sites then spell alike."""
+    words = [item.str.split("|").explode().drop_nulls() for item in items]
+    distinct = sum(found.filter(~found.str.contains(" ")).n_unique() for found in words)
+    return bool(items) and (
+        distinct > 0.4 * sum(map(len, words)) or looks_transcribed(pl.concat(items), 3)
+    )
 
 
 def _weights(table: Table, columns: dict[str, str]) -> Floats:

@@ -13,12 +13,13 @@ from lect.core.arrays import Floats
 FARTHEST_VARIANT = 0.5
 """A form that differs from every variant by more than this is another word."""
 _IPA = r"[\u0250-\u02ad\u02b0-\u02b8\u02c2-\u02e9\u0316-\u0322\u0324-\u0326\u0329-\u033d\u0361]"
+_IPA += "|[a-z][βθχ]|[βθχ][a-z]"
 _SAMPA = r"^[^\s]*(?:[a-z][A-Z]|[A-Za-z][:@{}`~\\]|[@{}][A-Za-z])[^\s]*$"
 _NOT_SAMPA = r"://|@\w+\.\w|^(?:[A-Z]?[a-z]+)(?:[A-Z][a-z]{2,})+(?:'s)?$"
 _SEPARATOR = r"\s+/\s+|\|(?!\\)|[;,]\s+|\n"
 _VOWELS = re.compile("[aeiouyæøœɐ-ɒɔɘ-ɞɤɨɪɯɵɶʉʊʌʏᵻᵿ@{]+")
 _ALIKE = str.maketrans("ʀʁɾɹɺɻɽɫɭɬŋɲɳɱɡɦʋ", "rrrrrrrlllnnnmghw")
-_MOST_CANDIDATES = 1500
+_MOST_CANDIDATES, _MOST_CELLS_CHECKED = 1500, 2000
 _LEAST_GAIN = 0.005
 """A further variant must lower the mean distance of all forms to their variants by this much."""
 
@@ -37,18 +38,18 @@ def split_forms(cell: str) -> list[str]:
     return [form for form in map(exact_key, re.split(_SEPARATOR, cell)) if form]
 
 
-def looks_transcribed(cells: pl.Series) -> bool:
-    """Whether much of a column is in IPA or X-SAMPA."""
-    distinct = cells.drop_nulls().unique().sort().head(2000)
+def looks_transcribed(cells: pl.Series, leniency: float = 1) -> bool:
+    """Whether a third of the forms are in IPA or half in X-SAMPA, or so many times fewer."""
+    distinct = cells.drop_nulls().unique().sort()
+    distinct = distinct.gather_every(1 + len(distinct) // _MOST_CELLS_CHECKED)
     if not distinct.str.contains(rf"{_IPA}|[a-z][A-Z]|[:@{{}}`~\\]").any():
         return False
-    forms = pl.Series(
-        list({form for cell in distinct for form in split_forms(cell)}), dtype=pl.String
-    )
+    forms = pl.Series(list({f for cell in distinct for f in split_forms(cell)}), dtype=pl.String)
     if forms.is_empty() or 2 * forms.str.contains(r"\s\S+\s\S+\s").sum() > len(forms):
         return False
     sampa = forms.str.contains(_SAMPA) & ~forms.str.contains(_NOT_SAMPA)
-    return 3 * forms.str.contains(_IPA).sum() >= len(forms) or 2 * sampa.sum() >= len(forms)
+    marked = max(3 * int(forms.str.contains(_IPA).sum()), 2 * int(sampa.sum()))
+    return leniency * marked >= len(forms)
 
 
 def segments(form: str) -> list[str]:

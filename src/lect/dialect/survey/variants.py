@@ -11,6 +11,7 @@ import polars as pl
 
 from lect.core.errors import LectError, listed
 from lect.dialect.survey.questions import (
+    IDENTIFIER,
     OTHER,
     Question,
     is_gap,
@@ -49,13 +50,15 @@ def learn_question(
     # Wordings alone: a transcribed question would also find the nearest.
     known = {question.key(answer) for answer in question.answers}
     spellings: dict[str, Counter[str]] = {}
-    for part, count in _parts(question, counts, least).items():
+    parts = _parts(question, counts, least)
+    private = {part for part in parts if IDENTIFIER.search(part)}
+    for part, count in parts.items():
         # A number that no list explains is a code for a gap, such as 0 or 99.
         stray_code = question.answers and plain_key(part).lstrip("-").isdecimal()
         is_new = (
             question.key(part) not in known if question.transcribed else question.find(part) is None
         )
-        if is_new and not stray_code:
+        if is_new and not stray_code and part not in private:
             spellings.setdefault(question.key(part), Counter())[part] += count
     totals = {key: found.total() for key, found in spellings.items() if key not in wanted}
     ranked = sorted(totals, key=lambda key: (-totals[key], key))
@@ -67,7 +70,9 @@ def learn_question(
     grown = _adding(question, [*added, *(wanted[key] for key in sorted(spellings.keys() & wanted))])
     meant = _nearest_answers(grown, [key for key in ranked if key not in frequent])
     meant |= {key: _position(grown, wanted[key]) for key in spellings if key in wanted}
-    if grown.other is None and None in meant.values():
+    if grown.other is None and (
+        None in meant.values() or any(grown.find(p) is None for p in private)
+    ):
         grown = replace(grown, answers=[*grown.answers, OTHER], codes=[*grown.codes, OTHER])
     counted_as: dict[str, Any] = {k: grown.other if i is None else i for k, i in meant.items()}
     return replace(grown, variants={spelling_hash(key): index for key, index in counted_as.items()})

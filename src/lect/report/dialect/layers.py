@@ -229,7 +229,7 @@ def regions_layer(model: DialectModel, regions: DialectRegions, palette: Palette
     blend = members.T @ np.array([to_rgb(c) for c in colours]) / members.sum(axis=0)[:, None]
     return Layer(
         "Dialect regions",
-        "Places whose answers are alike, each named after the largest town of its core",
+        "Places whose answers are alike, each named after a city at its core",
         fade(1 - 0.9 * (1 - blend), model.opacity()),
         list(zip(regions.names, colours, strict=True)),
     )

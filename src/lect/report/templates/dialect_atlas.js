@@ -183,7 +183,7 @@ function showAlike(here, name) {
   const likeness = (cell) => Math.round(255 * Math.max(0, 1 - apart[cell] / far));
   paint(alikeMap, ramped(data.colours.cool, likeness, data.opacity), { mark: here, ramp: true });
   const distance = (share) => ((share * far) / 255).toFixed(2);
-  showScale("alike-scale", { stops: data.colours.cool, ticks: [`less alike: distance ${distance(1)}`, distance(0.5), "0: the same"] });
+  showScale("alike-scale", { stops: data.colours.cool, ticks: [`distance ${distance(1)}`, distance(0.5), "0, the same"] });
   const ranked = data.cityCells
     .map((cell, index) => ({ cell, name: grid.cities[index].name }))
     .filter((city) => city.cell !== here && hasData(data.opacity, city.cell))

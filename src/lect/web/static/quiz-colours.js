@@ -35,14 +35,18 @@ export const bytes = (layer) => (typeof layer === "string" ? Uint8Array.from(ato
 /** How much of its colour a cell shows, from its opacity. */
 const strength = (opacity) => Math.max(0, opacity - 31) / 224;
 
+const ramps = new Map();
+
 /** 256 colours along some stops, as red, green and blue in one row. */
 function ramp(stops) {
+  if (ramps.has(stops)) return ramps.get(stops);
   const colours = stops.map(rgb);
-  return Float32Array.from({ length: 768 }, (_, at) => {
+  const levels = Float32Array.from({ length: 768 }, (_, at) => {
     const along = (Math.floor(at / 3) / 255) * (stops.length - 1);
     const low = Math.min(Math.floor(along), stops.length - 2);
     return colours[low][at % 3] + (colours[low + 1][at % 3] - colours[low][at % 3]) * (along - low);
   });
+  return ramps.set(stops, levels).get(stops);
 }
 
 function blend(pixels, at, under, colours, from, strength) {

@@ -5,7 +5,7 @@ import { decode, encode } from "./quiz-link.js";
 import { download, grid, loadGrid } from "./quiz-map.js";
 import { Scorer, argmax } from "./quiz-score.js";
 
-const [VARIATION, FULL_SHARE, REGIONAL, SHOWN] = [0.3, 0.1, 1.25, 3];
+const [VARIATION, FULL_SHARE, REGIONAL, SHOWN, WARM_UP_STEPS] = [0.3, 0.1, 1.25, 3, 6];
 const { questions } = data;
 const positions = new Map(questions.map((question, position) => [question.id, position]));
 let scorer, loading;
@@ -15,8 +15,7 @@ export function loadScorer() {
   loading ??= Promise.all([download(data.model).then((response) => response.arrayBuffer()), loadGrid()]).then(
     ([buffer]) => {
       scorer = new Scorer(buffer, grid);
-      const first = questions.findIndex((question) => question.seen.includes(true));
-      guessFor(weighed([[first, [questions[first].seen.indexOf(true)]]])); // compiles before a taker waits for it
+      warmUp();
     },
     (error) => {
       loading = null;
@@ -24,6 +23,17 @@ export function loadScorer() {
     },
   );
   return loading;
+}
+
+/** Score a few made-up sheets while the first question is read, so that the code is compiled. */
+function warmUp() {
+  const picks = questions.slice(0, WARM_UP_STEPS).map((question, position) => [position, [Math.max(0, question.seen.indexOf(true))]]);
+  for (let count = 1; count <= picks.length; count++) {
+    const weights = weighed(picks.slice(0, count));
+    scorer.gains(weights);
+    guessFor(weights);
+    answerMap(picks[count - 1]);
+  }
 }
 
 /** A number from 0 to 1 for a position and a taker's seed (the SplitMix64 finalizer). */
@@ -116,8 +126,8 @@ export async function step(replies, seed) {
   return {
     ...found,
     question: asking(nextOfQuiz(asked, seed, weights.sheet.length ? scorer.gains(weights) : data.first_gains)),
-    said: replies.length ? answerMap(picks.at(-1)) : null,
-    guess: guessFor(weights),
+    answered: weights.sheet.length,
+    maps: () => ({ said: replies.length ? answerMap(picks.at(-1)) : null, guess: guessFor(weights) }),
     link: encode(picks),
   };
 }

@@ -4,7 +4,7 @@ import { EDGE, bytes, darkness, screenTheme } from "./quiz-colours.js";
 import { clamp, drawMarks } from "./quiz-marks.js";
 import { say } from "./quiz-words.js";
 
-const [SAMPLES_A_PIXEL, MOST_OVERLAYS] = [0.5, 8];
+const SAMPLES_A_PIXEL = 0.5;
 const [CLOSEST, FARTHEST] = [0.3, 0.7]; // a close-up's share of the map's width
 const FADE_MS = 500;
 const stillness = matchMedia("(prefers-reduced-motion: reduce)");
@@ -49,11 +49,16 @@ function taps(size, start, span, cells) {
   });
 }
 
+/** A layer's level at every position of the page. */
+function spread(layer) {
+  const [values, raster] = [bytes(layer), new Float32Array(grid.nearest.length)];
+  for (let at = 0; at < raster.length; at++) raster[at] = values[grid.nearest[at]];
+  return raster;
+}
+
 /** A layer as a smooth value for every pixel. A canvas's own scaling would show the cells. */
 function enlarged(layer, frame, width, height) {
-  const values = bytes(layer);
-  const raster = new Float32Array(grid.nearest.length);
-  for (let at = 0; at < raster.length; at++) raster[at] = values[grid.nearest[at]];
+  const raster = spread(layer);
   const [rows, image] = [new Float32Array(width * grid.height), new Float32Array(width * height)];
   taps(width, frame.x, frame.width, grid.width).forEach(([a, wa, b, wb, c, wc, d, wd], x) => {
     for (let y = 0, at = 0; y < grid.height; y++, at += grid.width) {
@@ -69,9 +74,9 @@ function enlarged(layer, frame, width, height) {
   return image;
 }
 
-/** The line at one level of a field, by marching squares. */
+/** The line at one level of a field, as an SVG path, by marching squares. */
 function contour(field, width, level) {
-  const line = new Path2D();
+  let line = "";
   for (let at = 0; at < field.length - width - 1; at++) {
     const above = (field[at] >= level) + (field[at + 1] >= level) + (field[at + width] >= level) + (field[at + width + 1] >= level);
     if (above % 4 === 0 || at % width === width - 1) continue;
@@ -80,35 +85,36 @@ function contour(field, width, level) {
     for (let side = 0; side < 4; side++) {
       const [[x, y, from], [toX, toY, to]] = [corners[side], corners[side + 1]];
       const along = from / (from - to);
-      if (from >= 0 !== to >= 0) line[crossings++ % 2 ? "lineTo" : "moveTo"](x + along * (toX - x), y + along * (toY - y));
+      if (from >= 0 !== to >= 0) line += `${crossings++ % 2 ? "L" : "M"}${Math.round(100 * (x + along * (toX - x))) / 100} ${Math.round(100 * (y + along * (toY - y))) / 100}`;
     }
   }
   return line;
 }
 
+/** A canvas with a pixel for each value of a picture's fields. */
+function shaded(picture, fields, theme, width, height) {
+  const [image, canvas] = [new ImageData(width, height), el("canvas", { width, height })];
+  const shade = picture.shader(theme, fields, image.data.fill(255));
+  for (let at = 0; at < width * height; at++) shade(at);
+  canvas.getContext("2d").putImageData(image, 0, 0);
+  return canvas;
+}
+
 /** Colours change slowly, so they are worked out for fewer pixels than the canvas has. */
 function paint(pen, picture, frame, theme, across, down, lineWidth) {
   const [width, height] = [across, down].map((size) => Math.ceil(size * SAMPLES_A_PIXEL));
-  const image = new ImageData(width, height);
   const fields = picture.layers.map((layer) => enlarged(layer, frame, width, height));
-  const shade = picture.shader(theme, fields, image.data.fill(255));
-  for (let at = 0; at < width * height; at++) shade(at);
-  const canvas = el("canvas", { width, height });
-  canvas.getContext("2d").putImageData(image, 0, 0);
+  const canvas = shaded(picture, fields, theme, width, height);
   pen.save();
   pen.scale(across / width, down / height);
   pen.drawImage(canvas, 0, 0);
   Object.assign(pen, { strokeStyle: `${theme.ink}a0`, lineWidth: lineWidth * SAMPLES_A_PIXEL, lineCap: "square" });
-  if (picture.contour) pen.stroke(contour(fields[0], width, picture.contour));
+  if (picture.contour) pen.stroke(new Path2D(contour(fields[0], width, picture.contour)));
   pen.restore();
 }
 
-const overlays = new Map();
-
 /** All but the colours, which show through it. Only real coasts and borders get a line. */
 function overlay(frame, theme, size, scale, weight) {
-  const key = JSON.stringify([frame, theme.paper, size]);
-  if (overlays.has(key)) return overlays.get(key);
   const canvas = el("canvas", size);
   const pen = canvas.getContext("2d");
   const fill = (path, colour) => ((pen.fillStyle = colour), pen.fill(path, "evenodd"));
@@ -127,8 +133,6 @@ function overlay(frame, theme, size, scale, weight) {
   stroke(paths.states, theme.lines, 0.9);
   stroke(paths.borders, theme.coast, 0.7);
   stroke(paths.frames, theme.paper, 3);
-  if (overlays.size >= MOST_OVERLAYS) overlays.clear();
-  overlays.set(key, canvas);
   return canvas;
 }
 
@@ -202,20 +206,47 @@ function drawLocator(pen, frame, theme, width, height, sharpness) {
 const shown = new Map();
 const sizes = new ResizeObserver((entries) => entries.forEach(({ target }) => refresh(target)));
 darkness.addEventListener("change", () => shown.forEach((_, holder) => refresh(holder)));
+const sharpness = () => Math.max(2, devicePixelRatio);
 
 function refresh(holder) {
   const [state, theme, width] = [shown.get(holder), screenTheme(), holder.clientWidth];
   if (!holder.isConnected) return shown.delete(holder), sizes.unobserve(holder);
   if (!width || (state.width === width && state.theme === theme)) return;
-  const canvas = drawMap(state.view, theme, width, Math.max(2, devicePixelRatio));
+  const isNew = !state.width;
+  Object.assign(state, { width, theme });
+  if (!state.sketch) return fadeIn(holder, drawMap(state.view, theme, width, sharpness()), isNew);
+  const scale = (width * sharpness()) / grid.width;
+  const size = { width: Math.round(grid.width * scale), height: Math.round(grid.height * scale) };
+  const [colours, ground] = [el("div", { style: { background: theme.land } }), overlay(wholeMap(), theme, size, scale, sharpness() / 2)];
+  holder.replaceChildren(colours, drawing("region"), ground, drawing("halo", "dot"));
+  sketch(holder, state);
+}
+
+/** An SVG over the whole page, with an empty path of each class. */
+function drawing(...classes) {
+  const made = (tag) => document.createElementNS("http://www.w3.org/2000/svg", tag);
+  const svg = made("svg");
+  svg.setAttribute("viewBox", `0 0 ${grid.width} ${grid.height}`);
+  for (const name of classes) svg.appendChild(made("path")).classList.add(name);
+  return svg;
+}
+
+function fadeIn(holder, canvas, animated) {
   const before = holder.lastChild;
   holder.replaceChildren(canvas);
-  if (!state.width && !stillness.matches) {
-    canvas.animate({ opacity: [0, 1] }, { duration: FADE_MS, easing: "ease-out" });
-    if (before) holder.prepend(before);
-    before?.animate({ opacity: [1, 0] }, { duration: FADE_MS, easing: "ease-in" }).finished.then(() => before.remove());
-  }
-  Object.assign(state, { width, theme });
+  if (!animated || stillness.matches) return;
+  if (before) holder.prepend(before);
+  canvas.animate({ opacity: [0, 1] }, { duration: FADE_MS, easing: "ease-out" }).finished.then(() => before?.remove());
+}
+
+/** A small map changes at every step, so only a pixel a cell is redrawn, and the browser scales it. */
+function sketch(holder, { view: { picture, dot }, theme }) {
+  const [colours, lines] = [holder.firstChild, holder.querySelectorAll("path")];
+  const fields = picture?.layers.map(spread);
+  if (picture) fadeIn(colours, shaded(picture, fields, theme, grid.width, grid.height), true);
+  else colours.replaceChildren();
+  const point = dot ? `M${dot.x} ${dot.y}h0` : "";
+  [picture?.contour ? contour(fields[0], grid.width, picture.contour) : "", point, point].forEach((path, at) => lines[at].setAttribute("d", path));
 }
 
 /** Fade a view in over what a `.map` element shows, and keep it sharp and in the right theme. */
@@ -223,4 +254,12 @@ export function showMap(holder, view) {
   shown.set(holder, { view });
   sizes.unobserve(holder);
   sizes.observe(holder);
+}
+
+/** The same for a small map of the whole area, with a picture and perhaps a `dot`. */
+export function showSketch(holder, view) {
+  const state = Object.assign(shown.get(holder) ?? { sketch: true }, { view });
+  shown.set(holder, state);
+  if (state.width) sketch(holder, state);
+  else sizes.observe(holder);
 }

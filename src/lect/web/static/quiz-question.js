@@ -1,7 +1,7 @@
 // One question's form, and the two small maps beside it.
 import { $, announce, data, el } from "./lect.js";
 import { answerPicture, guessPicture } from "./quiz-colours.js";
-import { showMap } from "./quiz-map.js";
+import { showSketch } from "./quiz-map.js";
 import { emphasised, percent, quote, say, spread } from "./quiz-words.js";
 
 const [SHORT_ANSWER, FEW_ANSWERS, ENOUGH_TO_FINISH] = [28, 5, 5];
@@ -54,12 +54,12 @@ export function showQuestion(step, earlier = { codes: [], write_in: "" }) {
   );
   $("options").classList.toggle("short", !question.ordered && answers.length >= FEW_ANSWERS && answers.filter((answer) => isShort(answer.text)).length >= 0.7 * answers.length);
   $("next").textContent = say(step.asked + 1 === step.length ? "finish" : "next");
-  $("finish-early").hidden = !step.guess || step.asked < ENOUGH_TO_FINISH;
+  $("finish-early").hidden = !step.answered || step.asked < ENOUGH_TO_FINISH;
   reflect();
 }
 
 function glimpse(name, view, title, note) {
-  showMap($(`${name}-map`), view);
+  showSketch($(`${name}-map`), view);
   $(`${name}-title`).textContent = $(`${name}-title`).title = title;
   $(`${name}-note`).textContent = note;
   return `${title} ${note}`;
@@ -71,7 +71,7 @@ export function showGlimpses({ said, guess }, last) {
     ? glimpse("said", { picture: answerPicture(said) }, quote(said.answers), spread(said))
     : glimpse("said", {}, "", waiting);
   if (!guess) return glimpse("guess", {}, "", say("guess_waiting"));
-  const view = { picture: guessPicture(guess), marks: [{ kind: "guess", x: guess.x, y: guess.y }] };
+  const view = { picture: guessPicture(guess), dot: guess };
   const place = glimpse("guess", view, say("guess_place", guess), say("guess_area", { share: percent(guess.area_share) }));
   announce(said ? `${answer} ${place}` : place);
 }

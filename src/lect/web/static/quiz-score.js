@@ -85,7 +85,7 @@ export class Scorer {
     const given = sheet.flatMap(({ answers }) => answers.map((answer) => [answer, 1 / answers.length]));
     const learned = new Float64Array(this.zones);
     if (this.bias && evidence > 0) {
-      const [hidden, scale, weight] = [Float64Array.from(this.bias), Math.sqrt(25 / (sheet.length + 5)), at(network)];
+      const [hidden, scale, weight] = [new Float64Array(this.bias), Math.sqrt(25 / (sheet.length + 5)), at(network)];
       for (const [answer, part] of given) addRow(hidden, this.into, answer, scale * part * this.into_step[answer]);
       hidden.forEach((value, unit) => value > 0 && addRow(learned, this.out, unit, weight * value * this.out_step[unit]));
     }
@@ -115,7 +115,7 @@ export class Scorer {
 
   posterior({ given, learned, weight }) {
     const { cells, around, pull } = this;
-    const [logits, near] = [Float64Array.from(this.log_prior), around.length / cells];
+    const [logits, near] = [new Float64Array(this.log_prior), around.length / cells];
     for (const [answer, part] of given) addRow(logits, this.levels, answer, weight * part * this.step[answer]);
     for (let cell = 0, at = 0; cell < cells; cell++) {
       for (let rank = 0; rank < near; rank++, at++) logits[cell] += (learned[around[at]] * pull[at]) / 65535;
@@ -126,20 +126,22 @@ export class Scorer {
   /** Values by cell, summed under a Gaussian of `sigma` cells and height 1. */
   blur(values, sigma) {
     const { width, height, row, column } = this.grid;
-    const reach = Math.ceil(4.5 * sigma);
+    const reach = Math.ceil(4 * sigma);
     const kernel = Float64Array.from({ length: 2 * reach + 1 }, (_, at) => Math.exp(-0.5 * ((at - reach) / sigma) ** 2));
     const [across, blurred] = [new Float64Array(width * height), new Float64Array(this.cells)];
     for (let cell = 0; cell < this.cells; cell++) {
-      const [x, start, value] = [column[cell], row[cell] * width, values[cell]];
+      const x = column[cell], start = row[cell] * width, value = values[cell];
       for (let to = Math.max(0, x - reach), end = Math.min(width, x + reach + 1); to < end; to++) {
         across[start + to] += value * kernel[to - x + reach];
       }
     }
     for (let cell = 0; cell < this.cells; cell++) {
-      const [x, y] = [column[cell], row[cell]];
+      const x = column[cell], y = row[cell];
+      let sum = 0;
       for (let from = Math.max(0, y - reach), end = Math.min(height, y + reach + 1); from < end; from++) {
-        blurred[cell] += across[from * width + x] * kernel[from - y + reach];
+        sum += across[from * width + x] * kernel[from - y + reach];
       }
+      blurred[cell] = sum;
     }
     return blurred;
   }
@@ -155,7 +157,7 @@ export class Scorer {
     const cell = argmax(blurred);
     const [sums, reach] = [new Float64Array(6), Math.max(1, Math.min(FINE_REACH, width))];
     for (let other = 0; other < this.cells; other++) {
-      const [down, across] = [row[other] - row[cell], column[other] - column[cell]];
+      const down = row[other] - row[cell], across = column[other] - column[cell];
       if (Math.max(Math.abs(down), Math.abs(across)) > FINE_REACH || this.panel[other] !== this.panel[cell]) continue;
       const [lat, lon] = [this.lat[other] * RADIANS, this.lon[other] * RADIANS];
       const parts = [1, column[other] + 0.5, row[other] + 0.5, Math.cos(lat) * Math.cos(lon), Math.cos(lat) * Math.sin(lon), Math.sin(lat)];
@@ -169,7 +171,9 @@ export class Scorer {
   heat(posterior, { levels }) {
     const { cells, panel, panel_km2: areas } = this;
     this.reach ??= this.blur(new Float64Array(cells).fill(1), this.blur_cells);
-    const height = this.blur(posterior.map((mass, cell) => (mass * areas[0]) / areas[panel[cell]] + 1e-12), this.blur_cells);
+    const density = new Float64Array(cells);
+    for (let cell = 0; cell < cells; cell++) density[cell] = (posterior[cell] * areas[0]) / areas[panel[cell]] + 1e-12;
+    const height = this.blur(density, this.blur_cells);
     // Sorting numbers is far faster than sorting by a function, so each cell rides in its key's low bits.
     const keys = new Float64Array(cells);
     const low = new Uint32Array(keys.buffer);

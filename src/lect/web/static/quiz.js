@@ -79,7 +79,8 @@ async function advance(answers, undone = taker.undone, stop = false) {
   showQuestion(next, undone.findLast((reply) => reply.question === next.question.id));
   show("asking");
   if (!data.model) return;
-  showGlimpses(next, answers.at(-1));
+  // The question is painted first, and its maps straight after.
+  requestAnimationFrame(() => setTimeout(() => showGlimpses(next.maps(), answers.at(-1))));
   // The model comes while the first question is read. If that fails, the next step tries again.
   if (!answers.length) setTimeout(() => loadScorer().catch(() => {}), PREFETCH_MS);
 }
