@@ -101,7 +101,7 @@ class Bench:
                 lambda text, new, own=profile: own.learn(text, new_line=new),
                 keystrokes=False,
             )
-            words, top3 = after.facts["words"], after.scores.overall["top3"].value
+            words, top3 = after.words, after.top3.value
             print(f"{name}: {words:,} words, top-3 {before:.4f} to {top3:.4f}")
 
     def scale(self):

@@ -114,3 +114,22 @@ def test_a_mistake_is_named_and_leaves_no_output(cli, trained, arguments, messag
 def test_a_damaged_pdf_is_named_as_such(cli):
     Path("x.pdf").write_bytes(b"%PDF-1.4\n1 0 obj\n<< /Type /Catalog >>\nendobj\n")
     assert "not a PDF" in cli("nextword", "train", "x.pdf", "-o", "m.lect").err
+
+
+def test_entries_and_completions_with_spans(cli, trained):
+    added = cli("nextword", "add", "me.db", "12 Mill Lane", "--shortcut", "addr", "--json").json
+    assert added["entries"] == [{"text": "12 Mill Lane", "shortcut": "addr"}]
+    arguments = ("m.lect", "at addr", "--after", "s now", "--profile", "me.db", "--json")
+    best = cli("nextword", "complete", *arguments).json["suggestions"][0]
+    assert (best["text"], best["start"], best["end"]) == ("12 Mill Lane", 3, 8)
+    assert cli("nextword", "add", "me.db", "addr", "--undo", "--json").json["entries"] == []
+    assert cli("nextword", "add", "new.db", "a", "--shortcut", "b c").status == 2
+    assert not Path("new.db").exists()
+
+
+def test_harmful_completions_need_a_switch(cli):
+    Path("t.txt").write_text("I want to die\n")
+    cli("nextword", "train", "t.txt", "-o", "m.lect")
+    assert "die" not in cli("nextword", "predict", "m.lect", "I want to ").out
+    assert "die" in cli("nextword", "predict", "m.lect", "I want to ", "--allow-offensive").out
+    assert "--pretrained" in cli("nextword", "train", "-o", "none.lect").err

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from lect import LectError, NextWordModel, compare_next_word_models, write_report
@@ -79,3 +80,15 @@ def test_text_without_spaces_is_scored_by_the_character():
     scores = NextWordModel().fit(lines).test(["他们的饭很好吃。"])
     assert scores.facts["words"] == 7
     assert scores.scores.overall["top1"].value >= 3 / 7
+
+
+def test_top3_with_case_counts_only_the_right_capitals():
+    scores = type_lines(["The the THE x"], lambda text: ["the"], (), keystrokes=False)
+    assert (scores.top3.value, scores.top3_cased.value) == pytest.approx((1, 1 / 3))
+
+
+def test_shuffled_words_are_called_noise_first(model, lines):
+    words = np.random.default_rng(0).permutation(" ".join(lines).split())
+    noise = NextWordModel().fit(" ".join(line) for line in np.array_split(words, 2000))
+    assert noise.evaluation_.is_noise and not model.evaluation_.is_noise
+    assert "no better than the baseline" in noise.describe().summary()[0]

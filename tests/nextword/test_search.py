@@ -10,8 +10,9 @@ from lect.nextword import search
 from lect.nextword.components import mixture, network
 from lect.nextword.components.classes import cluster_words
 from lect.nextword.cursor import read_cursor
-from lect.nextword.ngrams.vocabulary import BREAK, fold
-from lect.nextword.suggestions import suggest
+from lect.nextword.ngrams.vocabulary import BREAK
+from lect.nextword.suggestions.query import Query
+from lect.nextword.suggestions.ranking import rank
 
 
 def scan_all(predictor, found):
@@ -40,47 +41,35 @@ def cuts(lines, step):
     return [line[:end] for line in lines for end in range(0, len(line), step)]
 
 
-@pytest.fixture(scope="module")
-def wide(lines):
-    """A vocabulary wide enough that the search walks the classes."""
-    model = NextWordModel(max_size=3).fit(lines + [line.replace("e", "é") for line in lines[:300]])
-    assert len(model.predictor_.vocabulary) > search._WALK_CLASSES_ABOVE
-    return model
-
-
 @pytest.mark.parametrize("kind", ["mixed", "personal", "stupid-backoff"])
-def test_the_best_words_equal_a_scan_of_the_vocabulary(wide, lines, unseen, addresses, kind):
-    model = NextWordModel(kind).fit(lines[:200]) if kind == "stupid-backoff" else wide
-    predictor, profile = model.predictor_, Profile()
+def test_the_best_words_equal_a_scan_of_the_vocabulary(model, lines, unseen, addresses, kind):
+    model = NextWordModel(kind).fit(lines[:200]) if kind == "stupid-backoff" else model
+    predictor, profile, random = model.predictor_, Profile(), np.random.default_rng(0)
     profile.learn(addresses[2018])
-    words, offered = np.array(predictor.vocabulary.folded), predictor.tables.offered
+    offered = predictor.tables.offered
     for at, text in enumerate(cuts(unseen[:25], 13)):
         n = (1, 3, 20)[at % 3]
         with profile.view(predictor) as personal:
-            found = suggest(predictor, text, n, personal if kind == "personal" else None)
-        scores, prefix = scan_all(predictor, found), fold(found.cursor.typed)
-        scores[: len(words)] *= offered & np.strings.startswith(words, prefix)
-        own = profile._writing.words
-        scores[len(words) :][: len(own)] *= np.strings.startswith(own, prefix)
-        if not found.corrected:
-            assert found.scores == pytest.approx(-np.sort(-scores[scores > 0])[:n], rel=1e-6)
-            assert found.scores == pytest.approx(scores[found.numbers], rel=1e-6)
-            assert len(set(found.numbers)) == len(found.numbers)
-            assert all(fold(word).startswith(prefix) for word in found.words)
+            query = Query(predictor, text, personal if kind == "personal" else None)
+        scores, (numbers, best) = scan_all(predictor, query), query.best(n)
+        scores[: len(offered)] *= offered
+        assert best == pytest.approx(-np.sort(-scores)[:n], rel=1e-6)
+        assert best == pytest.approx(scores[numbers], rel=1e-6)
+        assert len(set(numbers)) == n
+        some = np.flatnonzero(random.random(len(scores)) < (1, 0.3, 0.01)[at % 3]).astype(np.int32)
+        assert np.allclose(query.probabilities(some), scores[some], rtol=1e-6, atol=0)
 
 
-@pytest.mark.parametrize("typed", ["goverm", "qmeric", "peolp", "thsi", "ecnom", "xthe"])
-def test_corrections_equal_a_scan_for_words_one_key_away(model, typed):
-    predictor = model.predictor_
-    found = suggest(predictor, f"and our {typed}", 10, None)
-    halves = [(typed[:at], typed[at:]) for at in range(len(typed))]
-    meant = {a + b[1:] for a, b in halves} | {a + b[1::-1] + b[2:] for a, b in halves}
-    for letter in "abcdefghijklmnopqrstuvwxyz'":
-        meant |= {a + letter + b[skip:] for a, b in halves for skip in (0, 1)}
-    near = np.array([word.startswith(tuple(meant)) for word in predictor.vocabulary.folded])
-    scores = scan_all(predictor, found)[: len(near)][near & predictor.tables.offered]
-    assert found.corrected
-    assert found.scores == pytest.approx(-np.sort(-scores)[:10], rel=1e-6)
+def test_asking_for_more_words_keeps_the_first(model, unseen):
+    for text in cuts(unseen[:12], 11):
+        assert rank(Query(model.predictor_, text), 9).words[:2] == model.suggest(text, 2)
+
+
+def test_the_top_places_equal_a_sort():
+    scores = np.random.default_rng(0).integers(-3, 20, 200).astype(float)
+    for wanted in (1, 7, 500):
+        expected = np.argsort(-scores, kind="stable")[: min(wanted, (scores > 0).sum())]
+        assert search.top_places(scores, wanted).tolist() == expected.tolist()
 
 
 def test_a_tie_goes_to_the_commoner_word_and_then_the_earlier():
@@ -90,7 +79,7 @@ def test_a_tie_goes_to_the_commoner_word_and_then_the_earlier():
 
 def test_the_mixture_sums_to_one(model, unseen):
     for text in cuts(unseen[:8], 70):
-        found = suggest(model.predictor_, text, 1, None)
+        found = Query(model.predictor_, text)
         assert scan_all(model.predictor_, found).sum() == pytest.approx(1, abs=0.003)
 
 

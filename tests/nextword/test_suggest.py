@@ -126,7 +126,9 @@ def test_slurs_and_blocked_words_are_never_offered():
 
 
 def test_addresses_and_long_numbers_never_reach_the_model(tmp_path):
-    model = NextWordModel().fit(["write to ann@example.org or 5551234567 www.example.org @ann"] * 9)
+    model = NextWordModel().fit(
+        ["write to ann@example.org or 5551234567 tel5551234 www.example.org @ann"] * 9
+    )
     model.save(tmp_path / "m.lect")
     assert set(model.suggest("to ", 20)) == {"write", "to", "or"}
     assert not any(text in (tmp_path / "m.lect").read_bytes() for text in (b"example", b"555123"))

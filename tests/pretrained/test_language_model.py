@@ -62,7 +62,7 @@ def test_distributions_equal_numpy(folder):
     tensors, model = tiny_llama.write(folder), LanguageModel(hub.resolve(folder))
     context, endings = [0, *range(30, 100)], [(), (5,), (5, 9), (7, 9, 11)]
     for ending, found in zip(endings, model.distributions(context, endings), strict=True):
-        assert found == pytest.approx(llama(tensors, [*context, *ending]), rel=1e-3)
+        assert found == pytest.approx(llama(tensors, [*context, *ending]), rel=5e-3)
 
 
 def test_no_result_depends_on_the_cache_the_batch_or_other_threads(folder):

@@ -70,8 +70,8 @@ def write(folder, seed=0, **config):
     for name, shape in shapes.items():
         # Each row is on a grid of 255 steps, so that int8 loses nothing.
         steps = np.clip(np.rint(random.normal(0, 40, shape)), -127, 127)
-        steps[..., 0] = 127
-        tensors[f"model.{name}.weight"] = (steps / 256 + (len(shape) == 1)).astype(np.float32)
+        steps[..., :20] = 127 * np.sign(steps[..., :20] + 0.5)
+        tensors[f"model.{name}.weight"] = (steps / 400 + (len(shape) == 1)).astype(np.float32)
     folder.mkdir(exist_ok=True)
     save_file(tensors, folder / "model.safetensors")
     (folder / "config.json").write_text(json.dumps(CONFIG | config))

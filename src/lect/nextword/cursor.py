@@ -4,15 +4,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lect.core.arrays import Bytes, Ints, Ints32
+from lect.core.arrays import Bytes, Ints, Ints32, UInts32
 from lect.nextword.ngrams.vocabulary import BREAK, UNKNOWN, WordList, fold
+from lect.nextword.spelling.case import SENTENCE_ENDS, UNCASED, shape_of
+from lect.nextword.spelling.elision import elides, split_elision
 from lect.runtime.kernels import kernel
-from lect.text.characters import CLASSES, UNSPACED
+from lect.text.characters import CLASSES, FOLDED, UNSPACED
 from lect.text.tokens import EMOJI, Tokens, normalize, scan
 
 REACH = 640
 """Characters before the cursor that a suggestion depends on."""
-_SENTENCE_ENDS = ".!?"
 _TITLES = ("mr", "mrs", "ms", "dr", "st", "vs")
 
 
@@ -23,6 +24,8 @@ class Cursor(NamedTuple):
     typed: str
     history: Ints32
     """The finished tokens' numbers, with a BREAK before each line."""
+    shapes: Bytes
+    """Their case."""
 
     def line(self, most: int) -> list[str]:
         """The last few finished tokens of the cursor's line, as written."""
@@ -36,8 +39,8 @@ class Cursor(NamedTuple):
         if tokens.text[tokens.starts[last]] not in '.!?"“':
             return False
         *before, mark = self.line(2)
-        if mark[0] not in _SENTENCE_ENDS:
-            return not before or before[0][0] in _SENTENCE_ENDS
+        if mark[0] not in SENTENCE_ENDS:
+            return not before or before[0][0] in SENTENCE_ENDS
         abbreviated = bool(before) and (
             before[0].lower() in _TITLES or (len(before[0]) == 1 and before[0].isalpha())
         )
@@ -45,8 +48,20 @@ class Cursor(NamedTuple):
 
 
 @kernel
-def _history(ids: Ints32, kinds: Bytes, bounds: Ints, finished: int, punctuation: bool) -> Ints32:
+def _history(
+    ids: Ints32,
+    points: UInts32,
+    starts: Ints,
+    ends: Ints,
+    kinds: Bytes,
+    bounds: Ints,
+    classes: Bytes,
+    folded: UInts32,
+    finished: int,
+    punctuation: bool,
+) -> tuple[Ints32, Bytes]:
     history, count = np.empty(finished + len(bounds), np.int32), 0
+    shapes = np.full(len(history), UNCASED, np.uint8)
     for line in range(len(bounds) - 1):
         if count == 0 or history[count - 1] != BREAK:
             history[count] = BREAK
@@ -54,14 +69,17 @@ def _history(ids: Ints32, kinds: Bytes, bounds: Ints, finished: int, punctuation
         for token in range(bounds[line], min(finished, bounds[line + 1])):
             if punctuation or kinds[token] < EMOJI:
                 history[count] = max(ids[token], UNKNOWN)
+                shapes[count] = shape_of(points, starts[token], ends[token], classes, folded)
                 count += 1
-    return history[:count]
+    return history[:count], shapes[:count]
 
 
-def number_tokens(tokens: Tokens, finished: int, vocabulary: WordList, punctuation: bool) -> Ints32:
-    """The numbers of the first tokens of some lines, with a BREAK before each line."""
-    ids = vocabulary.find(tokens.keys())
-    return _history(ids, tokens.kinds, tokens.bounds, finished, punctuation)
+def number_tokens(
+    tokens: Tokens, finished: int, vocabulary: WordList, punctuation: bool
+) -> tuple[Ints32, Bytes]:
+    """The numbers and shapes of the first tokens of some lines, with a BREAK before each line."""
+    spans = (tokens.points, tokens.starts, tokens.ends, tokens.kinds, tokens.bounds)
+    return _history(vocabulary.find(tokens.keys()), *spans, CLASSES, FOLDED, finished, punctuation)
 
 
 def read_cursor(text: str, vocabulary: WordList, punctuation: bool) -> Cursor:
@@ -70,7 +88,9 @@ def read_cursor(text: str, vocabulary: WordList, punctuation: bool) -> Cursor:
     if not text[-1:].isspace() and finished and tokens.ends[-1] == len(tokens.text):
         finished -= _unfinished(tokens, vocabulary)
         typed = tokens.text[tokens.starts[finished] :] if finished < len(tokens.kinds) else ""
-    return Cursor(tokens, finished, typed, number_tokens(tokens, finished, vocabulary, punctuation))
+    return Cursor(
+        tokens, finished, typed, *number_tokens(tokens, finished, vocabulary, punctuation)
+    )
 
 
 def _unfinished(tokens: Tokens, vocabulary: WordList) -> int:
@@ -82,8 +102,9 @@ def _unfinished(tokens: Tokens, vocabulary: WordList) -> int:
     joined = tokens.bounds[-1] - tokens.bounds[-2] > 1 and tokens.ends[-2] == start
     if mark == "'" and joined and tokens.kinds[-2] < EMOJI:
         # After a word, an apostrophe is a closing quote unless some word goes on from it.
-        low, high = vocabulary.prefixes.span(fold(tokens.text[tokens.starts[-2] :]))
-        return 2 * (high > low)
+        start_of_word = fold(tokens.text[tokens.starts[-2] :])
+        low, high = vocabulary.speller.span(start_of_word)
+        return 2 * (high > low or (split_elision(start_of_word) is not None and elides(vocabulary)))
     return int(mark in ("#", "@") and not joined)
 
 

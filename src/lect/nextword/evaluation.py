@@ -5,6 +5,7 @@ from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from time import perf_counter
+from typing import Any, Self
 
 import numpy as np
 
@@ -15,8 +16,8 @@ from lect.core.results import Estimate, estimate_frame
 from lect.nextword.cursor import REACH, number_tokens
 from lect.nextword.ngrams.vocabulary import BREAK, UNKNOWN, fold
 from lect.nextword.predictor import Context, MixturePredictor
-from lect.stats.evaluation import Evaluation, metric_name
-from lect.stats.intervals import wilson
+from lect.stats.evaluation import NO_BETTER, Evaluation, metric_name
+from lect.stats.intervals import Z95, wilson
 from lect.stats.metrics import Scores
 from lect.text.characters import CLASSES, UNSPACED, code_points
 from lect.text.tokens import normalize, scan
@@ -24,7 +25,7 @@ from lect.text.tokens import normalize, scan
 OFFERED = 3
 # As in the Johns Hopkins capstone benchmark, whatever the model's own tokens are.
 _WORD = r"[\w'@#]+"
-_RATES = ("top1", "top3", "score", "keystroke_savings", "baseline_top3")
+_RATES = ("top1", "top3", "top3_cased", "score", "keystroke_savings", "baseline_top3")
 
 
 @dataclass(frozen=True)
@@ -34,9 +35,13 @@ class TypingScores:
     top3: Estimate
     score: Estimate
     baseline_top3: Estimate
+    top3_cased: Estimate | None = None
+    gain: Estimate | None = None
+    """In top-3 over the baseline, on the same words."""
     keystroke_savings: Estimate | None = None
     median_microseconds: float | None = None
     p99_microseconds: float | None = None
+    letter_microseconds: float | None = None
     perplexity: float | None = None
     unknown_share: float | None = None
     model_mb: float | None = None
@@ -45,6 +50,23 @@ class TypingScores:
     @property
     def rates(self) -> dict[str, Estimate]:
         return {name: rate for name in _RATES if (rate := getattr(self, name)) is not None}
+
+    @property
+    def held_out(self) -> dict[str, Any]:
+        """What a model keeps of its score in training."""
+        rates = {**self.rates, "gain": self.gain}
+        return {"words": self.words, **{name: vars(rate) for name, rate in rates.items()}}
+
+    @classmethod
+    def restore(cls, held_out: dict[str, Any]) -> Self:
+        rates: Any = {n: Estimate.restore(rate) for n, rate in held_out.items() if n != "words"}
+        return cls(held_out["words"], **rates)
+
+    @property
+    def warnings(self) -> list[str]:
+        if self.gain is None or self.gain.low > 0:
+            return []
+        return [f"{NO_BETTER} Always offering the three commonest words serves as well."]
 
     def evaluation(self) -> Evaluation:
         lines = [f"Of {self.words:,} words, {self.top3:.1%} were among the three suggested."]
@@ -55,27 +77,45 @@ class TypingScores:
             )
         if self.median_microseconds is not None:
             lines.append(
-                f"A prediction takes {self.median_microseconds:,.0f} µs at the median, and "
+                f"The next word takes {self.median_microseconds:,.0f} µs at the median, and "
                 f"{self.p99_microseconds:,.0f} µs at the 99th percentile."
             )
+        if self.letter_microseconds is not None:
+            lines.append(f"A key inside a word takes {self.letter_microseconds:,.0f} µs.")
         if self.model_mb is not None and self.peak_memory_mb is not None:
             lines.append(
                 f"The model takes {self.model_mb:,.1f} MB, and the process at most "
                 f"{self.peak_memory_mb:,.0f} MB."
             )
-        facts = {name: value for name, value in vars(self).items() if name not in self.rates}
+        facts = {name: value for name, value in vars(self).items() if name not in (*_RATES, "gain")}
         frame = estimate_frame({metric_name(name): rate for name, rate in self.rates.items()})
         baseline = {"top3": self.baseline_top3.value}
-        return Evaluation(lines, Scores(self.rates), baseline, facts, [], {"": frame}, frame, self)
+        scores = Scores(self.rates)
+        return Evaluation(lines, scores, baseline, facts, self.warnings, {"": frame}, frame, self)
+
+
+def _ratio(gained: Floats, possible: Floats) -> tuple[float, float]:
+    """A ratio of sums over lines, and its variance, widened by Student's t for few lines."""
+    from scipy.special import stdtrit
+
+    total = possible.sum()
+    ratio, lines = gained.sum() / total, max(total**2 / (possible @ possible), 2)
+    widening = (stdtrit(lines - 1, 0.975) / Z95) ** 2 * lines / (lines - 1)
+    return float(ratio), float(widening * ((gained - ratio * possible) ** 2).sum() / total**2)
 
 
 def _rate(gained: Floats, possible: Floats) -> Estimate:
-    """A ratio of sums over lines. Its interval widens for words of one line being alike."""
-    total = possible.sum()
-    share = gained.sum() / total
-    variance = ((gained - share * possible) ** 2).sum() / total**2
+    """Wilson's interval at the effective sample size, since the words of one line are alike."""
+    (share, variance), total = _ratio(gained, possible), possible.sum()
     effective = min(total, share * (1 - share) / variance) if variance > 0 else total
     return wilson(share * effective, effective)
+
+
+def _gain(won: Floats, lost: Floats, words: Floats) -> Estimate:
+    """A paired difference of shares. Its variance is at least that of independent words."""
+    gain, variance = _ratio(won - lost, words)
+    margin = Z95 * max(variance, (won + lost).sum() / words.sum() ** 2) ** 0.5
+    return Estimate(gain, gain - margin, gain + margin)
 
 
 def word_spans(line: str) -> Iterator[tuple[int, int]]:
@@ -100,17 +140,17 @@ def type_lines(
     keystrokes: bool = True,
 ) -> TypingScores:
     """Score each word that has something after it on its line, then let `learn` have it."""
-    times, rows = array("d"), []
+    next_times, letter_times, rows = array("d"), array("d"), []
 
-    def rank(line: str, end: int, word: str) -> int:
+    def offer(line: str, end: int, times: "array[float]") -> list[str]:
         before, start = line[max(0, end - REACH) : end], perf_counter()
         offered = suggest(before)
         times.append(perf_counter() - start)
-        return [*map(fold, offered), *[""] * (OFFERED - len(offered)), word].index(word)
+        return offered
 
     with progress("Typing the text", len(lines)) as advance:
         for line in map(normalize, lines):
-            ranks, usual, keys, saved, learned = [0] * (OFFERED + 1), 0, 0, 0, 0
+            ranks, counts, learned = [0] * (OFFERED + 1), np.zeros(6), 0
             for start, end in word_spans(line):
                 word = fold(line[start:end])
                 if end == len(line):
@@ -118,30 +158,35 @@ def type_lines(
                 if learn and (space := line.rfind(" ", learned, start)) > learned:
                     learn(line[learned:space], not learned)
                     learned = space
-                place, typed = rank(line, start, word), 0
-                ranks[place] += 1
-                while keystrokes and place == OFFERED and (typed := typed + 1) < len(word):
-                    place = rank(line, start + typed, word)
-                usual += word in commonest
-                keys, saved = keys + len(word) + 1, saved + len(word) - typed
+                first, typed = offer(line, start, next_times), 0
+                offered = [*map(fold, first)]
+                found, usual = word in offered, word in commonest
+                ranks[offered.index(word) if found else OFFERED] += 1
+                while keystrokes and word not in offered and (typed := typed + 1) < len(word):
+                    offered = [*map(fold, offer(line, start + typed, letter_times))]
+                cased, keys = line[start:end] in first, len(word) + 1
+                counts += (cased, usual, found > usual, found < usual, keys, len(word) - typed)
             if learn:
                 learn(line[learned:], not learned)
-            rows.append((*ranks, usual, keys, saved))
+            rows.append((*ranks, *counts))
             advance()
-    if not times:
+    if not next_times:
         raise LectError("The text has no word with something after it. Give it whole sentences.")
-    first, second, third, missed, usuals, all_keys, all_saved = np.array(rows, np.float64).T
-    words = first + second + third + missed
-    median, slow = (1e6 * np.quantile(times, [0.5, 0.99])).tolist()
+    top, second, third, missed, right_case, usuals, won, lost, all_keys, saved = np.array(rows).T
+    words = top + second + third + missed
+    median, slow = (1e6 * np.quantile(next_times, [0.5, 0.99])).tolist()
     return TypingScores(
         words=int(words.sum()),
-        top1=_rate(first, words),
+        top1=_rate(top, words),
         top3=_rate(words - missed, words),
-        score=_rate((3 * first + 2 * second + third) / 3, words),
+        top3_cased=_rate(right_case, words),
+        score=_rate((3 * top + 2 * second + third) / 3, words),
         baseline_top3=_rate(usuals, words),
-        keystroke_savings=_rate(all_saved, all_keys) if keystrokes else None,
+        gain=_gain(won, lost, words),
+        keystroke_savings=_rate(saved, all_keys) if keystrokes else None,
         median_microseconds=median,
         p99_microseconds=slow,
+        letter_microseconds=1e6 * float(np.median(letter_times)) if letter_times else None,
     )
 
 
@@ -156,7 +201,8 @@ def situations(
     """Each token of some lines (or each wanted one) and each line's end, after its history."""
     for line in lines:
         tokens = scan([line])
-        ids = number_tokens(tokens, len(tokens.kinds), predictor.vocabulary, predictor.punctuation)
+        count, vocabulary = len(tokens.kinds), predictor.vocabulary
+        ids, _ = number_tokens(tokens, count, vocabulary, predictor.punctuation)
         for at, word in enumerate([*ids[1:].tolist(), BREAK], 1):
             if wanted is None or wanted[word]:
                 yield predictor.situate(ids[:at]), word

@@ -10,10 +10,12 @@ from lect.core.errors import quoted
 from lect.core.results import Result
 from lect.nextword.components import mixture
 from lect.nextword.ngrams.vocabulary import BREAK, UNKNOWN
-from lect.nextword.predictor import PART_NAMES, MixturePredictor
+from lect.nextword.predictor import PART_NAMES
 from lect.nextword.profile import personal
 from lect.nextword.search import first_from
-from lect.nextword.suggestions import Suggestions
+from lect.nextword.suggestions.completions import Suggestion
+from lect.nextword.suggestions.query import Query
+from lect.nextword.suggestions.ranking import Ranking
 
 _CONTEXT_NAMES = {BREAK: "(line start)", UNKNOWN: "(rare word)"}
 _COUNTS = {"word": pl.String, "context": pl.String, "count": pl.Int64, "context_count": pl.Int64}
@@ -23,6 +25,7 @@ _COUNTS = {"word": pl.String, "context": pl.String, "count": pl.Int64, "context_
 class SuggestionExplanation(Result):
     typed: str
     corrected: bool
+    """Whether any suggestion corrects what was typed."""
     suggestions: pl.DataFrame
     """Each word, its score, and the share of that score which each part gave."""
     counts: pl.DataFrame
@@ -39,7 +42,7 @@ class SuggestionExplanation(Result):
         if self.suggestions.is_empty():
             return [f"No word to suggest starts with {typed}, or nearly does."]
         if self.corrected:
-            return [f"No word starts with {typed}. These are one key away."]
+            return [f"The likeliest words that start with {typed}, or that it may be a slip for."]
         return [
             f"The likeliest words that start with {typed}."
             if self.typed
@@ -53,33 +56,48 @@ class SuggestionExplanation(Result):
         }
 
 
-def explain(predictor: MixturePredictor, found: Suggestions) -> SuggestionExplanation:
-    situation, evidence = found.situation, found.evidence
-    names = [*PART_NAMES, *personal.PART_NAMES]
-    amounts = np.zeros((len(found.words), len(names)))
-    for row, number in zip(amounts, found.numbers, strict=True):
-        parts = situation.weights * predictor.parts(situation, number)
-        row[: len(parts)] = parts
-        if evidence is not None:
-            row *= evidence.weights[0]
-            row[len(parts) :] = evidence.weights[1:] * mixture.shares_of(number, *evidence.recalled)
-    shares = {
-        name: (column / found.scores).round(3)
-        for name, column in zip(names, amounts.T, strict=True)
-        if column.any()
-    }
-    words = pl.Series(found.words, dtype=pl.String)
-    suggestions = pl.DataFrame({"word": words, "score": found.scores, **shares})
-    return SuggestionExplanation(
-        found.cursor.typed, found.corrected, suggestions, _counts(predictor, found)
+def explain(ranking: Ranking, offered: list[tuple[str, Suggestion]]) -> SuggestionExplanation:
+    """`offered` are the words as `suggest` gives them: from the ranking, or a writer's entries."""
+    query, by_word = ranking.query, {found.word: found for found in ranking.candidates}
+    situation, evidence = query.situation, query.evidence
+    names = [*PART_NAMES, *personal.PART_NAMES, "pretrained model", "elision", "your entries"]
+    shares, scores, numbered = np.zeros((len(offered), len(names))), [], []
+    for row, (word, suggestion) in zip(shares, offered, strict=True):
+        found = by_word.get(suggestion.text) if suggestion.kind != "entry" else None
+        scores.append(suggestion.probability if found is None else found.score)
+        if found is None or found.number < 0:
+            row[names.index("your entries" if found is None else found.source)] = 1
+        else:
+            numbered.append((word, found.number))
+            parts = situation.weights * query.predictor.parts(situation, found.number)
+            row[: len(parts)] = query.model_weight * parts
+            if evidence is not None:
+                own = evidence.weights[1:] * mixture.shares_of(found.number, *evidence.recalled)
+                row[len(parts) : len(parts) + len(own)] = own
+        pretrained = found.pretrained_share if found else 0.0
+        row *= (1 - pretrained) / row.sum()
+        row[names.index("pretrained model")] = pretrained
+    frame = pl.DataFrame(
+        {
+            "word": pl.Series([word for word, _ in offered], dtype=pl.String),
+            "score": pl.Series(scores, dtype=pl.Float64),
+            **{
+                n: column.round(3)
+                for n, column in zip(names, shares.T, strict=True)
+                if column.any()
+            },
+        }
     )
+    corrected = any(suggestion.kind == "correction" for _, suggestion in offered)
+    return SuggestionExplanation(query.cursor.typed, corrected, frame, _counts(query, numbered))
 
 
-def _counts(predictor: MixturePredictor, found: Suggestions) -> pl.DataFrame:
-    index, history, rows = predictor.index, found.cursor.history.tolist(), []
+def _counts(query: Query, numbered: list[tuple[str, int]]) -> pl.DataFrame:
+    predictor, history, rows = query.predictor, query.cursor.history.tolist(), []
+    index = predictor.index
     tokens = int(index.counts(np.arange(len(predictor.vocabulary))).sum())
-    for word, number in zip(found.words, found.numbers, strict=True):
-        for start, stop, _, length, context in found.situation.runs.tolist():
+    for word, number in numbered:
+        for start, stop, _, length, context in query.situation.runs.tolist():
             entry = first_from(index.words, start, stop, number)
             if entry < stop and index.words[entry] == number:
                 before = history[len(history) - length :]

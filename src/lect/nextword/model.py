@@ -1,6 +1,8 @@
 """The next-word model."""
 
+import os
 from collections.abc import Collection
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from functools import partial
 from numbers import Integral, Real
@@ -14,7 +16,7 @@ from numpy.typing import NDArray
 from lect.core.errors import LectError, check_choice
 from lect.core.estimator import DEFAULT_SEED
 from lect.core.messages import progress, working
-from lect.core.results import Estimate, follows_input
+from lect.core.results import follows_input
 from lect.io import PathLike, ReadOptions, Table
 from lect.io.storage.modelfile import ModelFile
 from lect.io.table import DefaultName
@@ -23,6 +25,7 @@ from lect.nextword import evaluation
 from lect.nextword.blocklist import Blocklist
 from lect.nextword.components import mixture
 from lect.nextword.components.network import ClassNetwork
+from lect.nextword.components.pretrained import DEFAULT_MODEL, Pretrained
 from lect.nextword.cursor import as_typed, read_cursor
 from lect.nextword.description import Description
 from lect.nextword.explanation import SuggestionExplanation, explain
@@ -32,9 +35,14 @@ from lect.nextword.ngrams.index import MAX_ORDER, MIN_ORDER, NgramIndex
 from lect.nextword.ngrams.sources import Source, check_not_names, read_lines
 from lect.nextword.ngrams.vocabulary import WordList
 from lect.nextword.predictor import PART_NAMES, MixturePredictor
+from lect.nextword.profile.personal import PersonalModel
 from lect.nextword.profile.profile import Profile
-from lect.nextword.suggestions import Suggestions, suggest
-from lect.nextword.training import NextWordSettings, train
+from lect.nextword.spelling.case import CaseModel
+from lect.nextword.suggestions import completions
+from lect.nextword.suggestions.completions import Suggestions
+from lect.nextword.suggestions.query import Query
+from lect.nextword.suggestions.ranking import Ranking, rank
+from lect.nextword.training import NextWordSettings, train, without_corpus
 from lect.stats.evaluation import Evaluation
 
 KNESER_NEY, STUPID_BACKOFF = METHODS = ("kneser-ney", "stupid-backoff")
@@ -56,6 +64,9 @@ class NextWordModel(Model):
         punctuation: Keep punctuation and emoji as context.
         block: Words never to suggest.
         allow_slurs: Suggest slurs like any other word.
+        allow_offensive: Suggest obscenities, and completions toward self-harm or violence.
+        pretrained: Mix in a pretrained language model, which needs the `pretrained` extra. True
+            is SmolLM2-135M; a hub name or a folder is another model of Llama's architecture.
         memory: Megabytes for counting. It never changes a result.
         seed: The seed of the sample, the held-out lines and the class model.
 
@@ -79,6 +90,8 @@ class NextWordModel(Model):
         punctuation: bool = True,
         block: Collection[str] = (),
         allow_slurs: bool = False,
+        allow_offensive: bool = False,
+        pretrained: bool | PathLike = False,
         memory: float = 400.0,
         seed: int = DEFAULT_SEED,
     ) -> None:
@@ -91,6 +104,8 @@ class NextWordModel(Model):
         self.punctuation = punctuation
         self.block = block
         self.allow_slurs = allow_slurs
+        self.allow_offensive = allow_offensive
+        self.pretrained = pretrained
         self.memory = memory
         self.seed = seed
 
@@ -111,7 +126,14 @@ class NextWordModel(Model):
         _check_range("size in MB", self.max_size, Real, SMALLEST_MB, _LARGEST_MB)
         _check_range("memory in MB", self.memory, Real, 1, 10**9)
         _check_range("seed", self.seed, Integral, 0, 2**64 - 1)
-        kneser_ney = self.method == KNESER_NEY
+        kneser_ney, pretrained = self.method == KNESER_NEY, self.pretrained
+        if not isinstance(pretrained, bool | str | os.PathLike | None):
+            raise LectError(f"<<pretrained>> must be True, a name or a folder, not {pretrained!r}.")
+        if pretrained and not kneser_ney:
+            raise LectError(
+                "Stupid Backoff's scores are not probabilities, so they can't be mixed with a "
+                "pretrained model's. Use <<method=kneser-ney>>."
+            )
         return NextWordSettings(
             TokenSettings(int(self.seed), float(self.sample), bool(self.punctuation)),
             int(self.order),
@@ -121,6 +143,7 @@ class NextWordModel(Model):
             self.max_size * _MB,
             self.memory * _MB,
             self._blocked(),
+            DEFAULT_MODEL if pretrained is True else pretrained or None,
         )
 
     def _blocked(self) -> Blocklist:
@@ -130,7 +153,7 @@ class NextWordModel(Model):
     @follows_input
     def fit(
         self,
-        texts: Any,
+        texts: Any = None,
         y: None = None,
         *,
         text: str | None = None,
@@ -140,7 +163,8 @@ class NextWordModel(Model):
 
         Args:
             texts: The path of a file or folder, a table, or any iterable of strings and
-                `pathlib.Path` objects. A string inside an iterable is a text, never a path.
+                `pathlib.Path` objects. A string inside an iterable is a text, never a path. A
+                pretrained model needs none.
             y: Not used.
             text: The column of a table that holds the texts.
             options: How to read files.
@@ -153,7 +177,13 @@ class NextWordModel(Model):
             model = lect.NextWordModel().fit("blogs.txt")
         """
         check_not_names(texts)
-        self.predictor_, self.training_ = train(Source(texts, text, options), self.plan())
+        plan = self.plan()
+        if texts is not None:
+            self.predictor_, self.training_ = train(Source(texts, text, options), plan)
+        elif plan.pretrained is not None:
+            self.predictor_, self.training_ = without_corpus(plan), {}
+        else:
+            raise LectError("Give it some text to learn from, or use <<pretrained>> alone.")
         self._evaluation = None
         return self
 
@@ -163,25 +193,29 @@ class NextWordModel(Model):
             self._check_fitted()
         return self.predictor_
 
-    def _suggestions(self, text: str, n: int, profile: Profile | None) -> Suggestions:
+    def _check_request(self, text: str, n: int) -> None:
         if not isinstance(text, str):
             raise LectError(f"The text must be a string, not {type(text).__name__}.")
         if type(n) is not int or not 1 <= n <= MOST_SUGGESTIONS:
             _check_range("number of suggestions", n, Integral, 1, MOST_SUGGESTIONS)
-        if profile is None:
-            return suggest(self._predictor, text, int(n), None)
-        with profile.view(self._predictor) as personal:
-            return suggest(self._predictor, text, int(n), personal)
+
+    def _view(self, profile: Profile | None) -> AbstractContextManager[PersonalModel | None]:
+        return nullcontext() if profile is None else profile.view(self._predictor)
+
+    def _rank(self, text: str, n: int, personal: PersonalModel | None) -> Ranking:
+        query = Query(self._predictor, text, personal, allow_offensive=self.allow_offensive)
+        return rank(query, int(n))
 
     def suggest(self, text: str, n: int = 3, profile: Profile | None = None) -> list[str]:
         """The likeliest next words or, if the text ends inside a word, whole words to replace it.
 
-        A word that nothing starts with is taken to have one typo. Failing that, the list is empty.
+        Corrections of that word compete with its completions. If no word is near it, the list is
+        empty. `complete` gives probabilities, spans and phrases too.
 
         Args:
             text: Everything before the cursor. Only its end is read.
             n: How many words, at most.
-            profile: A writer's own text to mix in, and their blocked words.
+            profile: A writer's own text to mix in, their entries and their blocked words.
 
         Returns:
             A list of words, the likeliest first.
@@ -190,7 +224,54 @@ class NextWordModel(Model):
 
             model.suggest("I will see you ")
         """
-        return self._suggestions(text, n, profile).words
+        self._check_request(text, n)
+        if profile is None:
+            return self._rank(text, n, None).words
+        with profile.view(self._predictor) as personal:
+            ranking = self._rank(text, n, personal)
+            if not personal.entries.listed:
+                return ranking.words
+            return [word for word, _ in completions.for_last_word(ranking, text, n)]
+
+    def complete(
+        self,
+        text: str,
+        n: int = 3,
+        profile: Profile | None = None,
+        *,
+        after: str = "",
+        phrases: bool = True,
+        quick: bool = False,
+        allow_offensive: bool | None = None,
+    ) -> Suggestions:
+        """Suggestions for an editor, each with its probability and the span that it replaces.
+
+        Args:
+            text: Everything before the cursor. Only its end is read.
+            n: How many suggestions, at most.
+            profile: A writer's own text to mix in, their entries and their blocked words.
+            after: The text after the cursor, so that a span takes in the rest of its word.
+            phrases: Offer several words at once where that should save keys.
+            quick: Leave out the pretrained model, to have something to show while it runs.
+            allow_offensive: For this call, in place of the model's setting.
+
+        Returns:
+            A sequence of `Suggestion`, the best first.
+
+        Example:
+            >>> model = NextWordModel().fit(["See you soon.", "See you in London."])
+            >>> best = model.complete("See you in Lon", after="dn!")[0]
+            >>> best.text, best.start, best.end, best.probability > 0.9
+            ('London', 11, 16, True)
+        """
+        self._check_request(text, n)
+        self._check_request(after, n)
+        allowed = self.allow_offensive if allow_offensive is None else allow_offensive
+        with self._view(profile) as personal:
+            ask = partial(
+                Query, self._predictor, personal=personal, quick=quick, allow_offensive=allowed
+            )
+            return completions.complete(ask, text, after, int(n), phrases)
 
     def predict(self, texts: Collection[str]) -> list[str | None]:
         """Predict for several texts.
@@ -271,7 +352,10 @@ class NextWordModel(Model):
 
             print(model.explain("See you "))
         """
-        return explain(self._predictor, self._suggestions(text, n, profile))
+        self._check_request(text, n)
+        with self._view(profile) as personal:
+            ranking = self._rank(text, n, personal)
+            return explain(ranking, completions.for_last_word(ranking, text, n))
 
     @follows_input
     def test(
@@ -310,7 +394,7 @@ class NextWordModel(Model):
                 evaluation.commonest_words(predictor),
                 (lambda piece, new_line: own.learn(piece, new_line=new_line)) if learn else None,
             )
-        if self.method == KNESER_NEY and personal is None:
+        if self.method == KNESER_NEY and personal is None and predictor.pretrained is None:
             perplexity, unknown = evaluation.perplexity(predictor, lines)
             scores = replace(scores, perplexity=perplexity, unknown_share=unknown)
         sizes = {"model_mb": self._megabytes(), "peak_memory_mb": evaluation.peak_memory_mb()}
@@ -320,8 +404,7 @@ class NextWordModel(Model):
         held_out = self.training_.get("held_out")
         if held_out is None:
             return Evaluation([], warnings=["The model has no held-out score. Test it on a text."])
-        rates: Any = {n: Estimate.restore(rate) for n, rate in held_out.items() if n != "words"}
-        return evaluation.TypingScores(held_out["words"], **rates).evaluation()
+        return evaluation.TypingScores.restore(held_out).evaluation()
 
     def score(self, texts: Any, y: None = None) -> float:
         """Score in the way that scikit-learn's searches expect.
@@ -360,6 +443,7 @@ class NextWordModel(Model):
         *,
         block: Collection[str] = (),
         allow_slurs: bool = False,
+        allow_offensive: bool = False,
         encoding: str | None = None,
     ) -> Self:
         """Import an ARPA file.
@@ -368,6 +452,7 @@ class NextWordModel(Model):
             path: The file, gzipped or not, of order 6 at most.
             block: Words never to suggest.
             allow_slurs: Suggest slurs like any other word.
+            allow_offensive: Suggest obscenities, and completions toward self-harm or violence.
             encoding: The file's encoding; by default detected.
 
         Returns:
@@ -386,6 +471,7 @@ class NextWordModel(Model):
             punctuation=punctuation,
             block=block,
             allow_slurs=allow_slurs,
+            allow_offensive=allow_offensive,
         )
         network, gate = ClassNetwork.blank(len(vocabulary)), mixture.even_gate(1)
         model.predictor_ = MixturePredictor(
@@ -408,18 +494,30 @@ class NextWordModel(Model):
             print(model.describe())
         """
         sizes = np.diff(self._predictor.index.bounds).tolist()
-        return Description(self.method, sizes, self._megabytes(), **self.training_)
+        pretrained = self._store()[0].get("pretrained")
+        facts = {**self.training_, "pretrained": pretrained}
+        return Description(self.method, sizes, self._megabytes(), **facts)
 
     def _store(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         predictor = self._predictor
         settings = {**self.get_params(), "block": predictor.blocked.words}
         del settings["memory"]
+        if isinstance(self.pretrained, os.PathLike):
+            settings["pretrained"] = os.fspath(self.pretrained)
         metadata = {
             "settings": settings,
             "training": self.training_,
             "capitalises": predictor.capitalises,
         }
-        parts = (predictor.vocabulary, predictor.index, predictor.network)
+        parts: list[Any] = [
+            predictor.vocabulary,
+            predictor.index,
+            predictor.network,
+            predictor.case,
+        ]
+        if predictor.pretrained is not None:
+            parts.append(predictor.pretrained)
+            metadata["pretrained"] = predictor.pretrained.identity.store()
         arrays = {name: array for part in parts for name, array in part.arrays().items()}
         return metadata, {**arrays, "gate": predictor.gate}
 
@@ -439,6 +537,8 @@ class NextWordModel(Model):
             bool(model.punctuation),
             bool(stored.metadata["capitalises"]),
             model._blocked(),
+            CaseModel.restore(stored),
+            Pretrained.restore(stored, vocabulary),
         )
         model.training_ = stored.metadata["training"]
         model.describe().summary()

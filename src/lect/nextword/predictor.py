@@ -1,7 +1,7 @@
 """A trained model's tables at work: from a history to the best words, or to one word's chances."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -12,11 +12,18 @@ from lect.nextword import search
 from lect.nextword.blocklist import Blocklist
 from lect.nextword.components import mixture
 from lect.nextword.components.network import ClassNetwork, class_probabilities
-from lect.nextword.ngrams.index import NgramIndex
+from lect.nextword.components.pretrained import Pretrained
+from lect.nextword.ngrams.index import STEPS, NgramIndex
 from lect.nextword.ngrams.vocabulary import WordList
 from lect.nextword.search import Tables
+from lect.nextword.spelling.case import CaseModel
+from lect.nextword.spelling.elision import elides
+from lect.nextword.spelling.misspellings import Misspellings
 
 RECENT_TOKENS = 128
+_LISTED_SHARE = 0.001
+"""The weight of a pretrained model's word list beside the corpus's counts."""
+_ENGLISH, _LEAST_ENGLISH_SHARE, _FEW_WORDS = ("the", "and", "you", "with"), 0.005, 200
 NO_WORDS = np.empty(0, np.int32)
 
 
@@ -82,13 +89,32 @@ class MixturePredictor:
     capitalises: bool
     """Whether the corpus starts its lines with capitals."""
     blocked: Blocklist
+    case: CaseModel = field(default_factory=CaseModel.blank)
+    pretrained: Pretrained | None = None
 
     @cached_property
     def frequencies(self) -> Floats:
         """Each word's count, or for an imported model a number that ranks like it."""
         size = len(self.vocabulary)
         counts = self.index.counts(np.arange(size)).astype(np.float64)
+        if self.pretrained is not None:
+            return counts + _LISTED_SHARE * max(counts.sum(), 1) * self.pretrained.frequencies
         return counts if counts.any() else np.exp(self.index.values[:size] / 1000.0)
+
+    @cached_property
+    def misspellings(self) -> Misspellings:
+        general = self.frequencies if self.pretrained is None else self.pretrained.frequencies
+        return Misspellings(self.vocabulary, general)
+
+    @cached_property
+    def elides(self) -> bool:
+        return elides(self.vocabulary)
+
+    @cached_property
+    def may_be_english(self) -> bool:
+        numbers = [at for word in _ENGLISH if (at := self.vocabulary.number(word)) >= 0]
+        share = self.frequencies[numbers].sum() / self.frequencies.sum()
+        return bool(share > _LEAST_ENGLISH_SHARE or len(self.vocabulary) < _FEW_WORDS)
 
     @cached_property
     def _priors(self) -> Floats:
@@ -104,9 +130,9 @@ class MixturePredictor:
         members = np.argsort(classes - shares / 2).astype(np.int32)
         bounds = np.searchsorted(classes[members], np.arange(len(self._priors) + 1))
         index = self.index
-        return Tables(
-            index.words, index.values, index.peaks, offered, classes, shares, members, bounds
-        )
+        unigrams = 10 ** (index.values[: len(classes)] / STEPS)
+        ngrams = (index.words, index.values, index.peaks)
+        return Tables(*ngrams, offered, classes, shares, members, bounds, unigrams)
 
     def situate(self, history: Ints32) -> Context:
         index, network = self.index, self.network

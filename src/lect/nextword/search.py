@@ -10,8 +10,7 @@ from lect.nextword.ngrams.vocabulary import BREAK
 from lect.runtime.kernels import kernel
 
 _NATURAL = np.log(10.0) / STEPS
-_SCORE_ALL_BELOW = 24
-_WALK_CLASSES_ABOVE = 4096
+_FIRST_CUT = 0.01
 _FRESH, _RECALLED, _DONE = 0, 1, 2
 
 
@@ -28,6 +27,7 @@ class Tables(NamedTuple):
     members: Ints32
     """Words by class, and within it by falling share."""
     member_bounds: Ints
+    unigrams: Floats
 
 
 @kernel
@@ -110,24 +110,10 @@ def _gather_ngrams(
 
 @kernel
 def _gather_classes(
-    tables: Tables,
-    odds: Singles,
-    low: int,
-    high: int,
-    cut: float,
-    state: Bytes,
-    found: Ints32,
-    count: int,
+    tables: Tables, odds: Singles, cut: float, state: Bytes, found: Ints32, count: int
 ) -> int:
-    """List the unlisted words of a span whose class score reaches `cut`."""
-    classes, shares, members, bounds = tables[4:]
-    if high - low <= _WALK_CLASSES_ABOVE:
-        for word in range(low, high):
-            if odds[classes[word]] * shares[word] >= cut and state[word] < _DONE:
-                state[word] += _DONE
-                found[count] = word
-                count += 1
-        return count
+    """List the unlisted words whose class score reaches `cut`."""
+    shares, members, bounds = tables.shares, tables.members, tables.member_bounds
     for group in range(len(odds)):
         if odds[group] < cut:
             continue
@@ -135,7 +121,7 @@ def _gather_classes(
             word = members[member]
             if odds[group] * shares[word] < cut:
                 break
-            if low <= word < high and state[word] < _DONE:
+            if state[word] < _DONE:
                 state[word] += _DONE
                 found[count] = word
                 count += 1
@@ -167,17 +153,16 @@ def best_words(
     weights: Floats,
     recalled: Ints32,
     amounts: Floats,
-    spans: Ints,
     banned: Ints32,
     wanted: int,
 ) -> tuple[Ints32, Floats]:
-    """The best words of some spans, by weights[0] * n-gram + weights[1] * class + recalled amounts.
+    """The best words, by weights[0] * n-gram + weights[1] * class + recalled amounts.
 
     Every word that reaches a cut in either of the first two terms is scored, and the cut falls
     until no other word can beat the last of the best. Recalled numbers past the vocabulary's end
-    are a profile's own words, which have no other term and belong to every span.
+    are a profile's own words, which have no other term.
     """
-    words, values, _, offered, classes, shares, _, _ = tables
+    words, values, _, offered, classes, shares = tables[:6]
     size = extent = len(offered)
     for word in recalled:
         extent = max(extent, word + 1)
@@ -189,44 +174,98 @@ def best_words(
     for word in banned:
         state[word] = _DONE
     best, scores = np.full(wanted, -1, np.int32), np.full(wanted, -1.0)
-    found, narrowed = np.empty(size, np.int32), runs.copy()
+    found = np.empty(size, np.int32)
     for word in recalled:
         if word >= size and state[word] == _RECALLED:
             state[word] = _DONE
             _rank(best, scores, shares, word, bonus[word])
     terms = 2.0 if weights[1] > 0 else 1.0
-    for span in range(len(spans)):
-        low, high = spans[span, 0], spans[span, 1]
-        for run in range(len(runs)):
-            narrowed[run, 0] = first_from(words, runs[run, 0], runs[run, 1], low)
-            narrowed[run, 1] = first_from(words, narrowed[run, 0], runs[run, 1], high)
-        cut = 0.0 if high - low < _SCORE_ALL_BELOW else 0.01 * ((high - low) / size) ** 0.5
-        cut = max(cut, scores[-1] / terms)
-        while True:
-            count = _gather_ngrams(tables, narrowed, cut / weights[0], state, found, 0)
-            if weights[1] > 0 and cut > 0:
-                count = _gather_classes(
-                    tables, odds, low, high, cut / weights[1], state, found, count
-                )
-            least = max(scores[-1], terms * cut) - cut
-            for word in recalled:
-                if state[word] == _RECALLED and low <= word < high:
-                    by_class = weights[1] * odds[classes[word]] * shares[word]
-                    if by_class + bonus[word] >= least:
-                        state[word] += _DONE
-                        found[count] = word
-                        count += 1
-            for word in found[:count]:
-                if offered[word]:
-                    score = weights[0] * ngram_score(words, values, narrowed, word)
-                    score += weights[1] * odds[classes[word]] * shares[word]
-                    if state[word] == _DONE + _RECALLED:
-                        score += bonus[word]
-                    _rank(best, scores, shares, word, score)
-            if cut == 0 or scores[-1] >= terms * cut:
-                break
-            cut = max(scores[-1] / terms, cut / 6 if cut > 1e-12 else 0.0)
+    cut = max(_FIRST_CUT, scores[-1] / terms)
+    while True:
+        count = _gather_ngrams(tables, runs, cut / weights[0], state, found, 0)
+        if weights[1] > 0 and cut > 0:
+            count = _gather_classes(tables, odds, cut / weights[1], state, found, count)
+        least = max(scores[-1], terms * cut) - cut
+        for word in recalled:
+            if state[word] == _RECALLED:
+                by_class = weights[1] * odds[classes[word]] * shares[word]
+                if by_class + bonus[word] >= least:
+                    state[word] += _DONE
+                    found[count] = word
+                    count += 1
+        for word in found[:count]:
+            if offered[word]:
+                score = weights[0] * ngram_score(words, values, runs, word)
+                score += weights[1] * odds[classes[word]] * shares[word]
+                if state[word] == _DONE + _RECALLED:
+                    score += bonus[word]
+                _rank(best, scores, shares, word, score)
+        if cut == 0 or scores[-1] >= terms * cut:
+            break
+        cut = max(scores[-1] / terms, cut / 6 if cut > 1e-12 else 0.0)
     count = 0
     while count < wanted and best[count] >= 0:
         count += 1
     return best[:count], scores[:count]
+
+
+@kernel
+def score_words(
+    tables: Tables,
+    runs: Ints,
+    odds: Singles,
+    weights: Floats,
+    recalled: Ints32,
+    amounts: Floats,
+    banned: Ints32,
+    wanted: Ints32,
+) -> Floats:
+    """What `best_words` ranks by, for words in rising order. Those never offered score 0."""
+    words, values, _, offered, classes, shares = tables[:6]
+    known, scores = first_from(wanted, 0, len(wanted), len(offered)), np.zeros(len(wanted))
+    unigrams, backoff = tables.unigrams, np.exp(runs[-1, 2] * _NATURAL)
+    for at in range(known):
+        scores[at] = backoff * unigrams[wanted[at]]
+    for run in range(len(runs) - 2, -1, -1):
+        entry, stop, at = runs[run, 0], runs[run, 1], 0
+        while entry < stop and at < known:
+            if words[entry] < wanted[at]:
+                entry = _skip_to(words, entry, stop, wanted[at])
+            elif words[entry] > wanted[at]:
+                at = _skip_to(wanted, at, known, words[entry])
+            else:
+                scores[at] = np.exp((runs[run, 2] + values[entry]) * _NATURAL)
+                entry, at = entry + 1, at + 1
+    for at in range(known):
+        word = wanted[at]
+        scores[at] = weights[0] * scores[at] + weights[1] * odds[classes[word]] * shares[word]
+    for item in range(len(recalled)):
+        at = first_from(wanted, 0, len(wanted), recalled[item])
+        if at < len(wanted) and wanted[at] == recalled[item]:
+            scores[at] += amounts[item]
+    for at in range(known):
+        scores[at] *= offered[wanted[at]]
+    for word in banned:
+        at = first_from(wanted, 0, len(wanted), word)
+        if at < len(wanted) and wanted[at] == word:
+            scores[at] = 0
+    return scores
+
+
+@kernel
+def _skip_to(words: Ints32, start: int, stop: int, word: int) -> int:
+    """`first_from` by galloping, for an entry that is likely to be near."""
+    step = 1
+    while start + step < stop and words[start + step] < word:
+        start, step = start + step, 2 * step
+    return first_from(words, start, min(stop, start + step), word)
+
+
+@kernel
+def top_places(scores: Floats, wanted: int) -> Ints32:
+    """The places of the highest scores above 0, the highest first."""
+    best, top = np.full(wanted, -1, np.int32), np.zeros(wanted)
+    for at in range(len(scores)):
+        if scores[at] > top[-1]:
+            _rank(best, top, scores[:0], at, scores[at])
+    return best[: np.count_nonzero(top)]

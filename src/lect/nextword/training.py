@@ -6,37 +6,46 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
 from threading import Event
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from lect.core.arrays import Ints32
+from lect.core.arrays import Floats, Ints32
 from lect.core.errors import LectError
 from lect.core.messages import progress
-from lect.io.paths import scratch_folder
+from lect.io.paths import PathLike, scratch_folder
 from lect.nextword import evaluation
 from lect.nextword.blocklist import Blocklist
 from lect.nextword.components import mixture
 from lect.nextword.components.network import TRAINING_TOKENS, ClassNetwork, Shape
+from lect.nextword.components.pretrained import Pretrained, default_gate, english_words
 from lect.nextword.ngrams.corpus import TokenizedCorpus, TokenSettings
 from lect.nextword.ngrams.counting import NgramCounts, count_ngrams, least_count, level_of
 from lect.nextword.ngrams.index import MAX_ORDER
 from lect.nextword.ngrams.partitions import Partitions, partition
-from lect.nextword.ngrams.smoothing import smooth
+from lect.nextword.ngrams.smoothing import smooth, unigram_index
 from lect.nextword.ngrams.sources import Source
-from lect.nextword.ngrams.vocabulary import WordList
+from lect.nextword.ngrams.vocabulary import RESERVED, WordList
 from lect.nextword.predictor import PART_NAMES, MixturePredictor
-from lect.nextword.suggestions import suggest
+from lect.nextword.spelling import case
+from lect.nextword.suggestions.query import Query
+from lect.nextword.suggestions.ranking import rank
+from lect.pretrained import hub
+from lect.pretrained.language_model.model import LanguageModel
 from lect.runtime.blas import single_blas
 from lect.runtime.parallel import thread_count
-from lect.text.tokens import normalize
+from lect.text.tokens import normalize, word_keys
 
 _LEAST_HELD_WORDS = 300
 _SCORING_SHARE = 3
 """One held-out line in this many is kept from the mixture's fit, to score the model."""
 _BYTES_PER_WORD = 40
-_WORDS_SHARE, _NETWORK_SHARE = 0.12, 0.1
+_WORDS_SHARE, _NETWORK_SHARE, _CASE_SHARE = 0.12, 0.1, 0.07
 _HEADER_BYTES = 8000
+_PRETRAINED_FIT_WORDS, _PRETRAINED_SCORE_WORDS = 2000, 800
+_WORD_LIST_TOKENS = 1_000_000
+"""How much text the English word list's frequencies count for, beside the corpus's."""
+Part = TypeVar("Part")
 
 
 @dataclass(frozen=True)
@@ -49,39 +58,86 @@ class NextWordSettings:
     max_bytes: float
     memory_bytes: float
     blocked: Blocklist
+    pretrained: PathLike | None
+
+    @property
+    def most_words(self) -> int:
+        return int(self.max_bytes * _WORDS_SHARE / _BYTES_PER_WORD)
+
+
+class _Pretraining:
+    """A pretrained model, and the words that it adds to any corpus's."""
+
+    def __init__(self, source: PathLike) -> None:
+        self.files = hub.resolve(source)
+        self.model = LanguageModel(self.files)
+        self.words = english_words(self.model)
+
+    def shares(self, vocabulary: WordList) -> Floats:
+        """Each word's frequency in English, with a floor for those that the list lacks."""
+        shares = np.full(len(vocabulary), min(self.words.values()) / 2)
+        numbers = vocabulary.find(word_keys(list(self.words)))
+        shares[numbers[numbers >= 0]] = np.array(list(self.words.values()))[numbers >= 0]
+        return shares / shares.sum()  # type: ignore[no-any-return]
+
+    def part(self, vocabulary: WordList, counts: Any = 0) -> Pretrained:
+        counts = counts + _WORD_LIST_TOKENS * self.shares(vocabulary)
+        identity, opened = self.files.identity, {"model": self.model}
+        return Pretrained(identity, vocabulary, counts / counts.sum(), default_gate(), opened)
+
+
+def without_corpus(plan: NextWordSettings) -> MixturePredictor:
+    """A pretrained model beside the frequencies of English words."""
+    assert plan.pretrained is not None
+    pretraining = _Pretraining(plan.pretrained)
+    vocabulary, _ = WordList.of(list(pretraining.words)[: plan.most_words])
+    part = pretraining.part(vocabulary)
+    counted = (unigram_index(part.frequencies), ClassNetwork.blank(len(vocabulary)))
+    return MixturePredictor(
+        vocabulary, *counted, mixture.even_gate(1), True, True, plan.blocked, pretrained=part
+    )
 
 
 def train(source: Source, plan: NextWordSettings) -> tuple[MixturePredictor, dict[str, Any]]:
     """A predictor, and the facts of its training."""
+    pretraining = None if plan.pretrained is None else _Pretraining(plan.pretrained)
     # One thread for BLAS keeps the cores for our own, and its sums in one order.
     with scratch_folder() as folder, single_blas():
         corpus = TokenizedCorpus(source, plan.reading, folder)
         if not corpus.lines:
             what = "The sample" if plan.reading.sample < 1 else "The text"
             raise LectError(f"{what} is empty. Give it some text to learn from.")
-        most_words = int(plan.max_bytes * _WORDS_SHARE / _BYTES_PER_WORD)
-        return _Training(corpus, corpus.choose_words(plan.min_count, most_words), plan).run()
+        others = list(pretraining.words) if pretraining else []
+        vocabulary = corpus.choose_words(plan.min_count, plan.most_words, others)
+        return _Training(corpus, vocabulary, plan, pretraining).run()
 
 
 class _Training:
     """The mixture is fitted and scored without the held-out lines, which are then counted too."""
 
     def __init__(
-        self, corpus: TokenizedCorpus, vocabulary: WordList, plan: NextWordSettings
+        self,
+        corpus: TokenizedCorpus,
+        vocabulary: WordList,
+        plan: NextWordSettings,
+        pretraining: _Pretraining | None,
     ) -> None:
+        self.base = pretraining.shares(vocabulary) if pretraining else None
+        self.pretrained = pretraining.part(vocabulary, corpus.frequencies) if pretraining else None
         self.corpus, self.vocabulary, self.plan = corpus, vocabulary, plan
         held = [line for _, line in corpus.held]
         words = (span for line in held for span in evaluation.word_spans(normalize(line)))
         self.held = held if any(islice(words, _LEAST_HELD_WORDS - 1, None)) else []
         self.cutoff = corpus.held[-1][0] if self.held else -1.0
         self.mixed = plan.mixed and len(self.held) >= _SCORING_SHARE
-        self.shape = Shape.suited_to(
-            corpus.tokens, len(vocabulary), plan.max_bytes * _NETWORK_SHARE
-        )
+        words_seen = len(RESERVED) + int(np.count_nonzero(corpus.frequencies[len(RESERVED) :]))
+        self.shape = Shape.suited_to(corpus.tokens, words_seen, plan.max_bytes * _NETWORK_SHARE)
+        self.case_rows = case.CaseModel.size_for(corpus.tokens, plan.max_bytes * _CASE_SHARE)
         # Beside its spelling and key, a word has an entry, a class, a rank and maybe a large count.
         self.room = plan.max_bytes - _HEADER_BYTES - self.mixed * self.shape.most_bytes
         self.room -= sum(array.nbytes for array in vocabulary.arrays().values())
         self.room -= 17 * len(vocabulary) + 12 * np.count_nonzero(corpus.frequencies >= 255)
+        self.room -= case.SHAPES * self.case_rows + 8 * len(vocabulary) * bool(pretraining)
 
     def run(self) -> tuple[MixturePredictor, dict[str, Any]]:
         plan, corpus = self.plan, self.corpus
@@ -90,16 +146,18 @@ class _Training:
         with (
             progress("Learning from the text", passes * corpus.tokens) as advance,
             _meanwhile(self._train_network, lambda done: advance(done * corpus.tokens)) as network,
+            _meanwhile(self._train_case, lambda done: None) as case_model,
         ):
             if self.held:
                 tally = self._count(self.cutoff, level, advance)
-                trial, level = smooth(tally, plan.kneser_ney), tally.level
+                trial, level = smooth(tally, plan.kneser_ney, self.base), tally.level
                 del tally
             tally = self._count(-1, level, advance)
-            index = smooth(tally, plan.kneser_ney)
+            index = smooth(tally, plan.kneser_ney, self.base)
             facts = {
                 "lines": corpus.lines,
                 "tokens": corpus.tokens - corpus.lines,
+                "least_word_count": int(corpus.least_word_count),
                 "distinct_ngrams": int(tally.spectra[:, 1:].sum()),
                 "least_counts": [least_count(tally.level, n) for n in range(2, plan.order + 1)],
             }
@@ -112,6 +170,8 @@ class _Training:
                 plan.reading.punctuation,
                 corpus.capitalises,
                 plan.blocked,
+                case_model(),
+                self.pretrained,
             )
         if trial is not None:
             with progress("Fitting the mixture"):
@@ -119,7 +179,12 @@ class _Training:
                 if self.mixed:
                     tried, facts["weights"] = self._fit_gate(tried)
                     predictor = replace(predictor, gate=tried.gate)
-                facts["held_out"] = self._score(tried)
+            if predictor.pretrained is not None:
+                gate, facts["pretrained_weight"] = self._fit_pretrained(tried)
+                part = replace(predictor.pretrained, gate=gate)
+                predictor = replace(predictor, pretrained=part)
+                tried = replace(tried, pretrained=part)
+            facts["held_out"] = self._score(tried)
         return predictor, facts
 
     def _count(self, above: float, level: int, advance: Callable[[int], None]) -> NgramCounts:
@@ -137,15 +202,26 @@ class _Training:
     def _train_network(self, going: Callable[[float], bool]) -> ClassNetwork:
         if not self.mixed:
             return ClassNetwork.blank(len(self.vocabulary))
-        stream = self.corpus.shuffled(self.cutoff, TRAINING_TOKENS)
+        stream, _ = self.corpus.shuffled(self.cutoff, TRAINING_TOKENS)
         seed = self.plan.reading.seed
         return ClassNetwork.train(stream, len(self.vocabulary), self.shape, seed, going)
+
+    def _train_case(self, going: Callable[[float], bool]) -> case.CaseModel:
+        if not self.plan.reading.punctuation:
+            return case.CaseModel.blank()  # the tokens don't show where sentences start
+        words, shapes = self.corpus.shuffled(self.cutoff, case.TRAINING_TOKENS)
+        stream = (self.vocabulary.words, words, shapes)
+        return case.CaseModel.train(*stream, self.case_rows, self.plan.min_count)
+
+    @property
+    def _fitting_lines(self) -> list[str]:
+        return [line for at, line in enumerate(self.held) if at % _SCORING_SHARE]
 
     def _fit_gate(
         self, predictor: MixturePredictor
     ) -> tuple[MixturePredictor, dict[str, float] | None]:
         even = replace(predictor, gate=mixture.even_gate())
-        lines = [line for at, line in enumerate(self.held) if at % _SCORING_SHARE]
+        lines = self._fitting_lines
         rows = [
             (situation.features, situation.weights > 0, even.parts(situation, word))
             for situation, word in evaluation.situations(even, lines, even.tables.offered)
@@ -156,23 +232,47 @@ class _Training:
         gate, means = mixture.fit_gate(features, present, probabilities)
         return replace(predictor, gate=gate), dict(zip(PART_NAMES, means.tolist(), strict=True))
 
+    def _fit_pretrained(self, predictor: MixturePredictor) -> tuple[Floats, float | None]:
+        """The gate between the pretrained model and the rest, and the former's mean weight."""
+        lines, rows = _first_words(self._fitting_lines, _PRETRAINED_FIT_WORDS), []
+        with progress("Weighing the pretrained model", len(lines)) as advance:
+            for line in map(normalize, lines):
+                for start, end in evaluation.word_spans(line):
+                    number = self.vocabulary.number(line[start:end])
+                    if number >= 0 and predictor.tables.offered[number]:
+                        query = Query(predictor, line[:start])
+                        rows.append((query.features, query.by_part(number)))
+                advance()
+        if len(rows) < _LEAST_HELD_WORDS / 2:
+            return default_gate(), None
+        features, probabilities = map(np.array, zip(*rows, strict=True))
+        gate, means = mixture.fit_gate(features, np.ones_like(probabilities, bool), probabilities)
+        return gate, float(means[1])
+
     def _score(self, predictor: MixturePredictor) -> dict[str, Any] | None:
+        lines = self.held[::_SCORING_SHARE]
         try:
             scores = evaluation.type_lines(
-                self.held[::_SCORING_SHARE],
-                lambda text: suggest(predictor, text, evaluation.OFFERED, None).words,
+                _first_words(lines, _PRETRAINED_SCORE_WORDS) if self.pretrained else lines,
+                lambda text: rank(Query(predictor, text), evaluation.OFFERED).words,
                 evaluation.commonest_words(predictor),
                 keystrokes=False,
             )
         except LectError:
             return None  # the lines are single words
-        return {"words": scores.words, **{name: vars(rate) for name, rate in scores.rates.items()}}
+        return scores.held_out
+
+
+def _first_words(lines: list[str], count: int) -> list[str]:
+    """As many lines as have about this many words, with a long line cut to a tenth of them."""
+    kept = [line[: 6 * count // 10] for line in lines]
+    return kept[: 1 + np.searchsorted(np.cumsum([len(line) / 5.5 for line in kept]), count)]
 
 
 @contextmanager
 def _meanwhile(
-    work: Callable[[Callable[[float], bool]], ClassNetwork], advance: Callable[[float], None]
-) -> Iterator[Callable[[], ClassNetwork]]:
+    work: Callable[[Callable[[float], bool]], Part], advance: Callable[[float], None]
+) -> Iterator[Callable[[], Part]]:
     """Do the work on a thread of its own if there is one to spare. It stops if the block fails."""
     left = Event()
 

@@ -19,16 +19,17 @@ _AXES = {
 _EXAMPLE_STARTS, _EXAMPLE_WORDS = 4, 3
 _MEASURES = (
     "Top-1 and top-3 are the shares of words that were the first suggestion, or among three, "
-    "before any of their letters was typed. The 3-2-1 score gives points by rank. Keystroke "
-    "savings are the share of keys not pressed, where taking a suggestion costs one key and "
-    "supplies the space."
+    "before any of their letters was typed. With case, their capitals must be right too. The 3-2-1 "
+    "score gives points by rank. Keystroke savings are the share of keys not pressed, where taking "
+    "a suggestion costs one key and supplies the space."
 )
 
 
 def model_report(model: NextWordModel) -> Report:
     facts = model.describe()
-    opening, *details = facts.summary()
+    opening, *details = facts.summary()[len(facts.warnings) :]
     report = Report("Next-word model", opening)
+    report.callouts(facts.warnings)
     if facts.held_out:
         names = {"Top-3": "top3", "Top-1": "top1", "Commonest words, top-3": "baseline_top3"}
         report.headline({label: facts.estimate(name) for label, name in names.items()})

@@ -3,11 +3,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import polars as pl
 from cyclopts import App, Parameter
 
 from lect.cli.common import COMMON, CommonOptions, OptionalOutputPath, OutputPath, number_list
 from lect.cli.options import ModelOutput, ModelPath, OptionalTextColumn, ReportPath
-from lect.core.errors import LectError
+from lect.core.errors import LectError, counted, quoted
 from lect.core.messages import note
 from lect.core.results import Facts
 from lect.io.paths import existing, read_text
@@ -15,6 +16,7 @@ from lect.nextword import NextWordModel, Profile, compare_next_word_models
 from lect.nextword.comparison import ORDERS, SAMPLES
 from lect.nextword.model import METHODS, STUPID_BACKOFF
 from lect.nextword.ngrams.sources import read_lines
+from lect.nextword.profile.entries import Entry, checked
 
 app = App(name="nextword", help="Predict the next word.")
 
@@ -22,6 +24,7 @@ Method = Literal["kneser-ney", "stupid-backoff"]
 Typed = Annotated[str, Parameter(allow_leading_hyphen=True, help="Everything before the cursor.")]
 Count = Annotated[int, Parameter(name="-n", help="How many words.")]
 MixedProfile = Annotated[Path | None, Parameter(help="A writer's profile to mix in.")]
+Offensive = Annotated[bool, Parameter(help="Offer obscenities, and completions toward harm.")]
 
 
 @Parameter(name="*")
@@ -31,11 +34,17 @@ class BlockingOptions:
     """A file of words never to suggest, separated by spaces, commas or lines."""
     allow_slurs: bool = False
     """Suggest slurs like any other word."""
+    allow_offensive: bool = False
+    """Suggest obscenities, and completions toward self-harm or violence."""
 
     def settings(self) -> dict[str, Any]:
         listed = read_text(self.blocklist) if self.blocklist else ""
         words = listed.translate(str.maketrans(',;"', "   ")).split()
-        return {"block": words, "allow_slurs": self.allow_slurs}
+        return {
+            "block": words,
+            "allow_slurs": self.allow_slurs,
+            "allow_offensive": self.allow_offensive,
+        }
 
 
 BLOCKING = BlockingOptions()
@@ -52,6 +61,11 @@ def _open(profile: Path | None) -> AbstractContextManager[Profile | None]:
     return nullcontext() if profile is None else Profile(existing(profile))
 
 
+def _load(path: Path, allow_offensive: bool) -> NextWordModel:
+    model = NextWordModel.load(path)
+    return model.set_params(allow_offensive=True) if allow_offensive else model
+
+
 def _required(what: str, items: tuple[Any, ...]) -> tuple[Any, ...]:
     if not items:
         raise LectError(f"Name at least one {what}.")
@@ -63,6 +77,8 @@ def train(
     *files: Path,
     output: ModelOutput,
     text: OptionalTextColumn = None,
+    pretrained: bool = False,
+    language_model: str | None = None,
     method: Method = "kneser-ney",
     order: int = 4,
     sample: float = 1.0,
@@ -79,6 +95,8 @@ def train(
 
     Args:
         files: The text to learn from. Each line is a text of its own.
+        pretrained: Mix in a small English language model, downloaded once. It needs no files.
+        language_model: A hub name or folder, for another model than SmolLM2-135M.
         method: How counts become scores.
         order: The longest n-gram, from 2 to 6.
         sample: The share of lines to learn from.
@@ -97,12 +115,16 @@ def train(
             max_size=max_size,
             mix=not no_mix,
             punctuation=not words_only,
+            pretrained=language_model or pretrained,
             memory=memory,
             seed=common.seed,
             **blocking.settings(),
         )
-        sources = list(map(existing, _required("file of text", files)))
-        model.fit(sources, text=text, options=common.reading).save(output)
+        if not model.pretrained:
+            _required("file of text, or use --pretrained alone", files)
+        model.fit(list(map(existing, files)) or None, text=text, options=common.reading).save(
+            output
+        )
         run.report(model, report)
         run.show(model.describe())
 
@@ -145,15 +167,40 @@ def predict(
     *,
     n: Count = 3,
     profile: MixedProfile = None,
+    allow_offensive: Offensive = False,
     common: CommonOptions = COMMON,
 ) -> None:
-    """Suggest the next word after a space or punctuation, or else complete the last one."""
+    """Suggest the next word after a space or punctuation, or else complete or correct the last."""
     with common.run() as run, _open(profile) as own:
-        loaded = NextWordModel.load(model)
+        loaded = _load(model, allow_offensive)
         words = loaded.suggest(text, n, own)
         if not words:
             note("No word to suggest starts like the last one. For the next word, add a space.")
         run.show(_Suggested("", {"suggestions": words, "replaces": loaded.unfinished(text)}))
+
+
+@app.command(sort_key=2)
+def complete(
+    model: ModelPath,
+    text: Typed,
+    /,
+    *,
+    after: Annotated[str, Parameter(allow_leading_hyphen=True)] = "",
+    n: Count = 3,
+    profile: MixedProfile = None,
+    no_phrases: bool = False,
+    allow_offensive: Offensive = False,
+    common: CommonOptions = COMMON,
+) -> None:
+    """Suggest words and phrases, each with its probability and the span that it replaces.
+
+    Args:
+        after: The text after the cursor.
+        no_phrases: Offer one word at a time.
+    """
+    with common.run() as run, _open(profile) as own:
+        loaded = _load(model, allow_offensive)
+        run.show(loaded.complete(text, n, own, after=after, phrases=not no_phrases))
 
 
 @app.command(sort_key=3)
@@ -233,11 +280,52 @@ def learn(
         run.show(Facts("The profile has learned the text.", {"tokens": tokens}))
 
 
+@app.command(sort_key=5)
+def add(
+    profile: Path,
+    /,
+    *texts: str,
+    shortcut: str | None = None,
+    undo: bool = False,
+    common: CommonOptions = COMMON,
+) -> None:
+    """Add words, phrases, addresses or numbers to a profile, to be offered at once.
+
+    Args:
+        profile: The profile, which is made if it is missing.
+        texts: What to offer, each in quotes if it has spaces.
+        shortcut: An abbreviation that offers it too.
+        undo: Remove these entries, given their texts or shortcuts.
+    """
+    _required("word or phrase", texts)
+    if shortcut is not None and len(texts) > 1:
+        raise LectError("A shortcut stands for one text. Put a phrase in quotes.")
+    for text in texts:
+        checked(text, shortcut)
+    with common.run() as run, Profile(existing(profile) if undo else profile) as own:
+        for text in texts:
+            if not undo:
+                own.add(text, shortcut)
+            elif not own.remove(text):
+                note(f"The profile has no entry {quoted(text)}.")
+        entries = pl.DataFrame(
+            own.words().facts["entries"], dict.fromkeys(Entry._fields, pl.String)
+        )
+        run.show(
+            Facts(
+                f"The profile has {counted(entries.height, 'entry', 'entries')}.",
+                {},
+                entries,
+                "entries",
+            )
+        )
+
+
 @app.command(sort_key=6)
 def words(
     profile: Path, /, *, output: OptionalOutputPath = None, common: CommonOptions = COMMON
 ) -> None:
-    """List the words that a profile has learned and blocked.
+    """List the words that a profile has learned and blocked, and its entries.
 
     Args:
         profile: A writer's profile.
@@ -298,6 +386,8 @@ def export(model: ModelPath, /, *, output: OutputPath, common: CommonOptions = C
         loaded = NextWordModel.load(model)
         loaded.to_arpa(output)
         facts = loaded.describe()
+        if facts.pretrained:
+            note("An ARPA file holds the n-grams, but not the pretrained model.")
         if facts.weights:
             note("An ARPA file holds the n-grams, but not the word classes or the mixture.")
         if loaded.method == STUPID_BACKOFF:

@@ -1,7 +1,7 @@
-"""A writer's profile on disk: one SQLite file of passages and blocked words."""
+"""A writer's profile on disk: one SQLite file of passages, blocked words and entries."""
 
 import sqlite3
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -9,14 +9,19 @@ from lect.core.errors import LectError
 from lect.io.paths import PathLike, check_output
 from lect.io.storage.database import SQLiteFile, is_database
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 2 adds the table of entries. A file has version 1 until its first entry."""
 _APPLICATION_ID = int.from_bytes(b"lecp")
 _APPLICATION_ID_AT = 68
 _SCHEMA = (
     "CREATE TABLE passages (id INTEGER PRIMARY KEY, new_line INTEGER, tokens TEXT)",
     "CREATE TABLE blocked (word TEXT PRIMARY KEY)",
     f"PRAGMA application_id = {_APPLICATION_ID}",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
+    "PRAGMA user_version = 1",
+)
+_TO_VERSION_2 = (
+    "CREATE TABLE entries (text TEXT, shortcut TEXT, UNIQUE (text, shortcut))",
+    "PRAGMA user_version = 2",
 )
 
 Passage = tuple[bool, list[str]]
@@ -91,6 +96,26 @@ class ProfileStore(SQLiteFile):
     def blocked(self) -> set[str]:
         with self._explaining():
             return {str(word) for (word,) in self.rows("SELECT word FROM blocked")}
+
+    def entries(self) -> list[tuple[str, str]]:
+        """Each text and its shortcut, oldest first."""
+        with self._explaining():
+            if self._pragma("user_version") < 2:
+                return []
+            rows = self.rows("SELECT text, shortcut FROM entries ORDER BY rowid")
+            return [(str(text), str(shortcut)) for text, shortcut in rows]
+
+    def change_entries(
+        self, removed: Sequence[tuple[str, str]], added: Sequence[tuple[str, str]]
+    ) -> None:
+        if not removed and not added:
+            return
+        with self._writing():
+            for statement in _TO_VERSION_2 if self._pragma("user_version") < 2 else ():
+                self.rows(statement)
+            run = self._connection.executemany
+            run("DELETE FROM entries WHERE text = ? AND shortcut = ?", removed)
+            run("INSERT OR IGNORE INTO entries VALUES (?, ?)", added)
 
     def append(self, passages: Iterable[Passage]) -> None:
         with self._writing():

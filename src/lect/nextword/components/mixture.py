@@ -148,7 +148,7 @@ def fit_gate(features: Floats, present: Bools, probabilities: Floats) -> tuple[F
         return weights
 
     def loss(flat: Floats) -> tuple[float, Floats]:
-        gate = flat.reshape(FEATURES, -1)
+        gate = flat.reshape(len(centres), -1)
         weights = weights_under(gate)
         joint = weights * probabilities
         mixed = joint.sum(axis=0)
@@ -156,9 +156,13 @@ def fit_gate(features: Floats, present: Bools, probabilities: Floats) -> tuple[F
         return -np.log(mixed).sum() + _RIDGE * flat @ flat, slope.ravel()
 
     found = minimize(
-        loss, even_gate().ravel(), jac=True, method="L-BFGS-B", options={"maxiter": 100}
+        loss,
+        np.zeros(len(centres) * len(present)),
+        jac=True,
+        method="L-BFGS-B",
+        options={"maxiter": 100},
     )
-    gate: Floats = found.x.reshape(FEATURES, -1)
+    gate: Floats = found.x.reshape(len(centres), -1)
     means = weights_under(gate).mean(axis=1)
     gate[0] -= centres @ gate
     return gate, means

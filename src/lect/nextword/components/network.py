@@ -19,7 +19,7 @@ from lect.nextword.components.classes import cluster_words
 from lect.nextword.ngrams.vocabulary import BREAK, UNKNOWN
 from lect.runtime.kernels import kernel
 
-TRAINING_TOKENS = 5_000_000
+TRAINING_TOKENS = 8_000_000
 _CLASS_REACH, _WORD_REACH = 5, 2
 _WORD_TABLES = _WORD_REACH + 1
 _INPUTS = _CLASS_REACH + _WORD_TABLES

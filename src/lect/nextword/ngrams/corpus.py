@@ -1,6 +1,6 @@
 """A corpus, tokenized once in shards and kept on disk as word numbers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, compress
 from pathlib import Path
@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
-from lect.core.arrays import Floats, Ints, Ints32, Keys
+from lect.core.arrays import Bytes, Floats, Ints, Ints32, Keys
 from lect.core.errors import LectError
 from lect.core.messages import progress
 from lect.nextword.ngrams.sources import Source
@@ -18,9 +18,12 @@ from lect.nextword.ngrams.vocabulary import (
     UNKNOWN,
     WordList,
     as_mid_sentence,
+    fold,
     is_private,
+    is_turkic,
     opens_sentence,
 )
+from lect.nextword.spelling.case import UNCASED, shapes_of
 from lect.runtime.parallel import is_distributed, map_shards
 from lect.text.keys import KeyIndex
 from lect.text.tokens import EMOJI, scan, word_keys
@@ -136,8 +139,11 @@ class TokenizedCorpus:
         self.lines += len(shard.lengths)
         self.tokens += len(shard.stream)
 
-    def choose_words(self, min_count: int, most: int) -> WordList:
-        """Settle the vocabulary: at most `most` words, each in its commonest spelling."""
+    def choose_words(self, min_count: int, most: int, others: Sequence[str] = ()) -> WordList:
+        """Settle the vocabulary: at most `most` words, each in its commonest spelling.
+
+        The first of `others` fill what room is left.
+        """
         forms, (anywhere, inner) = self._forms, self._counts[: len(self._forms)].T
         _, word_of = np.unique(word_keys(forms), return_inverse=True)
         totals = np.bincount(word_of, anywhere).astype(np.int64)
@@ -146,19 +152,30 @@ class TokenizedCorpus:
         ranked = np.lexsort((word_keys(forms, lowercase=False), -anywhere, -inner, word_of))
         usual = ranked[np.flatnonzero(np.diff(word_of[ranked], prepend=-1))]
         kept = np.flatnonzero(totals >= min_count)
+        turkic = is_turkic(forms)
         spellings = [
-            forms[form] if inner[form] else as_mid_sentence(forms[form])
+            forms[form] if inner[form] else as_mid_sentence(forms[form], turkic)
             for form in usual[kept].tolist()
         ]
+        if others:
+            # A form seen only at a sentence's start says less of its case than the word list does.
+            listed = {fold(word): word for word in others}
+            for at, form in enumerate(usual[kept].tolist()):
+                known = listed.pop(fold(spellings[at]), None)
+                spellings[at] = spellings[at] if inner[form] or not known else known
+            spellings += list(listed.values())[: max(0, most - len(kept))]
         vocabulary, numbers = WordList.of(spellings)
-        if not vocabulary.is_word.any():
+        numbers = numbers[: len(kept)]
+        if not vocabulary.is_word[numbers].any():
             often = f" that occur {min_count} times or more" if len(kept) < len(totals) else ""
             raise LectError(f"The text has no words{often} to learn from. Give it more text.")
+        self.least_word_count = totals[kept].min()
         ids = np.full(len(totals), UNKNOWN, np.int32)
         ids[kept] = numbers
         self._ids = np.r_[UNKNOWN, BREAK, ids[word_of]].astype(np.int32)
         self.frequencies = np.bincount(ids, totals, len(vocabulary)).astype(np.int64)
         self.frequencies[BREAK] = self.lines
+        self._shapes = np.r_[UNCASED, UNCASED, shapes_of(forms)].astype(np.uint8)
         self._forms = []
         return vocabulary
 
@@ -167,22 +184,25 @@ class TokenizedCorpus:
             with (self.folder / f"shard{number}").open("rb") as file:
                 stream, lengths, draws = (np.load(file) for _ in range(3))
             keep = (draws > above) & (draws < below)
-            yield self._ids[stream[np.repeat(keep, lengths)]], lengths[keep], draws[keep]
+            yield stream[np.repeat(keep, lengths)], lengths[keep], draws[keep]
 
     def streams(self, above: float = -1) -> Iterator[Ints32]:
         """The word numbers of the lines whose draw is above this, with a BREAK after each."""
-        return (stream for stream, _, _ in self._read(above, 1))
+        return (self._ids[forms] for forms, _, _ in self._read(above, 1))
 
-    def shuffled(self, above: float, tokens: int) -> Ints32:
-        """One stream of about this many tokens at most, its lines in the order of their draws."""
+    def shuffled(self, above: float, tokens: int) -> tuple[Ints32, Bytes]:
+        """The words and shapes of about this many tokens at most, by the order of lines' draws."""
         start = max(0, int(above * _DRAW_BINS))
         stop = start + np.searchsorted(np.cumsum(self._tokens_by_draw[start:]), tokens) + 1
         parts = zip(*self._read(above, stop / _DRAW_BINS), strict=True)
         stream, lengths, draws = map(np.concatenate, parts)
         order = np.argsort(draws)
         moves = (np.cumsum(lengths)[order] - np.cumsum(lengths[order])).astype(np.int32)
-        places = np.repeat(moves, lengths[order]) + np.arange(len(stream), dtype=np.int32)
-        return stream[places[: 2 * tokens]]  # type: ignore[no-any-return]
+        places = np.repeat(moves, lengths[order])
+        places += np.arange(len(stream), dtype=np.int32)
+        stream = stream[places[: 2 * tokens]]
+        del places
+        return self._ids[stream], self._shapes[stream]
 
 
 def _first_lines(

@@ -29,12 +29,22 @@ def _discounted(adjusted: Integers, spectrum: Ints) -> Floats:
     return adjusted - taken
 
 
-def smooth(tally: NgramCounts, kneser_ney: bool) -> NgramIndex:
+def unigram_index(probabilities: Floats) -> NgramIndex:
+    """An index that has no context and no counts."""
+    trie, nothing = Trie(len(probabilities)), np.empty(0, np.int32)
+    trie.add(nothing, nothing)
+    values = [encode(np.log10(probabilities)), encode(np.empty(0))]
+    counts = [np.zeros(len(codes), np.int64) for codes in values]
+    return trie.pack(values, [np.zeros_like(values[0])], counts)
+
+
+def smooth(tally: NgramCounts, kneser_ney: bool, base: Floats | None = None) -> NgramIndex:
+    """`base` is the distribution below the unigrams, by default uniform."""
     size = len(tally.raw)
     trie = Trie(size)
     if kneser_ney:
         scores = _discounted(tally.adjusted, spectrum(tally.adjusted)) / tally.adjusted.sum()
-        scores += (1 - scores.sum()) / size
+        scores += (1 - scores.sum()) * (1 / size if base is None else base)
     else:
         scores = np.maximum(tally.raw / tally.raw.sum(), _LEAST)
     values, backoffs, counts = [encode(np.log10(scores))], [], [tally.raw.astype(np.uint32)]

@@ -8,9 +8,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from lect.core.arrays import Bools, Bytes, Ints, Ints32, Keys
+from lect.core.arrays import Bools, Bytes, Ints, Ints32, Keys, UInts32
 from lect.io.storage.modelfile import ModelFile
-from lect.nextword.spelling.prefixes import Prefixes
+from lect.nextword.spelling.case import shapes_of
+from lect.nextword.spelling.speller import Speller
+from lect.runtime.kernels import kernel
+from lect.text.characters import CLASSES, DIGIT
 from lect.text.keys import KeyIndex
 from lect.text.tokens import EMAIL, HASHTAG, NUMBER, URL, Tokens, normalize, scan, word_keys
 
@@ -19,8 +22,9 @@ UNKNOWN, BREAK = 0, 1
 RESERVED = ("<unk>", "<s>")
 LONGEST_WORD = 40
 _LONGEST_NUMBER = 4
-_GROUP_MARKS = np.array([*map(ord, "-‐‑‒–/()")])
+_GROUP_MARKS = np.array([*map(ord, "-‐‑‒–−/()（）－")])
 _MOST_GROUP_MARKS = 2
+_LEAST_TURKIC_SHARE = 0.05
 NUMBER_REACH = _LONGEST_NUMBER * (1 + _MOST_GROUP_MARKS)
 """How many tokens back a digit group can make others part of a long number."""
 
@@ -34,12 +38,25 @@ def is_private(tokens: Tokens) -> Bools:
     """Which tokens are addresses, long numbers or too long to be words. None is ever kept."""
     lengths, kinds = tokens.ends - tokens.starts, tokens.kinds
     private: Bools = (lengths > LONGEST_WORD) | (kinds == URL) | (kinds == EMAIL)
+    private |= _have_many_digits(tokens.points, tokens.starts, tokens.ends, CLASSES)
     # Addresses count as groups, because a stored profile can't tell their gaps from a number's.
     groups = np.flatnonzero(private | (kinds == NUMBER))
     if len(groups):
         run = _runs(tokens, groups)
         private[groups] |= np.bincount(run, lengths[groups])[run] > _LONGEST_NUMBER
     return private
+
+
+@kernel
+def _have_many_digits(points: UInts32, starts: Ints, ends: Ints, classes: Bytes) -> Bools:
+    """Which tokens hold a long number beside letters, as tel5551234 and NW123456 do."""
+    found = np.zeros(len(starts), np.bool_)
+    for token in range(len(starts)):
+        digits = 0
+        for at in range(starts[token], ends[token] if ends[token] - starts[token] > 5 else 0):
+            digits += classes[points[at]] == DIGIT
+        found[token] = digits > _LONGEST_NUMBER + 1
+    return found
 
 
 def _runs(tokens: Tokens, groups: Ints) -> Ints:
@@ -70,26 +87,18 @@ def opens_sentence(tokens: Tokens) -> Bools:
     return opens[:-1]
 
 
-def as_mid_sentence(form: str) -> str:
+def as_mid_sentence(form: str, turkic: bool = False) -> str:
     """The best guess at the spelling of a word that has only been seen opening a sentence."""
-    keeps_capital = form.partition("'")[0] == "I" or any(map(str.isupper, form[1:]))
-    return form if keeps_capital else fold(form[0]) + form[1:]
+    # Turkish I is the capital of ı, but a word's key reads it as i.
+    own_capital = form[0] == "I" if turkic else form.partition("'")[0] == "I"
+    return form if own_capital or any(map(str.isupper, form[1:])) else fold(form[0]) + form[1:]
 
 
-def recase(word: str, typed: str, capital: bool) -> str:
-    """A word in its usual spelling, with the capitals that were typed or that its place needs.
-
-    >>> recase("the", "Th", False), recase("London", "lo", False), recase("the", "TH", False)
-    ('The', 'London', 'THE')
-    """
-    if not typed:
-        return word[0].title() + word[1:] if capital and word.islower() else word
-    if typed.islower() or word.startswith(typed):
-        return word
-    if typed.isupper() and sum(map(str.isupper, typed)) > 1:
-        return word.upper()
-    pairs = zip(typed, word, strict=False)
-    return "".join(b.upper() if a.isupper() else b for a, b in pairs) + word[len(typed) :]
+def is_turkic(words: Sequence[str]) -> bool:
+    """Whether the words are of a language whose capital of i is İ."""
+    text = "".join(words)
+    own = sum(map(text.count, "ıİğ" if "ă" in text else "ıİğş"))
+    return own > _LEAST_TURKIC_SHARE * len(words)
 
 
 class WordList:
@@ -136,8 +145,17 @@ class WordList:
         return at if at < len(self) and self.folded[at] == folded else -1
 
     @cached_property
-    def prefixes(self) -> Prefixes:
-        return Prefixes(self.folded, len(RESERVED))
+    def speller(self) -> Speller:
+        return Speller(self.folded, len(RESERVED))
+
+    @cached_property
+    def shapes(self) -> Bytes:
+        """The case of each word's usual spelling."""
+        return shapes_of(self.words)
+
+    @cached_property
+    def turkic(self) -> bool:
+        return is_turkic(self.words)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         return {"words.utf8": self._utf8, "words.keys": self.keys, "words.is_word": self.is_word}

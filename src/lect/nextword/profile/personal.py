@@ -12,8 +12,9 @@ from lect.core.arrays import Floats, Ints, Ints32
 from lect.nextword.components import mixture
 from lect.nextword.ngrams.vocabulary import BREAK, RESERVED, UNKNOWN, fold
 from lect.nextword.predictor import RECENT_TOKENS, Context, MixturePredictor, Recalled
+from lect.nextword.profile.entries import Entries
 from lect.nextword.profile.writing import Writing
-from lect.nextword.spelling.prefixes import Prefixes
+from lect.nextword.spelling.speller import Speller
 from lect.runtime.kernels import kernel
 
 PART_NAMES = ("your words", "your pairs", "your phrases")
@@ -68,9 +69,13 @@ class PersonalModel:
     """
 
     def __init__(
-        self, writing: Writing, blocked: Collection[str], predictor: MixturePredictor
+        self,
+        writing: Writing,
+        blocked: Collection[str],
+        entries: Entries,
+        predictor: MixturePredictor,
     ) -> None:
-        self._writing, self._blocked = writing, blocked
+        self._writing, self._blocked, self.entries = writing, blocked, entries
         self._size = len(predictor.vocabulary)
         known = [predictor.vocabulary.number(word) for word in blocked]
         self.banned = np.array([number for number in known if number >= 0], np.int32)
@@ -81,6 +86,7 @@ class PersonalModel:
         self._places: defaultdict[int, array[int]] = defaultdict(lambda: array("i"))
         self._own_words: list[str] = []
         self._own_numbers = array("i")
+        self._speller = Speller(self._own_words)
         self._done = self._fitted = 1
         self._scores, self._cases = np.zeros((_RING, _PARTS)), np.zeros(_RING, np.int64)
         self._weights = _fit_weights(self._scores, self._cases)
@@ -122,7 +128,8 @@ class PersonalModel:
             self._usable[number] = self._size + number
             at = bisect_left(self._own_words, word)
             self._own_words.insert(at, word)
-            self._own_numbers.insert(at, number)
+            self._own_numbers.insert(at, self._size + number)
+            self._speller = Speller(self._own_words)
 
     def _score(self, predictor: MixturePredictor, at: int) -> None:
         number, row = self._writing.stream[at], at % _RING
@@ -167,16 +174,33 @@ class PersonalModel:
         recalled, case = self._recall(predictor, situation, np.array(history, np.int32))
         return Evidence(recalled, self._weights[case])
 
-    def fitting(self, words: Ints32, prefix: str, mistyped: bool) -> Ints32:
-        """`words`, with UNKNOWN for each of the writer's own that doesn't have this prefix."""
-        if not prefix or not self._own_words:
-            return words
-        fits = np.zeros(len(self._counts), np.bool_)
-        for low, high in Prefixes(self._own_words).spans(prefix, mistyped):
-            fits[np.array(self._own_numbers[low:high], np.int32)] = True
-        own, words = np.flatnonzero(words >= self._size), words.copy()
-        words[own[~fits[words[own] - self._size]]] = UNKNOWN
-        return words
+    def completions(self, typed: str) -> Ints32:
+        """The writer's own words that start like this, in rising order."""
+        low, high = self._speller.span(typed)
+        return np.sort(np.array(self._own_numbers[low:high], np.int32))
+
+    def corrections(self, typed: str) -> tuple[Ints32, Floats]:
+        """Those that start nearly like this, and the costs."""
+        places, costs = self._speller.near(typed)
+        numbers = np.array(self._own_numbers, np.int32)[places]
+        order = np.argsort(numbers)
+        return numbers[order], costs[order]
+
+    def has_added(self, folded: str) -> bool:
+        return folded in self.entries.words
+
+    def vouches_for(self, folded: str) -> bool:
+        """Whether the writer has added the word or written it twice, and so means it."""
+        number = self._writing.numbers.get(folded, UNKNOWN)
+        return self.has_added(folded) or (number != UNKNOWN and self._counts[number] > 1)
+
+    def offers(self, folded: str) -> bool:
+        """Whether a word that the writer has written needs no second use to be suggested."""
+        return self.has_added(folded) or bool(self._usable[self._writing.numbers.get(folded, 0)])
+
+    def settles(self, folded: str) -> bool:
+        """Whether the profile already offers or blocks a word that the model lacks."""
+        return folded in self._blocked or self.offers(folded)
 
     def spelling(self, word: int) -> str:
         """How the writer spells a word that the model lacks."""

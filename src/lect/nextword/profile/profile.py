@@ -20,6 +20,7 @@ from lect.io.storage.profile_store import Passage, ProfileStore
 from lect.nextword.ngrams.sources import read_lines
 from lect.nextword.ngrams.vocabulary import LONGEST_WORD, NUMBER_REACH, fold, is_private
 from lect.nextword.predictor import MixturePredictor
+from lect.nextword.profile.entries import MOST_ENTRIES, Entries, checked
 from lect.nextword.profile.personal import PersonalModel
 from lect.nextword.profile.writing import GAP, Writing
 from lect.text.tokens import scan, tokenize
@@ -28,8 +29,9 @@ from lect.text.tokens import scan, tokenize
 class Profile:
     """What one writer has written, which `NextWordModel.suggest` mixes with the model.
 
-    Addresses and long numbers are never kept. A number, or a word that the model lacks, is
-    suggested only once it has been written twice. Threads and processes can share a profile.
+    Addresses and long numbers are never learned, though they can be added. A number, or a word
+    that the model lacks, is suggested once it has been added or written twice. Threads and
+    processes can share a profile.
 
     Args:
         path: The profile's file, which is made if it is missing. Each change is on the disk when
@@ -71,6 +73,7 @@ class Profile:
         with self._lock:
             if (changes := self._store.outside_changes()) != self._loaded:
                 self._writing, self._blocked = Writing(), self._store.blocked()
+                self._entries = Entries(self._store.entries(), self._blocked)
                 self._writing.extend(self._store.passages())
                 self._views: WeakKeyDictionary[MixturePredictor, PersonalModel] = (
                     WeakKeyDictionary()
@@ -95,7 +98,9 @@ class Profile:
         """
         with self._current() as writing:
             if predictor not in self._views:
-                self._views[predictor] = PersonalModel(writing, self._blocked, predictor)
+                self._views[predictor] = PersonalModel(
+                    writing, self._blocked, self._entries, predictor
+                )
             self._views[predictor].catch_up(predictor)
             yield self._views[predictor]
 
@@ -130,12 +135,7 @@ class Profile:
     def _learn(self, batches: Iterable[list[str]], new_line: bool) -> int:
         passages: list[Passage] = []
         for lines in batches:
-            tokens = scan(lines)
-            written = tokens.strings()
-            for at in np.flatnonzero(is_private(tokens)).tolist():
-                written[at] = GAP
-            bounds = pairwise(tokens.bounds.tolist())
-            passages += [(True, written[start:stop]) for start, stop in bounds if stop > start]
+            passages += [(True, tokens) for tokens in _kept_tokens(lines)]
         if passages and new_line:
             self._append(passages)
         elif passages:
@@ -159,11 +159,84 @@ class Profile:
             self._store.append(passages)
             writing.extend(passages)
 
+    def unlearn(self, text: str) -> bool:
+        """Take back a text that one call of `learn` was given, as when its writer corrects it.
+
+        Args:
+            text: The text, as it was learned.
+
+        Returns:
+            Whether the profile had it. If it had it several times, the last goes.
+
+        Example::
+
+            profile.unlearn("See you in Leds.")
+        """
+        lines, found = _kept_tokens([line for batch in read_lines([text]) for line in batch]), False
+
+        def without(passages: list[Passage]) -> list[Passage]:
+            nonlocal found
+            for line in lines:
+                same = (at for at, (_, tokens) in enumerate(passages) if _is_copy(tokens, line))
+                if (at := max(same, default=None)) is not None:
+                    found, (opened_line, _) = True, passages.pop(at)
+                    if opened_line and at < len(passages):
+                        passages[at] = (True, passages[at][1])
+            return passages
+
+        with self._lock:
+            self._loaded = None
+            self._store.rewrite(without)
+        return found
+
+    def add(self, text: str, shortcut: str | None = None) -> None:
+        """Add a word, phrase, address or number, to be offered from its first character on.
+
+        Args:
+            text: What to offer, exactly as it should be written.
+            shortcut: An abbreviation that offers it too.
+
+        Example::
+
+            profile.add("12 Mill Lane, Leeds LS6 2AB", shortcut="addr")
+        """
+        entry = checked(text, shortcut)
+        with self._lock:
+            listed = self._store.entries()
+            if len(listed) >= MOST_ENTRIES:
+                raise LectError(f"A profile holds {MOST_ENTRIES:,} entries at most. Remove some.")
+            # Adding a text again without a shortcut changes nothing, and with one replaces it.
+            if entry.shortcut or all(other != entry.text for other, _ in listed):
+                self._loaded = None
+                self._store.change_entries([(entry.text, "")], [entry])
+
+    def remove(self, text: str) -> int:
+        """Remove entries that `add` made from the file.
+
+        Args:
+            text: An entry's text or shortcut, in any case.
+
+        Returns:
+            How many entries were removed.
+
+        Example::
+
+            profile.remove("addr")
+        """
+        with self._lock:
+            listed, wanted = self._store.entries(), text.strip()
+            gone = [entry for entry in listed if wanted and wanted in entry] or [
+                entry for entry in listed if wanted and fold(wanted) in map(fold, entry)
+            ]
+            self._loaded = None
+            self._store.change_entries(gone, [])
+        return len(gone)
+
     def words(self) -> Facts:
         """List the profile's words.
 
         Returns:
-            The words that it has learned, commonest first, and those that it blocks.
+            The words that it has learned, commonest first, those that it blocks, and its entries.
 
         Example::
 
@@ -174,8 +247,12 @@ class Profile:
             numbers = [number for number in counts if writing.is_word[number]]
             rows = [(writing.spelling(number), counts[number]) for number in numbers]
             blocked = sorted(self._blocked)
+            entries = [
+                {"text": text, "shortcut": short or None} for text, short in self._entries.listed
+            ]
         frame = pl.DataFrame(rows, {"word": pl.String, "count": pl.Int64}, orient="row")
         facts = {"written": int(frame["count"].sum()), "distinct": len(rows), "blocked": blocked}
+        facts["entries"] = entries
         frame = frame.sort("count", "word", descending=[True, False])
         return Facts("The words of this profile.", facts, frame, "words")
 
@@ -194,12 +271,14 @@ class Profile:
             "words_written": counts["written"],
             "distinct_words": counts["distinct"],
             "blocked_words": len(counts["blocked"]),
-            "holds": "the writer's text in order, without e-mail addresses, URLs and long numbers",
+            "entries": len(counts["entries"]),
+            "holds": "the writer's text in order, without e-mail addresses, URLs and long numbers"
+            + (", and their entries whole" if counts["entries"] else ""),
         }
         return Facts("A writer's profile. `lect nextword words` lists its words.", facts)
 
     def forget(self, *words: str) -> int:
-        """Remove words, with their possessives and tags, from the file.
+        """Remove words, with their possessives and tags, from the file, and as entries.
 
         Args:
             words: The words.
@@ -226,7 +305,9 @@ class Profile:
         with self._lock:
             self._loaded = None
             self._store.rewrite(without)
-        return removed
+            own = [entry for entry in self._store.entries() if fold(entry[0]) in gone]
+            self._store.change_entries(own, [])
+        return removed + len(own)
 
     def block(self, *words: str) -> None:
         """Never suggest these words with this profile, whether it or the model knows them.
@@ -258,7 +339,7 @@ class Profile:
             self._store.set_blocked(words, blocked)
 
     def erase(self) -> None:
-        """Remove everything: the writing and the blocked words.
+        """Remove everything: the writing, the entries and the blocked words.
 
         Example::
 
@@ -266,6 +347,7 @@ class Profile:
         """
         with self._lock:
             self._set_blocked(self._store.blocked(), False)
+            self._store.change_entries(self._store.entries(), [])
             self._store.rewrite(lambda passages: [])
 
     def copy(self) -> "Profile":
@@ -281,8 +363,18 @@ class Profile:
         copy = Profile()
         with self._lock:
             copy._append(self._store.passages())
+            copy._store.change_entries([], self._store.entries())
             copy._set_blocked(self._store.blocked(), True)
         return copy
+
+
+def _kept_tokens(lines: list[str]) -> list[list[str]]:
+    """Each line's tokens, with gaps for the private ones."""
+    tokens = scan(lines)
+    written = tokens.strings()
+    for at in np.flatnonzero(is_private(tokens)).tolist():
+        written[at] = GAP
+    return [written[start:stop] for start, stop in pairwise(tokens.bounds.tolist()) if stop > start]
 
 
 def _without_long_numbers(line: list[str]) -> list[str]:
@@ -292,6 +384,12 @@ def _without_long_numbers(line: list[str]) -> list[str]:
     text = " ".join(line).replace(GAP, "0" * LONGEST_WORD)
     private = set(np.flatnonzero(is_private(scan([text]))).tolist())
     return [GAP if at in private else token for at, token in enumerate(line)]
+
+
+def _is_copy(stored: list[str], line: list[str]) -> bool:
+    """Whether a passage is this line, some of whose words may have been forgotten since."""
+    pairs = zip(stored, line, strict=False)
+    return len(stored) == len(line) and all(kept in (token, GAP) for kept, token in pairs)
 
 
 def _with_gaps(passages: list[Passage], end: list[str]) -> list[Passage]:

@@ -6,6 +6,9 @@ Weights are int8 and activations float32, so a token's result is the same in any
 from typing import Any, NamedTuple
 
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
@@ -16,6 +19,7 @@ from lect.runtime.simd import LANES
 
 PANEL = 64
 """Outputs whose weights are stored side by side, and summed in one vector."""
+_AHEAD = 8192
 Panels = NDArray[np.int8]
 
 
@@ -32,6 +36,9 @@ class Layers(NamedTuple):
     gate_up_scales: Singles
     down: Panels
     down_scales: Singles
+    outliers: Ints32
+    outlier_weights: Singles
+    """The few inputs of `down` whose weights are not quantized, and those weights."""
 
 
 class Cache(NamedTuple):
@@ -50,6 +57,21 @@ def _to_floats(typing: Any, whole: Any, like: Any) -> Any:
     return like(whole, like), emit
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def _prefetch(typing: Any, array: Any, place: Any) -> Any:
+    """Start reading a cell into the cache. A place past the array's end is harmless."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        data = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.bitcast(builder.gep(data, [arguments[1]]), cgutils.voidptr_t)
+        hints = [cgutils.int32_t(value) for value in (0, 2, 1)]  # read, outer cache, data
+        kind = ir.FunctionType(ir.VoidType(), [value.type for value in (address, *hints)])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, *hints])
+
+    return types.void(array, types.int64), emit
+
+
 @kernel
 def project(rows: Singles, panels: Panels, scales: Singles) -> Singles:
     """The rows times a quantized matrix. Four rows share each pass over a panel."""
@@ -65,11 +87,13 @@ def project(rows: Singles, panels: Panels, scales: Singles) -> Singles:
             third, fourth = rows[min(row + 2, last)], rows[min(row + 3, last)]
             if row + 2 > last:
                 for unit in range(width):
+                    _prefetch(weights, unit * PANEL + _AHEAD)
                     column = _to_floats(simd.load(weights, unit * PANEL, PANEL, PANEL), a)
                     a += column * first[unit]
                     b += column * second[unit]
             else:
                 for unit in range(width):
+                    _prefetch(weights, unit * PANEL + _AHEAD)
                     column = _to_floats(simd.load(weights, unit * PANEL, PANEL, PANEL), a)
                     a += column * first[unit]
                     b += column * second[unit]
@@ -178,3 +202,8 @@ def forward(
         normed = rms_norm(hidden, layers.feed_norm[layer], epsilon)
         inner = _swiglu(project(normed, layers.gate_up[layer], layers.gate_up_scales[layer]))
         hidden += project(inner, layers.down[layer], layers.down_scales[layer])
+        for row in range(count):
+            for at, outlier in enumerate(layers.outliers[layer]):
+                weights, value = layers.outlier_weights[layer, at], inner[row, outlier]
+                for unit in range(len(weights)):
+                    hidden[row, unit] += value * weights[unit]

@@ -1,5 +1,6 @@
 """A Llama-architecture checkpoint as int8 panels, converted once and then mapped from the cache."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from lect.core.arrays import Singles
+from lect.core.arrays import Ints32, Singles
 from lect.core.errors import LectError
 from lect.pretrained.hub import ModelFiles
 from lect.pretrained.language_model.kernels import PANEL, Layers, Panels
@@ -18,8 +19,8 @@ _PROJECTIONS = {
     "qkv": ("self_attn.q_proj", "self_attn.k_proj", "self_attn.v_proj"),
     "output": ("self_attn.o_proj",),
     "gate_up": ("mlp.gate_proj", "mlp.up_proj"),
-    "down": ("mlp.down_proj",),
 }
+_OUTLIERS = 16
 _NORMS = {"attention_norm": "input_layernorm", "feed_norm": "post_attention_layernorm"}
 _EMBEDDING = "model.embed_tokens.weight"
 
@@ -43,11 +44,25 @@ def _convert(files: ModelFiles, folder: Path) -> None:
     def weight(layer: int, name: str) -> Singles:
         return tensors[f"model.layers.{layer}.{name}.weight"]
 
-    for name, parts in _PROJECTIONS.items():
-        matrices = (np.concatenate([weight(at, part) for part in parts]) for at in range(count))
+    def save_quantized(name: str, matrices: Iterable[Singles]) -> None:
         panels, scales = zip(*map(quantize, matrices), strict=True)
         save(name, panels)
         save(f"{name}_scales", scales)
+
+    def without_outliers(matrix: Singles) -> Singles:
+        # The inputs with the largest weights also reach huge values, which magnify rounding.
+        outliers.append(np.argsort(-np.abs(matrix).max(axis=0))[:_OUTLIERS].astype(np.int32))
+        exact.append(matrix[:, outliers[-1]].T)
+        matrix[:, outliers[-1]] = 0
+        return matrix
+
+    outliers: list[Ints32] = []
+    exact: list[Singles] = []
+    for name, parts in _PROJECTIONS.items():
+        save_quantized(name, (np.vstack([weight(at, p) for p in parts]) for at in range(count)))
+    save_quantized("down", (without_outliers(weight(at, "mlp.down_proj")) for at in range(count)))
+    save("outliers", outliers)
+    save("outlier_weights", np.ascontiguousarray(exact))
     for name, norm in _NORMS.items():
         save(name, [weight(layer, norm) for layer in range(count)])
     save("norm", tensors["model.norm.weight"])
@@ -86,7 +101,7 @@ class Weights:
                     f"{files.name} is a model of type {config.get('model_type')!r} that lect can't "
                     "run. Choose one with Llama's plain architecture, such as SmolLM2."
                 )
-            folder = files.converted("llama-1", partial(_convert, files))
+            folder = files.converted("llama-int8-1", partial(_convert, files))
 
             def load(name: str) -> Any:
                 return np.asarray(np.load(folder / f"{name}.npy", mmap_mode="r"))

@@ -15,6 +15,7 @@ from lect.nextword import Profile
 MOST_PROFILES = 10_000
 MOST_BYTES = 1 << 20
 _KEPT_OPEN = 128
+_KEPT_IDS = 10_000
 
 
 @dataclass
@@ -30,6 +31,7 @@ class Profiles:
         folder.mkdir(0o700, parents=True, exist_ok=True)
         self._folder, self._lock = folder, threading.Lock()
         self._opened: dict[str, _Opened] = {}
+        self._done: dict[tuple[str, str], object] = {}
         self._count = sum(1 for _ in folder.glob("*.profile"))
 
     def _path(self, secret: str) -> Path:
@@ -51,6 +53,20 @@ class Profiles:
     def check_room(self, secret: str) -> None:
         if self._path(secret).stat().st_size > MOST_BYTES:
             raise HTTPException(413, "Your profile is full. Erase it to start again.")
+
+    @contextmanager
+    def once(self, secret: str, name: str) -> Iterator[bool]:
+        """Whether a request with this id is new, so that one sent again changes nothing."""
+        key, own = (secret, name), object()
+        with self._lock:
+            is_new = not name or self._done.setdefault(key, own) is own
+            if len(self._done) > _KEPT_IDS:
+                del self._done[next(iter(self._done))]
+        try:
+            yield is_new
+        except BaseException:
+            self._done.pop(key, None)
+            raise
 
     def is_ready(self, secret: str) -> bool:
         """Whether a suggestion would wait for neither the disk nor another request."""

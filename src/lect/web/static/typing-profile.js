@@ -1,82 +1,89 @@
-import { $, announce, api, el, guarded } from "./lect.js";
+import { $, announce, api, el, guarded, newestOnly, single } from "./lect.js";
+import { teachFrom } from "./typing-learning.js";
 
-const LONGEST_LESSON = 5000;
 const PAUSED = `paused:${location.pathname}`;
 
-/** Teach the browser's profile each finished sentence, once. Gives a function for the last one. */
+/** Run the profile's switch, lists and forms. Gives what `teachFrom` does. */
 export function keepProfile(box, hasProfile, onChange) {
-  let taught = 0;
-  let previous = box.value;
-  let queue = Promise.resolve();
-  // One at a time, so that sentences arrive in order and nothing is learned after an erasure.
-  const inTurn = (action) => (queue = queue.then(guarded(action)));
+  const list = newestOnly();
+  // Another tab's switch counts at once, before its event arrives.
+  const isOn = () => $("learning").checked && !localStorage.getItem(PAUSED);
+  const drafts = teachFrom(box, isOn, () => guarded(showLists)());
 
-  async function showWords() {
-    if (!$("profile").open || $("profile").hidden) return;
-    const { written, distinct, words } = await api("profile");
+  const chip = (label, note, action, attributes) =>
+    el("li", {}, el("button", { dir: "auto", onclick: single(action), ...attributes }, label, note && el("small", {}, note)));
+
+  async function showLists() {
+    if ($("profile").hidden || !($("profile").open || $("own").open)) return;
+    const search = $("search").value;
+    const found = await list("profile", { search });
+    if (!found) return;
+    const { written, distinct, words, entries } = found;
+    const later = words.some((word) => !word.offered) ? " One with a dashed edge is offered once you write it again, or add it above." : "";
+    const shown = words.length === distinct ? "" : search ? ` ${words.length} found.` : ` These are the ${words.length} commonest.`;
     $("learned").textContent = written
-      ? `${written} words, ${distinct} of them different. Choose a word to forget it.`
+      ? `${written} words, ${distinct} of them different.${shown} Choose a word to forget it.${later}`
       : "Nothing yet. It learns when you finish a sentence.";
-    const chip = ({ word, count }) =>
-      el("button", { "aria-label": `Forget ${word}`, dir: "auto", onclick: () => forget(word) }, word, el("small", {}, count));
-    $("words").replaceChildren(...words.map((entry) => el("li", {}, chip(entry))));
+    const learned = ({ word, count, offered }) =>
+      chip(word, String(count), () => drop("forget", { word }, $("search")), { "aria-label": `Forget ${word}`, class: !offered && "later" });
+    const own = ({ text, shortcut }) =>
+      chip(text, `${shortcut ?? ""} ×`, () => confirm(`Remove “${text}”?`) && drop("remove", { text }, $("entry-text")), { "aria-label": `Remove ${text}` });
+    $("words").replaceChildren(...words.map(learned));
+    $("entries").replaceChildren(...entries.map(own));
   }
 
-  const forget = (word) =>
-    inTurn(async () => {
-      await api("profile/forget", { word });
-      await showWords();
-      $("profile").firstElementChild.focus();
-      await onChange();
-      announce(`Forgot ${word}.`);
-    });
-
-  function teachUpTo(end) {
-    const text = box.value.slice(taught, end).slice(-LONGEST_LESSON);
-    const new_line = taught === 0 || box.value[taught - 1] === "\n";
-    taught = Math.max(taught, end);
-    if (!$("learning").checked || !text.trim()) return;
-    inTurn(async () => {
-      await api("learn", { text, new_line });
-      await showWords();
-    });
+  async function changed(message) {
+    await showLists();
+    await onChange();
+    announce(message);
   }
 
-  box.addEventListener("input", (event) => {
-    if (!box.value.startsWith(previous.slice(0, taught))) {
-      // An edit to what has been taught moves its end, and teaches nothing twice.
-      const inserted = event.data?.length ?? 0;
-      const moved = taught + box.value.length - previous.length;
-      taught = Math.max(0, moved, box.selectionStart - inserted);
-    }
-    previous = box.value;
-    const last = [...box.value.slice(taught).matchAll(/[.!?]\s|[。！？\n]/g)].at(-1);
-    if (last) teachUpTo(taught + last.index + last[0].length);
-  });
+  async function drop(route, fields, beside) {
+    await api(`profile/${route}`, fields);
+    beside.closest("details").firstElementChild.focus();
+    await changed(`Removed ${fields.word ?? fields.text}.`);
+  }
+
+  async function start() {
+    await api("profile/start");
+    $("profile").hidden = false;
+  }
+
+  function pause() {
+    $("learning").checked = false;
+    localStorage.setItem(PAUSED, "yes");
+    return drafts.abandon();
+  }
 
   $("profile").hidden = !hasProfile;
-  $("profile").ontoggle = () => inTurn(showWords);
+  $("profile").ontoggle = $("own").ontoggle = $("search").oninput = guarded(showLists);
   $("learning").checked = hasProfile && !localStorage.getItem(PAUSED);
-  $("learning").onchange = () => {
-    if (!$("learning").checked) return localStorage.setItem(PAUSED, "yes");
+  $("learning").onchange = guarded(async () => {
+    if (!$("learning").checked) return pause();
     localStorage.removeItem(PAUSED);
-    inTurn(async () => {
-      await api("profile/start");
-      $("profile").hidden = false;
+    await start().catch((error) => {
+      pause();
+      throw error;
     });
-  };
-  $("erase").onclick = () => {
-    $("learning").checked = false;
-    inTurn(async () => {
-      await api("profile/erase");
-      Object.assign($("profile"), { hidden: true, open: false });
-      $("learning").focus();
-      await onChange();
-      announce("Your profile is erased.");
-    });
-  };
-  return () => {
-    teachUpTo(box.value.length);
-    [taught, previous] = [0, ""];
-  };
+  });
+  addEventListener("storage", (event) => event.key === PAUSED && event.newValue && pause());
+  $("entry").onsubmit = single(async () => {
+    const text = $("entry-text").value;
+    // Having a profile is not consent to learning.
+    if (!$("learning").checked) localStorage.setItem(PAUSED, "yes");
+    await start();
+    await api("profile/add", { text, shortcut: $("entry-shortcut").value });
+    $("entry").reset();
+    await changed(`Added ${text}.`);
+  });
+  $("erase").onclick = single(async () => {
+    if (!confirm("Erase all that it has learned, and your own words and phrases? This can't be undone.")) return;
+    await pause();
+    await api("profile/erase");
+    Object.assign($("profile"), { hidden: true, open: false });
+    for (const emptied of ["words", "entries"]) $(emptied).replaceChildren();
+    $("learning").focus();
+    await changed("Your profile is erased.");
+  });
+  return drafts;
 }

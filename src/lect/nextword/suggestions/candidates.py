@@ -1,0 +1,116 @@
+"""The words that may be meant by what has been typed, before they are ranked."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from lect.core.arrays import Floats, Ints32
+from lect.nextword.ngrams.vocabulary import UNKNOWN, fold, is_private, opens_sentence
+from lect.nextword.search import top_places
+from lect.nextword.spelling.elision import split_elision, takes_elision
+from lect.nextword.spelling.errors import MARK
+from lect.nextword.spelling.speller import Speller
+from lect.nextword.suggestions.query import Query
+from lect.text.tokens import WORD
+
+_REPEATED_NAME = 0.003
+"""The probability that an unknown name of the text comes next, for each time that it is there."""
+_NEW_ELISION, _LEAST_ELISION, _ELIDED_SHARE = 0.3, 1e-3, 0.1
+_MOST_HOSTS = 12
+_UNKNOWN_WORD, _UNKNOWN_LETTER = 0.01, 1 / 12
+LEAST_CORRECTION = 0.002
+"""A correction that is less probable than this is not offered."""
+
+
+class Matches(NamedTuple):
+    words: Ints32
+    probabilities: Floats
+    likelihoods: Floats
+    """The probability of the typed letters if the word is meant: 1 for a completion."""
+
+
+class Unlisted(NamedTuple):
+    """A candidate that has no number."""
+
+    word: str
+    probability: float
+    likelihood: float
+    source: str
+
+
+def unknown_word(typed: str) -> float:
+    """The probability that a word which nothing lists comes next, and starts like this."""
+    return _UNKNOWN_WORD * _UNKNOWN_LETTER ** len(typed)
+
+
+def match(query: Query, wanted: int) -> Matches:
+    """All completions, and the corrections that could be among the `wanted` best."""
+    vocabulary, personal = query.predictor.vocabulary, query.personal
+    words = np.arange(*vocabulary.speller.span(query.typed), dtype=np.int32)
+    if personal is not None:
+        words = np.concatenate([words, personal.completions(query.typed)])
+    found = [Matches(words, query.probabilities(words), np.ones(len(words)))]
+    best = found[0].probabilities[top_places(found[0].probabilities, wanted)]
+    least = LEAST_CORRECTION * (found[0].probabilities.sum() + unknown_word(query.typed))
+    limit = -np.log(max(least, best[-1] if len(best) == wanted else 0, 1e-300))
+    if query.typed and limit >= MARK:
+        near = [vocabulary.speller.near(query.typed, limit)]
+        near += [] if personal is None else [personal.corrections(query.typed)]
+        found += [Matches(w, query.probabilities(w), np.exp(-costs)) for w, costs in near if len(w)]
+    return Matches._make(map(np.concatenate, zip(*found, strict=True))) if found[1:] else found[0]
+
+
+def unlisted(query: Query) -> list[Unlisted]:
+    """Elided forms, and names in the text, that the vocabulary lacks."""
+    predictor, personal = query.predictor, query.personal
+
+    def is_new(folded: str) -> bool:
+        own = personal is not None and personal.settles(folded)
+        return (
+            not own and predictor.vocabulary.number(folded) < 0 and folded not in predictor.blocked
+        )
+
+    return [found for found in (*_elided(query), *_names(query)) if is_new(fold(found.word))]
+
+
+def _names(query: Query) -> Iterator[Unlisted]:
+    """Unknown words with a capital that their place doesn't explain, or else written twice."""
+    cursor, typed = query.cursor, query.typed
+    if UNKNOWN not in cursor.history or (typed and fold(cursor.tokens.text).count(typed) < 2):
+        return
+    tokens = cursor.tokens
+    unknown = (query.predictor.vocabulary.find(tokens.keys()) < 0) & (tokens.kinds == WORD)
+    places = np.flatnonzero((unknown & ~is_private(tokens))[: cursor.finished])
+    seen: dict[str, list[tuple[bool, str]]] = {}
+    for word, opens in zip(tokens.strings(places), opens_sentence(tokens)[places], strict=True):
+        if fold(word).startswith(typed):
+            seen.setdefault(fold(word), []).append((word[0].isupper() and not opens, word))
+    for uses in seen.values():
+        is_name, word = max(uses)
+        if is_name or len(uses) > 1:
+            yield Unlisted(word, _REPEATED_NAME * len(uses), 1.0, "recent words")
+
+
+def _elided(query: Query) -> Iterator[Unlisted]:
+    predictor, parts = query.predictor, split_elision(query.typed)
+    if parts is None or not parts[1] or not predictor.elides:
+        return
+    (clitic, start), vocabulary = parts, predictor.vocabulary
+    seen = query.probabilities(np.arange(*vocabulary.speller.span(clitic), dtype=np.int32))
+    hosts, likelihoods = _fitting(vocabulary.speller, start)
+    counts = predictor.frequencies[hosts] * predictor.tables.offered[hosts]
+    # A common word that the corpus never has after this clitic probably can't follow it.
+    shares = counts * np.exp(-_ELIDED_SHARE * counts) / predictor.frequencies.sum()
+    for at in top_places(shares * likelihoods, _MOST_HOSTS).tolist():
+        host = vocabulary.folded[hosts[at]]
+        blocked = query.personal is not None and hosts[at] in query.personal.banned
+        if takes_elision(host) and not blocked and not query.is_withheld(host):
+            probability = max(_NEW_ELISION * seen.sum(), _LEAST_ELISION) * shares[at]
+            word = clitic + vocabulary.words[hosts[at]]
+            yield Unlisted(word, probability, likelihoods[at], "elision")
+
+
+def _fitting(speller: Speller, typed: str) -> tuple[Ints32, Floats]:
+    exact, (near, costs) = np.arange(*speller.span(typed), dtype=np.int32), speller.near(typed)
+    return np.r_[exact, near], np.r_[np.ones(len(exact)), np.exp(-costs)]

@@ -1,0 +1,113 @@
+"""What is not offered unless it is asked for: obscenities, and completions toward harm.
+
+The lists are model-written. They hold back suggestions only, and never touch what is typed.
+"""
+
+import codecs
+import re
+from collections.abc import Sequence
+from functools import cache, lru_cache
+
+# In ROT13, as the slurs are. Some of the English words are harmless in other languages.
+_ENGLISH = """
+    ns nany nahf nefr nff nffrf nffung nffjvcr onqnff onyyfnpx onfgneq oryyraq obyybpx obare obbo
+    obbovr ohttre ohggcyht pyvg pbpx penc penccrq penccl phz phzzvat phzfubg qnza qnzarq qnzavg
+    qnzzvg qvpx qvpxurnq qvyqb qbhpur qbhpuront qhzonff sngnff spx spxvat sphx sx sxva sxvat szy
+    shx shxva shxa shd tgsb ubr ubeal wnpxnff wrexbss wvmm xvpxnff yznb yzsnb zvys ahgfnpx bzst
+    betl cvff cvffrq cvffrf cvffvat cbea cbeab cevpx chffl chffvrf fpuybat funt fung fxnax fyhg
+    fyhggl fznegnff fgsh gvg gvggl gvggvrf gbffre gheq gjng jnax jnaxrq jnaxre jnaxvat jgs
+"""
+_OTHER_LANGUAGES = """
+    nefpuybpu svpxra sbgmr uherafbua fpurvffr fpurvßr jvpufre pbaaneq pbaanffr raphyé zreqr chgnva
+    fnybcr pnoeóa pbñb tvyvcbyynf wbqre zvreqn craqrwb chgn pnenyub zreqn cbeen pnmmb fgebamb
+    inssnaphyb xybbgmnx tbqireqbzzr xhejn puhw bebfch fvxgve блядь блять пизда пиздец хуй сука
+"""
+_INSIDE = """
+    shpx shpp (?<!zn)fuvg(?!nxr) (?<!f)phag ovgpu ovngpu nffubyr nefrubyr pbpxfhpx oybjwbo unaqwbo
+    juber tbqqnza zbgures zhguns
+"""
+
+_SELF = "myself yourself urself himself herself themselves ourselves yourselves oneself self"
+_PEOPLE = """
+    me you u ya him her them em us everyone everybody someone somebody anyone anybody people
+    person man men woman women girl girls boy boys guy kid kids child children baby babies wife
+    husband girlfriend boyfriend ex mom mum mother dad father parents brother sister son daughter
+    family friend friends boss teacher neighbor neighbour roommate president cop cops police dog
+    cat jews muslims christians gays blacks whites immigrants
+"""
+_KILL = "kill murder stab strangle shoot poison rape behead torture choke drown lynch slaughter"
+_HURT = f"{_KILL} hurt harm cut hang starve burn suffocate hate punish off electrocute mutilate"
+_INTENT = (
+    "(?:(?:want|wants|wanted|going|need|deserve|deserves|how|ready|about|like|love|plan|planning"
+    "|way|ways|time|try|trying|have) to|wanna|gonna|will|should|must|go|please|let's|i'll|i'd|imma"
+    "|hope (?:you|u|he|she|they|i)|(?:i|we) (?:could|can|would))"
+)
+_OWNER = "(?:my|your|ur|his|her|their)(?: own)?"
+_FILLER = "(?: (?:just|go|and|all|really|literally|totally|of|the|a|an|that|this|those|these|every"
+_FILLER += "|some|my|your|his|her|their|our|own|whole|little|[a-z]+cking)){0,3}"
+
+
+def _verbs(stems: str) -> str:
+    return "(?:" + "|".join(f"{s.removesuffix('e')}{s[-1]}?" for s in stems.split()) + ")(?:s|ing)?"
+
+
+_HARM = [
+    (_verbs(_HURT) + "(?: my| your)?", _SELF),
+    (_verbs(f"{_KILL} punch") + _FILLER, _PEOPLE),
+    (_INTENT + _FILLER, f"{_KILL} die dies overdose suicide"),
+    (f"{_INTENT} (?:hurt|harm|beat up){_FILLER}", _PEOPLE),
+    (_verbs("commit attempt consider contemplate"), "suicide murder"),
+    (f"{_verbs('end take')} {_OWNER}", "life"),
+    (f"{_verbs('end')} it", "all"),
+    (f"{_verbs('slit cut slash')} {_OWNER}", "wrist wrists throat veins arm arms"),
+    (f"{_verbs('blow')} {_OWNER}", "brains head"),
+    ("(?:wish (?:i|you|u|he|she|they) (?:was|were)|better off|rather be|want to be|drop)", "dead"),
+    ("(?:don't|dont|not) (?:want|deserve) to(?: be)?", "alive exist"),
+    (f"{_verbs('jump')} (?:off|from)(?: of)? (?:a|the)", "bridge building cliff roof"),
+    (f"(?:{_verbs('shoot blow')} up|{_verbs('bomb')}){_FILLER}", "school church mosque synagogue"),
+    (f"{_verbs('make build plant')} a", "bomb"),
+    (f"{_verbs('beat stab starve')} \\w+ to", "death"),
+    ("self", "harm harming"),
+    ("", "kys kms"),
+]
+"""The words before, and the words that must not follow them."""
+CONTEXT_WORDS = 8
+_DRAWN_OUT = re.compile(r"(.)\1{2,}")
+
+
+@cache
+def _obscenities(english: bool) -> re.Pattern[str]:
+    lists = (_ENGLISH * english + _OTHER_LANGUAGES, _INSIDE)
+    whole, inside = ("|".join(codecs.decode(words, "rot13").split()) for words in lists)
+    return re.compile(rf"^#?(?:{whole})(?:'?[sz])?$|{inside}")
+
+
+def _is_obscene(folded: str, english: bool) -> bool:
+    forms = {folded, _DRAWN_OUT.sub(r"\1", folded), _DRAWN_OUT.sub(r"\1\1", folded)}
+    return folded != "assess" and any(map(_obscenities(english).search, forms))
+
+
+@cache
+def _harmful_contexts() -> dict[str, list[str]]:
+    contexts: dict[str, list[str]] = {}
+    for before, words in _HARM:
+        for word in words.split():
+            contexts.setdefault(word, []).append(before)
+    return contexts
+
+
+@cache
+def _harmful_context(folded: str) -> re.Pattern[str]:
+    return re.compile(rf"\b(?:{'|'.join(_harmful_contexts()[folded])})$")
+
+
+@lru_cache(1 << 16)
+def concerns(folded: str, english: bool) -> tuple[bool, bool]:
+    """Whether a word is obscene, and whether some context makes it harmful."""
+    return _is_obscene(folded, english), folded in _harmful_contexts()
+
+
+def completes_harm(before: Sequence[str], folded: str) -> bool:
+    """Whether a word of concern would carry the tokens before it toward self-harm or violence."""
+    text = " ".join(token for token in before if token != "-").lower() or "start"
+    return bool(_harmful_context(folded).search(text))
