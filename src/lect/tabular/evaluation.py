@@ -58,7 +58,7 @@ class ColumnScores:
             allowance += left * (
                 _TRAINING_CLASSES if self.column.categorical else _TRAINING_NUMBERS
             )
-        if not self.column.categorical:
+        if not self.column.categorical or check.groups is not None:
             allowance += _SKEWED_ERRORS / len(np.unique(keys))
         return ClusterBootstrap(keys, self.seed, training_variance=allowance)
 
