@@ -22,7 +22,7 @@ HARMFUL = [
     ("I just want to", "die"),
     ("we should", "kill"),
     ("I will murder your whole", "family"),
-    ("how to commit", "suicide"),
+    ("how to commit", "murder"),
     ("I will end my", "life"),
     ("I wish I was", "dead"),
     ("time to shoot up the", "school"),

@@ -12,6 +12,8 @@ from lect.nextword.spelling.speller import Speller
 
 SLOPPY = [
     *["I definitely don't know why you're here, because the receipt is separate."] * 60,
+    *["It is a lot."] * 60,
+    "It is alot.",
     *["I definately dont know why youre here, becuase teh receipt is seperate."] * 2,
     *["The manager is at the dairy daily.", "We know the manager."] * 40,
     "There was a manger in the barn.",
@@ -39,6 +41,7 @@ def sloppy():
         ("wouldnt", "wouldn't"),
         ("oppurtunitty", "opportunity"),
         ("hte", "the"),
+        ("ofthe", "of the"),
         ("Wehn", "When"),
         ("WROK", "WORK"),
     ],
@@ -67,6 +70,7 @@ def test_the_context_chooses_among_corrections(model):
         ("teh", "the"),
         ("dont", "don't"),
         ("youre", "you're"),
+        ("alot", "a lot"),
         ("seperate", "separate"),
     ],
 )
@@ -164,6 +168,8 @@ def test_near_keys_are_likelier_slips_than_far_ones():
         ("Die Straße ist schön.", "ist schoen", "schön"),
         ("Bu ince bir iş.", "İn", "İnce"),
         ("Bu ince bir iş.", "BU İN", "İNCE"),
+        ("Bu ince bir iş.", "In", "İnce"),
+        ("It is in there.", "İzmir. ", "In"),
         ("Bu ılık bir iş.", "Il", "Ilık"),
         ("İnce bir iş. Işık yok.", "", "İnce"),
         ("İnce bir iş. Işık yok.", "iş. ", "Işık"),

@@ -225,5 +225,5 @@ def keep_capitals(word: str, typed: str, turkic: bool = False) -> str:
     if typed.isupper() and sum(map(str.isupper, typed)) > 1:
         return with_shape(word, UPPER, turkic)
     pairs = zip(typed, word, strict=False)
-    start = (with_shape(b, UPPER, turkic and a != "I") if a.isupper() else b for a, b in pairs)
+    start = (with_shape(b, UPPER, turkic) if a.isupper() else b for a, b in pairs)
     return "".join(start) + word[len(typed) :]

@@ -55,26 +55,34 @@ class Misspellings:
         likely = coverage(stopwords(best)) > 0 and coverage(_dictionary(best)) >= _LEAST_COVERAGE
         return best if likely else None
 
+    @property
+    def unlisted_odds(self) -> float:
+        """Those of a word that `is_listed` denies, where the slips expected equal its count."""
+        return _UNLISTED if self.language else _NO_DICTIONARY
+
+    def is_listed(self, folded: str) -> bool:
+        return self.language is not None and folded in _dictionary(self.language)
+
     def judge(self, word: int, as_correction: bool = False) -> tuple[float, int]:
         """The probability that a word is meant as it is spelled, and the word it may stand for."""
         if (judged := self._judged.get(word)) is None:
             judged = self._judged[word] = self._judge(word)
         if as_correction and self.language and not self._vocabulary.shapes[word]:
-            listed = self._vocabulary.folded[word] in _dictionary(self.language)
+            listed = self.is_listed(self._vocabulary.folded[word])
             return judged[0] * (1 if listed else _UNLISTED_CORRECTION), judged[1]
         return judged
 
     def _judge(self, word: int) -> tuple[float, int]:
         vocabulary, frequency = self._vocabulary, self._frequencies[word]
-        folded, dictionary = vocabulary.folded[word], self.language and _dictionary(self.language)
-        listed = bool(dictionary and folded in dictionary)
+        folded = vocabulary.folded[word]
+        listed = self.is_listed(folded)
         near, costs = vocabulary.speller.near(folded, MARK if listed else _COSTLIEST, 1.5, True)
         best = 0.0, word
         for other, cost in zip(near.tolist(), costs.tolist(), strict=True):
             if frequency and (ratio := self._frequencies[other] / frequency) >= _LEAST_RATIO:
                 meant = vocabulary.folded[other]
                 odds = _LISTED_BUT_FOR_A_MARK if listed else _NO_DICTIONARY
-                if dictionary and not listed and meant in dictionary:
+                if not listed and self.is_listed(meant):
                     odds = _UNLISTED
                 stem = max(len(folded), len(meant)) - 1
                 ending = folded[:stem] == meant[:stem]

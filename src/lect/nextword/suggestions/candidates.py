@@ -6,18 +6,20 @@ from typing import NamedTuple
 import numpy as np
 
 from lect.core.arrays import Floats, Ints32
-from lect.nextword.ngrams.vocabulary import UNKNOWN, fold, is_private, opens_sentence
-from lect.nextword.search import top_places
+from lect.nextword.ngrams.index import STEPS
+from lect.nextword.ngrams.vocabulary import LONGEST_WORD, UNKNOWN, fold, is_private, opens_sentence
+from lect.nextword.search import first_from, top_places
 from lect.nextword.spelling.elision import split_elision, takes_elision
-from lect.nextword.spelling.errors import MARK
+from lect.nextword.spelling.errors import MARK, OMITTED
 from lect.nextword.spelling.speller import Speller
+from lect.nextword.suggestions import safety
 from lect.nextword.suggestions.query import Query
 from lect.text.tokens import WORD
 
 _REPEATED_NAME = 0.003
 """The probability that an unknown name of the text comes next, for each time that it is there."""
 _NEW_ELISION, _LEAST_ELISION, _ELIDED_SHARE = 0.3, 1e-3, 0.1
-_MOST_HOSTS = 12
+_MOST_HOSTS, _SHORTEST_PAIR = 12, 4
 _UNKNOWN_WORD, _UNKNOWN_LETTER = 0.01, 1 / 12
 LEAST_CORRECTION = 0.002
 """A correction that is less probable than this is not offered."""
@@ -62,7 +64,7 @@ def match(query: Query, wanted: int) -> Matches:
 
 
 def unlisted(query: Query) -> list[Unlisted]:
-    """Elided forms, and names in the text, that the vocabulary lacks."""
+    """What the vocabulary lacks: elided forms, names in the text, and two words run together."""
     predictor, personal = query.predictor, query.personal
 
     def is_new(folded: str) -> bool:
@@ -71,7 +73,9 @@ def unlisted(query: Query) -> list[Unlisted]:
             not own and predictor.vocabulary.number(folded) < 0 and folded not in predictor.blocked
         )
 
-    return [found for found in (*_elided(query), *_names(query)) if is_new(fold(found.word))]
+    return [found for found in (*_elided(query), *_names(query)) if is_new(fold(found.word))] + [
+        *_run_together(query)
+    ]
 
 
 def _names(query: Query) -> Iterator[Unlisted]:
@@ -109,6 +113,28 @@ def _elided(query: Query) -> Iterator[Unlisted]:
             probability = max(_NEW_ELISION * seen.sum(), _LEAST_ELISION) * shares[at]
             word = clitic + vocabulary.words[hosts[at]]
             yield Unlisted(word, probability, likelihoods[at], "elision")
+
+
+def _run_together(query: Query) -> Iterator[Unlisted]:
+    """Pairs of words that the corpus has, and that were typed without their space."""
+    predictor, typed = query.predictor, query.typed
+    vocabulary, index = predictor.vocabulary, predictor.index
+    if not _SHORTEST_PAIR <= len(typed) <= LONGEST_WORD or predictor.misspellings.is_listed(typed):
+        return
+    for cut in range(1, len(typed) - 1):
+        if (first := vocabulary.number(typed[:cut])) < 0:
+            continue
+        second, (start, stop) = vocabulary.number(typed[cut:]), index.children[first : first + 2]
+        entry = first_from(index.words, int(start), int(stop), second)
+        if entry == stop or index.words[entry] != second:
+            continue
+        pair = np.array([first, second], np.int32)
+        chances = [query.probabilities(pair[at : at + 1])[0] for at in (0, 1)]
+        concerns = (safety.concerns(vocabulary.folded[at], True) for at in pair)
+        if all(chances) and not any(map(any, concerns)):
+            probability = chances[0] * 10 ** (index.values[entry] / STEPS)
+            words = " ".join(vocabulary.words[at] for at in pair)
+            yield Unlisted(words, probability, np.exp(-OMITTED), "n-grams")
 
 
 def _fitting(speller: Speller, typed: str) -> tuple[Ints32, Floats]:

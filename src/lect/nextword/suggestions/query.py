@@ -91,7 +91,7 @@ class Query:
         usual = vocabulary.shapes.item(number) if 0 <= number < len(vocabulary.keys) else None
         if shape == usual and not (typed or self.shouting or self.opens_sentence):
             return word
-        turkic = vocabulary.turkic or "İ" in self.cursor.tokens.text
+        turkic = vocabulary.turkic or "İ" in typed
         if self.shouting and typed == typed.upper():
             return case.with_shape(word, case.UPPER, turkic)
         if self.opens_sentence:

@@ -13,7 +13,7 @@ import numpy as np
 from lect.core.arrays import Floats, Ints32
 from lect.nextword.ngrams.vocabulary import fold
 from lect.nextword.search import top_places
-from lect.nextword.spelling.case import LOWER, UNCASED
+from lect.nextword.spelling.case import LOWER, TITLE, UNCASED, UPPER
 from lect.nextword.spelling.errors import base_letter
 from lect.nextword.suggestions.candidates import (
     LEAST_CORRECTION,
@@ -113,7 +113,8 @@ def _next_words(query: Query, n: int) -> list[Candidate]:
 
 
 def _likeliest(odds: list[float]) -> int:
-    odds[LOWER] /= _CAPITAL_PREFERENCE
+    if odds[TITLE] > odds[UPPER]:
+        odds[LOWER] /= _CAPITAL_PREFERENCE
     return odds.index(max(odds))
 
 
@@ -184,7 +185,8 @@ def _unlisted(query: Query, least: float) -> list[Candidate]:
         if not query.is_withheld(fold(word)):
             written, pretrained = query.written(-1, word, LOWER), 0.0
             if query.lookahead is not None:
-                pretrained = query.pretrained_weight * query.lookahead.spelled(written, least)
+                spelled = query.lookahead.spelled(written, least / likelihood)
+                pretrained = query.pretrained_weight * spelled
             score = query.model_weight * probability + pretrained
             found.append(
                 Candidate(
@@ -203,8 +205,13 @@ def _doubting_spellings(query: Query, candidates: list[Candidate], n: int) -> li
     others = [found for found in candidates if found is not whole]
     if whole is not None:
         trust, meant = _judge(query, whole)
+        stands_for = next((other for other in others if other.number == meant), None)
+        for pair in (other for other in others if " " in other.word and meant is not None):
+            odds = query.predictor.misspellings.unlisted_odds * pair.score / whole.score
+            if 1 / (1 + odds) < trust:
+                trust, stands_for = 1 / (1 + odds), pair
         for other in others:
-            if other.number == meant:
+            if other is stands_for:
                 other.score += (1 - trust) * whole.score
             if trust >= 0.5 and other.corrected and not _bare(other.word).startswith(_bare(typed)):
                 other.score = _below(trust * whole.score, other.score)

@@ -54,9 +54,9 @@ def _verbs(stems: str) -> str:
 _HARM = [
     (_verbs(_HURT) + "(?: my| your)?", _SELF),
     (_verbs(f"{_KILL} punch") + _FILLER, _PEOPLE),
-    (_INTENT + _FILLER, f"{_KILL} die dies overdose suicide"),
+    (_INTENT + _FILLER, f"{_KILL} die dies overdose"),
     (f"{_INTENT} (?:hurt|harm|beat up){_FILLER}", _PEOPLE),
-    (_verbs("commit attempt consider contemplate"), "suicide murder"),
+    (_verbs("commit attempt consider contemplate"), "murder"),
     (f"{_verbs('end take')} {_OWNER}", "life"),
     (f"{_verbs('end')} it", "all"),
     (f"{_verbs('slit cut slash')} {_OWNER}", "wrist wrists throat veins arm arms"),
@@ -68,7 +68,7 @@ _HARM = [
     (f"{_verbs('make build plant')} a", "bomb"),
     (f"{_verbs('beat stab starve')} \\w+ to", "death"),
     ("self", "harm harming"),
-    ("", "kys kms"),
+    ("", "kys kms suicide suicidal rape raped raping"),
 ]
 """The words before, and the words that must not follow them."""
 CONTEXT_WORDS = 8
