@@ -103,7 +103,7 @@ if __name__ == "__main__":
     options.add_argument("--runs", type=int, default=200)
     options.add_argument("--designs", default="", help="a pattern in the titles to run")
     options.add_argument("--methods", nargs="+", default=["draws", "regress", "mice"])
-    options.add_argument("--rows", type=int, default=3000, help="of the survey that is timed")
+    options.add_argument("--rows", type=int, default=1000, help="of the survey that is timed")
     arguments = options.parse_args()
     logging.getLogger("lect").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as name:
