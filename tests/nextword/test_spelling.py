@@ -70,12 +70,15 @@ def test_the_context_chooses_among_corrections(model):
         ("teh", "the"),
         ("dont", "don't"),
         ("youre", "you're"),
-        ("alot", "a lot"),
         ("seperate", "separate"),
     ],
 )
 def test_a_misspelling_in_the_corpus_does_not_vouch_for_itself(sloppy, typed, meant):
     assert sloppy.suggest(typed)[0] == sloppy.suggest(f"barn {typed}")[0] == meant
+
+
+def test_nor_does_a_pair_of_words_run_together(sloppy):
+    assert sloppy.suggest("It is alot")[0] == "a lot"
 
 
 def test_without_a_dictionary_the_counts_decide():
