@@ -90,8 +90,8 @@ class Bench:
         """A typist takes the longest suggestion that is right, for one key with its space."""
         for phrases in (False, True):
             keys = pressed = 0
-            for line in map(str.lower, self.held):
-                spans, done = list(word_spans(line)), 0
+            for line in self.held:
+                spans, lower, done = list(word_spans(line)), line.lower(), 0
                 ends = {end for _, end in spans}
                 for start, end in spans:
                     keys += end - start + 1
@@ -100,7 +100,7 @@ class Bench:
                         offered = self.model.complete(line[:cursor], phrases=phrases)
                         texts = (found.text.lower() for found in offered)
                         reached = {
-                            start + len(t) for t in texts if line.startswith(t, start)
+                            start + len(t) for t in texts if lower.startswith(t, start)
                         } & ends
                         if reached:
                             done = max(reached)

@@ -100,8 +100,8 @@ def test_a_model_refuses_another_language_model_but_is_still_described(folder, t
 
 
 def test_the_fitted_weight_of_a_random_model_is_small(folder, lines, monkeypatch):
-    monkeypatch.setattr("lect.nextword.training._PRETRAINED_FIT_WORDS", 400)
-    monkeypatch.setattr("lect.nextword.training._PRETRAINED_SCORE_WORDS", 100)
+    monkeypatch.setattr("lect.nextword.pretraining._FIT_WORDS", 400)
+    monkeypatch.setattr("lect.nextword.training.SCORE_WORDS", 100)
     model = NextWordModel(pretrained=folder).fit(lines[:200])
     assert model.describe().pretrained_weight < 0.15
     assert model.suggest("the United ", 1) == ["States"]

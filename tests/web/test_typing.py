@@ -230,7 +230,7 @@ def test_only_what_is_typed_while_learning_is_on_is_stored(serve, visit, model_f
     expect(page.get_by_label("Learn from what I write")).not_to_be_checked()
     page.get_by_label("Your text").press_sequentially("Secret two. ")
     page.get_by_label("Learn from what I write").check()
-    page.get_by_label("Your text").press_sequentially("Last. ")
+    page.get_by_label("Your text").press_sequentially("Last.")
     expect_learned(page, "open", "words", "last")
 
 

@@ -35,6 +35,7 @@ from lect.nextword.ngrams.index import MAX_ORDER, MIN_ORDER, NgramIndex
 from lect.nextword.ngrams.sources import Source, check_not_names, read_lines
 from lect.nextword.ngrams.vocabulary import WordList
 from lect.nextword.predictor import PART_NAMES, MixturePredictor
+from lect.nextword.pretraining import without_corpus
 from lect.nextword.profile.personal import PersonalModel
 from lect.nextword.profile.profile import Profile
 from lect.nextword.spelling.case import CaseModel
@@ -42,7 +43,7 @@ from lect.nextword.suggestions import completions
 from lect.nextword.suggestions.completions import Suggestions
 from lect.nextword.suggestions.query import Query
 from lect.nextword.suggestions.ranking import Ranking, rank
-from lect.nextword.training import NextWordSettings, train, without_corpus
+from lect.nextword.training import NextWordSettings, train
 from lect.stats.evaluation import Evaluation
 
 KNESER_NEY, STUPID_BACKOFF = METHODS = ("kneser-ney", "stupid-backoff")
@@ -181,7 +182,8 @@ class NextWordModel(Model):
         if texts is not None:
             self.predictor_, self.training_ = train(Source(texts, text, options), plan)
         elif plan.pretrained is not None:
-            self.predictor_, self.training_ = without_corpus(plan), {}
+            self.predictor_ = without_corpus(plan.pretrained, plan.most_words, plan.blocked)
+            self.training_ = {}
         else:
             raise LectError("Give it some text to learn from, or use <<pretrained>> alone.")
         self._evaluation = None

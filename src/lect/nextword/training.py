@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from lect.core.arrays import Floats, Ints32
+from lect.core.arrays import Ints32
 from lect.core.errors import LectError
 from lect.core.messages import progress
 from lect.io.paths import PathLike, scratch_folder
@@ -18,23 +18,21 @@ from lect.nextword import evaluation
 from lect.nextword.blocklist import Blocklist
 from lect.nextword.components import mixture
 from lect.nextword.components.network import TRAINING_TOKENS, ClassNetwork, Shape
-from lect.nextword.components.pretrained import Pretrained, default_gate, english_words
 from lect.nextword.ngrams.corpus import TokenizedCorpus, TokenSettings
 from lect.nextword.ngrams.counting import NgramCounts, count_ngrams, least_count, level_of
 from lect.nextword.ngrams.index import MAX_ORDER
 from lect.nextword.ngrams.partitions import Partitions, partition
-from lect.nextword.ngrams.smoothing import smooth, unigram_index
+from lect.nextword.ngrams.smoothing import smooth
 from lect.nextword.ngrams.sources import Source
 from lect.nextword.ngrams.vocabulary import RESERVED, WordList
 from lect.nextword.predictor import PART_NAMES, MixturePredictor
+from lect.nextword.pretraining import SCORE_WORDS, Pretraining, first_words, fit_pretrained_gate
 from lect.nextword.spelling import case
 from lect.nextword.suggestions.query import Query
 from lect.nextword.suggestions.ranking import rank
-from lect.pretrained import hub
-from lect.pretrained.language_model.model import LanguageModel
 from lect.runtime.blas import single_blas
 from lect.runtime.parallel import thread_count
-from lect.text.tokens import normalize, word_keys
+from lect.text.tokens import normalize
 
 _LEAST_HELD_WORDS = 300
 _SCORING_SHARE = 3
@@ -42,9 +40,6 @@ _SCORING_SHARE = 3
 _BYTES_PER_WORD = 40
 _WORDS_SHARE, _NETWORK_SHARE, _CASE_SHARE = 0.12, 0.1, 0.07
 _HEADER_BYTES = 8000
-_PRETRAINED_FIT_WORDS, _PRETRAINED_SCORE_WORDS = 2000, 800
-_WORD_LIST_TOKENS = 1_000_000
-"""How much text the English word list's frequencies count for, beside the corpus's."""
 Part = TypeVar("Part")
 
 
@@ -65,42 +60,9 @@ class NextWordSettings:
         return int(self.max_bytes * _WORDS_SHARE / _BYTES_PER_WORD)
 
 
-class _Pretraining:
-    """A pretrained model, and the words that it adds to any corpus's."""
-
-    def __init__(self, source: PathLike) -> None:
-        self.files = hub.resolve(source)
-        self.model = LanguageModel(self.files)
-        self.words = english_words(self.model)
-
-    def shares(self, vocabulary: WordList) -> Floats:
-        """Each word's frequency in English, with a floor for those that the list lacks."""
-        shares = np.full(len(vocabulary), min(self.words.values()) / 2)
-        numbers = vocabulary.find(word_keys(list(self.words)))
-        shares[numbers[numbers >= 0]] = np.array(list(self.words.values()))[numbers >= 0]
-        return shares / shares.sum()  # type: ignore[no-any-return]
-
-    def part(self, vocabulary: WordList, counts: Any = 0) -> Pretrained:
-        counts = counts + _WORD_LIST_TOKENS * self.shares(vocabulary)
-        identity, opened = self.files.identity, {"model": self.model}
-        return Pretrained(identity, vocabulary, counts / counts.sum(), default_gate(), opened)
-
-
-def without_corpus(plan: NextWordSettings) -> MixturePredictor:
-    """A pretrained model beside the frequencies of English words."""
-    assert plan.pretrained is not None
-    pretraining = _Pretraining(plan.pretrained)
-    vocabulary, _ = WordList.of(list(pretraining.words)[: plan.most_words])
-    part = pretraining.part(vocabulary)
-    counted = (unigram_index(part.frequencies), ClassNetwork.blank(len(vocabulary)))
-    return MixturePredictor(
-        vocabulary, *counted, mixture.even_gate(1), True, True, plan.blocked, pretrained=part
-    )
-
-
 def train(source: Source, plan: NextWordSettings) -> tuple[MixturePredictor, dict[str, Any]]:
     """A predictor, and the facts of its training."""
-    pretraining = None if plan.pretrained is None else _Pretraining(plan.pretrained)
+    pretraining = None if plan.pretrained is None else Pretraining(plan.pretrained)
     # One thread for BLAS keeps the cores for our own, and its sums in one order.
     with scratch_folder() as folder, single_blas():
         corpus = TokenizedCorpus(source, plan.reading, folder)
@@ -120,7 +82,7 @@ class _Training:
         corpus: TokenizedCorpus,
         vocabulary: WordList,
         plan: NextWordSettings,
-        pretraining: _Pretraining | None,
+        pretraining: Pretraining | None,
     ) -> None:
         self.base = pretraining.shares(vocabulary) if pretraining else None
         self.pretrained = pretraining.part(vocabulary, corpus.frequencies) if pretraining else None
@@ -180,7 +142,7 @@ class _Training:
                     tried, facts["weights"] = self._fit_gate(tried)
                     predictor = replace(predictor, gate=tried.gate)
             if predictor.pretrained is not None:
-                gate, facts["pretrained_weight"] = self._fit_pretrained(tried)
+                gate, facts["pretrained_weight"] = fit_pretrained_gate(tried, self._fitting_lines)
                 part = replace(predictor.pretrained, gate=gate)
                 predictor = replace(predictor, pretrained=part)
                 tried = replace(tried, pretrained=part)
@@ -232,28 +194,11 @@ class _Training:
         gate, means = mixture.fit_gate(features, present, probabilities)
         return replace(predictor, gate=gate), dict(zip(PART_NAMES, means.tolist(), strict=True))
 
-    def _fit_pretrained(self, predictor: MixturePredictor) -> tuple[Floats, float | None]:
-        """The gate between the pretrained model and the rest, and the former's mean weight."""
-        lines, rows = _first_words(self._fitting_lines, _PRETRAINED_FIT_WORDS), []
-        with progress("Weighing the pretrained model", len(lines)) as advance:
-            for line in map(normalize, lines):
-                for start, end in evaluation.word_spans(line):
-                    number = self.vocabulary.number(line[start:end])
-                    if number >= 0 and predictor.tables.offered[number]:
-                        query = Query(predictor, line[:start])
-                        rows.append((query.features, query.by_part(number)))
-                advance()
-        if len(rows) < _LEAST_HELD_WORDS / 2:
-            return default_gate(), None
-        features, probabilities = map(np.array, zip(*rows, strict=True))
-        gate, means = mixture.fit_gate(features, np.ones_like(probabilities, bool), probabilities)
-        return gate, float(means[1])
-
     def _score(self, predictor: MixturePredictor) -> dict[str, Any] | None:
         lines = self.held[::_SCORING_SHARE]
         try:
             scores = evaluation.type_lines(
-                _first_words(lines, _PRETRAINED_SCORE_WORDS) if self.pretrained else lines,
+                first_words(lines, SCORE_WORDS) if self.pretrained else lines,
                 lambda text: rank(Query(predictor, text), evaluation.OFFERED).words,
                 evaluation.commonest_words(predictor),
                 keystrokes=False,
@@ -261,12 +206,6 @@ class _Training:
         except LectError:
             return None  # the lines are single words
         return scores.held_out
-
-
-def _first_words(lines: list[str], count: int) -> list[str]:
-    """As many lines as have about this many words, with a long line cut to a tenth of them."""
-    kept = [line[: 6 * count // 10] for line in lines]
-    return kept[: 1 + np.searchsorted(np.cumsum([len(line) / 5.5 for line in kept]), count)]
 
 
 @contextmanager

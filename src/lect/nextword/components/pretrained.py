@@ -25,7 +25,7 @@ DEFAULT_MODEL = "HuggingFaceTB/SmolLM2-135M"
 FEATURES = mixture.FEATURES + 2
 _DEFAULT_ODDS = 9.0
 _LISTED_WORDS = 80_000
-_LONGEST_CONTEXT = 320
+_LONGEST_CONTEXT, _STEP = 320, 128
 _SURE_SHARE = 0.9
 # Without an opening, the model expects the start of a web page. This one is model-written. Its
 # dash puts a space before a line's first word, as before any other.
@@ -134,7 +134,9 @@ class Lookahead:
         self._model, self._ends, self._trie = model, _, trie = pretrained.open(self._lead)
         lines = (" ".join(["", *line.split()]) for line in text.split("\n"))
         primer, tokens = model.encode([_PRIMER, "\n-".join(lines)])
-        self._context = [model.start, *primer, *tokens[-_LONGEST_CONTEXT:]]
+        # Where a script takes many tokens, they are dropped in steps, which keeps the cache valid.
+        dropped = max(0, len(tokens) - _LONGEST_CONTEXT + _STEP - 1) // _STEP * _STEP
+        self._context = [model.start, *primer, *tokens[dropped:]]
         (self._first,) = model.distributions(self._context)
         self._by_form = np.zeros(len(trie.masses) + 1)
         self._depths = np.ones(len(trie.masses) + 1, np.int8)

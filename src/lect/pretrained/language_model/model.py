@@ -13,7 +13,6 @@ from lect.pretrained.hub import ModelFiles
 from lect.pretrained.language_model import kernels
 from lect.pretrained.language_model.weights import Weights
 
-LONGEST_CONTEXT = 384
 _SLOTS = 2048
 _KEPT_DISTRIBUTIONS = 192
 _BATCH = 64

@@ -5,7 +5,7 @@ import { changed } from "./typing-edits.js";
 const LONGEST_LESSON = 5000;
 const [IDLE_MS, RETRY_MS] = [800, 3000];
 const SENTENCE = /.*?(?:[.!?…؟।]["'”’»)\]]*(?=\s)|[。！？]|(?=\n))\s*|.+/gsu;
-const FINISHED = /(?:[.!?…؟।]["'”’»)\]]*\s|[。！？\n])\s*$/u;
+const FINISHED = /(?:[.!?…؟।。！？]["'”’»)\]]*|\n)\s*$/u;
 
 /** `isOn` says whether what is typed now may be learned. */
 export function teachFrom(box, isOn, onTaught) {
@@ -81,7 +81,8 @@ export function teachFrom(box, isOn, onTaught) {
     draft.allowed = draft.allowed.slice(0, start).concat(typed, draft.allowed.slice(oldEnd));
     draft.text = box.value;
     clearTimeout(idle);
-    if (end > start && end === box.value.length && FINISHED.test(box.value.slice(-9))) update();
+    const goesOn = end > start && end === box.value.length && /[\s。！？]$/.test(box.value);
+    if (goesOn && FINISHED.test(box.value.slice(-9))) update();
     else idle = setTimeout(update, IDLE_MS);
   });
   box.addEventListener("blur", () => update());
