@@ -8,7 +8,7 @@ from benchmarks.validity import CI95, NOISE, SIGNAL, design, holds, region
 from lect.geo.sphere import unit_vectors
 from lect.geo.towns import towns
 
-CHOICES, FRESH = 4, 1500
+CHOICES, BATCH = 4, 200
 FIGURES = {"median_km": "median error", "mean_km": "mean error", "coverage_80": "share in region"}
 
 
@@ -27,12 +27,14 @@ def survey(random, people, questions, strength):
     return pl.DataFrame(columns)
 
 
-def study(random, people, questions, strength):
-    everyone = survey(random, people + FRESH + 200, questions, strength)
+def study(random, people, questions, strength, for_truth, batches):
+    """The truth is the score on many fresh people, and `test` gets batches of others."""
+    everyone = survey(random, people + for_truth + batches * BATCH, questions, strength)
     model = lect.DialectModel().fit(everyone.head(people))
-    fresh, few = everyone.slice(people, FRESH), everyone.tail(200)
+    fresh, others = everyone.slice(people, for_truth), everyone.tail(batches * BATCH)
     truth, reported = model.test(fresh), model.evaluation_.scores.overall
-    tested, regions = model.test(few).scores.overall, truth.main_table()
+    tested = [model.test(batch).scores.overall for batch in others.iter_slices(BATCH)]
+    regions = truth.main_table()
     regions = regions.filter(pl.col("region") != "off the map")
     found = {
         "called noise": model.evaluation_.is_noise,
@@ -45,7 +47,9 @@ def study(random, people, questions, strength):
     }
     for name, figure in FIGURES.items():
         found[figure] = holds(reported[name], truth.scores.overall[name].value)
-        found[f"{figure} of test"] = holds(tested[name], truth.scores.overall[name].value)
+        found[f"{figure} of test"] = np.mean(
+            [holds(t[name], truth.scores.overall[name].value) for t in tested]
+        )
     return found
 
 
@@ -57,14 +61,14 @@ INTERVALS = dict.fromkeys(FIGURES.values(), CI95)
 TESTED = {f"{figure} of test": CI95 for figure in FIGURES.values()}
 
 
-@design("dialect train", "500 people, 12 questions", REGIONS | INTERVALS | TESTED, short_runs=4)
+@design("dialect train", "500 people, 12 questions", REGIONS | INTERVALS | TESTED, short_runs=3)
 def crowd(random):
-    return study(random, 500, 12, 1.0)
+    return study(random, 500, 12, 1.0, 4000, 3)
 
 
 @design("dialect train", "80 sites, 30 questions", REGIONS | INTERVALS | {"called noise": SIGNAL})
 def atlas(random):
-    return study(random, 80, 30, 1.0)
+    return study(random, 80, 30, 1.0, 1500, 1)
 
 
 @design("dialect train", "noise: 200 people, 10 questions", {"called noise": NOISE}, short_runs=6)

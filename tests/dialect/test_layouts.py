@@ -38,6 +38,11 @@ def test_a_long_table_gives_what_the_wide_one_gives(small_survey):
     wide = small_survey(40, 12).with_row_index("informant")
     long = wide.unpivot(index=["informant", "lat", "lon"], variable_name="item", value_name="form")
     long = long.with_row_index("id").sample(fraction=1, shuffle=True, seed=0)
+    is_first = pl.col("informant").is_first_distinct()
+    long = long.with_columns(
+        pl.when(is_first).then(pl.col("lat", "lon")),
+        item=pl.when(pl.col("id") == 7).then(pl.col("item").str.to_uppercase()).otherwise("item"),
+    )
     renamed = long.rename({"item": "Wort", "form": "Beleg", "informant": "Gewährsperson"})
     for found in (read(long), read(renamed, long="Wort,Beleg", respondent="Gewährsperson")):
         assert [question.id for question in found.questionnaire] == wide.columns[3:]

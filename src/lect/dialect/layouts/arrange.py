@@ -15,8 +15,9 @@ from lect.dialect.layouts.long import from_counts, from_long, long_columns
 from lect.dialect.survey.places import place_columns, qualifiers
 from lect.geo.sites import Sites, read_sites
 from lect.io import ReadOptions, Table, as_table
-from lect.io.columns.cells import comma_list
+from lect.io.columns.cells import as_text, comma_list
 from lect.io.paths import existing
+from lect.io.table import is_unnamed
 
 Counts = str | Sequence[str] | Mapping[str, Sequence[str]]
 
@@ -52,13 +53,20 @@ def arrange(
         if (table := read_cldf(existing(survey))) is not None:
             return table
         table = read_gabmap(survey, options) if os.path.isfile(survey) else None  # noqa: PTH113
-    pair, is_gabmap = comma_list(layout.long), table is not None
+    pair = comma_list(layout.long)
     if table is None:
         table = as_table(survey, [*hints, *questions, *(pair or ())], options)
     if layout.sites is not None and _has_sites_across(table, layout.sites):
         note(f"Read {table.source} with a column per place and a row per question.")
         return _of_items(transposed(table))
-    is_atlas = is_gabmap and layout.sites is not None and pair is None and layout.counts is None
+    is_atlas = (
+        is_unnamed(table.frame.columns[0])
+        and layout.sites
+        and pair is None
+        and layout.counts is None
+    )
+    # A data frame's row numbers have no name either, and may match the sites' own numbers.
+    is_atlas = is_atlas and as_text(table.frame[:, 0]).str.contains(r"\p{L}").any()
     if is_atlas and layout.sites.share_found(table.frame[:, 0]) > 0.5:
         return _of_items(table)
     if pair is not None and len(pair) != 2:
@@ -96,7 +104,7 @@ def arrange(
 
 def _of_items(table: Table) -> Table:
     """In an atlas's table every column but the first is an item, and " / " always divides forms."""
-    items = pl.exclude(table.frame.columns[0]).str.replace_all(r"\s+/\s+", "|")
+    items = pl.exclude(table.frame.columns[0]).cast(pl.String).str.replace_all(r"\s+/\s+", "|")
     return replace(table, frame=table.frame.with_columns(items), details={"items": True})
 
 

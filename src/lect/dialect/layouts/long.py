@@ -14,7 +14,7 @@ from lect.core.messages import note
 from lect.io import Table, roles
 from lect.io.columns.cells import as_text
 from lect.io.columns.numbers import numbers
-from lect.io.table import unique_names
+from lect.io.table import name_key, unique_names
 
 _QUESTIONS = (
     *("question_id", "question", "item", "concept", "parameter_id", "parameter", "feature"),
@@ -69,13 +69,21 @@ def from_long(
 ) -> Table:
     """`places` are the columns that say where a row is from."""
     (question, answer), frame = columns, table.frame
-    frame = frame.with_columns(table.column(answer))
+    frame = frame.with_columns(table.column(answer), _in_one_spelling(frame[question]))
+    table = table.with_frame(frame)
     count = count or (None if respondent else table.match_first(_COUNTS))
     respondent = respondent or (None if count else _respondent_column(table, [*columns, *places]))
     answered = frame.drop_nulls(answer)
     several = len(answered) > 1.5 * answered.select(*places, question).n_unique()
     if count or (several and not respondent):
         return _from_tallies(table, columns, places, count, weight)
+    if respondent:
+        frame = frame.with_columns(_in_one_spelling(frame[respondent]))
+        # People write a respondent's place on their first row only.
+        known = pl.col(places).forward_fill().backward_fill().over(respondent)
+        frame = frame.with_columns(
+            pl.when(pl.col(respondent).is_null()).then(pl.col(places)).otherwise(known)
+        )
     keys = list(dict.fromkeys([respondent, *places] if respondent else places))
     others = frame.drop(*keys, *columns)
     by_person = frame.group_by(keys, maintain_order=True)
@@ -94,6 +102,15 @@ def from_long(
     )
     wide = about.join(wide, keys, nulls_equal=True, maintain_order="left")
     return Table(wide, table.source, {"questions": asked}, conventions=table.conventions)
+
+
+def _in_one_spelling(column: pl.Series) -> pl.Series:
+    """Names that differ only in case or spacing, in the commonest of their spellings."""
+    cells = as_text(column).str.strip_chars()
+    tally = cells.drop_nulls().alias("name").value_counts()
+    typed = tally.sort("count", "name", descending=[False, False])["name"].to_list()
+    usual = {name_key(name): name for name in typed}
+    return cells.replace(typed, [usual[name_key(name)] for name in typed])
 
 
 def _respondent_column(table: Table, taken: list[str]) -> str | None:

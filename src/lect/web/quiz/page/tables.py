@@ -15,7 +15,7 @@ from lect.dialect import DialectModel
 from lect.dialect.locate.locator import FLAT_TOP_WIDTH
 from lect.web.quiz.maps import BLUR_CELLS, FADE_POWER, Maps
 
-_FINEST_STEP = 0.04
+_FINEST_STEP = 0.01
 """Log shares are rounded to this, or to 256 steps of their range."""
 _OPACITY_STEP = 5
 
