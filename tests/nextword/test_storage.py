@@ -32,6 +32,23 @@ def test_files_of_format_1_open(tmp_path):
         assert profile.words().to_dict()["blocked"] == ["war"]
 
 
+def test_files_of_format_2_open(tmp_path):
+    model = lect.load(STORED / "model-2.lect")  # of simulated text
+    assert model.predict(["We saw the ", "It was a "]) == ["Big", "big"]
+    with Profile(shutil.copy(STORED / "profile-2.db", tmp_path)) as profile:
+        assert model.suggest("addr", 1, profile) == ["12 Mill Lane"]
+        assert model.suggest("Zorb", 1, profile) == ["Zorblat"]
+        assert profile.words().to_dict()["blocked"] == ["top"]
+
+
+def test_a_case_table_of_the_wrong_size_is_refused(tmp_path):
+    stored = read_model(STORED / "model-2.lect", ["next-word"])
+    arrays = {**stored.arrays, "case.table": stored.arrays["case.table"][:0]}
+    write_model(tmp_path / "bad.lect", stored.kind, stored.metadata, arrays)
+    with pytest.raises(LectError, match="damaged"):
+        lect.load(tmp_path / "bad.lect")
+
+
 def rewritten(tmp_path, name, change):
     stored = read_model(STORED / "model-1.lect", ["next-word"])
     arrays = {**stored.arrays, name: change(stored.arrays[name].copy())}

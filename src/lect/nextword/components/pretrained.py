@@ -34,6 +34,12 @@ _PRIMER = """\
 - The city council voted Tuesday to delay the plan, officials said.
 - just got home lol, what are you up to tonight?
 - I've been meaning to write about this for a while, but life got in the way.
+- He finished with 21 points and eight rebounds in Friday night's win over Portland.
+- Happy birthday!! Hope you have a great day :)
+- "We're not going to comment on that right now," said Miller, who was hired last year.
+- So I finally got around to making these yesterday, and they turned out pretty good.
+- RT if you're ready for summer #cantwait
+- Love this song so much haha thanks for the follow
 -"""
 _CONTINUES = re.compile(r"[\w’\ufffd]|'\w")
 _JOINED = re.compile(r"""(?:[-/(\[{“‘«„¿¡$£€#@]|(?:^|[\s(\[])["']|[^\W\u0000-\u0dff])$""")
