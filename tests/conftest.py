@@ -87,10 +87,13 @@ def _task(kind):
             "label": topics + random.normal(0, 0.2, 2060) if kind == "text-regressor" else topics,
         }
     )
+    if kind == "text-multilabel":
+        rows = rows.with_columns(label=pl.Series(["tax", "care|tax", "war"]).gather(topics))
     rows = rows if kind == "next-word" else rows.head(260)
     model, fit = {
         "text-classifier": (lect.TextClassifier(), lambda model, rows: model.fit_table(rows)),
         "text-regressor": (lect.TextRegressor(), lambda model, rows: model.fit_table(rows)),
+        "text-multilabel": (lect.MultilabelClassifier(), lambda model, rows: model.fit_table(rows)),
         "next-word": (lect.NextWordModel(), lambda model, rows: model.fit(rows)),
     }[kind]
     return Task(model, rows[60:], rows[:60], fit, lambda rows: list(rows["text"]), ("tax cut ",))
@@ -100,7 +103,7 @@ def _task(kind):
     scope="session",
     params=[
         *("text-classifier", "text-regressor", "table-classifier", "table-regressor"),
-        *("table-imputer", "dialect", "next-word"),
+        *("text-multilabel", "table-imputer", "dialect", "next-word"),
     ],
 )
 def task(request):

@@ -13,7 +13,27 @@ from lect.cli import COMMANDS, app
 
 DOCS = Path(__file__).parent.parent / "docs"
 GUIDES = sorted((DOCS / "guides").glob("*.md"))
-BLOCK = re.compile(r"^```(sh|pycon)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+BLOCK = re.compile(r"^```(sh|console|pycon)\n(.*?)^```", re.MULTILINE | re.DOTALL)
+NUMBER = re.compile(r"[-+]?\d[\d,]*\.?\d*")
+
+
+def shows(printed, shown):
+    """Whether each line of `shown` was printed, with numbers near enough for another processor."""
+
+    def parts(text):
+        numbers = [float(number.replace(",", "")) for number in NUMBER.findall(text)]
+        return " ".join(re.sub("─+", "─", NUMBER.sub("#", text)).split()), numbers
+
+    words, numbers = parts(printed)
+    for piece in shown.split("...\n"):
+        wanted, figures = parts(piece)
+        if (start := words.find(wanted)) < 0:
+            return False
+        numbers = numbers[words[:start].count("#") :]
+        if numbers[: len(figures)] != pytest.approx(figures, rel=0.1, abs=0.03):
+            return False
+        words = words[start:]
+    return True
 
 
 @pytest.mark.parametrize(
@@ -29,6 +49,13 @@ def test_examples_run(cli, guide):
             )
             assert not runner.run(examples, clear_globs=False).failed
             names = examples.globs
+            continue
+        if language == "console":
+            for command in re.split(r"(?m)^\$ lect ", block)[1:]:
+                line, _, shown = command.partition("\n")
+                outcome = cli(*shlex.split(line))
+                assert outcome.status == 0, f"{line}\n{outcome.err}"
+                assert shows(outcome.out, shown), f"{line}\n{outcome.out}"
             continue
         for line in block.replace("\\\n", " ").splitlines():
             match shlex.split(line, comments=True):

@@ -186,3 +186,46 @@ def survey(random):
     rows = pl.DataFrame({"text": written(random, labels - 0.5, 1), "weight": weights})
     truth = [np.average(labels, weights=weights), 0.625 * 0.4 + 0.375 * 0.15]
     return shares(rows, only(random.permutation(1500) < 300, labels), truth, survey_weight="weight")
+
+
+def tagged(random, rows, strength):
+    """Three labels, each of which brings words of its own."""
+    labels = random.random((rows, 3)) < [0.4, 0.25, 0.1]
+    parts = [written(random, column - 0.5, strength, 8) for column in labels.T]
+    texts = [
+        " ".join(word + end for end, part in zip("aeo", own, strict=True) for word in part.split())
+        for own in zip(*parts, strict=True)
+    ]
+    sets = ["|".join(np.array(["war", "tax", "law"])[row]) or "none" for row in labels]
+    return pl.DataFrame({"text": texts, "label": sets})
+
+
+@design(
+    "classify train --multilabel",
+    "300 simulated texts",
+    {"macro-F1": CI95, "micro-F1": CI95, "called noise": SIGNAL},
+)
+def several(random):
+    model = lect.MultilabelClassifier().fit_table(tagged(random, 300, 1))
+    found, true = model.evaluation_, model.test(tagged(random, TEST_ROWS, 1)).scores.overall
+    names = {"macro-F1": "macro_f1", "micro-F1": "micro_f1"}
+    covered = {name: holds(found.scores.overall[n], true[n].value) for name, n in names.items()}
+    return covered | {"called noise": found.is_noise}
+
+
+@design("classify train --multilabel", "Random labels", {"called noise": NOISE})
+def several_noise(random):
+    model = lect.MultilabelClassifier().fit_table(tagged(random, 150, 0))
+    return {"called noise": model.evaluation_.is_noise}
+
+
+@design("corpus words", "Real reviews, dealt at random", {"called noise": NOISE}, needs_data=True)
+def dealt(random, data):
+    rows = corpus(data, "text/movie_reviews").sample(100, seed=random.integers(2**31))
+    found = lect.count_words(rows.with_columns(side=random.random(100) < 0.4), by="side")
+    return {"called noise": found.is_noise}
+
+
+@design("corpus words", "200 simulated texts", {"called noise": SIGNAL}, short_runs=10)
+def key_words(random):
+    return {"called noise": lect.count_words(labelled(random, 200, 0.7), by="label").is_noise}

@@ -2,6 +2,7 @@ from . import datasets as datasets
 from .authors import attribute_authors as attribute_authors
 from .classify.classifier import TextClassifier as TextClassifier
 from .classify.classifier import compare_classifiers as compare_classifiers
+from .classify.multilabel.classifier import MultilabelClassifier as MultilabelClassifier
 from .classify.regressor import TextRegressor as TextRegressor
 from .classify.training import train_text_model as train_text_model
 from .coders import CodingRound as CodingRound
@@ -10,6 +11,9 @@ from .coders import merge_codes as merge_codes
 from .core.errors import LectError as LectError
 from .core.messages import Listener as Listener
 from .core.messages import listening as listening
+from .corpus import count_words as count_words
+from .corpus import find_contexts as find_contexts
+from .corpus import split_texts as split_texts
 from .dialect import DialectModel as DialectModel
 from .dialect import read_questions as read_questions
 from .inference.sampling import draw_sample as draw_sample
@@ -23,6 +27,9 @@ from .pretrained.embeddings import Embeddings as Embeddings
 from .report import write_report as write_report
 from .report.dialect import write_atlas as write_atlas
 from .report.dialect import write_map as write_map
+from .report.dialect import write_regions as write_regions
+from .report.paper import write_figures as write_figures
+from .report.paper import write_tables as write_tables
 from .runtime.parallel import using as using
 from .scale import scale_texts as scale_texts
 from .stats.evaluation import Evaluation as Evaluation
@@ -34,7 +41,9 @@ from .tabular import train_table_model as train_table_model
 from .text.dictionary import Dictionary as Dictionary
 from .text.tokens import tokenize as tokenize
 from .text.vectorizer import TextVectorizer as TextVectorizer
+from .web.quiz.page.publishing import publish_quiz as publish_quiz
 from .workflows.loading import load as load
+from .workflows.regression import regress_labels as regress_labels
 from .workflows.shares import estimate_shares as estimate_shares
 
 __version__: str

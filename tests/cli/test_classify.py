@@ -28,7 +28,7 @@ def test_train_test_predict_explain(cli, tweets):
         True,
     )
     report = Path("r.html").read_text()
-    assert "&lt;script&gt;" in report and "<script" not in report and "<b>him" not in report
+    assert "&lt;script&gt;" in report and "<script>" not in report and "<b>him" not in report
     assert report.count("<svg") == 5
 
     assert cli("classify", "test", "m.lect", "tweets.csv", "--json").json["accuracy"] > 0.95

@@ -4,7 +4,7 @@ import pytest
 
 from lect import LectError, merge_codes, using
 from lect.coders.aggregation.dawid_skene import dawid_skene
-from lect.coders.codes import read_codes
+from lect.coders.codes import read_all_codes
 
 METHODS = ["blend", "majority", "dawid-skene"]
 
@@ -36,7 +36,9 @@ def test_dawid_skene_equals_a_plain_implementation():
         tables /= tables.sum(axis=2, keepdims=True)
         belief = (belief.sum(axis=0) + 1) * np.exp(np.einsum("ijl,jkl->ik", given, np.log(tables)))
         belief /= belief.sum(axis=1, keepdims=True)
-    assert pytest.approx(belief, abs=5e-3) == dawid_skene(read_codes(frame)).probabilities
+    assert (
+        pytest.approx(belief, abs=5e-3) == dawid_skene(read_all_codes(frame)["label"]).probabilities
+    )
 
 
 def test_the_default_beats_the_vote_and_its_confidence_is_its_accuracy():

@@ -181,7 +181,6 @@ def test_columns_derived_from_the_codes_are_no_coders(extra):
         ("tone", "frame", "actor"),
         ("q1", "q2", "q3"),
         ("coder1", "coder2", "salience"),
-        ("tone_coder1", "tone_coder2", "frame_coder1", "frame_coder2"),
     ],
 )
 def test_columns_that_may_be_variables_stop(names):

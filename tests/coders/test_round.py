@@ -5,7 +5,8 @@ import polars as pl
 import pytest
 
 from lect import CodingRound, LectError, coder_agreement, merge_codes, read_table, write_report
-from lect.coders.rounds import round as rounds
+from lect.coders.rounds import turns as rounds
+from lect.coders.rounds.answers import shortcut_keys
 
 DATA = pl.DataFrame(
     {"Body": [f"text {n}" for n in range(50)], "label": "old", 'odd "name': range(50)}
@@ -106,7 +107,7 @@ def test_a_codebook_table_gives_labels_meanings_and_instructions(start, tmp_path
     (tmp_path / "book.csv").write_text("Label,Description\n,Read it all.\n0,None\n1,Some\n")
     book = start(labels=None, codebook=tmp_path / "book.csv").codebook
     assert (book.labels, book.instructions) == ({"0": "None", "1": "Some"}, "Read it all.")
-    assert book.keys() == ["0", "1"]
+    assert shortcut_keys(book.questions[0]) == ["0", "1"]
 
 
 def test_a_stored_round_of_format_1_opens_whole_and_goes_on(tmp_path):
@@ -130,3 +131,10 @@ def test_labels_and_coders_may_be_one_text_or_numbers(start):
 def test_a_round_has_no_report(start, tmp_path):
     with pytest.raises(LectError, match="CodingRound has no report"):
         write_report(start(), tmp_path / "round.html")
+
+
+def test_migrating_a_round_of_format_1_keeps_every_code(tmp_path):
+    path = shutil.copy(Path(__file__).parent / "stored" / "round-1.db", tmp_path)
+    before = read_table(path).frame
+    CodingRound(path).close()
+    assert read_table(path).frame.equals(before.with_columns(ruling=pl.lit(None, pl.String)))

@@ -136,7 +136,7 @@ def test_metadata_is_routed(monkeypatch):
         steps = lect.NeighborsImputer(plain=True).set_fit_request(groups=True), Ridge()
         x = np.random.default_rng(0).normal(size=(90, 2))
         pipeline = make_pipeline(*steps).fit(x, labels, groups=metadata["groups"])
-    assert [(len(groups), len(weights)) for groups, _, weights in seen] == [(60, 60)] * 3
+    assert [(len(groups), len(weights)) for groups, _, weights, *_ in seen] == [(60, 60)] * 3
     assert found["test_score"].min() > 0.6 and len(set(pipeline[0].fitted_.table.groups)) == 30
 
 

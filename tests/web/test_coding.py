@@ -135,3 +135,59 @@ def test_killing_the_server_loses_no_acknowledged_code_and_the_round_resumes(lau
     _, address = launch(*command)
     state = httpx.post(f"{address}/round/api/join", json={"name": "Ann"}, trust_env=False).json()
     assert state["coded"] == stored.filter(coder="ann").height
+
+
+BOOK = {
+    "variable": ["relevant", "relevant", "topics", "topics", "remark"],
+    "kind": ["", "", "any of", "", "note"],
+    "label": ["yes", "no", "economy", "<i>health</i>", ""],
+    "when": ["", "", "relevant=yes", "", ""],
+}
+
+
+@pytest.fixture
+def disputed(tmp_path):
+    path = tmp_path / "round.db"
+    coding = CodingRound.start(
+        path, {"text": ["one"]}, "text", codebook=BOOK, overlap=1, adjudicators="Cy"
+    )
+    ann = coding.join("Ann")
+    coding.code(ann, coding.current(ann)["item"], {"relevant": "yes", "topics": ["economy"]})
+    return path
+
+
+def test_several_variables_are_coded_by_keyboard_and_a_third_person_rules(serve, visit, disputed):
+    address = serve(disputed).address
+    page = visit(f"{address}/round/")
+    page.get_by_label("Your name").fill("Bo")
+    page.keyboard.press("Enter")
+    expect(page.locator("#text")).to_have_text("one")
+    expect(page.get_by_role("group", name="topics")).to_be_hidden()
+    for key in ("1", "1", "2", "Enter", "s", "1", "Enter"):
+        page.keyboard.press(key)
+    page.get_by_role("link", name="Rule on disputed texts").click()
+    expect(page.get_by_role("heading", name="That's all")).to_be_visible()
+    page.get_by_role("button", name="Change coder").click()
+    page.get_by_label("Your name").fill("Cy")
+    page.keyboard.press("Enter")
+    expect(page.locator("#codes .differs")).to_have_text(["economy", "economy, <i>health</i>"])
+    expect(page.get_by_role("checkbox", name="economy")).to_be_checked()
+    page.get_by_role("button", name="Rule and go on").click()
+    expect(page.locator("#coded")).to_have_text("1 ruled by you")
+    assert read_table(disputed).frame.select("topics", "remark", "ruling").rows()[1:] == [
+        ("economy|<i>health</i>", "s1", None),
+        ("economy", None, "yes"),
+    ]
+
+
+def test_off_loopback_only_adjudicators_see_other_codes(serve, disputed):
+    coding = CodingRound(disputed)
+    bo = coding.join("Bo")
+    coding.code(bo, coding.current(bo)["item"], {"relevant": "no"})
+    client = serve(disputed, public=True)
+    for name, status in (("Dee", 403), ("Cy", 200)):
+        found = client.post(
+            f"/round/api/current?key={coding.join(name).key}", json={"ruling": True}
+        )
+        assert found.status_code == status
+    assert len(found.json()["codes"]) == 2

@@ -31,7 +31,7 @@ from lect.core.hashing import text_keys
 from lect.core.messages import progress, working
 from lect.core.results import Estimate, Facts, follows_input, jsonable
 from lect.io import PathLike, ReadOptions, Table, as_table
-from lect.io.columns.cells import as_texts
+from lect.io.columns.cells import as_series, as_texts
 from lect.io.columns.missing import without_missing
 from lect.io.roles import named_group
 from lect.io.storage.modelfile import ModelFile
@@ -47,7 +47,7 @@ from lect.text.vectorizer import TextEstimator
 from lect.text.weighting import WEIGHTINGS
 
 _SCORERS: dict[str, type[Scorer]] = {s.name: s for s in (LinearScorer, VoteScorer, TreeScorer)}
-_HEADLINE_METRICS = ("macro_f1", "accuracy", "rmse", "mae", "correlation")
+_HEADLINE_METRICS = ("macro_f1", "micro_f1", "accuracy", "rmse", "mae", "correlation")
 _SUMMARY = (
     "rows_scored", "method", "settings", "encoder", "rows", "validation", "threshold",
     *_HEADLINE_METRICS,
@@ -336,20 +336,30 @@ class TextModel(TextEstimator, Model):
         check_choice("weighting", self.weighting, WEIGHTINGS)
         check_choice("validation", self.validation, VALIDATIONS)
         check_choice("penalty rule", self.penalty_rule or "min", ("min", "1se"))
+        self._check_codebook(codebook)
         if y is None:
             raise LectError("Training needs labels: pass y.")
         auto = isinstance(self.chars, str) and self.chars == "auto"
         options = self._feature_options(chars=_DEFAULT_CHARS if auto else self.chars)
+        labels = y if as_series(y).dtype == pl.List else without_missing(y, self.missing)
         corpus = make_corpus(
-            X, without_missing(y, self.missing), groups, times, weights,
+            X, labels, groups, times, weights,
             target=self._target, group_duplicates=self.group_duplicates,
             min_df=self.min_df, seed=self.seed,
         )  # fmt: skip
         if self._embeds:
             from lect.classify.embeddings.preparation import with_embeddings
 
-            corpus = with_embeddings(corpus, self.encoder, codebook)
+            corpus = with_embeddings(corpus, self.encoder, codebook, getattr(y, "name", None))
         return corpus, MethodSettings(options, auto, self.weighting, penalty_rule=self.penalty_rule)
+
+    def _check_codebook(self, codebook: Any) -> None:
+        if codebook is not None and not self._embeds:
+            raise LectError(
+                "A codebook works through a pretrained encoder. Add <<pretrained=True>>."
+            )
+        if codebook is not None and not isinstance(self.encoder, str | os.PathLike | None):
+            raise LectError("Your own embeddings can't read a <<codebook>>. Leave it out.")
 
     def _plan(self, corpus: TrainingSet) -> ValidationPlan:
         return plan_for(corpus, self.validation, self.folds, self.repeats)
@@ -366,9 +376,34 @@ class TextModel(TextEstimator, Model):
         self.labels_ = corpus.labels
         if self.examples_ is None and (self.keep_examples or found["method"] == "knn"):
             vectors = corpus.embedded.vectors if corpus.embedded and fitted.embedding else None
-            self.examples_ = Examples(
-                corpus.texts, corpus.targets, fitted.featurizer, vectors=vectors
-            )
+            examples = Examples(corpus.texts, corpus.targets, fitted.featurizer, vectors=vectors)
+            self.examples_ = self._examples_of(corpus, examples)
+
+    def _examples_of(self, corpus: TrainingSet, examples: Examples) -> Examples:
+        return examples
+
+    def _given_examples(self, texts: list[str], labels: pl.Series) -> Examples:
+        targets, known, _ = self._target.encode(labels, self.labels_)
+        if not known.any():
+            raise LectError("No row of the examples has one of this model's labels.")
+        return Examples(
+            [texts[at] for at in np.flatnonzero(known)], targets[known], self.fitted_.featurizer
+        )
+
+    def disputed(self) -> Any:
+        """List the labelled texts that cross-validation most confidently labels otherwise.
+
+        Returns:
+            A frame of text, label, predicted and probability, the surest first. Many of the
+            first are slips of coding.
+
+        Example::
+
+            model.disputed().head(50)
+        """
+        from lect.classify.selection.disputed import disputed_rows
+
+        return self.evaluation_._as_given(disputed_rows(self.evaluation_.held_out))
 
     def _scores(self, texts: Any) -> tuple[Floats, Bytes]:
         self._check_fitted()
@@ -456,12 +491,7 @@ class TextModel(TextEstimator, Model):
         versus, headline, facts = self._verdict(text)
         kept = self.examples_
         if data is not None:
-            texts, labels, _ = self._test_rows(data, None, None, options)
-            targets, known, _ = self._target.encode(labels, self.labels_)
-            if not known.any():
-                raise LectError("No row of the examples has one of this model's labels.")
-            texts = [texts[at] for at in np.flatnonzero(known)]
-            kept = Examples(texts, targets[known], self.fitted_.featurizer)
+            kept = self._given_examples(*self._test_rows(data, None, None, options)[:2])
         nearest = nearest_examples(kept, text, self.fitted_, self.labels_, examples)
         return TextExplanation(
             headline, facts, weighted_pieces(text, self.fitted_, *versus), nearest
@@ -483,6 +513,8 @@ class TextModel(TextEstimator, Model):
             "summary": self.summary_,
         }
         examples = {} if self.examples_ is None else self.examples_.store()
+        if self.examples_ is not None and self.examples_.names:
+            metadata["example_names"] = self.examples_.names
         arrays = {**feature_arrays, **scorer_arrays, **examples}
         if self.fitted_.embedding is not None:
             metadata["embedding"], embedding_arrays = self.fitted_.embedding.store()

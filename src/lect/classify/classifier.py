@@ -1,6 +1,5 @@
 """The text classifier, and the comparison of its methods."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, asdict, dataclass, replace
 from typing import Any, Self
@@ -25,7 +24,9 @@ from lect.core.messages import muted, note, working
 from lect.core.results import follows_input
 from lect.io import ReadOptions, Table
 from lect.io.columns.cells import as_series, as_texts, categories, codes_among
+from lect.io.roles import named_group
 from lect.io.storage.modelfile import ModelFile
+from lect.stats.coded_items import is_multilabel
 from lect.stats.evaluation import Evaluation
 from lect.stats.metrics import CLASS_METRICS, ClusterBootstrap
 from lect.stats.weights import sample_weights
@@ -98,7 +99,7 @@ class TextClassifier(TextModel):
                     f"{name} is a setting of the {method} method. Add <<method={method}>>."
                 )
         if self.codebook is not None and (y is None or not any(map(str.strip, as_texts(y)))):
-            return self._fit_codebook(X)
+            return self._fit_codebook(X, getattr(y, "name", None))
         methods = [self.method]
         if self.method == "auto":
             methods = [*AUTO, *(PRETRAINED if self._embeds else ())]
@@ -113,23 +114,18 @@ class TextClassifier(TextModel):
         self._name_classes(_as_given(y, study.corpus))
         return self
 
-    def _fit_codebook(self, texts: Any) -> Self:
+    def _fit_codebook(self, texts: Any, variable: str | None) -> Self:
         from lect.classify.embeddings.zero_shot import from_codebook
 
-        self._check_pretrained(())
-        labels, scorer, evaluation = from_codebook(as_texts(texts), self.encoder, self.codebook)
+        self._check_codebook(self.codebook)
+        labels, scorer, evaluation = from_codebook(
+            as_texts(texts), self.encoder, self.codebook, variable
+        )
         self._adopt(None, Fitted.of_embeddings(scorer, len(labels)), evaluation)
         self.labels_ = labels
         self.decision_ = Decision(np.full(len(labels), 1 / len(labels)), np.zeros(len(labels)))
         self._name_classes(labels)
         return self
-
-    def _check_pretrained(self, methods: Sequence[str]) -> None:
-        if not self._embeds and (self.codebook is not None or set(methods) & set(PRETRAINED)):
-            what = "That method" if self.codebook is None else "A codebook"
-            raise LectError(f"{what} works through a pretrained encoder. Add <<pretrained=True>>.")
-        if self.codebook is not None and not isinstance(self.encoder, str | os.PathLike | None):
-            raise LectError("Your own embeddings can't read a <<codebook>>. Leave it out.")
 
     def _training_table(
         self,
@@ -139,7 +135,7 @@ class TextClassifier(TextModel):
         others: list[str | None],
         options: ReadOptions | None,
     ) -> Table:
-        return labelled_table(data, text, label, others, options, self.codebook is not None)
+        return labelled_table(data, text, label, others, options, self.codebook)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Predict each text's label.
@@ -260,7 +256,10 @@ class TextClassifier(TextModel):
         is_comparison: bool = False,
     ) -> ModelSelection:  # fmt: skip
         check_choice("metric", self.metric, CLASS_METRICS)
-        self._check_pretrained(methods or ())
+        if not self._embeds and set(methods or ()) & set(PRETRAINED):
+            raise LectError(
+                "That method works through a pretrained encoder. Add <<pretrained=True>>."
+            )
         corpus, settings = self._prepare(X, y, groups, times, weights, self.codebook)
         votes = {name: getattr(self, name) for name in ("k", "radius", "distance", "vote")}
         counted = None
@@ -341,6 +340,7 @@ def compare_classifiers(
     methods: Sequence[str] | None = None,
     dictionary: Any = None,
     mapping: Mapping[str, object] | None = None,
+    multilabel: bool | None = None,
     options: ReadOptions | None = None,
     **settings: Any,
 ) -> Evaluation:
@@ -355,6 +355,7 @@ def compare_classifiers(
         methods: By default, all that are quick enough for the size of the data.
         dictionary: A `Dictionary`, its file or "vader", to score on the same folds.
         mapping: For each category of the dictionary, its label, if their names differ.
+        multilabel: False takes each combination of joined labels as a class.
         options: How to read a file.
         settings: Those of `TextClassifier`.
 
@@ -372,6 +373,11 @@ def compare_classifiers(
 
         dictionary = (
             dictionary if isinstance(dictionary, Dictionary) else Dictionary.load(dictionary)
+        )
+    data = labelled_table(data, text, label, [named_group(group), time], options)
+    if is_multilabel(data, label, multilabel):
+        raise LectError(
+            "Methods are compared on one label at a time. Give it a column of yes or no."
         )
     columns = labelled_columns(
         data, text, label, group, time, options, OneLabel(), settings.get("missing", ())

@@ -27,6 +27,8 @@ class Examples:
     distance: str = "cosine"
     vectors: Singles | None = None
     """Their embeddings, by which the nearest are then found."""
+    names: list[str] | None = None
+    """What `targets` number, if not the model's labels."""
 
     @cached_property
     def rows(self) -> Counts:
@@ -48,10 +50,13 @@ class Examples:
         cls, stored: ModelFile, featurizer: Featurizer, classes: int, distance: str = "cosine"
     ) -> "Examples":
         texts = stored.strings("examples")
+        names = stored.metadata.get("example_names")
+        names = names and list(map(str, names))
+        classes = len(names or ()) or classes
         dtype = np.int64 if classes else np.float64
         targets = stored.array("example_targets", dtype, (len(texts),), classes or None)
         vectors = None
         if "embedding" in stored.metadata:
             shape = (len(texts), stored.metadata["embedding"]["width"])
             vectors = stored.array("example_vectors", np.float32, shape)
-        return cls(texts, targets, featurizer, distance, vectors)
+        return cls(texts, targets, featurizer, distance, vectors, names)

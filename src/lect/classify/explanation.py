@@ -100,7 +100,7 @@ def nearest_examples(
         embed = fitted.embedding.embedder.embed
         voters = embed(examples.texts) if examples.vectors is None else examples.vectors
         found = nearest(embed([text], cached=False), voters, count)
-    targets = examples.targets[found.rows].tolist()
+    targets, labels = examples.targets[found.rows].tolist(), examples.names or labels
     frame = {
         "label": [labels[target] for target in targets] if labels else targets,
         "distance": found.distances,

@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 import polars as pl
 
-from lect.classify.targets import Quantity, Target
-from lect.core.errors import quoted
-from lect.core.messages import note
+from lect.classify.targets import Quantity, SeveralLabels, Target
 from lect.io import ReadOptions, Table, as_table, read_tables
-from lect.io.columns.cells import as_text
-from lect.io.roles import named_group, repeating_id
+from lect.io.codebook import read_codebook
+from lect.io.roles import cluster_column, named_group, source_columns
 from lect.io.tables.read import split_source
-from lect.stats.coded_items import one_row_per_item
+from lect.stats.coded_items import one_row_per_item, one_set_per_item
+
+_FEWEST_GROUPS = 15
 
 
 class LabelledTexts(NamedTuple):
@@ -29,21 +29,27 @@ def labelled_table(
     label: str,
     others: list[str | None],
     options: ReadOptions | None,
-    may_lack_labels: bool = False,
+    codebook: Any = None,
 ) -> Table:
-    """A frame, or files that may be `FILE=LABEL`, as one table."""
+    """A frame, or files that may be `FILE=LABEL`, as one table.
+
+    With a codebook, the column of one of its variables may be absent: then no text is labelled.
+    """
+    unlabelled = (
+        [] if codebook is None else ["label", *(q.name for q in read_codebook(codebook).questions)]
+    )
     sources = [data] if isinstance(data, str | os.PathLike) else data
     are_files = isinstance(sources, list | tuple) and all(
         isinstance(s, str | os.PathLike) for s in sources
     )
     if not are_files:
         table = as_table(data, options=options)
-    elif may_lack_labels and len(sources) == 1 and split_source(sources[0])[1] is None:
+    elif unlabelled and len(sources) == 1 and split_source(sources[0])[1] is None:
         table = as_table(sources[0], [text, *others], options)
     else:
         return read_tables(sources, text, label, others, options)
-    if may_lack_labels and label == "label" and not table.match(label):
-        return table.with_frame(table.frame.with_columns(label=pl.lit(None, pl.String)))
+    if label in unlabelled and not table.match(label):
+        return table.with_frame(table.frame.with_columns(pl.lit(None, pl.String).alias(label)))
     return table
 
 
@@ -60,10 +66,13 @@ def labelled_columns(
 ) -> LabelledTexts:
     """Labels are null where they are `missing`. The `known` ones are never doubted.
 
-    By default a repeating id gives the groups, and a `group` of "none" gives none.
+    By default a repeating id or document gives the groups, and a `group` of "none" gives none.
     """
     table = labelled_table(data, text, label, [named_group(group), time], options)
-    table = one_row_per_item(table, text, label, missing, isinstance(target, Quantity), known)
+    if isinstance(target, SeveralLabels):
+        table = one_set_per_item(table, text, label, missing)
+    else:
+        table = one_row_per_item(table, text, label, missing, isinstance(target, Quantity), known)
     table.check_apart(text, label)
     labels = target.read(table, table.labels(label, missing, known))
     if group is None and time is None:
@@ -76,14 +85,13 @@ def labelled_columns(
 
 def _default_group(table: Table, labels: pl.Series) -> str | None:
     labelled = table.with_frame(table.frame.filter(labels.is_not_null()))
-    if (group := repeating_id(labelled, [labels.name])) is None:
-        return None
+    given = labels.drop_nulls()
     # Where the label is the person, holding people out would leave nothing to learn from.
-    pairs = pl.DataFrame({"group": as_text(labelled.column(group)), "label": labels.drop_nulls()})
-    if pairs.n_unique() == pairs["group"].n_unique() == pairs["label"].n_unique():
-        return None
-    note(
-        f"{quoted(group)} repeats, so rows that share it are scored as one group. <<group=none>> "
-        "scores them apart."
-    )
-    return group
+    same = [
+        column.name
+        for column in labelled.frame.select(source_columns(labelled))
+        if pl.DataFrame({"a": column, "b": given}).n_unique()
+        == column.n_unique()
+        == given.n_unique()
+    ]
+    return cluster_column(labelled, None, [labels.name, *same], _FEWEST_GROUPS)

@@ -1,4 +1,4 @@
-"""What a text model predicts: one label, or a number."""
+"""What a text model predicts: one label, several, or a number."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from lect.core.arrays import Bools
 from lect.io import Table
-from lect.io.columns.cells import categories, codes_among
+from lect.io.columns.cells import as_series, categories, codes_among
+from lect.io.columns.label_sets import label_matrix
 from lect.io.columns.missing import check_missing_codes
 from lect.io.columns.numbers import LARGEST_WEIGHT, numbers
 
@@ -40,6 +41,15 @@ class OneLabel:
             return Encoded(coded.codes, coded.codes >= 0, coded.names)
         codes = codes_among(labels, list(classes)).astype(np.int64)
         return Encoded(codes, codes >= 0, list(classes))
+
+
+class SeveralLabels:
+    def read(self, table: Table, labels: pl.Series) -> pl.Series:
+        return labels
+
+    def encode(self, labels: Any, classes: Sequence[str] | None = None) -> Encoded:
+        """Rows by labels. Those outside `classes` come last."""
+        return Encoded(*label_matrix(as_series(labels), classes))
 
 
 class Quantity:

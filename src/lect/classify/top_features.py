@@ -25,13 +25,14 @@ def top_features(corpus: TrainingSet, fitted: Fitted, most: int = 12) -> pl.Data
     scores = fitted.score(["", *words])[0]
     usual = scores[:, :1] if fitted.embedding is None else scores[:, 1:].mean(axis=1, keepdims=True)
     pulls = scores[:, 1:] - usual
-    pulls -= pulls.mean(axis=0)
+    if corpus.label_sets is None:
+        pulls -= pulls.mean(axis=0)
     presence = (counts.to_scipy()[:, columns] > 0).astype(np.int32)
     rows = []
     for label, name in enumerate(corpus.labels):
-        inside = presence.T @ (corpus.targets == label)
+        inside = presence.T @ corpus.members(label)
         # A word must be commoner in its class than overall, and counts for more if it is common.
-        typical = inside > having[columns] * (corpus.targets == label).mean()
+        typical = inside > having[columns] * corpus.members(label).mean()
         merit = pulls[label] * np.log(np.maximum(inside, 1)) * typical
         for at in np.argsort(-merit, kind="stable")[:most]:
             if merit[at] > 0:

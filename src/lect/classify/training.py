@@ -8,15 +8,18 @@ import numpy as np
 from lect.classify.base import TextModel
 from lect.classify.classifier import TextClassifier
 from lect.classify.labelled_texts import labelled_table
+from lect.classify.multilabel.classifier import MultilabelClassifier
 from lect.classify.regressor import METHODS, TextRegressor
 from lect.core.errors import LectError, listed, quoted
 from lect.core.messages import muted, note
 from lect.core.results import follows_input
 from lect.io import ReadOptions, Table
+from lect.io.codebook import ANY_OF, read_codebook
 from lect.io.columns.cells import as_text
 from lect.io.columns.numbers import holds_codes, looks_numeric, numbers
 from lect.io.roles import named_group
-from lect.stats.coded_items import stacked_codes
+from lect.io.table import name_key
+from lect.stats.coded_items import is_multilabel, stacked_codes
 
 
 @follows_input
@@ -28,6 +31,7 @@ def train_text_model(
     group: str | None = None,
     time: str | None = None,
     numeric: bool | None = None,
+    multilabel: bool | None = None,
     options: ReadOptions | None = None,
     **settings: Any,
 ) -> TextModel:
@@ -43,40 +47,50 @@ def train_text_model(
         time: A column of dates or years: train on earlier rows and score later ones.
         numeric: Whether the labels are quantities. By default they are if they are numbers with
             fractions, or too varied to be classes.
+        multilabel: Whether a text may have several labels: joined in a cell, in a list, a row
+            each, or a column each (as 'a,b,c' or 'topic_*'). By default the file must declare it.
         options: How to read files.
         settings: Those of `TextClassifier`.
 
     Returns:
-        A fitted `TextClassifier` or `TextRegressor`.
+        A fitted `TextClassifier`, `MultilabelClassifier` or `TextRegressor`.
 
     Example::
 
         model = lect.train_text_model("manifestos.csv", "text", "left_right")
     """
-    has_codebook = settings.get("codebook") is not None
-    table = labelled_table(data, text, label, [named_group(group), time], options, has_codebook)
+    codebook = settings.get("codebook")
+    table = labelled_table(data, text, label, [named_group(group), time], options, codebook)
     classifier = TextClassifier()
-    defaults, shared = classifier.get_params(), TextRegressor().get_params()
-    model: TextModel = classifier.set_params(**settings)
-    if numeric is None and not has_codebook:
-        numeric = _holds_quantities(stacked_codes(table, label), label, model.method, model.missing)
-    if numeric:
-        if odd := [
-            n
-            for n, value in settings.items()
-            if n not in shared
-            and value is not defaults[n]
-            and (n == "codebook" or value != defaults[n])
-        ]:
-            raise LectError(f"Numeric labels take no <<{odd[0]}>>. Give <<numeric=False>>.")
-        model = TextRegressor(**{name: getattr(classifier, name) for name in shared})
-    return model.fit_table(table, text, label, group, time)
+    defaults, model = classifier.get_params(), classifier.set_params(**settings)
+    if multilabel is None and codebook is not None:
+        kinds = {name_key(q.name): q.kind for q in read_codebook(codebook).questions}
+        multilabel = kinds.get(name_key(label)) == ANY_OF or None
+    if not numeric and is_multilabel(table, label, multilabel):
+        kind: type[TextModel] = MultilabelClassifier
+    elif numeric is None and codebook is None:
+        holds = _holds_quantities(stacked_codes(table, label), label, model.method, model.missing)
+        kind = TextRegressor if holds else TextClassifier
+    else:
+        kind = TextRegressor if numeric else TextClassifier
+    shared = kind().get_params()
+    for name in (name for name in settings if name not in shared):
+        if settings[name] is not defaults[name] and (
+            name == "codebook" or settings[name] != defaults[name]
+        ):
+            if kind is TextRegressor:
+                raise LectError(f"Numeric labels take no <<{name}>>. Give <<numeric=False>>.")
+            raise LectError(f"Several labels take no <<{name}>>: each gets its best threshold.")
+    chosen = kind(**{name: getattr(classifier, name) for name in shared})
+    return chosen.fit_table(table, text, label, group, time)
 
 
 def _holds_quantities(table: Table, label: str, method: str, missing: Sequence[str]) -> bool:
     """Whether labels are measurements: numbers with fractions, or too varied to be classes."""
     if method not in ("auto", *METHODS):
         return False
+    if (declared := table.variable(table.find(label))).literal and declared.level == "scale":
+        return True
     with muted():
         cells = as_text(table.labels(label, missing)).drop_nulls()
         distinct = cells.unique().sort()

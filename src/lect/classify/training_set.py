@@ -64,6 +64,8 @@ class TrainingSet:
     """For each text, the first of its copies. They count once toward `min_df`."""
     groups_without_copies: Keys | None
     """Where many texts repeat another word for word: the groups if those are left apart."""
+    label_sets: Bools | None = None
+    """Rows by labels, if a row may have several. `targets` is then its rarest, for stratifying."""
     embedded: Embedded | None = None
     _counted: dict[FeatureOptions, tuple[Counts, Vocabulary]] = field(default_factory=dict)
 
@@ -77,6 +79,12 @@ class TrainingSet:
     @property
     def has_descriptions(self) -> bool:
         return self.embedded is not None and self.embedded.directions is not None
+
+    def members(self, label: int) -> Bools:
+        """Which rows have a label."""
+        return np.asarray(
+            self.targets == label if self.label_sets is None else self.label_sets[:, label]
+        )
 
     def priors(self, rows: Bools | slice = slice(None)) -> Floats:
         counts = np.bincount(self.targets[rows], self.weights_of(rows), self.classes)
@@ -134,7 +142,14 @@ def make_corpus(
         if values is not None and len(values) != len(every_text):
             raise LectError(f"There are {len(every_text):,} texts but {len(values):,} {name}.")
     targets, known, names = target.encode(labels)
-    rows = np.flatnonzero(known)
+    rows, sets, members = np.flatnonzero(known), None, names
+    if targets.ndim == 2:  # ordered and checked as a number that stands for the set
+        sets, names = targets, []
+        targets = (sets @ (text_keys(members) >> np.uint64(24))).astype(float)
+        if len(rows) and not 2 <= len(members) <= MOST_CLASSES:
+            raise LectError(
+                f"The texts have {len(members):,} labels in all; give 2 to {MOST_CLASSES:,}."
+            )
     unlabelled, weights = len(every_text) - len(rows), sample_weights(weights, len(every_text))
     rows = rows[weights[rows] > 0]
     if names and len(used := np.unique(targets[rows])) < len(names):
@@ -161,9 +176,12 @@ def make_corpus(
     joined = _with_copies(roots, duplicates) if group_duplicates else roots
     repeats = len(np.unique(roots)) - len(np.unique(_joined(roots, duplicates.same)))
     are_common = group_duplicates and repeats >= _COMMON_REPEATS * len(rows)
+    if sets is not None:
+        sets, names = sets[rows], members
+        targets = np.where(sets, sets.sum(axis=0), len(sets) + 1).argmin(axis=1)
     return TrainingSet(
         ordered,
-        targets[order],
+        targets[order] if sets is None else targets,
         names,
         rows,
         row_keys[joined],
@@ -173,6 +191,7 @@ def make_corpus(
         seed,
         sources,
         row_keys[roots] if are_common and (joined != roots).any() else None,
+        sets,
     )
 
 
@@ -180,7 +199,7 @@ def _check_targets(targets: NDArray[Any], names: list[str]) -> None:
     if not len(targets):
         raise LectError("No row has a label. Label some rows, or check the label column's name.")
     if (targets == targets[0]).all():
-        only = quoted(names[0] if names else targets[0])
+        only = quoted(names[0]) if names else "the same"
         raise LectError(f"Every labelled row is {only}: one class. Training needs at least two.")
     if len(names) > MOST_CLASSES or (len(names) > 20 and 3 * len(names) > 2 * len(targets)):
         raise LectError(

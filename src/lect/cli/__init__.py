@@ -13,6 +13,7 @@ from lect import __version__
 from lect.core.errors import LectError
 from lect.core.messages import logger, printable
 from lect.core.parameters import as_flag, naming_parameters
+from lect.core.provenance import running
 
 COMMANDS = {
     "demo": ("lect.cli.demo:demo", "Run every task on built-in data."),
@@ -21,6 +22,7 @@ COMMANDS = {
         "lect.cli.commands.inspect:inspect",
         "Show how a table is read, or what a model holds.",
     ),
+    "corpus": ("lect.cli.commands.corpus:app", "Count words, see contexts, split documents."),
     "classify": ("lect.cli.commands.classify:app", "Train, compare and use text classifiers."),
     "authors": ("lect.cli.commands.authors:authors", "Attribute texts to their authors by style."),
     "dictionary": (
@@ -72,7 +74,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     try:
-        with naming_parameters(as_flag):
+        with naming_parameters(as_flag), running(sys.argv[1:] if arguments is None else arguments):
             return _run(arguments)
     finally:
         logger.removeHandler(handler)

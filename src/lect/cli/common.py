@@ -14,13 +14,15 @@ from cyclopts import Parameter
 from lect.cli.interrupts import stopping_promptly
 from lect.core.errors import LectError, quoted
 from lect.core.estimator import DEFAULT_SEED
-from lect.core.messages import collect_notes, logger, muted, printable, working
+from lect.core.messages import collect_notes, logger, muted, note, printable, working
+from lect.core.provenance import record_inputs
 from lect.core.results import Result, jsonable
 from lect.io import ReadOptions, Table, read_batches, write_table
 from lect.io.columns.cells import comma_list
 from lect.io.paths import check_output, check_page_output, extension, read_text
 from lect.io.tables.read import DELIMITED_EXTENSIONS
 from lect.io.writing.write import check_table_output
+from lect.report.paper import check_figures_output, check_tables_output, write_tables
 from lect.runtime.cluster import connect
 from lect.runtime.parallel import using
 
@@ -36,6 +38,12 @@ class CommonOptions:
     """Print one JSON object."""
     seed: int = DEFAULT_SEED
     """The seed of every random choice."""
+    tables: Path | None = None
+    """Also write the printed tables for a paper, as .tex, .docx or .md."""
+    figures: Path | None = None
+    """A folder in which to write the report's figures, each with its data."""
+    figure_format: str = "svg"
+    """svg, pdf or png."""
     jobs: int | None = None
     """How many threads to use; all cores by default. It never changes a result."""
     cluster: str | None = None
@@ -87,14 +95,20 @@ class CommonOptions:
             for target in filter(None, paths):
                 check(target, [*sources, *targets])
                 targets.append(target)
+        if self.tables is not None:
+            check_tables_output(self.tables, [*sources, *targets])
+            targets.append(self.tables)
+        if self.figures is not None:
+            check_figures_output(self.figures, self.figure_format)
+        record_inputs(sources, self.seed)
         with ExitStack() as stack:
             stack.enter_context(stopping_promptly())
             client = stack.enter_context(connect(self.cluster)) if self.cluster else None
             stack.enter_context(using(self.jobs, client))
-            run = Run(self.json, self.reading, sources, stack.enter_context(collect_notes()))
+            run = Run(self, sources, stack.enter_context(collect_notes()))
             stack.enter_context(run.spinner).enter_context(working("Working"))
             yield run
-        for target in targets:
+        for target in (*targets, *run.drawn):
             logger.info("Wrote %s", printable(str(target)))
 
 
@@ -103,39 +117,51 @@ COMMON = CommonOptions()
 
 @dataclass(frozen=True)
 class Run:
-    as_json: bool
-    options: ReadOptions
+    common: CommonOptions
     inputs: list[Path]
     notes: list[str] = field(default_factory=list)
     spinner: ExitStack = field(default_factory=ExitStack)
     """To close before printing."""
+    drawn: list[Path] = field(default_factory=list)
 
     def show(self, result: Result) -> None:
         """Print a command's one result."""
+        if self.common.figures is not None and not self.drawn:
+            note("This command draws no figures, so --figures wrote none.")
+        if self.common.tables is not None:
+            write_tables(result, self.common.tables)
         self.spinner.close()
-        if self.as_json:
+        if self.common.json:
             print(json.dumps(jsonable({**result.to_dict(), "notes": self.notes}), indent=2))
         else:
             result.print(sys.stdout)
 
     def report(self, subject: Any, path: Path | None) -> None:
-        """Write the report, if one was asked for."""
-        if path is not None:
-            from lect.report import write_report
+        """Write the report and its figures, if they were asked for."""
+        if path is None and self.common.figures is None:
+            return
+        from lect.report.catalogue import build
 
-            write_report(subject, path)
+        with working("Drawing the report"):
+            built = build(subject)
+            if self.common.figures is not None:
+                self.drawn.extend(
+                    built.save_figures(self.common.figures, self.common.figure_format)
+                )
+            if path is not None:
+                built.save(path)
 
     def table(self, frame: pl.DataFrame, path: Path | None) -> None:
         """Write a table of results, if one was asked for, with the first input's separator."""
         if path is not None:
-            write_table(frame, path, self._first_input(), self.options.verbatim)
+            write_table(frame, path, self._first_input(), self.common.reading.verbatim)
 
     def _first_input(self) -> Table | None:
         if not self.inputs or extension(self.inputs[0]) not in DELIMITED_EXTENSIONS:
             return None
         # Its header may have been found only by the names of its columns.
         with muted(), suppress(LectError):
-            return next(read_batches(self.inputs[0], (), self.options)).detached()
+            return next(read_batches(self.inputs[0], (), self.common.reading)).detached()
         return None
 
 

@@ -7,6 +7,14 @@ from cyclopts import Parameter
 
 ModelOutput = Annotated[Path, Parameter(name=["--output", "-o"], help="The model file to write.")]
 ModelPath = Annotated[Path, Parameter(help="A file that train wrote.")]
+Multilabel = Annotated[
+    bool | None,
+    Parameter(
+        negative="--no-multilabel",
+        help="A text may have several labels: joined in a cell, a row each, or a column each "
+        "(--label a,b,c or 'topic_*').",
+    ),
+]
 OptionalTextColumn = Annotated[
     str | None, Parameter(help="The column that holds the texts, in tables.")
 ]

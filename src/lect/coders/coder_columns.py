@@ -7,9 +7,9 @@ import polars as pl
 from lect.core.errors import LectError, listed
 from lect.io import Table
 from lect.io.columns.cells import as_text, fold
+from lect.io.columns.label_sets import YES_NO
 from lect.io.roles import PARADATA, REMARKS, column_role, usual_column
 
-YES_NO = {"true": "1", "yes": "1", "y": "1", "1": "1", "false": "0", "no": "0", "n": "0", "0": "0"}
 _CODER = re.compile(
     r".*(coder|rater|annotat|judge|worker|reviewer|observer|reader|assessor|examiner|expert|"
     r"label+er|[ck]odier|codeur).*|(c|r|j|ra|obs)[\W_]?\d+"
@@ -23,6 +23,10 @@ _NUMBERED = re.compile(r"column_\d+")
 _SHARED_VOCABULARY = 0.8
 _PROSE_CHARS = 30
 _LONGEST_INITIALS = 3
+
+
+def is_coder_name(name: str) -> bool:
+    return bool(_CODER.fullmatch(name.casefold()))
 
 
 def candidate_columns(table: Table, item: str | None) -> dict[str, pl.Series]:
@@ -39,7 +43,7 @@ def candidate_columns(table: Table, item: str | None) -> dict[str, pl.Series]:
 
 def are_counts(cells: dict[str, pl.Series]) -> bool:
     """Whether columns count the coders who chose each label, as in Fleiss's table."""
-    if len(cells) < 2 or any(_CODER.fullmatch(name.casefold()) for name in cells):
+    if len(cells) < 2 or any(is_coder_name(name) for name in cells):
         return False
     counts = pl.DataFrame(cells).fill_null("0").cast(pl.UInt16, strict=False)
     if counts.height < 3 or any(column.has_nulls() for column in counts):
@@ -52,10 +56,20 @@ def are_counts(cells: dict[str, pl.Series]) -> bool:
 
 def coder_columns(table: Table, item: str | None, cells: dict[str, pl.Series]) -> list[str]:
     """The columns that share their labels, if their names or labels show that they are people."""
-    given = {name: column.drop_nulls().replace(YES_NO) for name, column in cells.items()}
+    # Coders may join the same labels in another order.
+    parts = (
+        pl.all().drop_nulls().str.extract_all(r"[^|;#]+").list.eval(pl.element().str.strip_chars())
+    )
+    given = {
+        name: column.to_frame("cells")
+        .select(parts.list.sort().list.join("|"))
+        .to_series()
+        .replace(YES_NO)
+        for name, column in cells.items()
+    }
     users = pl.concat([pl.Series(dtype=pl.String), *(c.unique() for c in given.values())])
     shared = users.filter(users.is_duplicated()).unique()
-    named = [name for name in given if _CODER.fullmatch(name.casefold())]
+    named = [name for name in given if is_coder_name(name)]
     alike = [
         name
         for name, column in given.items()
@@ -79,8 +93,8 @@ def coder_columns(table: Table, item: str | None, cells: dict[str, pl.Series]) -
     if not _are_people([name.casefold() for name in alike], shared):
         raise LectError(
             f"{listed(alike)} in {table.source} could be coders, or different variables. Name the "
-            f"coders of one variable, as in <<coders={','.join(alike[:2])}>>; or, if each coder "
-            "has a file, give every file and name the variable with <<label>>."
+            f"coders of one variable, as in <<coders={','.join(alike[:2])}>>, or the variables "
+            "with <<variables>>. If each coder has a file, give every file."
         )
     return alike
 
@@ -88,7 +102,7 @@ def coder_columns(table: Table, item: str | None, cells: dict[str, pl.Series]) -
 def _marks_agreement(name: str, alike: list[str], cells: dict[str, pl.Series]) -> bool:
     """Whether a column only says if the others match."""
     others = [cells[other] for other in alike if other != name]
-    if len(others) < 2 or _CODER.fullmatch(name.casefold()):
+    if len(others) < 2 or is_coder_name(name):
         return False
     matched = pl.DataFrame([other.eq_missing(others[0]).alias(other.name) for other in others])
     marks = matched.min_horizontal().cast(pl.Int8).cast(pl.String)
@@ -105,7 +119,7 @@ def _are_people(names: list[str], labels: pl.Series) -> bool:
         )
         return all(map(_CODER.fullmatch, names)) and not is_grid
     if all(map(_NUMBERED.fullmatch, names)):
-        return len(names) == 2 or len(names) % 2 == 1  # ReCal2 has two columns for each variable
+        return True
     if any(character.isdigit() for character in "".join(names)):
         return False
     # Variables often share numbers, or yes and no, but seldom other words.

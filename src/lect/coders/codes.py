@@ -10,8 +10,10 @@ import numpy as np
 import polars as pl
 from scipy.sparse import csr_array
 
-from lect.coders.layouts import LongTable, long_table
+from lect.coders.label_sets import holds_sets, one_set_per_code
+from lect.coders.layouts import LongTable
 from lect.coders.levels import LabelScale, read_labels, with_assumed_level
+from lect.coders.variables import read_variables
 from lect.core.arrays import Bools, Floats, Integers, Keys
 from lect.core.errors import LectError, check_choice, listed, quoted
 from lect.core.estimator import DEFAULT_SEED
@@ -19,9 +21,9 @@ from lect.core.hashing import distinct_keys, mix
 from lect.core.messages import muted, note, progress
 from lect.io import ReadOptions, as_table
 from lect.io.columns.cells import Categories, as_text, categories, codes_among, comma_list, fold
-from lect.io.columns.missing import with_nulls
+from lect.io.columns.missing import with_nulls, without_missing
 from lect.io.columns.numbers import numbers
-from lect.io.roles import check_ids
+from lect.io.roles import check_ids, ruling_rows
 
 REPEAT_RULES = {
     "commonest": "the coder's commonest code counts, drawn by lot if there is none",
@@ -29,6 +31,10 @@ REPEAT_RULES = {
     "last": "the last code in the file counts",
 }
 _NO = ("", "0", "false", "no", "n", "f", "na")
+
+
+class NothingToCompareError(LectError):
+    """No item has codes from two coders."""
 
 
 def tabulate(rows: Integers, columns: Integers, shape: tuple[int, int], weights: Any = None) -> Any:
@@ -58,6 +64,8 @@ class Codes:
     conflicts: int = 0
     repeat_rule: str = "commonest"
     seed: int = DEFAULT_SEED
+    rulings: Floats | None = None
+    """Per item, an adjudicator's label, in the form of `gold`."""
 
     @cached_property
     def per_item(self) -> Integers:
@@ -107,25 +115,60 @@ class Codes:
     def check_comparable(self) -> None:
         active = np.flatnonzero(self.by_coder(None))
         if len(active) == 1:
-            raise LectError(
+            raise NothingToCompareError(
                 f"Every code is by one coder, {quoted(self.coders[active[0]])}, so there is "
                 "nothing to compare or merge. Have a second coder label some of the same items."
             )
         if not self.paired.any():
-            raise LectError(
+            raise NothingToCompareError(
                 "No item was coded by two coders, so there is nothing to compare or merge. Have "
                 "some coded twice, or check that <<item>> names what was coded, not a row number."
             )
 
 
 @progress("Reading the codes")
-def read_codes(
+def read_all_codes(
     data: Any,
     item: str | None = None,
     coder: str | None = None,
     label: str | None = None,
     *,
     coders: Sequence[str] | None = None,
+    variables: Sequence[str] | None = None,
+    codebook: Any = None,
+    options: ReadOptions | None = None,
+    **settings: Any,
+) -> dict[str, Codes]:
+    """Each variable's codes, from any layout. `coder_agreement` describes the settings."""
+    names = comma_list(coders), comma_list(variables)
+    tables, found = read_variables(data, item, coder, label, *names, codebook, options), {}
+    if len(tables) == 1:
+        return {name: _codes(table, item, label, **settings) for name, table in tables.items()}
+    if settings.get("gold") is not None or settings.get("order"):
+        raise LectError(
+            "<<gold>> and <<order>> are for one variable; a <<codebook>> orders several."
+        )
+    errors = {}
+    for name, table in tables.items():
+        try:
+            found[name] = _codes(table, item, label, **settings)
+        except LectError as error:
+            if not isinstance(error, NothingToCompareError):
+                raise LectError(f"In the variable {quoted(name)}: {error.args[0]}") from error
+            errors[name] = error
+    if not found:
+        raise next(iter(errors.values()))
+    if errors:
+        note(f"Left out {listed(errors)}: no item has two codes of it yet.")
+    return found
+
+
+def _codes(
+    table: LongTable,
+    item: str | None,
+    label: str | None,
+    *,
+    multilabel: bool | None = None,
     level: str | None = None,
     order: Sequence[Any] | None = None,
     missing: Sequence[Any] | None = None,
@@ -134,16 +177,23 @@ def read_codes(
     max_codes: int | None = None,
     repeats: str = "commonest",
     seed: int = DEFAULT_SEED,
-    options: ReadOptions | None = None,
 ) -> Codes:
-    """Read codes in any layout. `coder_agreement` describes the settings."""
     check_choice("rule for repeats", repeats, REPEAT_RULES)
-    table = long_table(data, item, coder, label, comma_list(coders), options)
     for rule in [exclude] if isinstance(exclude, str) else exclude or ():
         table = _without(table, rule)
+    if multilabel or (multilabel is None and not (level or order) and holds_sets(table)):
+        table = one_set_per_code(
+            replace(table, label=without_missing(table.label, comma_list(missing) or ()))
+        )
+    else:
+        table = replace(table, declared=replace(table.declared, multilabel=False))
+    if table.label.is_null().all():
+        raise NothingToCompareError("Every code is blank. Check which column <<label>> names.")
     labels, scale = read_labels(table, level, comma_list(order), comma_list(missing))
     items, people = _item_ids(table.item), categories(table.coder, "coder")
-    rows = np.flatnonzero(labels >= 0)
+    ruled = ruling_rows(table.others)
+    is_ruling = np.zeros(len(labels), bool) if ruled is None else ruled.to_numpy()
+    rows = np.flatnonzero((labels >= 0) & ~is_ruling)
     for role, column in (("item", items), ("coder", people)):
         if len(blank := rows[column.codes[rows] < 0]):
             raise LectError(
@@ -174,6 +224,12 @@ def read_codes(
     if not scale.reason:
         exact = codes.item_agreement[codes.per_item > 1].mean()
         codes = replace(codes, scale=with_assumed_level(scale, exact))
+    if len(rows := np.flatnonzero(is_ruling & (labels >= 0) & (codes.row_item >= 0))):
+        rulings, values = np.full(len(codes.items), np.nan), codes.scale.values
+        rulings[codes.row_item[rows]] = (
+            values[labels[rows]] if values is not None and codes.scale.measured else labels[rows]
+        )
+        codes = replace(codes, rulings=rulings)
     return codes if gold is None else replace(codes, gold=_read_gold(codes, gold, item, label))
 
 

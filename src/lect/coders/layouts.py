@@ -14,7 +14,7 @@ from lect.core.errors import LectError, listed, quoted
 from lect.core.messages import note
 from lect.io import ReadOptions, Table, as_table
 from lect.io.columns.cells import as_text
-from lect.io.roles import check_ids, usual_column
+from lect.io.roles import USUAL_NAMES, check_ids, usual_column
 from lect.io.table import Variable, name_key
 from lect.io.tables.read import split_source
 
@@ -43,42 +43,101 @@ class LongTable:
         return replace(self, item=item, coder=coder, label=label, others=others)
 
 
-def long_table(
-    data: Any,
+Source = tuple[Table, str | None]
+"""A table, and the coder whose file it is."""
+
+
+def read_sources(
+    data: Any, named: Sequence[str | None], options: ReadOptions | None
+) -> list[Source]:
+    """A file's coder is the NAME of `FILE=NAME`, its coder column, or else the file's name."""
+    wanted = named if any(named) else list(_ROLES)
+    if isinstance(data, list | tuple) and data and isinstance(data[0], str | os.PathLike):
+        if len(data) > 1:
+            return _read_files(data, wanted, options)
+        data = data[0]
+    try:
+        table = as_table(data, wanted, options)
+    except LectError as error:
+        if "sheet" not in error.parameters or (options and options.sheet):
+            raise
+        table = as_table(data, wanted, replace(options or ReadOptions(), sheet="all"))
+        if any(table.match(name) for name in (*USUAL_NAMES["coder"], *filter(None, named[1:2]))):
+            raise
+    if not len(table):
+        raise LectError(f"There are no rows in {table.source}, so there are no codes to compare.")
+    has_sheets = table.details.get("format") == "workbook" and "sheet" in table.frame
+    lacks_coders = not (named[1] or usual_column(table, "coder"))
+    if has_sheets and lacks_coders and (any(named[2:]) or usual_column(table, "label")):
+        note("Read each sheet as one coder's codes. <<sheet>> reads one alone.")
+        table = table.with_frame(table.frame.rename({"sheet": "coder"}))
+    return [(table, None)]
+
+
+def _read_files(
+    sources: Sequence[Any], wanted: Sequence[str | None], options: ReadOptions | None
+) -> list[Source]:
+    files = [split_source(source) for source in sources]
+    if len({path.resolve() for path, _ in files}) < len(files):
+        raise LectError("A file is named twice, and would agree with itself. Name each once.")
+    stems = [path.name.removesuffix(".gz").rsplit(".", 1)[0] for path, _ in files]
+    if len({stem.casefold() for stem in stems}) < len(stems):
+        stems = [str(path) for path, _ in files]
+    found: list[Source] = []
+    for (path, given), stem in zip(files, stems, strict=True):
+        table = as_table(path, wanted, options)
+        has_coders = wanted[1] not in (None, "coder") or usual_column(table, "coder")
+        found.append((table, given or (None if has_coders else stem)))
+    return found
+
+
+def from_tables(
+    sources: list[Source],
     item: str | None,
     coder: str | None,
     label: str | None,
     coders: Sequence[str] | None,
-    options: ReadOptions | None,
 ) -> LongTable:
     if coders and (coder or label):
         raise LectError(
             "<<coders>> is for a table with a column per coder, and <<coder>> and <<label>> are "
             "for one with a row per code. Give one or the other."
         )
-    named = [item, coder, label, *(coders or ())]
-    wanted = named if any(named) else list(_ROLES)
-    if isinstance(data, list | tuple) and data and isinstance(data[0], str | os.PathLike):
-        if len(data) > 1:
-            return _from_files(data, item, coder, label, wanted, options)
-        data = data[0]
-    table = as_table(data, wanted, options)
-    if not len(table):
-        raise LectError(f"There are no rows in {table.source}, so there are no codes to compare.")
-    if not coders and (
-        coder or label or usual_column(table, "coder") or usual_column(table, "label")
-    ):
+    if len(sources) > 1:
+        return _from_files(sources, item, coder, label)
+    table = sources[0][0]
+    people = table.find(coder) if coder else usual_column(table, "coder")
+    if not coders and (people or label or usual_column(table, "label")):
+        is_bare = not (item or label or usual_column(table, "item") or usual_column(table, "label"))
+        if people and is_bare and table.frame.width > 2 and table.frame[people].is_unique().all():
+            return _from_coder_rows(table, people)
         return _from_long(table, item, coder, label)
     return _from_wide(table, table.find(item) if item else usual_column(table, "item"), coders)
+
+
+def _from_coder_rows(table: Table, coder: str) -> LongTable:
+    note(f"Read a row for each {quoted(coder)}, and each other column as an item.")
+    cells = pl.DataFrame([as_text(table.column(name)) for name in table.frame.columns])
+    rows = cells.unpivot(index=coder, variable_name="\0item", value_name="\0label")
+    others = table.with_frame(pl.DataFrame())
+    return LongTable(
+        rows["\0item"].alias("item"),
+        rows[coder],
+        rows["\0label"].alias("label"),
+        others,
+        Variable(),
+        wide=True,
+    )
 
 
 def _column(table: Table, role: str, name: str | None) -> str:
     found = table.find(name) if name else usual_column(table, role)
     if found is None:
         others = ", name each coder's column with <<coders>>, or give one file per coder"
+        several = ", or several with <<variables>>" * (role == "label")
         raise LectError(
             f"Which of {listed(table.frame.columns)} in {table.source} holds the {role}? "
-            f"Name it with <<{role}>>{others if role == 'coder' else ''}."
+            f"Name it with <<{role}>>{others if role == 'coder' else several}."
         )
     return found
 
@@ -97,27 +156,13 @@ def _from_long(table: Table, item: str | None, coder: str | None, label: str | N
 
 
 def _from_files(
-    sources: Sequence[Any],
-    item: str | None,
-    coder: str | None,
-    label: str | None,
-    wanted: Sequence[str | None],
-    options: ReadOptions | None,
+    sources: list[Source], item: str | None, coder: str | None, label: str | None
 ) -> LongTable:
-    """A file's coder is the NAME of `FILE=NAME`, its coder column, or else the file's name."""
-    files = [split_source(source) for source in sources]
-    if len({path.resolve() for path, _ in files}) < len(files):
-        raise LectError("A file is named twice, and would agree with itself. Name each once.")
-    stems = [path.name.removesuffix(".gz").rsplit(".", 1)[0] for path, _ in files]
-    if len({stem.casefold() for stem in stems}) < len(stems):
-        stems = [str(path) for path, _ in files]
     parts = []
-    for (path, given), stem in zip(files, stems, strict=True):
-        table = as_table(path, wanted, options)
-        column = table.find(coder) if coder else usual_column(table, "coder")
-        if given or column is None:
-            column = column or "coder"
-            table = table.with_frame(table.frame.with_columns(pl.lit(given or stem).alias(column)))
+    for table, name in sources:
+        column = (table.find(coder) if coder else usual_column(table, "coder")) or "coder"
+        if name is not None:
+            table = table.with_frame(table.frame.with_columns(pl.lit(name).alias(column)))
         parts.append(_from_long(table, item, column, label))
     items, coders, labels = (
         pl.concat([as_text(getattr(part, role)) for part in parts]) for role in _ROLES

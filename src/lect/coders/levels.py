@@ -2,20 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from lect.coders.coder_columns import YES_NO
 from lect.coders.layouts import LongTable
-from lect.core.arrays import Floats, Integers
+from lect.core.arrays import Bools, Floats, Integers
 from lect.core.errors import LectError, check_choice, listed
 from lect.core.messages import note
 from lect.io.columns.cells import Categories, categories, codes_among, fold
+from lect.io.columns.label_sets import YES_NO, label_matrix
 from lect.io.columns.missing import MISSING_SPELLINGS, check_missing_codes, real_values
 from lect.io.columns.numbers import holds_codes, looks_numeric, numbers
 
 LEVELS = ("nominal", "ordinal", "interval", "ratio")
+SETS = "sets"
 ASKED_FOR = "that level was asked for"
 _MOST_NUMBERED_CATEGORIES = 10
 _EXACT_AGREEMENT_OF_CATEGORIES = 1 / 3
@@ -31,6 +34,19 @@ class LabelScale:
     numeric: bool
     level: str = "nominal"
     reason: str = ""
+    sets: Bools | None = None
+    """If each label is a set of `members`: labels by members."""
+    members: Sequence[str] = ()
+
+    @cached_property
+    def set_distances(self) -> Floats:
+        """One less Passonneau's MASI: the Jaccard index, times 2/3 for a subset, else 1/3."""
+        assert self.sets is not None
+        shared, sizes = self.sets.astype(float) @ self.sets.T, self.sets.sum(axis=1)
+        factor = np.where(shared == np.minimum.outer(sizes, sizes), 2 / 3, 1 / 3)
+        distances: Floats = 1 - factor * shared / np.maximum(np.add.outer(sizes, sizes) - shared, 1)
+        np.fill_diagonal(distances, 0)
+        return distances
 
     @property
     def measured(self) -> bool:
@@ -50,6 +66,8 @@ def read_labels(
     """Each row's position among the labels, -1 if it has none, and the labels."""
     if level is not None:
         check_choice("level", level, LEVELS)
+    if table.declared.multilabel:
+        return _read_sets(table, level, order)
     found = _one_spelling_of_yes(categories(table.label))
     names = pl.Series(table.label.name, found.names, pl.String)
     declared, conventions = table.declared, table.others.conventions
@@ -74,6 +92,8 @@ def read_labels(
         place, scale = _in_numeric_order(kept, values, level)
         # SPSS calls any new variable nominal, but a round's labels are its buttons.
         is_declared = declared.literal or not (values % 1).any()
+        if level is None and declared.level == "scale" and declared.literal:
+            scale = replace(scale, level="interval", reason="the codebook has it as a number")
         if level is None and declared.level in ("nominal", "ordinal") and is_declared:
             scale = replace(scale, level=str(declared.level), reason="the file declares that level")
     else:
@@ -84,6 +104,18 @@ def read_labels(
     lookup = np.full(len(names) + 1, -1, np.int32)
     lookup[:-1][~gaps.to_numpy()] = place
     return lookup[found.codes], scale if level is None else _at_level(scale, level)
+
+
+def _read_sets(table: LongTable, level: str | None, order: Any) -> tuple[Integers, LabelScale]:
+    if order or level not in (None, "nominal"):
+        raise LectError("Sets of labels have no order. Leave out <<level>> and <<order>>.")
+    found = categories(table.label, exact=True)
+    if not found.names:
+        raise LectError("Every code is blank. Check which column <<label>> names.")
+    sets, _, members = label_matrix(pl.Series(found.names))
+    return found.codes, LabelScale(
+        found.names, None, False, SETS, "a code may have several labels", sets, members
+    )
 
 
 def _one_spelling_of_yes(found: Categories) -> Categories:

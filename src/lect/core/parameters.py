@@ -48,6 +48,8 @@ def as_flag(name: str, value: str | None) -> str:
     flag = "--" + _FLAGS.get(name, name).replace("_", "-")
     if name == "numeric":
         return "--classes" if value == "False" else flag
+    if value == "False":
+        return f"--no-{flag[2:]}"
     if value is None or value == "True":
         return flag
     if name in ("missing", "keep_value"):

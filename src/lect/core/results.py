@@ -101,6 +101,11 @@ class Result(ABC):
         """The tables to print below the summary, by title."""
         return {"": self.main_table()}
 
+    def paper_tables(self) -> dict[str, pl.DataFrame]:
+        """The tables to export, by caption."""
+        found = {title: frame for title, frame in self.tables().items() if not frame.is_empty()}
+        return found or {"": self.main_table()}
+
     def print(self, file: IO[str] | None = None) -> None:
         from rich import box
         from rich.console import Console

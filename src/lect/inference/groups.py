@@ -19,6 +19,27 @@ BLANK = "(blank)"
 _LABELS_PER_PERIOD = 50
 
 
+def crossed_groups(
+    columns: list[pl.Series], period: str | None, labelled: int
+) -> Categories | None:
+    """Each row's combination of groups. `period` is for the columns of dates."""
+    if len(columns) < 2:
+        return group_rows(columns[0], period, labelled) if columns else None
+    dated = [looks_like_dates(column) for column in columns]
+    each = [
+        group_rows(c, period if d or not any(dated) else None, labelled)
+        for c, d in zip(columns, dated, strict=True)
+    ]
+    used, codes = np.unique(
+        np.column_stack([groups.codes for groups in each]), axis=0, return_inverse=True
+    )
+    names = [
+        " / ".join(groups.names[code] for groups, code in zip(each, row, strict=True))
+        for row in used.tolist()
+    ]
+    return Categories(codes.ravel().astype(np.int32), names)
+
+
 def group_rows(column: pl.Series, period: str | None, labelled: int) -> Categories:
     """Each row's group. Dates go by the shortest period that has enough labels, unless told."""
     if period is not None:

@@ -8,14 +8,18 @@ import numpy as np
 from lect.core.arrays import Floats, Ints, Keys
 from lect.core.errors import LectError, listed, quoted
 from lect.core.messages import muted, note
+from lect.core.parameters import worded
 from lect.inference.matching import locate
 from lect.io.columns.cells import as_text, categories
+from lect.io.columns.label_sets import label_matrix
+from lect.io.columns.numbers import numbers
 from lect.io.roles import WEIGHT_COLUMN, named_group, source_columns, usual_column
 from lect.io.table import Table
 from lect.stats.coded_items import label_parts
 from lect.stats.folds import resampling_keys
 
-LEAST_LABELS = 20
+ONE, SEVERAL, NUMBER = "one label", "several labels", "number"
+LEAST_LABELS, _MOST_LABELS = 20, 2000
 _PLAUSIBLE_TOTAL = 3  # how many times the rows, or what part of them, weights may stand for
 _CLUSTERED = 0.6  # of the documents that a random sample of rows would touch
 
@@ -27,7 +31,8 @@ class LabelledSample:
     codes: Ints
     names: list[str]
     truth: Floats
-    """Rows by labels, with a tied row shared among its labels."""
+    """Rows by labels, with a tied row shared among its labels; or one column of numbers."""
+    kind: str
     weights: Floats
     targeted: bool
     """Whether a coding round marked any of them as not drawn at random."""
@@ -36,40 +41,73 @@ class LabelledSample:
     """These two have a value for every row of the corpus."""
 
 
+def not_random(difference: str) -> str:
+    return (
+        f"The labelled rows are no random sample: {difference}. So there is no interval, and the "
+        "estimates may be far off. Draw rows to label with "
+    ) + worded(
+        "`lect classify sample`, give their sampling weights with <<weight>> or, if whole "
+        "documents were drawn, name those with <<group>>."
+    )
+
+
+def _coded(
+    table: Table, label: str, missing: Sequence[str], kind: str
+) -> tuple[Ints, Ints, list[str], Floats]:
+    """The labelled rows, their codes, the labels, and the rows by labels."""
+    if kind == SEVERAL:
+        matrix, coded, names = label_matrix(table.column(label))
+        return (
+            np.flatnonzero(coded),
+            np.zeros(coded.sum(), np.int64),
+            names,
+            matrix[coded].astype(float),
+        )
+    cells = table.labels(label, missing)
+    found = categories(cells)
+    rows = np.flatnonzero(found.codes >= 0)
+    codes = found.codes[rows].astype(np.int64)
+    if kind == NUMBER:
+        return rows, codes, found.names, numbers(cells, table.conventions)[rows, None]
+    if len(found.names) > _MOST_LABELS:
+        raise LectError(
+            f"{quoted(label)} has {len(found.names):,} different labels; the limit is "
+            f"{_MOST_LABELS:,}."
+        )
+    return rows, codes, found.names, label_parts(table, rows, codes, found.names)
+
+
 def read_labels(
-    corpus: Table,
-    text: str,
-    label: str,
-    weight: str | None,
-    apart: Table | None,
-    by: str | None,
-    missing: Sequence[str] = (),
-    survey_weight: str | None = None,
-    group: str | None = None,
-) -> LabelledSample:
-    """The labels in the corpus itself, or in a table `apart` that has some of its rows."""
+    corpus: Table, apart: Table | None, text: str, label: str, weight: str | None,
+    survey_weight: str | None, group: str | None, columns: Sequence[str], missing: Sequence[str],
+    kind: str,
+) -> LabelledSample:  # fmt: skip
+    """The labels in the corpus itself, or in a table `apart` that has some of its rows.
+
+    `columns` are the corpus's others on which the result depends.
+    """
     table = corpus if apart is None else apart
     table.check_apart(text, label)
-    coded = categories(table.labels(label, missing))
-    rows = np.flatnonzero(coded.codes >= 0)
-    if len(rows) < LEAST_LABELS or len(coded.names) < 2:
+    rows, codes, names, truth = _coded(table, label, missing, kind)
+    if len(rows) < LEAST_LABELS or len(names) < 2:
         raise LectError(
-            f"Shares need at least {LEAST_LABELS} labelled rows with at least 2 different labels, "
-            f"but {table.source} has {len(rows):,} with {listed(coded.names) or 'none'}. "
+            f"An estimate needs at least {LEAST_LABELS} labelled rows with at least 2 different "
+            f"labels, but {table.source} has {len(rows):,} with {listed(names) or 'none'}. "
             "Draw more with `lect classify sample`."
         )
     marks = table.match("selection")
     targeted = marks is not None and "uncertain" in as_text(table.frame[marks][rows])
     if group is not None and not corpus.match(group):
         group = named_group(group) or ""
-    traits = [corpus.find(name) for name in (by, survey_weight, group) if name]
+    traits = [corpus.find(name) for name in (*columns, survey_weight, group) if name]
     places = rows if apart is None else locate(corpus, apart, rows, text, label, traits)
     group = _drawn_whole(corpus, places) if group is None else group
     return LabelledSample(
         places,
-        coded.codes[rows].astype(np.int64),
-        coded.names,
-        label_parts(table, rows, coded.codes[rows].astype(np.int64), coded.names),
+        codes,
+        names,
+        truth,
+        kind,
         _weights(table, rows, weight, len(corpus)),
         targeted,
         None if survey_weight is None else _survey_weights(corpus, survey_weight, places),

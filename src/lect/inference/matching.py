@@ -25,7 +25,7 @@ def locate(
         traits: The columns on which the result depends, so that copies of a text must not be
             mistaken for each other where these differ.
     """
-    has_texts = apart.match(text) or apart.text_column
+    has_texts = all(table.match(text) or table.text_column for table in (apart, corpus))
     taken = [apart.find(label), *([apart.find_text(text)] if has_texts else [])]
     # A column with no name holds row numbers, which R gives anew to each file.
     names = [
@@ -33,6 +33,8 @@ def locate(
         for name in apart.frame.drop(taken).columns
         if not is_unnamed(name) and corpus.match(name) and _ids(corpus, name).is_unique().all()
     ]
+    # A spreadsheet rounds fractions, such as predicted probabilities.
+    names = [n for n in names if not _ids(corpus, n).str.contains(r"^-?\d*[.,]\d+(e-?\d+)?$").any()]
     if not has_texts:
         return _by_id(corpus, apart, rows, names, text)
     theirs, ours = _texts(corpus, text), _texts(apart, text).gather(rows)

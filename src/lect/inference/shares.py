@@ -1,21 +1,24 @@
 """Each label's share of a corpus, from predictions for all rows and labels for a sample."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import polars as pl
 
-from lect.core.arrays import Floats, Ints
+from lect.core.arrays import Ints
 from lect.core.errors import listed
 from lect.core.messages import note
-from lect.core.parameters import worded
 from lect.core.results import Result
-from lect.inference.labelled_sample import LabelledSample
+from lect.inference.labelled_sample import SEVERAL, LabelledSample, not_random
+from lect.inference.precision import labels_for, more_labels
+from lect.inference.predictions import CorpusPredictions
 from lect.inference.prevalence import corrected_shares, population_interval, power_tuning
 from lect.io.columns.cells import Categories
+from lect.stats.intervals import Z95
 
 _FEW_LABELS = 10
+_MOST_GROUPS_PAIRED = 8
 _PRINTED = {
     "share": ("estimate", "low", "high"),
     "in the population": ("estimate", "population_low", "population_high"),
@@ -30,7 +33,7 @@ class Shares(Result):
 
     source: str
     overall: pl.DataFrame
-    """label, estimate, low, high; the `naive` share of predictions; and the share in the sample
+    """label, estimate, low, high, se; the `naive` share of predictions; and the share in the sample
     alone, as labelled_only, labelled_low and labelled_high. With survey weights, population_low and
     population_high also allow for the survey's own sampling."""
     groups: pl.DataFrame
@@ -43,6 +46,20 @@ class Shares(Result):
     difference: str | None
     """How the labelled rows differ from the rest, if they plainly do."""
     notes: list[str]
+    differences: pl.DataFrame
+    """label, group, other, and the first's share less the other's: estimate, se, low, high."""
+    agreement: dict[str, Any]
+    """How well the predictions agree with the labels."""
+    agreement_sentence: str
+    predicted: str | None
+    """The user's column of predictions, unless lect made them."""
+    labels_needed: dict[str, Any]
+    """A `margin`, and the `labels` that it would take for every share."""
+
+    @property
+    def is_binary(self) -> bool:
+        """Whether there are two labels, of which the commoner mirrors the rarer."""
+        return self.overall.height == 2 and abs(float(self.overall["estimate"].sum()) - 1) < 1e-9
 
     def main_table(self) -> pl.DataFrame:
         return self.groups if self.by else self.overall
@@ -51,6 +68,9 @@ class Shares(Result):
         return {
             "shares": self.overall,
             "groups": self.groups,
+            "differences": self.differences,
+            "agreement": self.agreement,
+            "labels_needed": self.labels_needed,
             "rows": self.rows,
             "labelled": self.labelled,
             "effective_labels": self.effective_labels,
@@ -61,21 +81,18 @@ class Shares(Result):
     def summary(self) -> list[str]:
         opening = f"Shares of {self.rows:,} texts, {self.labelled:,} of them labelled"
         if self.difference:
-            return [
-                f"{opening}.",
-                f"The labelled rows are no random sample: {self.difference}. So there is no "
-                "interval, and the estimates may be far off. Draw rows to label with "
-                + worded(
-                    "`lect classify sample`, give their sampling weights with <<weight>> or, if "
-                    "whole documents were drawn, name those with <<group>>."
-                ),
-            ]
+            return [f"{opening}.", not_random(self.difference), self.agreement_sentence]
         sentences = [f"{opening}, with 95% intervals."]
         if self.labelled < self.rows:
-            sentences.append(
-                f"With the classifier's help, they are worth about {self.effective_labels:,.0f} "
-                "labels. The naive count of its predictions is biased: don't publish it."
-            )
+            needed = self.labels_needed
+            sentences += [
+                self.agreement_sentence,
+                f"With their help, the labels are worth about {self.effective_labels:,.0f}. The "
+                "naive count of predictions is biased: don't publish it.",
+                more_labels(
+                    f"±{100 * needed['margin']:.2g} points", needed["labels"], self.labelled
+                ),
+            ]
         if "population_low" in self.overall.columns:
             sentences.append(
                 "Shares are weighted. The interval for the population adds the survey's own "
@@ -84,24 +101,126 @@ class Shares(Result):
         return sentences
 
     def tables(self) -> dict[str, pl.DataFrame]:
-        groups = self.groups
-        if self.by and self.overall.height == 2:  # the commoner label mirrors the rarer
-            groups = groups.filter(pl.col("label") == self.overall.sort("estimate")["label"][0])
-        return {"": _readable(self.overall), f"By {self.by}": _readable(groups)}
+        groups, gaps = self.groups, self.differences
+        if self.by and self.is_binary:
+            rarer = pl.col("label") == self.overall.sort("estimate")["label"][0]
+            groups, gaps = groups.filter(rarer), gaps.filter(rarer)
+        points = [
+            ""
+            if row[0] is None
+            else f"{100 * row[0]:+.1f}"
+            + (
+                " ({:+.1f} to {:+.1f})".format(*(100 * np.array(row[1:])))
+                if row[1] is not None
+                else ""
+            )
+            for row in gaps.select("estimate", "low", "high").iter_rows()
+        ]
+        gaps = gaps.select(
+            "label",
+            "group",
+            pl.col("other").alias("less"),
+            points=pl.Series(points, dtype=pl.String),
+        )
+        return {
+            "": _readable(self.overall),
+            f"By {self.by}": _readable(groups),
+            "Differences between groups": gaps,
+        }
+
+
+def shares_of(
+    source: str, sample: LabelledSample, predictions: CorpusPredictions, difference: str | None,
+    groups: Categories | None, by: str | None, margin: float | None, notes: list[str],
+) -> Shares:  # fmt: skip
+    parts = [(sample, predictions)]
+    if sample.kind == SEVERAL:
+        parts = [_alone(sample, predictions, at) for at in range(len(sample.names))]
+    estimators = [ShareEstimator(*part, difference is None) for part in parts]
+    overall = pl.concat(estimator.overall() for estimator in estimators).filter(
+        pl.col("label") != ""
+    )
+    by_group, rows, labelled = pl.DataFrame(), len(predictions.labels), len(sample.rows)
+    if groups is not None:
+        by_group = pl.concat(estimator.by_group(groups) for estimator in estimators).filter(
+            pl.col("label") != ""
+        )
+        sizes = np.bincount(groups.codes[sample.rows], minlength=len(groups.names))
+        if few := [
+            name for name, size in zip(groups.names, sizes, strict=True) if size < _FEW_LABELS
+        ]:
+            note(
+                f"{listed(few)} has under {_FEW_LABELS} labelled rows, so its shares are vague "
+                "or missing. A sample drawn with <<by>> comes from all groups alike."
+            )
+    widest = (
+        float(np.nan_to_num((overall if groups is None else by_group)["se"].to_numpy()).max()) * Z95
+    )
+    wanted = margin or widest / 2
+    needed = {
+        "margin": wanted,
+        "labels": None if difference else labels_for(widest, wanted, 1, labelled, rows),
+    }
+    return Shares(
+        source, overall, by_group, by, rows, labelled,
+        float(np.median([estimator.effective_labels() for estimator in estimators])), difference,
+        notes, _differences(by_group), predictions.agreement(sample), predictions.sentence(sample),
+        predictions.source, needed,
+    )  # fmt: skip
+
+
+def _alone(
+    sample: LabelledSample, predictions: CorpusPredictions, label: int
+) -> tuple[LabelledSample, CorpusPredictions]:
+    """One of several labels, against its absence, which has no name."""
+    truth, probabilities, labels = (
+        np.column_stack([1 - part[:, label], part[:, label]])
+        for part in (sample.truth, predictions.probabilities, predictions.labels)
+    )
+    return replace(sample, truth=truth, names=["", sample.names[label]]), CorpusPredictions(
+        probabilities, labels
+    )
+
+
+def _differences(groups: pl.DataFrame) -> pl.DataFrame:
+    """Newcombe's intervals, for every two groups or, of many, for each against the first."""
+    schema = dict.fromkeys(("label", "group", "other"), pl.String) | dict.fromkeys(
+        ("estimate", "se", "low", "high"), pl.Float64
+    )
+    if groups.is_empty():
+        return pl.DataFrame(schema=schema)
+    prefix = "population_" * ("population_low" in groups.columns)
+    arms = groups.select(
+        "label", "group", "estimate", place=pl.int_range(pl.len()).over("label"),
+        down=pl.col("estimate") - pl.col(f"{prefix}low"),
+        up=pl.col(f"{prefix}high") - pl.col("estimate"),
+    )  # fmt: skip
+    others = arms if arms["group"].n_unique() <= _MOST_GROUPS_PAIRED else arms.filter(place=0)
+    pairs = arms.join(others, "label", suffix="_", maintain_order="left_right").filter(
+        pl.col("place") > pl.col("place_")
+    )
+    gap = pl.col("estimate") - pl.col("estimate_")
+    down, up = (
+        (pl.col(a) ** 2 + pl.col(b) ** 2).sqrt() for a, b in (("down", "up_"), ("up", "down_"))
+    )
+    return pairs.select(
+        "label",
+        "group",
+        other="group_",
+        estimate=gap,
+        se=(down + up) / 2 / Z95,
+        low=gap - down,
+        high=gap + up,
+    )
 
 
 class ShareEstimator:
-    """Prediction-powered shares, of all rows or of groups.
-
-    Args:
-        probabilities: Rows by labels, from models that didn't see the row's own label.
-        predicted: The label that they give each row.
-        is_random: Whether the sample is, without which there is no interval.
-    """
+    """Prediction-powered shares, of all rows or of groups. Only a random sample has intervals."""
 
     def __init__(
-        self, sample: LabelledSample, probabilities: Floats, predicted: Ints, is_random: bool
+        self, sample: LabelledSample, predictions: CorpusPredictions, is_random: bool
     ) -> None:
+        probabilities, predicted = predictions.probabilities, predictions.labels
         self._sample, self._probabilities, self._predicted = sample, probabilities, predicted
         self._is_random, self._truth = is_random, sample.truth
         given = sample.survey_weights
@@ -118,11 +237,6 @@ class ShareEstimator:
             sizes = {"rows": pl.lit(len(rows)), "labelled": pl.lit(len(inside))}
             shares = self._among(rows, inside)
             parts.append(shares.select(pl.lit(name).alias("group"), pl.all(), **sizes))
-        if few := [part["group"][0] for part in parts if part["labelled"][0] < _FEW_LABELS]:
-            note(
-                f"{listed(few)} has under {_FEW_LABELS} labelled rows, so its shares are vague "
-                "or missing. A sample drawn with <<by>> comes from all groups alike."
-            )
         return pl.concat(parts)
 
     def effective_labels(self) -> float:
@@ -131,7 +245,7 @@ class ShareEstimator:
             np.cov((self._truth - factor * guessed).T, aweights=self._weights**2).trace()
             for factor in (0.0, self._power)
         )
-        left = assisted / alone
+        left = assisted / alone if alone else 1
         # A sample's variance goes with 1 / labelled - 1 / rows.
         return float(1 / (left / len(self._truth) + (1 - left) / len(self._predicted)))
 
@@ -155,7 +269,7 @@ class ShareEstimator:
             found[2] = population_interval(found[0], truth, weights, size, survey, clusters)
         if not self._is_random:
             found[:, 1:] = np.nan
-        naive = np.bincount(self._predicted[rows], self._survey[rows], labels) / (total or np.nan)
+        naive = self._survey[rows] @ self._predicted[rows] / (total or np.nan)
         columns = {
             "label": sample.names,
             **dict(zip(_PRINTED["share"], found[0], strict=True)),
@@ -164,7 +278,7 @@ class ShareEstimator:
         }
         if sample.survey_weights is not None:
             columns |= {"population_low": found[2, 1], "population_high": found[2, 2]}
-        return pl.DataFrame(columns).fill_nan(None)
+        return pl.DataFrame(columns | {"se": (found[0, 2] - found[0, 1]) / 2 / Z95}).fill_nan(None)
 
 
 def _members(groups: Categories, rows: Any = slice(None)) -> list[Ints]:

@@ -1,54 +1,197 @@
-"""A codebook's table: each label with its description and examples."""
+"""A codebook: its variables, their kinds and labels, and when each applies."""
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any, Self
 
-from lect.core.errors import LectError, listed, quoted
-from lect.io.columns.cells import as_text, fold
+import polars as pl
+
+from lect.core.errors import LectError, listed, quoted, unknown
+from lect.io.columns.cells import codes_among, fold
+from lect.io.table import Table, Variable, name_key
 from lect.io.tables.read import as_table
 
-_LABEL = ("label", "code", "category", "class", "name", "value")
-_DESCRIPTION = ("description", "definition", "meaning", "explanation")
+ONE_OF, ANY_OF, ORDINAL, NUMBER, NOTE = "one of", "any of", "ordinal", "number", "note"
+DEFAULT_VARIABLE = "label"
+_KINDS = {
+    ONE_OF: "oneof|one|single|singlechoice|nominal|categorical|category|selectone|radio",
+    ANY_OF: "anyof|any|multi|multiple|multiplechoice|multilabel|tickall.*|selectmultiple|checkbox",
+    ORDINAL: "ordinal|ordered|likert|scale",
+    NUMBER: "number|numeric|interval|integer|decimal|count",
+    NOTE: "note|freenote|text|freetext|open|comment",
+}
+_COLUMNS = {
+    "variable": ("variable", "question", "field"),
+    "kind": ("kind", "type", "level"),
+    "label": ("label", "code", "category", "class", "value", "name"),
+    "when": ("when", "applies", "applies_when", "applies_if", "condition", "if", "only_if"),
+}
+_DESCRIPTIONS = ("name", "description", "definition", "meaning", "explanation")
 _EXAMPLES = re.compile(r"(?i)examples?[\W_]*\d*")
+_MOST_VARIABLES = 100
 
 
 @dataclass(frozen=True)
 class Entry:
     label: str
-    """Empty for general instructions."""
-    description: str
-    examples: tuple[str, ...] = ()
+    description: str = ""
+    examples: Sequence[str] = ()
 
 
-def read_codebook(source: Any) -> list[Entry]:
+@dataclass(frozen=True)
+class Question:
+    """One variable of a codebook."""
+
+    name: str
+    kind: str
+    entries: Sequence[Entry]
+    description: str = ""
+    when: Sequence[str] = ()
+    """An earlier variable, then its labels under which this one applies; empty if always."""
+
+    @property
+    def labels(self) -> list[str]:
+        return [entry.label for entry in self.entries]
+
+    def declaration(self) -> Variable:
+        """What this says of a column of its codes."""
+        level = {ORDINAL: "ordinal", NUMBER: "scale"}.get(self.kind, "nominal")
+        return Variable(
+            level=level,
+            categories=tuple(self.labels) if self.kind == ORDINAL else (),
+            literal=True,
+            role="remarks" if self.kind == NOTE else None,
+            multilabel=self.kind == ANY_OF,
+        )
+
+
+@dataclass(frozen=True)
+class Codebook:
+    questions: Sequence[Question]
+    instructions: str = ""
+
+    @property
+    def labels(self) -> dict[str, str]:
+        """The first variable's labels, with their descriptions."""
+        return {entry.label: entry.description for entry in self.questions[0].entries}
+
+    def question(self, name: str | None, labels: Sequence[str] = ()) -> Question:
+        """The variable of that name; or the only one with labels, or with most of these."""
+        if named := [q for q in self.questions if name_key(q.name) == name_key(name)]:
+            return named[0]
+        labelled = [question for question in self.questions if question.entries]
+        shared = [int((codes_among(q.labels, list(labels)) >= 0).sum()) for q in labelled]
+        if not labelled or shared.count(max(shared)) > 1:
+            raise LectError(
+                f"The codebook has the variables {listed([q.name for q in self.questions])}. Name "
+                "one that has labels with <<label>>."
+            )
+        return labelled[shared.index(max(shared))]
+
+    def store(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def restore(cls, saved: Mapping[str, Any]) -> Self:
+        questions = [
+            Question(**{**question, "entries": [Entry(**entry) for entry in question["entries"]]})
+            for question in saved["questions"]
+        ]
+        return cls(questions, saved["instructions"])
+
+
+def read_codebook(source: Any) -> Codebook:
     """From a file, a frame, a list of labels, or a mapping of labels to descriptions."""
-    if isinstance(source, list | tuple):
+    if isinstance(source, Codebook):
+        return source
+    if isinstance(source, list | tuple) and not any(isinstance(row, Mapping) for row in source):
         source = dict.fromkeys(source, "")
     if isinstance(source, Mapping) and all(isinstance(text, str) for text in source.values()):
         source = {"label": list(map(str, source)), "description": list(source.values())}
     table = as_table(source, ["label", "description"])
-    if (label := table.match_first(_LABEL)) is None:
+    by_variable: dict[str, list[dict[str, Any]]] = {}
+    instructions, current = [], ""
+    for row in _rows(table):
+        # A variable's name may stand on its first row only.
+        current = row["variable"] or (current if row["label"] else "")
+        if current or row["label"]:
+            by_variable.setdefault(name_key(current or DEFAULT_VARIABLE), []).append(
+                row | {"variable": current or DEFAULT_VARIABLE}
+            )
+        elif row["description"]:
+            instructions.append(row["description"])
+    if not 0 < len(by_variable) <= _MOST_VARIABLES:
+        raise LectError(f"A codebook has 1 to {_MOST_VARIABLES} variables; {table.source} doesn't.")
+    questions: list[Question] = []
+    for rows in by_variable.values():
+        questions.append(_question(rows, questions))
+    return Codebook(questions, "\n\n".join(instructions))
+
+
+def _rows(table: Table) -> list[dict[str, Any]]:
+    names = {role: table.match_first(spellings) for role, spellings in _COLUMNS.items()}
+    if names["label"] is None:
         raise LectError(
             f"A codebook needs the columns 'label' and 'description', but {table.source} has "
             f"{listed(table.frame.columns)}."
         )
-    labels = as_text(table.column(label)).str.strip_chars().fill_null("")
-    if (twice := labels.filter(fold(labels).is_duplicated() & (labels != ""))).len():
-        raise LectError(f"{table.source} has the label {quoted(twice[0])} twice. Keep one row.")
-    described = filter(None, map(table.match, ("name", *_DESCRIPTION)))
-    parts = [table.texts(name) for name in described if name != label]
-    examples = [table.texts(name) for name in table.frame.columns if _EXAMPLES.fullmatch(name)]
+    cells = {name: [cell.strip() for cell in table.texts(name)] for name in table.frame.columns}
+    described = [n for n in filter(None, map(table.match, _DESCRIPTIONS)) if n != names["label"]]
+    shown = list(filter(_EXAMPLES.fullmatch, cells))
     return [
-        Entry(
-            name,
-            ": ".join(filter(None, (part[row].strip() for part in parts))),
-            tuple(
-                filter(
-                    None, (e.strip() for cells in examples for e in re.split(r"[|\n]", cells[row]))
-                )
-            ),
-        )
-        for row, name in enumerate(labels)
+        {role: cells[name][row] if name else "" for role, name in names.items()}
+        | {"description": ": ".join(filter(None, (cells[name][row] for name in described)))}
+        | {"examples": _parts("\n".join(cells[name][row] for name in shown), r"[|\n]")}
+        for row in range(len(table))
     ]
+
+
+def _parts(text: str, separators: str) -> list[str]:
+    return list(filter(None, map(str.strip, re.split(separators, text))))
+
+
+def _question(rows: list[dict[str, Any]], earlier: list[Question]) -> Question:
+    name = rows[0]["variable"]
+    entries = [Entry(r["label"], r["description"], r["examples"]) for r in rows if r["label"]]
+    labels = pl.Series([entry.label for entry in entries], dtype=pl.String)
+    if len(twice := labels.filter(fold(labels).is_duplicated())):
+        raise LectError(f"The codebook names one label twice: {quoted(twice[0])}. Name each once.")
+    kinds = {_kind(row["kind"]) for row in rows if row["kind"]} or {ONE_OF}
+    conditions = {row["when"] for row in rows if row["when"]} or {""}
+    if len(kinds) > 1 or len(conditions) > 1:
+        raise LectError(f"The rows of {quoted(name)} differ in kind or condition. State each once.")
+    [kind], [condition] = kinds, conditions
+    if kind not in (NUMBER, NOTE) and len(entries) < (1 if kind == ANY_OF else 2):
+        raise LectError(
+            f"{quoted(name)} needs two or more labels, a row each; or the kind 'number' or 'note'."
+        )
+    if kind == ANY_OF and labels.str.contains("|", literal=True).any():
+        raise LectError(f"A label of {quoted(name)} has a |, which parts its labels. Rename it.")
+    description = "\n\n".join(r["description"] for r in rows if r["description"] and not r["label"])
+    entries = [] if kind in (NUMBER, NOTE) else entries
+    return Question(name, kind, entries, description, _condition(name, condition, earlier))
+
+
+def _kind(spelled: str) -> str:
+    key = re.sub(r"[\W_]", "", spelled.casefold())
+    if found := [kind for kind, pattern in _KINDS.items() if re.fullmatch(pattern, key)]:
+        return found[0]
+    raise unknown("kind", spelled, _KINDS, "a codebook")
+
+
+def _condition(name: str, text: str, earlier: list[Question]) -> list[str]:
+    if not text:
+        return []
+    variable, *rest = re.split(r"==?|:| is ", text, maxsplit=1)
+    gates = [q for q in earlier if q.entries and name_key(q.name) == name_key(variable)]
+    if not gates or not rest:
+        raise LectError(
+            f"{quoted(name)} applies when {quoted(text)}, but that must name an earlier variable "
+            "and its labels, as in topic=economy|health."
+        )
+    labels = gates[0].labels
+    for wanted in ([rest[0].strip(" \"'")], _parts(rest[0], r"[|;,]| or ")):
+        if wanted and ((places := codes_among(wanted, labels)) >= 0).all():
+            return [gates[0].name, *(labels[place] for place in places)]
+    raise unknown("label", rest[0].strip(), labels, quoted(gates[0].name))

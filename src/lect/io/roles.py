@@ -6,8 +6,10 @@ from collections.abc import Iterable
 import polars as pl
 
 from lect.core.errors import LectError, counted, quoted
+from lect.core.messages import note
 from lect.io.columns.cells import as_text, as_texts, fold
 from lect.io.columns.dates import looks_like_dates
+from lect.io.columns.label_sets import YES_NO
 from lect.io.table import Table, Variable, is_unnamed
 
 ID, DATE, TEXT, WEIGHT, PLACE = "id", "date", "text", "weight", "place"
@@ -30,6 +32,7 @@ USUAL_NAMES = {
     "coder": ("coder", "coder_id", "rater", "annotator", "worker", "worker_id"),
     "label": ("label", "code", "rating"),
     "weight": (WEIGHT_COLUMN,),
+    "ruling": ("ruling", "adjudicated"),
     "text": ("text",),
 }
 """The names under which a command finds a column that the user didn't name, likeliest first."""
@@ -148,9 +151,35 @@ def source_columns(table: Table) -> list[str]:
     ]
 
 
+def cluster_column(
+    table: Table, group: str | None, taken: Iterable[str] = (), fewest: int = 5
+) -> str | None:
+    """The column that the user named as clusters; by default, a document or person that repeats."""
+    if group is not None:
+        return table.match(group) or (named_group(group) and table.find(group))
+    for name in source_columns(table):
+        seen = table.column(name).drop_nulls()
+        if name not in taken and fewest <= seen.n_unique() <= _MOST_DISTINCT_UNITS * len(seen):
+            note(
+                f"{quoted(name)} repeats, so rows that share it count as one group. <<group=none>> "
+                "takes them apart."
+            )
+            return name
+    return None
+
+
 def named_group(group: str | None) -> str | None:
     """The column that the user gave as the groups, where "none" turns the default off."""
     return None if str(group).lower() == "none" else group
+
+
+def ruling_rows(table: Table) -> pl.Series | None:
+    """Which rows of a table of codes are an adjudicator's, if any are."""
+    if (name := usual_column(table, "ruling")) is None:
+        return None
+    marks = fold(as_text(table.column(name))).replace("", None).replace(YES_NO)
+    are_marks = marks.drop_nulls().is_in(["0", "1"]).all() and (marks == "1").any()
+    return (marks == "1").fill_null(False) if are_marks else None
 
 
 def is_tick_box(cells: pl.Series, declared: Variable) -> bool:

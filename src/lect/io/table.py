@@ -49,6 +49,8 @@ class Variable:
     """Spellings that stand for a missing value."""
     literal: bool = False
     """Whether a cell such as NA means what it says."""
+    multilabel: bool = False
+    """Whether a cell may hold several labels."""
     codes: Mapping[str, Any] = field(default_factory=dict)
     """Each category's code in a statistics package."""
     value_labels: Mapping[Any, str] = field(default_factory=dict)
@@ -112,6 +114,8 @@ class Table:
     """The column of texts, where the format has one."""
     conventions: Conventions = PLAIN
     origin: Origin | None = None
+    codebook: Any = None
+    """A coding round's."""
 
     def __len__(self) -> int:
         return self.frame.height
@@ -180,14 +184,23 @@ class Table:
 
         `missing` are the labels that mean none, and `known` ones are never doubted.
         """
-        cells = self.column(name)
-        if self.variable(cells.name).stored_as == "json":
-            with suppress(pl.exceptions.PolarsError):
-                cells = cells.str.json_decode(pl.List(pl.String))
+        cells = self._decoded(name)
         if cells.dtype == pl.List:
             cells = cells.cast(pl.List(pl.String)).list.sort().list.join("|").replace("", None)
         keep = (*self.conventions.keep, *known)
         return labels_with_nulls(cells, missing, keep, self.variable(cells.name).literal)
+
+    def label_lists(self, name: str, missing: Collection[str] = ()) -> pl.Series:
+        """A column whose cells may each hold several labels. An empty list stays one."""
+        cells = self._decoded(name)
+        return cells if cells.dtype == pl.List else self.labels(name, missing)
+
+    def _decoded(self, name: str) -> pl.Series:
+        cells = self.column(name)
+        if self.variable(cells.name).stored_as == "json":
+            with suppress(pl.exceptions.PolarsError):
+                return cells.str.json_decode(pl.List(pl.String))
+        return cells
 
     def check_apart(self, text: str, label: str) -> None:
         if self.match(text) == self.find(label):

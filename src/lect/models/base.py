@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from lect.core.estimator import Estimator
 from lect.core.frames import is_pandas, with_columns
+from lect.core.provenance import provenance
 from lect.core.results import Result, jsonable
 from lect.io import PathLike, ReadOptions, Table, as_table
 from lect.io.storage.modelfile import ModelFile, read_model, write_model
@@ -29,6 +30,8 @@ class Model(Estimator, ABC):
     kind: ClassVar[str]
     _evaluation: Evaluation | None = None
     _from_pandas = False
+    _provenance: dict[str, Any] | None = None
+    """What made the file that the model was loaded from."""
 
     @abstractmethod
     def describe(self) -> Result:
@@ -94,7 +97,13 @@ class Model(Estimator, ABC):
         """
         evaluation = self.evaluation_.store()
         metadata, arrays = self._store()
-        write_model(path, self.kind, jsonable({**metadata, "evaluation": evaluation}), arrays)
+        made = self.provenance_
+        write_model(
+            path,
+            self.kind,
+            jsonable({**metadata, "evaluation": evaluation, "provenance": made}),
+            arrays,
+        )
 
     @classmethod
     def load(cls, path: PathLike) -> Self:
@@ -116,9 +125,15 @@ class Model(Estimator, ABC):
     def _from_file(cls, stored: ModelFile) -> Self:
         with stored.checking():
             model = cls._restore(stored)
+            model._provenance = dict(stored.metadata.get("provenance") or {"version": "0.1.0"})
             if "evaluation" in stored.metadata:
                 model._evaluation = Evaluation.restore(stored.metadata["evaluation"])
         return model
+
+    @property
+    def provenance_(self) -> dict[str, Any]:
+        """lect's version and the seed; and for a command's model, it and its inputs' SHA-256."""
+        return self._provenance or provenance(getattr(self, "seed", None))
 
     def __getstate__(self) -> dict[str, Any]:
         """A pickle, like a model file, leaves the held-out rows behind."""

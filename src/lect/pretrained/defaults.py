@@ -8,6 +8,7 @@ import regex
 from lect.core.hashing import text_keys
 
 ENGLISH = "intfloat/e5-base-v2"
+ENGLISH_FOR_LONG_TEXTS = "intfloat/e5-small-v2"  # three times as fast
 MULTILINGUAL = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
 
 _LATIN_LANGUAGES = "de fr es it pt nl sv da no fi pl tr id ro cs hu hr sw tl vi".split()  # noqa: SIM905
@@ -15,6 +16,7 @@ _WORD = regex.compile(r"(?<![@#/.\w])[\p{L}']+")
 _OTHER_SCRIPT = regex.compile(r"[^\P{L}\p{Latin}]")
 _TEXTS_READ, _CHARS_READ = 500, 500
 _FOREIGN_SHARE = 0.15
+_LONG_TEXT_CHARS = 1000
 
 
 @cache
@@ -41,10 +43,13 @@ def _is_foreign(text: str) -> bool:
 
 
 def default_encoder(texts: Sequence[str]) -> str:
-    """The English one, unless a fair part of the texts are in another language.
+    """An English one, unless a fair part of the texts are in another language.
 
     >>> default_encoder(["Die Mieten sind viel zu hoch."]) == MULTILINGUAL
     True
     """
     sample = [texts[at] for at in text_keys(texts).argsort()[:: len(texts) // _TEXTS_READ + 1]]
-    return MULTILINGUAL if sum(map(_is_foreign, sample)) > _FOREIGN_SHARE * len(sample) else ENGLISH
+    if sum(map(_is_foreign, sample)) > _FOREIGN_SHARE * len(sample):
+        return MULTILINGUAL
+    are_long = sum(map(len, texts)) > _LONG_TEXT_CHARS * len(texts)
+    return ENGLISH_FOR_LONG_TEXTS if are_long else ENGLISH

@@ -61,7 +61,7 @@ class EmbeddingCache:
         try:
             yield
         except (sqlite3.Error, OSError) as error:
-            note(f"The cache of embeddings is not used ({error}). `lect cache --clear` resets it.")
+            note(f"The cache of embeddings is not used ({error}). `lect cache` can clear it.")
             self.__exit__()
 
     def _key(self, text: str) -> bytes:

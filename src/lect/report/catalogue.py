@@ -6,20 +6,25 @@ from typing import Any
 from lect.authors import Attribution
 from lect.classify.base import TextModel
 from lect.classify.evaluation import Predictions
+from lect.classify.multilabel.evaluation import PredictedSets
 from lect.classify.regressor import PredictedNumbers
-from lect.coders import Agreement, MergedCodes
+from lect.coders import Agreement, Agreements, MergedCodes, MergedVariables
 from lect.core.errors import LectError
+from lect.core.provenance import provenance
+from lect.corpus import WordCounts
 from lect.dialect import DialectModel, Location, Ranking
 from lect.dialect.training_summary import TrainingSummary
+from lect.inference.regression_result import CorrectedRegression
 from lect.inference.shares import Shares
 from lect.nextword import NextWordModel
 from lect.nextword.comparison import Comparison
 from lect.nextword.evaluation import TypingScores
-from lect.report import authors, coders, nextword, scale, shares, tabular
+from lect.report import authors, coders, corpus, nextword, regression, scale, shares, tabular
 from lect.report.dialect import training as dialect
 from lect.report.evaluation import evaluation_report
 from lect.report.page import Report
 from lect.report.text_models import pages as classify
+from lect.report.text_models.multilabel import multilabel_report
 from lect.scale import Scaling
 from lect.stats.evaluation import Evaluation
 from lect.tabular import Imputation, NeighborsImputer, Regression
@@ -31,6 +36,8 @@ def _evaluation_report(evaluation: Evaluation) -> Report:
     match evaluation.held_out:
         case Predictions():
             return classify.classifier_report(evaluation)
+        case PredictedSets():
+            return multilabel_report(evaluation)
         case PredictedNumbers():
             return classify.regressor_report(evaluation)
         case TypingScores():
@@ -42,9 +49,13 @@ _REPORTS: dict[type, Callable[[Any], Report]] = {
     Evaluation: _evaluation_report,
     **dict.fromkeys((TextModel, NeighborsImputer), lambda model: build(model.evaluation_)),
     Shares: shares.build,
+    CorrectedRegression: regression.build,
     Attribution: authors.build,
+    WordCounts: corpus.build,
     Scaling: scale.build,
     Agreement: coders.agreement_report,
+    Agreements: coders.agreements_report,
+    MergedVariables: coders.merges_report,
     MergedCodes: coders.merge_report,
     Imputation: tabular.imputation_report,
     Regression: tabular.regression_report,
@@ -59,5 +70,7 @@ _REPORTS: dict[type, Callable[[Any], Report]] = {
 def build(subject: object) -> Report:
     for kind, report in _REPORTS.items():
         if isinstance(subject, kind):
-            return report(subject)
+            built = report(subject)
+            built.made = provenance(getattr(subject, "seed", None))
+            return built
     raise LectError(f"A {type(subject).__name__} has no report. Pass a model or a result.")

@@ -7,7 +7,7 @@ import polars as pl
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from lect.coders import Agreement, MergedCodes
+from lect.coders import Agreement, Agreements, MergedCodes, MergedVariables
 from lect.coders.aggregation.reliability import crowd_curve, crowd_sentence
 from lect.coders.agreement.interpretation import RELIABLE, TENTATIVE, title
 from lect.coders.codes import Codes
@@ -26,8 +26,27 @@ def _subtitle(codes: Codes) -> str:
 
 
 def agreement_report(result: Agreement) -> Report:
+    return _agreement(Report("How far the coders agree", _subtitle(result.codes)), result)
+
+
+def agreements_report(result: Agreements) -> Report:
+    report = Report("How far the coders agree").paragraphs(*result.summary()[:-1])
+    report.table(result.main_table()).figure(
+        _category_plot(result.main_table().rename({"variable": "label"})),
+        "Alpha for each variable, with its 95% interval.",
+    )
+    for name, found in result.variables.items():
+        _agreement(report.section(name), found)
+    return report
+
+
+def merges_report(result: MergedVariables) -> Report:
+    report = Report("Merged labels").paragraphs(*result.summary()).table(result.tables()[""])
+    return report.heading("Coders").table(result.by_coder, "Each coder's estimated quality.")
+
+
+def _agreement(report: Report, result: Agreement) -> Report:
     codes = result.codes
-    report = Report("How far the coders agree", _subtitle(codes))
     leading = list(result.coefficients.items())[:4]
     report.headline({title(n, codes).partition(" (")[0]: e or "undefined" for n, e in leading})
     report.paragraphs(*result.findings()).callouts(result.cautions())
@@ -65,7 +84,7 @@ def agreement_report(result: Agreement) -> Report:
         report.heading("Most disputed items").table(
             result.disputed, "A disagreement of 1 is what guessing would give.", 15
         )
-    return _with_crowd(report, crowd_curve(codes))
+    return report if codes.scale.sets is not None else _with_crowd(report, crowd_curve(codes))
 
 
 def merge_report(result: MergedCodes) -> Report:

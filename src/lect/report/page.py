@@ -1,6 +1,8 @@
 """A report, built block by block and saved as one HTML file. All text is escaped."""
 
+from base64 import b64encode
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any, Self
 
 import polars as pl
@@ -8,11 +10,15 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from lect import __version__
+from lect.core.errors import LectError
 from lect.core.messages import printable
+from lect.core.provenance import provenance
 from lect.core.results import Estimate, format_cell
+from lect.io import write_table
 from lect.io.paths import PathLike, atomic_path, check_page_output
-from lect.report.figures import render
+from lect.report.figures import render, save_figure
+from lect.report.paper import tables
+from lect.report.paper.figure_data import figure_data
 from lect.stats.evaluation import says_noise
 
 templates = Environment(
@@ -25,17 +31,45 @@ templates = Environment(
 templates.filters["cell"] = format_cell
 
 
+_MOST_ROWS_LINKED, _MOST_POINTS_LINKED = 200, 3000
+
+
+def _link(content: bytes) -> str:
+    return "data:application/octet-stream;base64," + b64encode(content).decode()
+
+
+def _table_links(caption: str, frame: pl.DataFrame) -> dict[str, tuple[str, str]]:
+    if not 0 < frame.height <= tables.MOST_ROWS:
+        return {}
+    return {
+        "LaTeX": ("tex", _link(tables.latex([(caption, frame)]))),
+        "Markdown": ("md", _link(tables.markdown([(caption, frame)]))),
+        "CSV": ("csv", _link(tables.csv(frame))),
+    }
+
+
 class Report:
     def __init__(self, title: str, subtitle: str = "") -> None:
         self.title, self.subtitle = title, subtitle
         self._blocks: list[dict[str, Any]] = []
+        self._section, self._top = "", 0
+        self._tables: list[tuple[str, pl.DataFrame]] = []
+        self._figures: list[tuple[Figure, str, pl.DataFrame]] = []
+        self.made: dict[str, Any] | None = None
 
     def _add(self, kind: str, **fields: Any) -> Self:
         self._blocks.append({"kind": kind, **fields})
         return self
 
     def heading(self, text: str) -> Self:
-        return self._add("heading", text=text)
+        return self._add("heading", text=f"{self._section}: {text}" if self._section else text)
+
+    def section(self, name: str) -> Self:
+        """A part that repeats for each of several things. Its verdict of noise stays in it."""
+        self._section = ""
+        self.heading(name)
+        self._section, self._top = name, len(self._blocks)
+        return self
 
     def paragraphs(self, *texts: str) -> Self:
         return self._add("paragraphs", texts=self._without_verdict(texts))
@@ -47,7 +81,9 @@ class Report:
     def _without_verdict(self, texts: Iterable[str]) -> list[str]:
         """A verdict of noise goes to the top of the page."""
         texts = list(texts)
-        self._blocks.insert(0, {"kind": "callouts", "texts": list(filter(says_noise, texts))})
+        self._blocks.insert(
+            self._top, {"kind": "callouts", "texts": list(filter(says_noise, texts))}
+        )
         return [text for text in texts if not says_noise(text)]
 
     def headline(self, figures: Mapping[str, Any]) -> Self:
@@ -61,11 +97,20 @@ class Report:
     def table(self, frame: pl.DataFrame, caption: str = "", most: int = 200) -> Self:
         columns = [(name, dtype.is_numeric()) for name, dtype in frame.schema.items()]
         rows, hidden = frame.head(most).rows(), max(0, frame.height - most)
-        return self._add("table", columns=columns, rows=rows, hidden=hidden, caption=caption)
+        self._tables.append((caption, frame.head(most)))
+        return self._add(
+            "table",
+            columns=columns,
+            rows=rows,
+            hidden=hidden,
+            caption=caption,
+            number=len(self._tables),
+        )
 
-    def figure(self, figure: Figure, caption: str) -> Self:
-        svg = printable(render(figure, "svg").decode())
-        return self._add("figure", svg=Markup(svg[svg.index("<svg") :]), caption=caption)
+    def figure(self, figure: Figure, caption: str, data: pl.DataFrame | None = None) -> Self:
+        """By default its data is read back from its marks."""
+        self._figures.append((figure, caption, figure_data(figure) if data is None else data))
+        return self._add("figure", caption=caption, number=len(self._figures))
 
     def methods(self, text: str) -> Self:
         """A passage to paste into a paper, under its heading."""
@@ -76,9 +121,40 @@ class Report:
         return self._add("markup", markup=Markup(templates.get_template(name).render(**fields)))
 
     def html(self) -> str:
+        drawn = [printable(render(figure, "svg").decode()) for figure, _, _ in self._figures]
+        shown = [
+            (caption, frame.head(_MOST_ROWS_LINKED))
+            for caption, frame in self._tables
+            if frame.width
+        ]
         return templates.get_template("report.html").render(
-            title=self.title, subtitle=self.subtitle, blocks=self._blocks, version=__version__
+            title=self.title,
+            subtitle=self.subtitle,
+            blocks=self._blocks,
+            svgs=[Markup(svg[svg.index("<svg") :]) for svg in drawn],
+            data=[
+                _link(tables.csv(data)) if 0 < data.height <= _MOST_POINTS_LINKED else None
+                for _, _, data in self._figures
+            ],
+            links=[_table_links(*table) for table in self._tables],
+            word=_link(tables.word(shown)) if shown else None,
+            made=self.made or provenance(),
         )
+
+    def save_figures(self, folder: Path, kind: str) -> list[Path]:
+        if not self._figures:
+            raise LectError("This result has no figures. Leave out <<figures>>.")
+        folder.mkdir(exist_ok=True)
+        paths = [folder / f"figure-{at + 1}.{kind}" for at in range(len(self._figures))]
+        captions = []
+        for path, (figure, caption, data) in zip(paths, self._figures, strict=True):
+            save_figure(figure, path)
+            if data.height:
+                write_table(data, path.with_suffix(".csv"))
+            captions.append(f"- {path.name}: {tables.markdown_text(caption)}\n")
+        with atomic_path(folder / "captions.md") as partial:
+            partial.write_text("".join(captions), "utf-8", "replace")
+        return paths
 
     def save(self, path: PathLike) -> None:
         check_page_output(path)

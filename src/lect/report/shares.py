@@ -12,7 +12,7 @@ from lect.inference.groups import BLANK
 from lect.inference.shares import Shares
 from lect.report.figures import MUTED, PALETTE, drawing, shortened
 from lect.report.page import Report
-from lect.workflows.shares import FOLDS
+from lect.workflows.cross_fitting import FOLDS
 
 _MOST_LABELS = 8
 _MOST_ROWS = 40
@@ -27,7 +27,7 @@ def build(result: Shares) -> Report:
         report.paragraphs(opening).callouts(remarks)
     else:
         report.paragraphs(opening, *remarks)
-    overall, by_group = result.tables().values()
+    overall, by_group, differences = result.tables().values()
     marks = (
         "Estimates"
         + (" with 95% intervals" if not result.difference else "")
@@ -40,21 +40,26 @@ def build(result: Shares) -> Report:
             report.figure(
                 groups_figure(result, label), f"The share of {shortened(label, 60)}. {marks}"
             )
-        report.table(by_group, most=1000)
+        report.table(by_group, most=1000).table(differences, "Differences between groups.", 1000)
     if not result.difference:
+        source = (
+            "a model"
+            if result.predicted
+            else f"a text classifier, with {FOLDS}-fold cross-fitting,"
+        )
         report.methods(
             f"We labelled a random sample of {result.labelled:,} of the {result.rows:,} texts. "
-            f"Shares were estimated by prediction-powered inference with {FOLDS}-fold "
-            "cross-fitting: a text classifier predicted every text, and its mean error on labelled "
-            "texts that it had not been trained on corrected the mean prediction. The 95% "
-            "intervals reflect the sampling of texts to label, and take the labels as correct."
+            f"Shares were estimated by prediction-powered inference: {source} predicted every "
+            "text, and its mean error on labelled texts that it had not been trained on corrected "
+            f"the mean prediction. {result.agreement_sentence} The 95% intervals reflect the "
+            "sampling of texts to label, and take the labels as correct."
         )
     return report
 
 
 def overall_figure(result: Shares) -> Figure:
     shares = result.overall.sort("estimate", descending=True).head(_MOST_ROWS)
-    if shares.height == 2:
+    if result.is_binary:
         shares = shares.tail(1)
     with drawing(7.0, 1.3 + 0.3 * shares.height) as figure:
         _draw_rows(figure, shares, "label")
@@ -77,7 +82,7 @@ def groups_figure(result: Shares, label: str) -> Figure:
 def _plotted(result: Shares) -> list[str]:
     """The commonest labels; of two, only the rarer, since the other mirrors it."""
     labels = result.overall.sort("estimate", descending=True)["label"].to_list()
-    return labels[1:] if len(labels) == 2 else labels[:_MOST_LABELS]
+    return labels[1:] if result.is_binary else labels[:_MOST_LABELS]
 
 
 def _values(shares: pl.DataFrame) -> Any:

@@ -1,6 +1,5 @@
 """Reports on imputations and table models, and the picture of what k does."""
 
-from dataclasses import astuple
 from typing import Any
 
 import numpy as np
@@ -14,11 +13,12 @@ from matplotlib.ticker import MaxNLocator
 
 from lect.core.errors import LectError
 from lect.core.results import format_cell
+from lect.report.coefficients import add_coefficients
 from lect.report.evaluation import draw_confusion
 from lect.report.figures import MUTED, PALETTE, drawing, shortened
 from lect.report.page import Report
 from lect.stats.evaluation import metric_name
-from lect.stats.regression.formula import INTERCEPT, MOST_COEFFICIENTS
+from lect.stats.regression.formula import MOST_COEFFICIENTS
 from lect.tabular import Column, Imputation, Regression
 from lect.tabular.evaluation import ColumnScores
 from lect.tabular.regions import DecisionRegions, decision_regions
@@ -69,43 +69,15 @@ def regression_report(result: Regression) -> Report:
     report.callouts([*result.warnings, *result.notes])
     caption = "Missing information is the share of a term's precision that the missing values cost."
     report.table(result.tables()[""], caption * bool(result.draw_count), most=MOST_COEFFICIENTS)
-    terms = [t for t, found in result.coefficients.items() if np.isfinite(found.value)]
-    if terms := [term for term in terms if term != INTERCEPT][:_MOST_PANELS]:
-        report.figure(
-            _coefficients(result, terms),
-            "Estimates with their 95% confidence intervals. Each term has a scale of its own, "
-            "with 0 on the line.",
-        )
+    fits = {"all rows, imputed": result.coefficients}
+    if result.draw_count and result.complete_case:
+        fits["complete rows only"] = result.complete_case
+    add_coefficients(report, fits)
     if result.missing:
         missing = {"variable": list(result.missing), "missing": list(result.missing.values())}
         shares = [f"{count / result.rows:.1%}" for count in result.missing.values()]
         report.heading("Missing values").table(pl.DataFrame(missing | {"share of rows": shares}))
     return report.methods(" ".join(result.method()))
-
-
-def _coefficients(result: Regression, terms: list[str]) -> Figure:
-    """Terms have different units, so each row is scaled to its own widest interval."""
-    fits = {"all rows, imputed": result.coefficients}
-    if result.draw_count and result.complete_case:
-        fits["complete rows only"] = result.complete_case
-    ends = np.array([[astuple(fit[term]) for term in terms] for fit in fits.values()])
-    ends /= np.nanmax(np.abs(ends), axis=(0, 2), keepdims=True).clip(1e-300)
-    with drawing(7.5, 0.7 + 0.24 * (len(fits) + 0.6) * len(terms)) as figure:
-        axes = figure.add_subplot()
-        axes.axvline(0, color=MUTED, linewidth=0.8)
-        for at, (name, found) in enumerate(fits.items()):
-            rows = np.arange(len(terms)) + 0.36 * (at - (len(fits) - 1) / 2)
-            colour = (PALETTE[0], MUTED)[at]
-            axes.hlines(rows, ends[at, :, 1], ends[at, :, 2], color=colour)
-            axes.plot(ends[at, :, 0], rows, "os"[at], color=colour, ms=4, label=name)
-            for row, term in zip(rows, terms, strict=True):
-                axes.text(1.08, row, format_cell(found[term].value), c=colour, size=8, va="center")
-        axes.set_yticks(range(len(terms)), [shortened(term, 44) for term in terms])
-        axes.set(xlim=(-1.05, 1.3), ylim=(len(terms) - 0.5, -0.5), xticks=[0])
-        axes.grid(False)
-        if len(fits) > 1:
-            figure.legend(loc="outside lower right", ncols=2)
-    return figure
 
 
 def model_report(model: SupervisedTableModel) -> Report:

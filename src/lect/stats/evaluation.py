@@ -13,6 +13,8 @@ CHANCE = "These results can't be told from chance."
 """How a verdict of noise opens: `NO_BETTER` for a model, and this for any other result."""
 METRIC_NAMES = {
     "macro_f1": "macro-F1",
+    "micro_f1": "micro-F1",
+    "exact_match": "all labels right",
     "balanced_accuracy": "balanced accuracy",
     "weighted_f1": "weighted F1",
     "macro_precision": "macro precision",
@@ -23,6 +25,7 @@ METRIC_NAMES = {
     "coverage_80": "inside the 80% region",
     "top1": "top-1",
     "top3": "top-3",
+    "top3_cased": "top-3 with case",
     "score": "3-2-1 score",
     "keystroke_savings": "keystroke savings",
     "baseline_top3": "top-3 of the three commonest words",
@@ -78,6 +81,14 @@ class Evaluation(Result):
 
     def tables(self) -> dict[str, pl.DataFrame]:
         return self.breakdowns
+
+    def paper_tables(self) -> dict[str, pl.DataFrame]:
+        rows = [
+            (metric_name(n), str(e), self.baseline.get(n)) for n, e in self.scores.overall.items()
+        ]
+        schema = {"metric": pl.String, "score (95% interval)": pl.String, "baseline": pl.Float64}
+        scores = {"Out-of-sample scores": pl.DataFrame(rows, schema, orient="row")}
+        return scores | {title: frame for title, frame in self.breakdowns.items() if frame.height}
 
     def store(self) -> dict[str, Any]:
         plain = {n: getattr(self, n) for n in ("findings", "baseline", "facts", "warnings")}

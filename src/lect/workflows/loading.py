@@ -11,6 +11,7 @@ from lect.models.base import Model
 # A model file names its kind, never a class to import. Only that kind's task is loaded.
 _CLASSES: dict[str, Callable[[], type[Model]]] = {
     "text-classifier": lambda: lect.TextClassifier,
+    "text-multilabel": lambda: lect.MultilabelClassifier,
     "text-regressor": lambda: lect.TextRegressor,
     "table-classifier": lambda: lect.NeighborsClassifier,
     "table-regressor": lambda: lect.NeighborsRegressor,

@@ -42,11 +42,9 @@ def cross_validated(
         corpus.embedded.directions,
         splits_of(trials),
     )
-    targets = (
-        np.eye(corpus.classes, dtype=np.float32)[corpus.targets]
-        if corpus.classes
-        else corpus.targets[:, None].astype(np.float32)
-    )
+    targets = np.column_stack(
+        list(map(corpus.members, range(corpus.classes))) or [corpus.targets]
+    ).astype(np.float32)
 
     def fit(split: Split) -> tuple[HeldOutScores, LinearModels | None]:
         ridge = Ridge(vectors[split.train], corpus.weights_of(split.train))
@@ -68,8 +66,9 @@ def cross_validated(
 
 def blended(corpus: TrainingSet, models: LinearModels | None, blend: Floats) -> EmbeddingWeights:
     assert models is not None and corpus.embedded is not None
-    weights = np.tensordot(blend, models[0], 1).astype(np.float32)
-    return EmbeddingWeights(corpus.embedded.embedder, weights, blend @ models[1])
+    blend = np.broadcast_to(blend.reshape(len(blend), -1), models[1].shape)
+    weights = np.einsum("mk,mdk->dk", blend, models[0]).astype(np.float32)
+    return EmbeddingWeights(corpus.embedded.embedder, weights, (blend * models[1]).sum(axis=0))
 
 
 def linear_candidates(

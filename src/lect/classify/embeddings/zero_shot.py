@@ -22,10 +22,10 @@ _SHARPNESS = 2.0
 
 
 def from_codebook(
-    texts: Sequence[str], encoder: Any, codebook: Any
+    texts: Sequence[str], encoder: Any, codebook: Any, variable: str | None
 ) -> tuple[list[str], EmbeddingWeights, Evaluation]:
     """Each label scores a text by its likeness to the description, against the corpus's mean."""
-    entries = [entry for entry in read_codebook(codebook) if entry.label]
+    entries = read_codebook(codebook).question(variable).entries
     labels, distinct = [entry.label for entry in entries], list(filter(str.strip, set(texts)))
     if len(distinct) < _FEWEST_TEXTS:
         raise LectError(

@@ -21,7 +21,7 @@ from lect.classify.methods.candidates import (
 from lect.classify.methods.fitted import Fitted
 from lect.classify.methods.linear_scorer import LinearScorer, all_classes
 from lect.classify.training_set import TrainingSet
-from lect.core.arrays import Bools, Floats, Integers, Singles
+from lect.core.arrays import Bools, Floats, Singles
 from lect.linear import dual
 from lect.runtime.parallel import map_shards, map_threads
 from lect.runtime.simd import LANES, aligned_zeros
@@ -61,7 +61,7 @@ class _Fitting:
     rows: Counts
     word_features: int
     tfidf: bool
-    targets: Integers
+    members: dict[int, Bools]
     weights: Floats | None
     splits: list[Split]
     families: list[_Family]
@@ -89,7 +89,7 @@ def study(
 ) -> list[Candidate]:
     options = settings.options(corpus)
     counts, vocabulary = corpus.counted(options)
-    targets = range(corpus.classes) if corpus.classes > 2 else [1]
+    targets = [1] if corpus.classes == 2 and corpus.label_sets is None else range(corpus.classes)
     heavy = len(counts.values) * len(targets) > _HEAVY_WORK
     families = list(_STACKED_WHEN_HEAVY if heavy else _STACKED)
     if options.words and options.chars and not heavy:
@@ -102,7 +102,8 @@ def study(
     splits = splits_of(trials)
     rows = term_frequencies(counts, settings.weighting)
     problem = _Fitting(
-        rows, vocabulary.word_features, settings.weighting == "tfidf", corpus.targets,
+        rows, vocabulary.word_features, settings.weighting == "tfidf",
+        {target: corpus.members(target) for target in targets},
         corpus.weights, splits, families, corpus.min_df, corpus.seed,
     )  # fmt: skip
     pairs = [(split, target) for split in range(len(splits)) for target in targets]
@@ -125,9 +126,12 @@ def study(
 
     def build(models: list[int], blend: Floats) -> Fitted:
         final = [(lane.weights, lane.intercepts) for lane in lanes if lane.weights is not None]
-        shares = blend.astype(np.float32)
-        weights = np.column_stack([shares @ weights[models] for weights, _ in final])
-        intercepts = np.array([blend @ intercepts[models] for _, intercepts in final])
+        # With several labels to a text, each label has a blend of its own.
+        blends = np.broadcast_to(blend.T, (len(final), len(models)))
+        weights = np.column_stack(
+            [b.astype(np.float32) @ w[models] for b, (w, _) in zip(blends, final, strict=True)]
+        )
+        intercepts = np.array([b @ i[models] for b, (_, i) in zip(blends, final, strict=True)])
         featurizer = Featurizer.learn(corpus, options, settings.weighting)
         return Fitted(featurizer, LinearScorer(weights, intercepts, corpus.classes))
 
@@ -166,7 +170,7 @@ def _statistics(problem: _Fitting, batch: list[tuple[int, int]]) -> _Statistics:
     marks = aligned_zeros(len(problem.rows), 2)
     for lane, (split, target) in enumerate(batch):
         train = problem.splits[split].train
-        marks[:, 0, lane], marks[:, 1, lane] = train, train & (problem.targets == target)
+        marks[:, 0, lane], marks[:, 1, lane] = train, train & problem.members[target]
     table = dual.lane_counts(problem.rows, marks)
     used = table[:, 0] >= problem.min_df
     having, in_class, trained = table[:, 0] * used, table[:, 1] * used, marks[:, 0].sum(axis=0)

@@ -35,14 +35,14 @@ class LinearScorer(Scorer):
 
     def contributions(self, row: Counts, label: int, rival: int) -> Floats:
         weights = all_classes(self.weights[row.columns].T, self.classes).astype(float)
-        return np.asarray(row.values * (weights[label] - (weights[rival] if self.classes else 0)))
+        return np.asarray(row.values * (weights[label] - (weights[rival] if rival != label else 0)))
 
     def store(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         return {}, {"weights": self.weights, "intercepts": self.intercepts}
 
     @classmethod
     def restore(cls, stored: ModelFile, featurizer: Featurizer, classes: int) -> Self:
-        columns = classes if classes > 2 else 1
+        columns = classes if classes > 2 or stored.kind == "text-multilabel" else 1
         weights = stored.array("weights", np.float32, (len(featurizer.vocabulary), columns))
         return cls(weights, stored.array("intercepts", np.float64, (columns,)), classes)
 

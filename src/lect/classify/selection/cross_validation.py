@@ -42,7 +42,7 @@ def plan_for(corpus: TrainingSet, validation: str, folds: int, repeats: int) -> 
     plan = make_plan(corpus.groups, strata, validation, folds, repeats, corpus.seed, inner)
     if (groups := len(np.unique(corpus.groups))) < folds:
         note(f"There are only {groups} groups of rows, and so {groups} folds.")
-    if corpus.classes:
+    if corpus.classes and corpus.label_sets is None:
         pairs = np.unique(corpus.groups + corpus.targets.astype(np.uint64), return_index=True)[1]
         spread = np.bincount(corpus.targets[pairs], minlength=corpus.classes)
         if rare := [label for label, n in zip(corpus.labels, spread, strict=True) if 0 < n < folds]:

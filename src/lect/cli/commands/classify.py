@@ -10,6 +10,7 @@ from lect.cli.common import COMMON, CommonOptions, OutputPath, pair
 from lect.cli.options import (
     ModelOutput,
     ModelPath,
+    Multilabel,
     RenamedTextColumn,
     ReportPath,
     TextColumn,
@@ -41,7 +42,9 @@ _FEW_LABELS = 2000
 def _load(
     path: Path, source: EncoderOptions, data: Sequence[Any], text: str | None, common: CommonOptions
 ) -> Any:
-    model: Any = load_one_of(path, lect.TextClassifier, lect.TextRegressor)
+    model: Any = load_one_of(
+        path, lect.TextClassifier, lect.MultilabelClassifier, lect.TextRegressor
+    )
     encoder = source.chosen(data, text or DefaultName(model.columns_["text"]), common.reading)
     return model if encoder is None else model.with_encoder(encoder)
 
@@ -60,7 +63,9 @@ def train(
     time: TimeColumn = None,
     method: str = "auto",
     numeric: Annotated[bool | None, Parameter(negative="--classes")] = None,
+    multilabel: Multilabel = None,
     keep_examples: bool = False,
+    disputed: Path | None = None,
     report: ReportPath = None,
     pretraining: PretrainedOptions = PRETRAINED,
     features: FeatureFlags = FEATURES,
@@ -79,18 +84,22 @@ def train(
         method: auto, ensemble, svm, nbsvm, bayes, ridge, lasso, elastic-net, knn, radius,
             forest, boosting or bart; with --pretrained, stacked, embeddings or knn.
         numeric: Whether the labels are quantities, such as a left-right score, or classes.
+        disputed: A table to write of the labelled texts that the model most confidently disputes.
         keep_examples: Store the training texts in the model, for explain to show.
     """
     with common.run(
-        [*_files(data), pretraining.codebook, pretraining.embeddings], [output], report=report
+        [*_files(data), pretraining.codebook, pretraining.embeddings], [output], [disputed], report
     ) as run:
         model = lect.train_text_model(
-            data, text, label, group=group, time=time, numeric=numeric, options=common.reading,
+            data, text, label, group=group, time=time, numeric=numeric, multilabel=multilabel,
+            options=common.reading,
             method=method.lower(), keep_examples=keep_examples, seed=common.seed,
             **features.settings(), **asdict(validation), **asdict(choosing),
             **pretraining.settings(data, text, common.reading),
         )  # fmt: skip
         run.report(model, report)
+        if disputed is not None:
+            run.table(model.disputed(), disputed)
         model.save(output)
         quotes = " The report quotes some of the texts." if report else ""
         note(f"The model file holds {model.disclosure()}.{quotes}")
@@ -113,6 +122,7 @@ def compare(
     group: str | None = None,
     time: TimeColumn = None,
     methods: str | None = None,
+    multilabel: Multilabel = None,
     dictionary: str | None = None,
     mapping: Annotated[list[str] | None, Parameter(name="--map")] = None,
     report: ReportPath = None,
@@ -141,7 +151,7 @@ def compare(
         settings |= pretraining.settings(data, text, common.reading)
         result = lect.compare_classifiers(
             data, text, label, group=group, time=time, methods=comma_list(methods),
-            dictionary=dictionary, mapping=labels,
+            dictionary=dictionary, mapping=labels, multilabel=multilabel,
             options=common.reading, seed=common.seed, **settings,
         )  # fmt: skip
         run.report(result, report)
@@ -228,4 +238,10 @@ app.command(
     name="shares",
     help="Estimate each label's share of a corpus.",
     sort_key=6,
+)
+app.command(
+    "lect.cli.commands.shares:regress",
+    name="regress",
+    help="Fit a regression on a label that only a sample of the corpus has.",
+    sort_key=7,
 )

@@ -25,6 +25,12 @@ class CodeOptions:
     """The column of codes."""
     coders: str | None = None
     """For a table with a column per coder: those columns, as ann,bo or 'rater*'."""
+    variables: str | None = None
+    """Several variables, as tone,frame: their columns, or the start or end of those."""
+    codebook: Path | None = None
+    """A codebook, which gives the variables and their kinds."""
+    multilabel: Annotated[bool | None, Parameter(negative="--no-multilabel")] = None
+    """Whether a code is a set of labels. By default it is where that is plain."""
     level: str | None = None
     """nominal, ordinal, interval or ratio. By default it is assumed from the labels."""
     order: str | None = None
@@ -48,7 +54,7 @@ class CodeOptions:
         if not codes:
             raise LectError("Name a file of codes, or one file per coder.")
         files = [split_source(source)[0] for source in codes]
-        return [*files, Path(self.gold)] if self.gold else files
+        return [*files, *(Path(path) for path in (self.gold, self.codebook) if path)]
 
 
 LAYOUT = CodeOptions()
@@ -116,6 +122,7 @@ def label(
     codebook: Path | None = None,
     item: str | None = None,
     coders: str | None = None,
+    adjudicators: str | None = None,
     overlap: float | None = None,
     per_item: int | None = None,
     uncertain_first: Path | None = None,
@@ -128,9 +135,11 @@ def label(
         data: A table with a row per text.
         output: The round's file, such as round.db. Other commands read it as a row per code.
         labels: The labels, as yes,no,unclear.
-        codebook: A table of label and description, or instructions in a .txt or .md file.
+        codebook: A table of variables, labels and descriptions, or instructions in a .txt or .md
+            file.
         item: A column that names each text. By default they are numbered by row.
         coders: The only names that may code, as ann,bo. By default anyone gives their own.
+        adjudicators: Who may rule on disputed items, beside the host. They see others' codes.
         overlap: The share of texts that several coders get; 0.2 by default.
         per_item: How many coders get each of those; 2 by default.
         uncertain_first: A text classifier, whose least certain texts then come first. Those
@@ -152,6 +161,7 @@ def label(
             item=item,
             codebook=codebook,
             coders=coders,
+            adjudicators=adjudicators,
             overlap=overlap,
             per_item=per_item,
             uncertainty=uncertainty if uncertain_first else None,

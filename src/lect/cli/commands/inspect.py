@@ -1,10 +1,12 @@
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 import lect
 from lect.cli.common import COMMON, CommonOptions
-from lect.core.results import Facts
+from lect.core.results import Facts, Result
 from lect.io import Table, read_table
 from lect.io.columns.cells import as_text
 from lect.io.storage.modelfile import is_model_file
@@ -19,12 +21,32 @@ def inspect(file: Path, /, *, common: CommonOptions = COMMON) -> None:
     """
     with common.run() as run:
         if is_model_file(file):
-            run.show(lect.load(file).describe())
+            model = lect.load(file)
+            run.show(_WithProvenance(model.describe(), model.provenance_))
         elif is_profile(file):
             with lect.Profile(file) as profile:
                 run.show(profile.describe())
         else:
             run.show(_describe(read_table(file, options=common.reading)))
+
+
+@dataclass(frozen=True, repr=False)
+class _WithProvenance(Result):
+    description: Result
+    made: dict[str, Any]
+
+    def main_table(self) -> pl.DataFrame:
+        return self.description.main_table()
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**self.description.to_dict(), "provenance": self.made}
+
+    def summary(self) -> list[str]:
+        known = {name: value for name, value in self.made.items() if value != {}}
+        return [*self.description.summary(), *Facts("Made by:", known).summary()]
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        return self.description.tables()
 
 
 def _describe(table: Table) -> Facts:

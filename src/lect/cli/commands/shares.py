@@ -1,13 +1,14 @@
-"""`lect classify sample` and `lect classify shares`."""
+"""`lect classify sample`, `shares` and `regress`."""
 
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from cyclopts import Parameter
 
 import lect
 from lect.cli.common import COMMON, CommonOptions, OptionalOutputPath, OutputPath
-from lect.cli.options import Period, TextColumn
+from lect.cli.options import Multilabel, Period, ReportPath, TextColumn
 from lect.cli.text_options import PRETRAINED, PretrainedOptions
 from lect.core.results import Facts
 from lect.inference.sampling import check_replaceable
@@ -44,22 +45,56 @@ def sample(
         run.show(Facts(f"Drew rows at random. {advice}", {"drawn": size, "rows": len(table)}))
 
 
+@Parameter(name="*", group="Labels and predictions")
+@dataclass(frozen=True, kw_only=True)
+class SampleOptions:
+    text: TextColumn = "text"
+    label: str = "label"
+    """The column of people's labels, blank outside the sample."""
+    labels: Path | None = None
+    """The labelled sample as a file or coding round of its own, found by an id or by the text."""
+    predicted: str | None = None
+    """In place of the texts, your own predictions for every row: a column of labels or of one
+    label's probability, or a column for each label, as 'p_*'."""
+    weight: str | None = None
+    """One over each labelled row's chance of being drawn; sampling_weight, if there is one."""
+    survey_weight: str | None = None
+    """A column that says how much each row counts, labelled or not."""
+    group: str | None = None
+    """A column of clusters, such as documents. By default it is found where that is plain."""
+    missing: Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True)] = ()
+    """A label that means unlabelled, such as R's NA."""
+    multilabel: Multilabel = None
+    margin: float | None = None
+    """Say how many labels it would take to know every figure to within this, such as 0.02."""
+    method: str = "auto"
+    """The classifier's method, as in `lect classify train`."""
+
+    def estimate(
+        self, task: Any, data: Path, output: Path | None, report: Path | None,
+        pretraining: PretrainedOptions, common: CommonOptions, **settings: Any,
+    ) -> None:  # fmt: skip
+        inputs = [data, self.labels, pretraining.codebook, pretraining.embeddings]
+        with common.run(inputs, tables=[output], report=report) as run:
+            settings |= asdict(self) | pretraining.settings([data], self.text, common.reading)
+            result = task(data, seed=common.seed, options=common.reading, **settings)
+            run.table(result.main_table(), output)
+            run.report(result, report)
+            run.show(result)
+
+
+SAMPLE = SampleOptions()
+
+
 def shares(
     data: Path,
     /,
     *,
-    text: TextColumn = "text",
-    label: str = "label",
-    by: str | None = None,
+    by: Annotated[list[str] | None, Parameter(consume_multiple=False)] = None,
     period: Period = None,
-    weight: str | None = None,
-    survey_weight: str | None = None,
-    group: str | None = None,
-    labels: Path | None = None,
-    missing: Annotated[tuple[str, ...], Parameter(allow_leading_hyphen=True)] = (),
-    method: str = "auto",
     output: OptionalOutputPath = None,
-    report: Path | None = None,
+    report: ReportPath = None,
+    sample: SampleOptions = SAMPLE,
     pretraining: PretrainedOptions = PRETRAINED,
     common: CommonOptions = COMMON,
 ) -> None:
@@ -67,39 +102,41 @@ def shares(
 
     Args:
         data: The whole corpus.
-        label: The column of labels, blank outside the sample.
-        by: A column of groups or dates to give shares for.
-        weight: The column of sampling weights, one over each labelled row's chance of being drawn.
-            By default sampling_weight, if there is one.
-        survey_weight: A column that says how much each row counts, labelled or not.
-        group: A column, such as the document, whose rows were drawn for labelling together. By
-            default it is found where the sample plainly comes in clusters; or none.
-        labels: The labelled sample as a file or coding round of its own, whose rows are found by
-            an id or by their text.
-        missing: A label that means unlabelled, such as R's NA.
-        method: The classifier's method, as in `lect classify train`.
+        by: A column of groups or dates to give shares for. Repeat it to cross several.
         output: A table of the shares to write.
-        report: An HTML report to write, with the plot.
     """
-    with common.run(
-        [data, labels, pretraining.codebook, pretraining.embeddings], tables=[output], report=report
-    ) as run:
-        result = lect.estimate_shares(
-            data,
-            text,
-            label,
-            by=by,
-            period=period,
-            weight=weight,
-            survey_weight=survey_weight,
-            group=group,
-            labels=labels,
-            missing=missing,
-            method=method,
-            seed=common.seed,
-            options=common.reading,
-            **pretraining.settings([data], text, common.reading),
-        )
-        run.table(result.main_table(), output)
-        run.report(result, report)
-        run.show(result)
+    sample.estimate(
+        lect.estimate_shares, data, output, report, pretraining, common, by=by, period=period
+    )
+
+
+def regress(
+    data: Path,
+    /,
+    *,
+    formula: str,
+    family: str | None = None,
+    output: OptionalOutputPath = None,
+    report: ReportPath = None,
+    sample: SampleOptions = SAMPLE,
+    pretraining: PretrainedOptions = PRETRAINED,
+    common: CommonOptions = COMMON,
+) -> None:
+    """Fit a regression on a label that only a random sample of the corpus has.
+
+    Args:
+        data: The whole corpus.
+        formula: Such as 'uncivil ~ party + age', with the label as the outcome or among the terms.
+        family: linear or logistic; by default logistic if the outcome has two values.
+        output: A table of the coefficients to write.
+    """
+    sample.estimate(
+        lect.regress_labels,
+        data,
+        output,
+        report,
+        pretraining,
+        common,
+        formula=formula,
+        family=family,
+    )

@@ -16,11 +16,11 @@ from lect.coders.agreement import interpretation
 from lect.coders.agreement.alpha import alpha_draws
 from lect.coders.agreement.bootstrap import ItemBootstrap, ratio
 from lect.coders.agreement.disagreement import gold_columns
-from lect.coders.codes import Codes, read_codes
+from lect.coders.codes import Codes
 from lect.core.arrays import Floats
-from lect.core.errors import LectError, check_choice, counted, listed
+from lect.core.errors import LectError, counted, listed
 from lect.core.messages import note
-from lect.core.results import Estimate, Result, follows_input
+from lect.core.results import Estimate, Result
 from lect.io.table import unique_names
 from lect.stats.evaluation import CHANCE
 from lect.stats.intervals import wilson
@@ -35,45 +35,10 @@ _DOUBTFUL = 0.7
 _CODERS_SHOWN = 10
 
 
-@follows_input
-def merge_codes(
-    data: Any,
-    item: str | None = None,
-    coder: str | None = None,
-    label: str | None = None,
-    *,
-    method: str | None = None,
-    min_quality: float | None = None,
-    **settings: Any,
+def merged_codes(
+    codes: Codes, method: str | None, min_quality: float | None, trusted: bool = False
 ) -> "MergedCodes":
-    """Merge coders' labels into one per item, and rate the coders.
-
-    Args:
-        data: As for `coder_agreement`.
-        item: The column that says what was coded.
-        coder: The column that says who coded it.
-        label: The column of codes.
-        method: 'blend' (the default for categories), 'majority', 'dawid-skene', or 'mean' (the
-            default for quantities).
-        min_quality: Leave out coders whose estimated quality is below this, from 0 to 1.
-        settings: Those of `coder_agreement`. Items with a `gold` answer keep it, and help to rate
-            the coders.
-
-    Returns:
-        Each item's label and probabilities, and each coder's quality.
-
-    Example:
-        >>> codes = {"ann": ["yes", "no"], "bo": ["yes", "no"], "cy": ["no", "no"]}
-        >>> merge_codes(codes, coders=list(codes)).to_frame()["label"].to_list()
-        ['yes', 'no']
-    """
-    if method is not None:
-        check_choice("method", method, METHODS)
-    if min_quality is not None and not 0 <= min_quality <= 1:
-        raise LectError(f"<<min_quality>> is a share from 0 to 1, not {min_quality}.")
-    if method == "mean" and settings.get("level") is None:
-        settings["level"] = "interval"
-    codes = read_codes(data, item, coder, label, **settings)
+    """A `trusted` merge is one label of a set, too rare perhaps to show agreement by itself."""
     usual = "majority" if codes.table.anonymous else "blend"
     method = method or ("mean" if codes.scale.measured else usual)
     if (method == "mean") != codes.scale.measured:
@@ -83,6 +48,8 @@ def merge_codes(
             f"give <<level={needed}>>."
         )
     is_noise = _is_noise(codes)
+    if is_noise and trusted:
+        method = "majority"
     merged = _merge(codes, method, is_noise and min_quality is None)
     coders = pl.DataFrame(
         {"coder": codes.coders, "codes": codes.by_coder(None).astype(int)}
@@ -103,7 +70,14 @@ def merge_codes(
         if weak.any() or is_noise:
             merged = _merge(codes, method, is_noise)
     coders = coders.sort(pl.col("quality").round(12), nulls_last=True, maintain_order=True)
-    return MergedCodes(codes, method, _item_table(codes, merged), coders, is_noise, merged.fit)
+    return MergedCodes(
+        codes,
+        method,
+        _item_table(codes, _with_rulings(codes, merged)),
+        coders,
+        is_noise,
+        merged.fit,
+    )
 
 
 @dataclass(frozen=True)
@@ -138,6 +112,24 @@ def _merge(codes: Codes, method: str, is_noise: bool) -> _Merged:
     columns = {"confidence": found.confidence, "tied": found.tied}
     kept = fit if method == "blend" else None
     return _Merged(found.label, columns, coders, kept, found.probabilities)
+
+
+def _with_rulings(codes: Codes, merged: _Merged) -> _Merged:
+    """An adjudicator's ruling stands. It has no part in rating the coders."""
+    if codes.rulings is None:
+        return merged
+    ruled, columns = ~np.isnan(codes.rulings), dict(merged.items)
+    for name, value in (("confidence", 1.0), ("tied", False), ("se", 0.0)):
+        if name in columns:
+            columns[name] = np.where(ruled, value, columns[name])
+    probabilities = merged.probabilities
+    if probabilities is not None:
+        certain = codes.rulings[:, None] == np.arange(probabilities.shape[1])
+        probabilities = np.where(ruled[:, None], certain, probabilities)
+    label = np.where(ruled, codes.rulings, merged.label)
+    return replace(
+        merged, label=label, items=columns | {"ruled": ruled}, probabilities=probabilities
+    )
 
 
 def _is_noise(codes: Codes) -> bool:
@@ -276,6 +268,8 @@ class MergedCodes(Result):
                 f"{_DOUBTFUL} for {counted(doubtful, 'item')}, and the vote "
                 f"is tied for {self.items['tied'].sum():,}."
             )
+        if self.codes.rulings is not None:
+            lines.append(f"A ruling decides {counted(self.items['ruled'].sum(), 'item')}.")
         if self.gold_accuracy:
             lines.append(
                 "Items with a gold answer keep it. With the answers hidden, the merge gets "

@@ -4,12 +4,16 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from lect.coders.agreement.bootstrap import ItemBootstrap, matching_pairs, ratio
 from lect.coders.codes import Codes, tabulate
+from lect.coders.levels import SETS
 from lect.core.arrays import Floats, Integers
+from lect.runtime.parallel import spans
 
 _QUADRATURE_STEP = 0.3
+_BLOCK_CELLS = 2_000_000
 _MOST_CODERS_RERANKED = 50
 
 
@@ -18,10 +22,11 @@ def midranks(counts: Any) -> Floats:
 
 
 class Distance:
-    """Sums of the squared difference between labels, never through a label-by-label table."""
+    """Sums of the squared difference between labels, with a label-by-label table only for sets."""
 
     def __init__(self, codes: Codes, level: str) -> None:
         self.level, self.values = level, codes.scale.values
+        self.table = codes.scale.set_distances if level == SETS else None
         self.totals = np.bincount(codes.label[codes.paired], minlength=len(codes.scale.names))
 
     def _terms(self) -> Iterator[tuple[Floats, Floats]]:
@@ -50,6 +55,10 @@ class Distance:
         def summed(values: Floats) -> Floats:
             return np.asarray(counts @ values if draws is None else draws @ (counts @ values))
 
+        if self.table is not None:
+            return self._by_table(
+                counts if draws is None else csr_array(draws @ counts), self.table
+            )
         sizes = summed(np.ones(counts.shape[1]))
         if self.level == "nominal":
             if draws is None:
@@ -62,8 +71,25 @@ class Distance:
             total += 2 * np.where(spread > 1e-13 * squares, spread, 0)
         return total
 
+    @staticmethod
+    def _by_table(counts: Any, table: Floats) -> Floats:
+        blocks = (
+            counts[start:stop]
+            for start, stop in spans(counts.shape[0], _BLOCK_CELLS // len(table) + 1)
+        )
+        # Draws have most sets, and an item has few.
+        products = (
+            (b, b.toarray() @ table if b.nnz > 20 * b.shape[0] else b @ table) for b in blocks
+        )
+        return np.concatenate([block.multiply(reach).sum(axis=1) for block, reach in products])
+
     def toward(self, counts: Any, rows: Integers, labels: Integers) -> Floats:
         """From each of `labels` to all codes in its row of counts."""
+        if self.table is not None:
+            cells = counts[rows].tocoo()
+            return np.bincount(
+                cells.row, cells.data * self.table[labels[cells.row], cells.col], len(rows)
+            ).astype(float)
         if self.level == "nominal":
             return np.asarray(counts.sum(axis=1)[rows] - counts[rows, labels])
         total = np.zeros(len(rows))

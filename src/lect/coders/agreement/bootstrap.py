@@ -43,9 +43,11 @@ class ItemBootstrap:
         cluster = self._cluster if items is None else self._cluster[items]
         return np.asarray(self.weights @ np.bincount(cluster, values, self.weights.shape[1]))
 
-    def label_counts(self, items: Integers, labels: Integers, values: Any = None) -> Any:
+    def label_counts(
+        self, items: Integers, labels: Integers, values: Any = None, width: int = 0
+    ) -> Any:
         """A sparse table that `weights` turns into each draw's count of each label."""
-        shape = (self.weights.shape[1], self._labels)
+        shape = (self.weights.shape[1], width or self._labels)
         return tabulate(self._cluster[items], labels, shape, values)
 
 

@@ -74,7 +74,7 @@ def pair_coefficients(pair: Pair, scale: LabelScale, draws: ItemBootstrap) -> di
     agreement = mean((pair.first == pair.second).astype(float))
     found = {"percent_agreement": agreement}
     first, second = (draws.label_counts(pair.items, side) for side in (pair.first, pair.second))
-    if not scale.measured:
+    if not scale.measured and scale.sets is None:
         chance = ratio(matching_pairs(draws.weights, first, second), size**2)
         found["cohen_kappa"] = ratio(agreement - chance, 1 - chance)
     if scale.level == "nominal" or scale.values is None:

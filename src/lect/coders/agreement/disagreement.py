@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from scipy.sparse import csr_array
 
 from lect.coders.aggregation.item_columns import item_columns
 from lect.coders.agreement.alpha import Distance, alpha, alpha_without_each_coder, item_disagreement
@@ -21,31 +22,44 @@ _HEAVY_FACTOR = 3
 def category_table(codes: Codes, draws: ItemBootstrap) -> pl.DataFrame:
     """Each label against all others, and the label that it is most often confused with."""
     names, paired = codes.scale.names, codes.only(codes.paired)
-    votes, others = paired.counts.tocoo(), np.maximum(paired.per_item - 1, 1)
-    totals = np.bincount(codes.label, minlength=len(names))
+    counts, totals = paired.counts, np.bincount(codes.label, minlength=len(names))
+    if (sets := codes.scale.sets) is not None:
+        names, counts, totals = (
+            list(codes.scale.members),
+            counts @ csr_array(sets, dtype=float),
+            totals @ sets,
+        )
+    votes, others = counts.tocoo(), np.maximum(paired.per_item - 1, 1)
     shown = np.sort(np.argsort(-totals, kind="stable")[:_MOST_CATEGORIES])
     shown = shown[totals[shown] > 0]
     clashes = votes.data * (paired.per_item[votes.row] - votes.data) / others[votes.row]
     used, disputed = (
-        draws.weights @ draws.label_counts(votes.row, votes.col, values)[:, shown].toarray()
+        draws.weights
+        @ draws.label_counts(votes.row, votes.col, values, len(names))[:, shown].toarray()
         for values in (votes.data, clashes)
     )
     size = draws.sums(paired.per_item)[:, None]
     drawn, shares = 1 - ratio((size - 1) * disputed, used * (size - used)), used[0] / size[0]
     alphas = list(map(draws.interval, drawn.T, 2 * shares * (1 - shares)))
-    together = (paired.counts[:, shown].T @ paired.counts.multiply(1 / others[:, None])).toarray()
+    together = (counts[:, shown].T @ counts.multiply(1 / others[:, None])).toarray() * (
+        sets is None
+    )
     together[np.arange(len(shown)), shown] = 0
-    return pl.DataFrame(
-        {
-            "label": [names[label] for label in shown],
-            "share": totals[shown] / totals.sum(),
-            "agreement": 1 - ratio(disputed[0], used[0]),
-            "alpha": [found.value for found in alphas],
-            "low": [found.low for found in alphas],
-            "high": [found.high for found in alphas],
-            "confused_with": [names[row.argmax()] if row.any() else None for row in together],
-        }
-    ).fill_nan(None)
+    return (
+        pl.DataFrame(
+            {
+                "label": [names[label] for label in shown],
+                "share": totals[shown] / len(codes.label),
+                "agreement": 1 - ratio(disputed[0], used[0]),
+                "alpha": [found.value for found in alphas],
+                "low": [found.low for found in alphas],
+                "high": [found.high for found in alphas],
+                "confused_with": [names[row.argmax()] if row.any() else None for row in together],
+            }
+        )
+        .fill_nan(None)
+        .drop([] if sets is None else "confused_with")
+    )
 
 
 def gold_columns(codes: Codes) -> dict[str, Any]:

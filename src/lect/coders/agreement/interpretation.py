@@ -35,10 +35,14 @@ _PAIR_TITLES = {
 
 def title(name: str, codes: Codes) -> str:
     if name == "krippendorff_alpha":
-        return f"Krippendorff's alpha ({codes.scale.level})"
+        return f"Krippendorff's alpha ({_level(codes)})"
     if name in _PAIR_TITLES:
         return _PAIR_TITLES[name] + (" (mean of pairs)" if len(codes.coders) > 2 else "")
     return _GROUP_TITLES.get(name) or f"Alpha, if the labels were {name.rpartition('_')[2]}"
+
+
+def _level(codes: Codes) -> str:
+    return codes.scale.level + ", by MASI distance" * (codes.scale.sets is not None)
 
 
 def why_undefined(codes: Codes, alpha: Estimate | None) -> str:
@@ -95,7 +99,7 @@ def weak_spots(
     lines = []
     if alpha and categories.height > 2:
         worst = categories.sort("alpha", nulls_last=True, maintain_order=True).row(0, named=True)
-        if worst["alpha"] < alpha.value - 0.05 and worst["confused_with"] is not None:
+        if worst["alpha"] < alpha.value - 0.05 and worst.get("confused_with") is not None:
             lines.append(
                 f"The weakest category is {quoted(worst['label'])} (alpha {worst['alpha']:.2f}), "
                 f"most often confused with {quoted(worst['confused_with'])}."
@@ -118,8 +122,11 @@ def assumptions(codes: Codes) -> list[str]:
     )
     lines = [
         f"The labels were read as {scale.level}, because {scale.reason}."
-        + other * (scale.reason != ASKED_FOR)
+        + other * (scale.reason != ASKED_FOR and scale.sets is None)
     ]
+    if codes.rulings is not None:
+        rulings = counted((~np.isnan(codes.rulings)).sum(), "ruling")
+        lines.append(f"The figures on coders leave out {rulings}.")
     if codes.repeats:
         lines.append(
             f"Coders coded an item again {counted(codes.repeats, 'time')}, and contradicted "
@@ -155,7 +162,7 @@ def for_paper(codes: Codes, found: Coefficients) -> str:
         return f"{who}; chance-corrected agreement is undefined, as only one label was used."
     matched = "" if codes.scale.measured else f", and pairwise agreement was {percent.value:.0%}"
     return (
-        f"{who}; Krippendorff's alpha ({codes.scale.level}) was {alpha.value:.2f} (95% CI "
+        f"{who}; Krippendorff's alpha ({_level(codes)}) was {alpha.value:.2f} (95% CI "
         f"{alpha.low:.2f} to {alpha.high:.2f}, from {BOOTSTRAP_DRAWS:,} bootstrap samples of "
         f"items){matched}."
     )

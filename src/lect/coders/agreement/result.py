@@ -12,59 +12,14 @@ from lect.coders.agreement import disagreement, interpretation
 from lect.coders.agreement.alpha import alpha_draws
 from lect.coders.agreement.bootstrap import ItemBootstrap, ratio
 from lect.coders.agreement.coefficients import closest_pairs, group_coefficients, pair_coefficients
-from lect.coders.codes import Codes, read_codes
-from lect.coders.levels import ASKED_FOR
+from lect.coders.codes import Codes
+from lect.coders.levels import ASKED_FOR, SETS
 from lect.core.arrays import Floats
 from lect.core.messages import progress
-from lect.core.results import Estimate, Result, follows_input
+from lect.core.results import Estimate, Result
 
 _MOST_CODERS_IN_PANEL = 10
 _ROWS_SHOWN = 8
-
-
-@follows_input
-def coder_agreement(
-    data: Any,
-    item: str | None = None,
-    coder: str | None = None,
-    label: str | None = None,
-    **settings: Any,
-) -> "Agreement":
-    """Measure how far coders agree, with 95% intervals, and find where they don't.
-
-    Args:
-        data: A file or frame with a row per code or a column per coder, or a list of files
-            with one coder each.
-        item: The column that says what was coded. `item`, `coder` and `label` are found
-            without being named if they have those names.
-        coder: The column that says who coded it.
-        label: The column of codes.
-
-    Keyword Args:
-        coders: The coders' columns of a wide table. `*` matches any characters.
-        level: 'nominal', 'ordinal', 'interval' or 'ratio'. By default it is assumed from the
-            labels, and the result says why.
-        order: The labels from lowest to highest.
-        missing: The labels that stand for no code, beside a blank.
-        gold: Right answers: a column, a table of item and gold, or a mapping.
-        exclude: Rows to leave out, each rule as 'COLUMN=VALUE' or a yes-or-no 'COLUMN'.
-        max_codes: Leave out items with more codes than this, such as test questions.
-        repeats: Which code counts where a coder coded an item again: 'commonest', 'first' or
-            'last'.
-        seed: The seed of the bootstrap and of any choice by lot.
-        options: `ReadOptions` for files.
-
-    Returns:
-        Krippendorff's alpha and other coefficients, with tables by label, coder and item.
-
-    Example:
-        >>> codes = {"ann": ["yes", "yes", "no", "no"], "bo": ["yes", "yes", "no", "yes"]}
-        >>> coder_agreement(codes, coders=["ann", "bo"])["cohen_kappa"].value
-        0.5
-    """
-    result = Agreement(read_codes(data, item, coder, label, **settings))
-    result.to_dict()  # computes every figure now, so that printing computes nothing
-    return result
 
 
 class Agreement(Result):
@@ -140,7 +95,7 @@ class Agreement(Result):
     def by_pair(self) -> pl.DataFrame:
         """The 100 pairs that share most items, the least agreed first, by the last coefficient."""
         key = {"nominal": "cohen_kappa", "ordinal": "cohen_kappa_quadratic"}.get(self.level)
-        key = key or "pearson_r"
+        key = key or ("percent_agreement" if self.level == SETS else "pearson_r")
         rows = []
         for (one, other), size, found in self._pairs:
             values = {name: float(draws[0]) for name, draws in found.items() if name != key}
@@ -213,7 +168,7 @@ class Agreement(Result):
 
     def tables(self) -> dict[str, pl.DataFrame]:
         pairs = self.by_pair if len(self.codes.coders) > 2 else pl.DataFrame()
-        if pairs.width:
+        if pairs.width > 7:
             pairs = pairs.select(*pairs.columns[:4], *pairs.columns[-3:])
         longer = {"Coders": self.by_coder, "Pairs": pairs}
         return {

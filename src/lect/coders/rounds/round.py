@@ -3,9 +3,8 @@
 import json
 import secrets
 import sqlite3
-import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,18 +12,20 @@ import numpy as np
 import polars as pl
 import xxhash
 
-from lect.coders.codebook import Codebook, make_codebook
-from lect.coders.rounds.schema import create_tables, item_table
-from lect.core.errors import LectError, check_choice, listed, quoted
+from lect.coders.rounds import turns
+from lect.coders.rounds.answers import checked_answers, described_as, make_codebook, summary_of
+from lect.coders.rounds.schema import create_tables, item_table, migrate, store_settings
+from lect.core.errors import LectError, listed, quoted
 from lect.core.estimator import DEFAULT_SEED
 from lect.core.hashing import shuffled, text_keys
 from lect.core.messages import note
 from lect.io import PathLike, ReadOptions, as_table
-from lect.io.columns.cells import comma_list, fold
+from lect.io.codebook import ANY_OF, Codebook
+from lect.io.columns.cells import codes_among, comma_list, fold
+from lect.io.columns.label_sets import NO_LABELS
 from lect.io.storage.database import Database
 
-KIND, VERSION = "coding round", 1
-_HELD_SECONDS = 1800
+KIND, VERSION = "coding round", 2
 _MOST_CODERS = 1000
 
 
@@ -51,9 +52,12 @@ class CodingRound:
 
     def __init__(self, path: PathLike) -> None:
         self._database = Database(path, KIND, VERSION)
+        if self._database.version < VERSION:
+            with self._database.transaction() as connection:
+                migrate(connection)
         stored = self._database.rows("SELECT name, value FROM settings")
         self.settings: dict[str, Any] = {name: json.loads(value) for name, value in stored}
-        self.codebook = Codebook(**self.settings["codebook"])
+        self.codebook = Codebook.restore(self.settings["codebook"])
 
     @classmethod
     def start(
@@ -64,8 +68,9 @@ class CodingRound:
         labels: Sequence[str] | Mapping[str, str] | None = None,
         *,
         item: str | None = None,
-        codebook: PathLike | None = None,
+        codebook: Any = None,
         coders: Sequence[str] | None = None,
+        adjudicators: Sequence[str] | None = None,
         overlap: float | None = None,
         per_item: int | None = None,
         uncertainty: Callable[[list[str]], Any] | None = None,
@@ -81,8 +86,10 @@ class CodingRound:
             labels: The labels, or a mapping from each to its meaning. A resumed round may
                 gain labels, and keeps every label that has been used.
             item: A column that names each item. By default, items are numbered by row.
-            codebook: A table of label and description, or instructions in a .txt or .md file.
+            codebook: A table of variables, labels and descriptions, or instructions in a .txt or
+                .md file.
             coders: The only names that may code. By default anyone gives their own.
+            adjudicators: Who may rule on disputed items, beside the host. They see others' codes.
             overlap: The share of items that several coders get; 0.2 by default.
             per_item: How many coders get each of those; 2 by default.
             uncertainty: A function that scores texts. The highest come first, and their codes
@@ -99,7 +106,7 @@ class CodingRound:
         """
         book = make_codebook(labels, codebook)
         table = as_table(data, [text, item], options)
-        items = item_table(table, text, item)
+        items = item_table(table, text, item, book)
         digest = xxhash.xxh3_128_hexdigest(np.sort(text_keys(items["text"])).tobytes())
         asked = {"overlap": overlap, "per_item": per_item, "targeted": bool(uncertainty) or None}
         asked = {name: value for name, value in asked.items() if value is not None}
@@ -107,22 +114,24 @@ class CodingRound:
         if not 0 <= plan["overlap"] <= 1 or plan["per_item"] < 2:
             raise LectError("<<overlap>> is a share from 0 to 1, and <<per_item>> is 2 or more.")
 
+        people = {"coders": comma_list(coders), "adjudicators": comma_list(adjudicators)}
+
         def create(connection: sqlite3.Connection) -> None:
             order = shuffled(text_keys(items["text"]), seed)
             if uncertainty is not None:
                 scores = np.asarray(uncertainty(items["text"].to_list()))
                 order = order[np.argsort(-scores[order], kind="stable")]
-            create_tables(connection, items[order], plan)
+            create_tables(connection, items[order], plan, book)
             fixed = {"texts": digest, "items": len(items), "token": secrets.token_urlsafe(18)}
-            _store(connection, plan | fixed | {"codebook": asdict(book), "coders": None})
+            store_settings(
+                connection, plan | fixed | {"codebook": book.store()} | dict.fromkeys(people)
+            )
 
         resumed = Path(path).exists()
         Database(path, KIND, VERSION, create).close()
         started = cls(path)
         try:
-            started._update(
-                digest, asked, book, keep_meanings=codebook is None, coders=comma_list(coders)
-            )
+            started._update(digest, asked, book, codebook is None, people)
         except LectError:
             started.close()
             raise
@@ -136,7 +145,7 @@ class CodingRound:
         asked: Mapping[str, Any],
         book: Codebook,
         keep_meanings: bool,
-        coders: list[str] | None,
+        people: Mapping[str, list[str] | None],
     ) -> None:
         path = self._database.path
         if digest != self.settings["texts"]:
@@ -146,21 +155,33 @@ class CodingRound:
                 f"The overlap and order of {path} were set when it began. Leave those options "
                 "out to resume it, or name a new file with -o."
             )
-        used = self._database.rows("SELECT DISTINCT label FROM turns WHERE label IS NOT NULL")
-        if lost := [label for (label,) in used if label not in book.labels]:
-            raise LectError(f"{path} already has codes of {listed(lost)}. Keep them in <<labels>>.")
-        if keep_meanings:
-            old = self.codebook
-            meanings = {
-                name: text or old.labels.get(name, "") for name, text in book.labels.items()
+        if keep_meanings and len(self.codebook.questions) == 1:
+            book = described_as(book, self.codebook)
+        old, new = (
+            [(q.name, q.kind, list(q.when)) for q in b.questions] for b in (self.codebook, book)
+        )
+        if old != new:
+            raise LectError(
+                f"{path} asks {listed([name for name, *_ in old])}, and its variables can't "
+                "change. Give that codebook, or name a new file with -o."
+            )
+        for at, question in enumerate(book.questions):
+            cells = [
+                cell for (cell,) in self._database.rows(f"SELECT DISTINCT v{at} FROM turns") if cell
+            ]
+            used = {
+                p
+                for cell in cells
+                for p in (cell.split("|") if question.kind == ANY_OF else [cell])
             }
-            book = Codebook(meanings, old.instructions)
+            if question.entries and (lost := sorted(used - {*question.labels, NO_LABELS})):
+                raise LectError(f"{path} already has codes of {listed(lost)}. Keep those labels.")
         changes = {
-            "codebook": asdict(book),
-            "coders": coders or self.settings["coders"],
+            "codebook": book.store(),
+            **{n: given or self.settings[n] for n, given in people.items()},
         }
         with self._database.transaction() as connection:
-            _store(connection, changes)
+            store_settings(connection, changes)
         self.codebook, self.settings = book, self.settings | changes
 
     def join(self, name: str, *, again: bool = True) -> Coder:
@@ -180,7 +201,7 @@ class CodingRound:
         name = " ".join(name.split())
         if not name or not name.isprintable():
             raise LectError("Give a name, so that your codes can be told from the others'.")
-        invited = self.settings["coders"] or [name]
+        invited = [*(self.settings["coders"] or [name]), *(self.settings["adjudicators"] or ())]
         folded, *allowed = fold(pl.Series([name, *invited]))
         if folded not in allowed:
             raise LectError(f"{quoted(name)} is not one of this round's coders: {listed(invited)}.")
@@ -217,11 +238,12 @@ class CodingRound:
         found = self._database.rows("SELECT id, name, key FROM coders WHERE key = ?", key)
         return Coder(*found[0]) if found else None
 
-    def current(self, coder: Coder) -> dict[str, Any]:
+    def current(self, coder: Coder, *, ruling: bool = False) -> dict[str, Any]:
         """Give a coder their item.
 
         Args:
             coder: What `join` gave.
+            ruling: Give a disputed item that they didn't code, with its `codes`, to rule on.
 
         Returns:
             The item before this coder (None when they are done) and their progress.
@@ -231,15 +253,16 @@ class CodingRound:
             coding.current(ann)["text"]
         """
         with self._database.transaction() as connection:
-            return self._state(connection, coder)
+            return self._state(connection, coder, ruling)
 
-    def code(self, coder: Coder, item: int, label: str | None) -> dict[str, Any]:
-        """Record a coder's label.
+    def code(self, coder: Coder, item: int, label: Any) -> dict[str, Any]:
+        """Record a coder's label, or their ruling if that is what they were given the item for.
 
         Args:
             coder: What `join` gave.
             item: The number of an item that the coder was given.
-            label: One of the labels, or None to skip the item.
+            label: One of the labels; or each variable's answer by its name, with a list for one
+                that takes several; or None to skip the item.
 
         Returns:
             The coder's next item and progress, as from `current`.
@@ -248,31 +271,22 @@ class CodingRound:
 
             coding.code(ann, coding.current(ann)["item"], "yes")
         """
-        if label is not None:
-            check_choice("label", label, self.codebook.labels)
+        cells = (
+            [None] * len(self.codebook.questions)
+            if label is None
+            else checked_answers(self.codebook, label)
+        )
+        summary = None if label is None else summary_of(self.codebook, cells)
         with self._database.transaction() as connection:
-            turn = connection.execute(
-                "SELECT step, label FROM turns WHERE coder = ? AND place = ?", (coder.id, item)
-            ).fetchone()
-            if turn is None:
-                raise LectError("That item is not, or is no longer, yours. Reload the page.")
-            if turn[0] is None:
-                connection.execute(
-                    """UPDATE turns SET label = ?3, at = ?4,
-                       step = (SELECT coalesce(max(step), 0) + 1 FROM turns WHERE coder = ?1)
-                       WHERE coder = ?1 AND place = ?2""",
-                    (coder.id, item, label, time.time()),
-                )
-                _vacate(connection, item, int(label is None))
-            elif turn[1] != label:  # the same label again is only a repeated request
-                raise LectError("You have already coded that item. Reload the page, then undo.")
-            return self._state(connection, coder)
+            ruling = turns.record(connection, coder.id, item, summary, cells)
+            return self._state(connection, coder, ruling)
 
-    def undo(self, coder: Coder) -> dict[str, Any]:
+    def undo(self, coder: Coder, *, ruling: bool = False) -> dict[str, Any]:
         """Take back the coder's last code or skip, and put its item before them again.
 
         Args:
             coder: What `join` gave.
+            ruling: Take back their last ruling instead.
 
         Returns:
             The coder's next item and progress, as from `current`.
@@ -282,47 +296,60 @@ class CodingRound:
             coding.undo(ann)
         """
         with self._database.transaction() as connection:
-            last = connection.execute(
-                "SELECT place, label FROM turns WHERE coder = ? AND step ORDER BY step DESC",
-                [coder.id],
-            ).fetchone()
-            if last is None:
-                raise LectError("There is nothing to undo.")
-            _release(connection, "coder = ?", coder.id)
-            connection.execute(
-                "UPDATE turns SET label = NULL, step = NULL, at = ? WHERE coder = ? AND place = ?",
-                (time.time(), coder.id, last[0]),
-            )
-            _vacate(connection, last[0], -int(last[1] is None))
-            return self._state(connection, coder)
+            turns.reopen_last(connection, coder.id, ruling, len(self.codebook.questions))
+            return self._state(connection, coder, ruling)
 
-    def _state(self, connection: sqlite3.Connection, coder: Coder) -> dict[str, Any]:
-        def first(query: str) -> Any:
-            return connection.execute(query, [coder.id]).fetchone()
-
-        held = """SELECT place, text FROM turns JOIN items USING (place)
-                  WHERE coder = ? AND step IS NULL"""
-        # The first vacancy, so that the coded items are always a start of the round's order.
-        vacant = """SELECT place, text FROM items WHERE vacancies > 0 AND NOT EXISTS
-                    (SELECT 1 FROM turns WHERE coder = ? AND place = items.place) ORDER BY place"""
-        if (found := first(held)) is None:
-            if (found := first(vacant)) is None:
-                _release(connection, "at < ?", time.time() - _HELD_SECONDS)
-                found = first(vacant)
-            if found is not None:
-                turn = (found[0], coder.id, time.time())
-                connection.execute("INSERT INTO turns VALUES (?, ?, NULL, NULL, ?)", turn)
-                _vacate(connection, found[0], -1)
-        last = first("SELECT label FROM turns WHERE coder = ? AND step ORDER BY step DESC")
-        return {
+    def _state(self, connection: sqlite3.Connection, coder: Coder, ruling: bool) -> dict[str, Any]:
+        found, items = turns.open_turn(connection, coder.id, ruling), self.settings["items"]
+        own = "FROM turns WHERE coder = ? AND ruling = ?"
+        last = connection.execute(
+            f"SELECT label {own} AND step ORDER BY step DESC", (coder.id, ruling)
+        ).fetchone()
+        state = {
             "coder": coder.name,
             "item": found and found[0],
             "text": found and found[1],
-            "coded": first("SELECT count(label) FROM turns WHERE coder = ?")[0],
-            "reached": found[0] - 1 if found else self.settings["items"],
-            "items": self.settings["items"],
+            "coded": connection.execute(
+                f"SELECT count(label) {own}", (coder.id, ruling)
+            ).fetchone()[0],
+            "reached": found[0] - 1 if found else items,
+            "items": items,
             "last": last and {"label": last[0]},
         }
+        if ruling:
+            names = [question.name for question in self.codebook.questions]
+            codes = turns.codes_of(connection, found[0], len(names)) if found else []
+            state["codes"] = [dict(zip(names, cells, strict=True)) for cells in codes]
+            state["disputes"] = turns.disputes(connection)
+        return state
+
+    def may_rule(self, coder: Coder) -> bool:
+        """Say whether a coder is one of the round's adjudicators.
+
+        Args:
+            coder: What `join` gave.
+
+        Returns:
+            Whether `start` named them as one.
+
+        Example::
+
+            coding.may_rule(cy)
+        """
+        return bool(codes_among([coder.name], self.settings["adjudicators"] or [])[0] >= 0)
+
+    def disputes(self) -> int:
+        """Count the items on which coders differ, and nobody has ruled.
+
+        Returns:
+            Their number.
+
+        Example::
+
+            coding.disputes()
+        """
+        with self._database.transaction() as connection:
+            return turns.disputes(connection)
 
     def coders(self) -> list[tuple[Coder, int]]:
         """List the coders.
@@ -343,7 +370,8 @@ class CodingRound:
         """Export the codes.
 
         Returns:
-            A row per code: item, coder, label, text, selection, coded_at and the data's columns.
+            A row per code: item, coder, label or each variable, text, selection, coded_at, the
+            data's columns, and ruling.
 
         Example::
 
@@ -359,22 +387,3 @@ class CodingRound:
             coding.close()
         """
         self._database.close()
-
-
-def _store(connection: sqlite3.Connection, settings: Mapping[str, Any]) -> None:
-    pairs = [(name, json.dumps(value)) for name, value in settings.items()]
-    connection.executemany("REPLACE INTO settings VALUES (?, ?)", pairs)
-
-
-def _vacate(connection: sqlite3.Connection, place: int, change: int) -> None:
-    connection.execute(
-        "UPDATE items SET vacancies = vacancies + ? WHERE place = ?", (change, place)
-    )
-
-
-def _release(connection: sqlite3.Connection, condition: str, value: float) -> None:
-    """Give the items of some open turns back to the round."""
-    where = f"FROM turns WHERE step IS NULL AND {condition}"
-    for (place,) in connection.execute(f"SELECT place {where}", [value]).fetchall():
-        _vacate(connection, place, 1)
-    connection.execute(f"DELETE {where}", [value])

@@ -1,5 +1,6 @@
-"""Laying out a new round's file: its items, tables and export."""
+"""A round's file: its items, tables and export, and the migration of older ones."""
 
+import json
 import sqlite3
 from collections.abc import Mapping
 from typing import Any
@@ -10,26 +11,30 @@ import polars as pl
 from lect.core.errors import LectError, quoted
 from lect.core.messages import note, progress
 from lect.io import Table
+from lect.io.codebook import DEFAULT_VARIABLE, ONE_OF, Codebook, Entry, Question
 from lect.io.columns.cells import as_text
 from lect.io.roles import check_ids
 from lect.io.storage.database import sql_name
 from lect.io.table import name_key
 
 _MOST_COLUMNS = 1000
-_OWN_COLUMNS = ("item", "coder", "label", "text", "selection", "coded_at")
+_OWN_COLUMNS = ("item", "coder", "label", "text", "selection", "coded_at", "ruling")
 # A turn is an item that was put before a coder. It is open until it is coded or skipped.
+# Its label sums up the answers, which have a column each.
+_BY_PLACE = "CREATE INDEX by_place ON turns (place)"
 _SCHEMA = (
     "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
     "CREATE TABLE coders (id INTEGER PRIMARY KEY, name TEXT, folded TEXT UNIQUE, key TEXT UNIQUE)",
     """CREATE TABLE turns (place INTEGER, coder INTEGER, label TEXT, step INTEGER, at REAL,
-       PRIMARY KEY (coder, place))""",
+       ruling INTEGER NOT NULL DEFAULT 0, PRIMARY KEY (coder, place))""",
+    _BY_PLACE,
     "CREATE INDEX steps ON turns (coder, step)",
     "CREATE INDEX open_turns ON turns (at) WHERE step IS NULL",
     "CREATE INDEX wanted ON items (place) WHERE vacancies > 0",
 )
 
 
-def item_table(table: Table, text: str, item: str | None) -> pl.DataFrame:
+def item_table(table: Table, text: str, item: str | None, book: Codebook) -> pl.DataFrame:
     """Item, text and the other columns, without the rows that have no text."""
     column = table.find_text(text)
     named = table.find(item) if item else None
@@ -39,7 +44,14 @@ def item_table(table: Table, text: str, item: str | None) -> pl.DataFrame:
     others = [as_text(cells) for cells in table.frame if cells.name not in (column, named)]
     if len(others) > _MOST_COLUMNS:
         raise LectError(f"A round keeps at most {_MOST_COLUMNS:,} columns. Drop some.")
-    own = set(map(name_key, _OWN_COLUMNS))
+    variables = [question.name for question in book.questions]
+    if taken := [
+        n for n in variables if name_key(n) in map(name_key, _OWN_COLUMNS) and n != "label"
+    ]:
+        raise LectError(
+            f"A round has a column {quoted(taken[0])} of its own. Rename that variable."
+        )
+    own = set(map(name_key, (*_OWN_COLUMNS, *variables)))
     others = [c.alias(f"data_{c.name}") if name_key(c.name) in own else c for c in others]
     items = pl.DataFrame({"item": ids.str.strip_chars(), "text": as_text(table.frame[column])})
     items = Table(items).adding(pl.DataFrame(others)) if others else items
@@ -57,7 +69,7 @@ def item_table(table: Table, text: str, item: str | None) -> pl.DataFrame:
 
 @progress("Storing the texts")
 def create_tables(
-    connection: sqlite3.Connection, items: pl.DataFrame, plan: Mapping[str, Any]
+    connection: sqlite3.Connection, items: pl.DataFrame, plan: Mapping[str, Any], book: Codebook
 ) -> None:
     extra = {f"c{position}": name for position, name in enumerate(items.columns[2:])}
     connection.execute(
@@ -74,11 +86,52 @@ def create_tables(
     )
     for statement in _SCHEMA:
         connection.execute(statement)
+    _add_answers(connection, book, plan["targeted"], extra)
+
+
+def _add_answers(
+    connection: sqlite3.Connection, book: Codebook, targeted: bool, extra: Mapping[str, str]
+) -> None:
+    """A column of `turns` for each variable, and the view that shows them."""
+    answers = {f"v{at}": question.name for at, question in enumerate(book.questions)}
+    for column in answers:
+        connection.execute(f"ALTER TABLE turns ADD {column} TEXT")
+
+    def named(columns: Mapping[str, str]) -> str:
+        return "".join(f", {column} AS {sql_name(name)}" for column, name in columns.items())
+
     connection.execute(
-        f"""CREATE VIEW export AS SELECT item, name AS coder, label, text,
-            '{"uncertain" if plan["targeted"] else "random"}' AS selection,
-            strftime('%Y-%m-%dT%H:%M:%SZ', at, 'unixepoch') AS coded_at
-            {"".join(f", {column} AS {sql_name(name)}" for column, name in extra.items())}
+        f"""CREATE VIEW export AS SELECT item, name AS coder{named(answers)}, text,
+            '{"uncertain" if targeted else "random"}' AS selection,
+            strftime('%Y-%m-%dT%H:%M:%SZ', at, 'unixepoch') AS coded_at{named(extra)},
+            CASE WHEN ruling THEN 'yes' END AS ruling
             FROM turns JOIN items USING (place) JOIN coders ON coders.id = turns.coder
-            WHERE turns.label IS NOT NULL ORDER BY place, coders.id"""
+            WHERE turns.label IS NOT NULL ORDER BY place, turns.ruling, coders.id"""
     )
+
+
+def migrate(connection: sqlite3.Connection) -> None:
+    """From format 1, which had one list of labels and no rulings."""
+    if connection.execute("SELECT version FROM lect").fetchone()[0] > 1:
+        return
+    settings = {
+        name: json.loads(value) for name, value in connection.execute("SELECT * FROM settings")
+    }
+    entries = [Entry(*pair) for pair in settings["codebook"]["labels"].items()]
+    book = Codebook(
+        [Question(DEFAULT_VARIABLE, ONE_OF, entries)], settings["codebook"]["instructions"]
+    )
+    names = [row[1] for row in connection.execute("PRAGMA table_info(export)")][6:]
+    extra = {f"c{at}": f"data_{n}" if name_key(n) == "ruling" else n for at, n in enumerate(names)}
+    connection.execute("DROP VIEW export")
+    connection.execute("ALTER TABLE turns ADD ruling INTEGER NOT NULL DEFAULT 0")
+    connection.execute(_BY_PLACE)
+    _add_answers(connection, book, settings["targeted"], extra)
+    connection.execute("UPDATE turns SET v0 = label")
+    store_settings(connection, {"codebook": book.store(), "adjudicators": None})
+    connection.execute("UPDATE lect SET version = 2")
+
+
+def store_settings(connection: sqlite3.Connection, settings: Mapping[str, Any]) -> None:
+    pairs = [(name, json.dumps(value)) for name, value in settings.items()]
+    connection.executemany("REPLACE INTO settings VALUES (?, ?)", pairs)

@@ -4,13 +4,14 @@ Each is one self-contained file, whose kind and format version are in its table 
 `export`, if it has one, is what every command reads as the file's table.
 """
 
+import json
 import sqlite3
 import threading
 from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
@@ -18,6 +19,9 @@ from lect.core.errors import LectError
 from lect.io.options import Conventions, ReadOptions
 from lect.io.paths import SQLITE_MAGIC, PathLike, atomic_path, check_output, extension, starts_with
 from lect.io.table import Table, Variable, unique_names
+
+if TYPE_CHECKING:
+    from lect.io.codebook import Codebook
 
 _BUSY_SECONDS = 20
 _NOT_DATABASES = (".csv", ".tsv", ".txt", ".xlsx", ".json", ".jsonl", ".parquet")
@@ -138,13 +142,20 @@ def read_database(path: Path, columns: Collection[str], options: ReadOptions) ->
     with _explained(path), closing(connect(path)) as connection:
         (kind,) = connection.execute("SELECT kind FROM lect").fetchone()
         frame = _exported(connection)
+        book = _codebook(connection) if kind == "coding round" else None
     if frame.is_empty():
         raise LectError(f"The {kind} in {path} is still empty. Come back when people have used it.")
     # A round's labels are the buttons that its coders had, whatever they are called.
-    variables, conventions = (
-        {"label": Variable(literal=True, level="nominal")},
-        Conventions.of(options),
-    )
-    yield Table(
-        frame, str(path), {"format": kind}, variables, None, replace(conventions, untyped=True)
-    )
+    variables, details = {"label": Variable(literal=True, level="nominal")}, {"format": kind}
+    if book is not None:
+        variables = {question.name: question.declaration() for question in book.questions}
+    conventions = replace(Conventions.of(options), untyped=True)
+    yield Table(frame, str(path), details, variables, None, conventions, codebook=book)
+
+
+def _codebook(connection: sqlite3.Connection) -> "Codebook | None":
+    from lect.io.codebook import Codebook
+
+    (stored,) = connection.execute("SELECT value FROM settings WHERE name = 'codebook'").fetchone()
+    saved = json.loads(stored)
+    return Codebook.restore(saved) if "questions" in saved else None

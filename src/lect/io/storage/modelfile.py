@@ -15,7 +15,7 @@ from lect.core.arrays import Bytes
 from lect.core.errors import LectError
 from lect.io.paths import PathLike, atomic_path, existing, starts_with
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _MAX_HEADER_BYTES = 100_000_000  # safetensors' own limit
 _MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 _DTYPES = {

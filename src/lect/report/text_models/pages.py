@@ -6,11 +6,12 @@ import numpy as np
 import polars as pl
 
 from lect import __version__
-from lect.classify.evaluation import BY_METHOD, BY_PERIOD, Predictions
+from lect.classify.evaluation import BY_METHOD, BY_PERIOD
 from lect.classify.features.ngrams import Featurizer
 from lect.classify.methods.fitted import Fitted
 from lect.classify.methods.registry import DESCRIPTIONS
 from lect.classify.selection.cross_validation import ModelSelection
+from lect.classify.selection.disputed import disputed_rows
 from lect.classify.top_features import top_features
 from lect.classify.training_set import TrainingSet
 from lect.core.results import format_cell
@@ -54,19 +55,11 @@ def classifier_report(result: Evaluation) -> Report:
     if study is not None:
         _learning(report, study, name, baseline)
         fitted = study.build()
-        words = top_features(study.corpus, fitted)
-        by_label = {
-            key[0]: part.rows() for key, part in words.group_by("label", maintain_order=True)
-        }
-        if by_label:
-            report.heading("Top features").template("top_features.html", by_label=by_label)
+        add_top_features(report, study.corpus, fitted)
         for method in study.methods:
             if (details := study.chosen(method)[-1].candidate.details) is not None:
                 _path(report, method, details, study.corpus.labels)
-    report.heading("Confident mistakes").table(
-        _mistakes(found),
-        "The errors that the model was surest of. Some may be errors of labelling.",
-    )
+    add_mistakes(report, found)
     if study is not None:
         report.methods(_methods(result, study.corpus, fitted))
     return report
@@ -131,16 +124,18 @@ def _path(report: Report, method: str, model: Any, labels: list[str]) -> None:
         report.table(words, f"The largest of the {kept[fit.chosen]:,} features kept.")
 
 
-def _mistakes(found: Predictions) -> pl.DataFrame:
-    wrong = np.flatnonzero((found.predicted != found.truth) & (found.predicted >= 0))
-    sureness = found.probabilities[found.predicted[wrong], wrong]
-    rows = {}
-    for at in np.argsort(-sureness, kind="stable")[: 10 * _MISTAKES_SHOWN]:
-        row, text = wrong[at], " ".join(found.texts[wrong[at]].split())
-        names = found.labels[found.truth[row]], found.labels[found.predicted[row]]
-        rows[text] = (text[:300] + ("…" if len(text) > 300 else ""), *names, sureness[at])
-    schema = {"text": str, "true": str, "predicted": str, "probability": float}
-    return pl.DataFrame(list(rows.values())[:_MISTAKES_SHOWN], schema, orient="row")
+def add_top_features(report: Report, corpus: TrainingSet, fitted: Fitted) -> None:
+    groups = top_features(corpus, fitted).group_by("label", maintain_order=True)
+    if by_label := {key[0]: part.rows() for key, part in groups}:
+        report.heading("Top features").template("top_features.html", by_label=by_label)
+
+
+def add_mistakes(report: Report, held_out: Any) -> None:
+    text = pl.col("text").str.replace_all(r"\s+", " ").str.replace(r"^(.{300}).+", "${1}…")
+    report.heading("Confident mistakes").table(
+        disputed_rows(held_out).head(_MISTAKES_SHOWN).with_columns(text),
+        "The errors that the model was surest of. Some may be errors of labelling.",
+    )
 
 
 def _features(featurizer: Featurizer) -> str:
@@ -157,7 +152,7 @@ def _features(featurizer: Featurizer) -> str:
     return f"{text}, without stop words" if options.stop_words else text
 
 
-def _representation(fitted: Fitted, corpus: TrainingSet) -> str:
+def representation(fitted: Fitted, corpus: TrainingSet) -> str:
     parts = [_features(fitted.featurizer)] if fitted.has_ngrams else []
     if fitted.embedding is not None:
         identity = fitted.embedding.embedder.identity
@@ -183,7 +178,7 @@ def _methods(result: Evaluation, corpus: TrainingSet, fitted: Fitted) -> str:
     return (
         f"We classified texts into {corpus.classes} categories with lect {__version__}, training "
         f"{DESCRIPTIONS[facts['method']]} on {len(corpus):,} labelled texts, represented by "
-        f"{_representation(fitted, corpus)}. "
+        f"{representation(fitted, corpus)}. "
         f"We estimated performance by {facts['validation']}; the "
         f"vocabulary, weights, settings and calibration were all fitted without the texts that "
         f"were scored.{grouped} Macro-averaged F1 was {scores['macro_f1']} and accuracy "

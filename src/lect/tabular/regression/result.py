@@ -9,9 +9,14 @@ import polars as pl
 from lect.core.arrays import Floats
 from lect.core.errors import counted, listed, quoted
 from lect.core.results import Estimate, Result
-from lect.stats.evaluation import CHANCE
-from lect.stats.regression.formula import INTERCEPT
 from lect.stats.regression.glm import Coefficients
+from lect.stats.regression.summary import (
+    NO_TERM,
+    estimates_of,
+    readable_coefficients,
+    reference_sentence,
+    slopes_are_chance,
+)
 
 _FEW_DEGREES, _MOSTLY_MISSING = 4, 0.7
 
@@ -53,25 +58,24 @@ class Regression(Result):
     @property
     def coefficients(self) -> dict[str, Estimate]:
         """By term, the pooled estimate with its 95% confidence interval."""
-        return self._estimates(self.pooled)
+        return estimates_of(self._pooled_frame())
 
     @property
     def complete_case(self) -> dict[str, Estimate]:
         """The same from the complete rows alone; empty if they are too few."""
-        return {} if self.complete is None else self._estimates(self.complete)
-
-    def _estimates(self, found: Coefficients) -> dict[str, Estimate]:
-        figures = zip(self.terms, found.estimates.tolist(), found.margins().tolist(), strict=True)
-        return {term: Estimate(value, value - by, value + by) for term, value, by in figures}
+        return {} if self.complete is None else estimates_of(self._complete_frame())
 
     def _pooled_frame(self) -> pl.DataFrame:
         lost = pl.Series("fmi", self.missing_information, nan_to_null=True)
         return self.pooled.to_frame(self.terms).with_columns(lost)
 
-    def main_table(self) -> pl.DataFrame:
+    def _complete_frame(self) -> pl.DataFrame:
         unknown = Coefficients(*np.full((3, len(self.terms)), np.nan))
-        complete = (self.complete or unknown).to_frame(self.terms)
-        shown = complete.select(pl.col("estimate", "se", "low", "high").name.prefix("complete_"))
+        return (self.complete or unknown).to_frame(self.terms)
+
+    def main_table(self) -> pl.DataFrame:
+        figures = pl.col("estimate", "se", "low", "high")
+        shown = self._complete_frame().select(figures.name.prefix("complete_"))
         return self._pooled_frame().hstack(shown)
 
     def to_dict(self) -> dict[str, Any]:
@@ -85,10 +89,7 @@ class Regression(Result):
     @property
     def is_noise(self) -> bool:
         """Whether no slope differs from 0 at the 5% level, allowing for how many there are."""
-        slopes = self.pooled.to_frame(self.terms).filter(pl.col("term") != INTERCEPT)
-        p = slopes["p"].drop_nulls().sort().to_numpy()
-        # Simes's test that all of them are 0.
-        return bool(len(p)) and not (p <= 0.05 * np.arange(1, len(p) + 1) / len(p)).any()
+        return slopes_are_chance(self._pooled_frame())
 
     def _where(self, chosen: Any) -> str:
         return listed([self.terms[at] for at in np.flatnonzero(chosen)], 5)
@@ -98,7 +99,7 @@ class Regression(Result):
         """Reasons for care, in sentences."""
         found, pooled = [], self.pooled
         if self.is_noise:
-            found.append(f"{CHANCE} No term differs from 0 by more than noise would make it.")
+            found.append(NO_TERM)
         for at, others in sorted(self.aliases.items())[:5]:
             names = listed([self.terms[other] for other in others], 5)
             reason = f"follows exactly from {names} (collinearity)" if others else "is always 0"
@@ -139,9 +140,7 @@ class Regression(Result):
         weighted = f", weighted by {quoted(self.survey_weight)}" if self.survey_weight else ""
         rows = counted(self.rows, "row")
         found = [f"{self.family.title()} regression of {subject} in {rows}{weighted}."]
-        if self.references:
-            pairs = (f"{quoted(level)} for {name}" for name, level in self.references.items())
-            found.append(f"Reference categories: {', '.join(pairs)}.")
+        found += reference_sentence(self.references)
         if self.draw_count:
             helped = f", with the help of {listed(self.auxiliaries, 12)}" * bool(self.auxiliaries)
             found.append(
@@ -165,37 +164,9 @@ class Regression(Result):
         return [*warnings[:first], *self.method(), *warnings[first:]]
 
     def tables(self) -> dict[str, pl.DataFrame]:
-        decimals = {
-            term: _decimals(se if se > 0 else abs(estimate) / 10)
-            for term, estimate, se in zip(
-                self.terms, self.pooled.estimates, np.sqrt(self.pooled.variances), strict=True
-            )
-        }
-
-        def shown(found: dict[str, Estimate]) -> list[str]:
-            return [_written(found.get(term), decimals[term]) for term in self.terms]
-
         frame = self._pooled_frame()
-        p = [None if p is None else "<0.001" if p < 0.001 else f"{p:.3f}" for p in frame["p"]]
-        errors = [
-            f"{se:,.{decimals[term]}f}" if se else None for term, se in frame["term", "se"].rows()
-        ]
-        columns: dict[str, Any] = {"term": self.terms}
-        columns["estimate (95% interval)"] = shown(self.coefficients)
-        columns |= {"se": pl.Series(errors, dtype=pl.String), "p": pl.Series(p, dtype=pl.String)}
-        if self.draw_count:
-            lost = [None if f is None else f"{f:.0%}" for f in frame["fmi"]]
-            columns["missing information"] = pl.Series(lost, dtype=pl.String)
-            columns["complete rows only"] = shown(self.complete_case)
-        return {"": pl.DataFrame(columns)}
-
-
-def _decimals(error: float) -> int:
-    """Enough for three digits of a standard error, whatever the term's units."""
-    return int(np.clip(2 - np.floor(np.log10(error)), 0, 12)) if error > 0 else 3
-
-
-def _written(found: Estimate | None, decimals: int) -> str:
-    if found is None or np.isnan(found.value):
-        return ""
-    return format(found.value if np.isnan(found.low) else found, f",.{decimals}f")
+        if not self.draw_count:
+            return {"": readable_coefficients(frame, {})}
+        table = readable_coefficients(frame, {"complete rows only": self._complete_frame()})
+        lost = [None if share is None else f"{share:.0%}" for share in frame["fmi"]]
+        return {"": table.insert_column(4, pl.Series("missing information", lost, pl.String))}

@@ -25,6 +25,7 @@ def build(model: Any, site: Site) -> Page:
     if labels:
         title = "Classify a text"
         choice = f"{', '.join(labels[:-1])} or {labels[-1]}?"
+        choice = f"Any of {choice}" if model.kind == "text-multilabel" else choice
         blurb = choice if len(choice) < 90 else f"Which of {len(labels)} labels?"
         blurb = f"{blurb[0].upper()}{blurb[1:]} Paste a text, and see which words decide it."
     else:

@@ -1,5 +1,6 @@
-"""The coding page. A coder sees their own item and last code, and never another coder's."""
+"""The coding page. A coder sees only their own codes; an adjudicator sees others' too."""
 
+from functools import partial
 from typing import Any
 
 from starlette.exceptions import HTTPException
@@ -7,7 +8,9 @@ from starlette.requests import Request
 from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
+from lect.coders.rounds.answers import shortcut_keys
 from lect.coders.rounds.round import Coder, CodingRound
+from lect.io.codebook import ONE_OF, ORDINAL
 from lect.web.api import Body, download, post, reply
 from lect.web.guards import carries, is_host, needs_token, require_host, set_cookie
 from lect.web.site import Page, Site, render
@@ -19,9 +22,10 @@ def build(model: None, site: Site) -> Page:
     coding = _Coding(CodingRound(site.source), site)
     return Page(
         "Code texts",
-        f"Label {coding.round.settings['items']:,} texts, one key each, alone or as a team.",
+        f"Label {coding.round.settings['items']:,} texts, alone or as a team.",
         [
             Route("/", coding.page),
+            Route("/adjudicate", partial(coding.page, ruling=True)),
             Route("/progress", coding.progress),
             Route("/export", coding.export),
             post("/api/join", coding.join),
@@ -55,28 +59,47 @@ class _Coding:
             raise HTTPException(403, "Give your name first. Reload the page to do so.")
         return coder
 
-    def page(self, request: Request) -> Response:
+    def page(self, request: Request, ruling: bool = False) -> Response:
         self._require_invitation(request)
         coder, book = self._known(request), self.round.codebook
         if request.query_params:
             # The secrets move to cookies, and out of the address bar.
-            response: Response = RedirectResponse(self.site.path, 303)
+            response: Response = RedirectResponse(self.site.path + "adjudicate" * ruling, 303)
             set_cookie(request, response, _INVITATION_COOKIE, self.token, self.site.path)
             if coder:
                 set_cookie(request, response, _CODER_COOKIE, coder.key, self.site.path)
             return response
+        questions, settings = book.questions, self.round.settings
+        has_form = len(questions) > 1 or questions[0].kind not in (ONE_OF, ORDINAL)
+        asked = [{"name": q.name, "kind": q.kind, "when": q.when} for q in questions]
+        data = {"joined": coder is not None, "canRejoin": is_host(request), "ruling": ruling}
+        instructions = [book.instructions, "" if has_form else questions[0].description]
         return render(
             "coding.html",
-            data={"joined": coder is not None, "canRejoin": is_host(request)},
-            labels=list(zip(book.labels.items(), book.keys(), strict=True)),
-            instructions=book.instructions,
-            coders=self.round.settings["coders"],
+            data=data | {"questions": asked},
+            questions=[(question, shortcut_keys(question)) for question in questions],
+            has_form=has_form,
+            ruling=ruling,
+            may_rule=is_host(request) or (coder is not None and self.round.may_rule(coder)),
+            instructions="\n\n".join(filter(None, instructions)),
+            coders=settings["coders"]
+            and [*dict.fromkeys([*settings["coders"], *(settings["adjudicators"] or ())])],
         )
+
+    def _is_ruling(self, request: Request, body: Body, coder: Coder) -> bool:
+        """An adjudicator sees other coders' codes, so the host must be or have named them."""
+        ruling: bool = body.get("ruling", bool, False)
+        if ruling and not (is_host(request) or self.round.may_rule(coder)):
+            raise HTTPException(403, "Only the host and this round's adjudicators may rule.")
+        return ruling
 
     def join(self, request: Request, body: Body) -> Response:
         self._require_invitation(request)
-        coder = self.round.join(body.text("name", 60), again=is_host(request))
-        response = reply(self.round.current(coder) | {"key": coder.key})
+        name = body.text("name", 60)
+        # Refused before the name is taken.
+        self._is_ruling(request, body, Coder(0, name, ""))
+        coder = self.round.join(name, again=is_host(request))
+        response = reply(self._state(request, body, coder) | {"key": coder.key})
         set_cookie(request, response, _CODER_COOKIE, coder.key, self.site.path)
         return response
 
@@ -86,21 +109,30 @@ class _Coding:
         return response
 
     def current(self, request: Request, body: Body) -> Any:
-        return self.round.current(self._coder(request))
+        return self._state(request, body, self._coder(request))
+
+    def _state(self, request: Request, body: Body, coder: Coder) -> dict[str, Any]:
+        return self.round.current(coder, ruling=self._is_ruling(request, body, coder))
 
     def code(self, request: Request, body: Body) -> Any:
         coder, item = self._coder(request), body.integer("item", 1, self.round.settings["items"])
-        label = None if body.get("skip", bool, False) else body.text("label", 1000)
-        return self.round.code(coder, item, label)
+        if body.get("skip", bool, False):
+            return self.round.code(coder, item, None)
+        answers = body.get("answers", dict, None)
+        return self.round.code(
+            coder, item, body.text("label", 1000) if answers is None else answers
+        )
 
     def undo(self, request: Request, body: Body) -> Any:
-        return self.round.undo(self._coder(request))
+        coder = self._coder(request)
+        return self.round.undo(coder, ruling=self._is_ruling(request, body, coder))
 
     def progress(self, request: Request) -> Response:
         require_host(request)
         return render(
             "coding_progress.html",
             coders=self.round.coders(),
+            disputes=self.round.disputes(),
             plan=self.round.settings,
             file=self.site.source.name,
             public=self.site.settings.public,

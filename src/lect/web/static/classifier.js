@@ -6,7 +6,7 @@ const EXCERPT = 260;
 const REMARKS = { "no evidence": "The model knows none of these words, so this is only its usual answer." };
 const ask = newestOnly();
 
-function showWords({ pieces, predicted, rival }) {
+function showWords({ pieces, predicted, rival, explained }) {
   const top = pieces.reduce((most, [, weight]) => Math.max(most, Math.abs(weight)), 0);
   const marked = document.createDocumentFragment();
   const totals = new Map();
@@ -18,7 +18,7 @@ function showWords({ pieces, predicted, rival }) {
   }
   $("pieces").replaceChildren(marked);
   $("reasons").hidden = !top;
-  const sides = rival ? [`For ${predicted}`, `For ${rival}`] : ["Raises it", "Lowers it"];
+  const sides = rival ? [`For ${predicted}`, `For ${rival}`] : [`Raises ${explained ?? "it"}`, `Lowers ${explained ?? "it"}`];
   [$("for").textContent, $("against").textContent] = sides;
   const strongest = (sign) =>
     [...totals].filter(([, weight]) => sign * weight > FAINTEST * top).sort((a, b) => sign * (b[1] - a[1])).slice(0, 4);
@@ -46,7 +46,7 @@ const update = guarded(async () => {
   const shares = empty ? [] : Object.entries(answer.probabilities ?? {}).sort((a, b) => b[1] - a[1]);
   $("waiting").hidden = !empty;
   $("verdict").hidden = empty;
-  $("verdict").textContent = readable(answer.predicted) ?? "No prediction";
+  $("verdict").textContent = answer.labels ? answer.labels.join(", ") || "No label applies" : (readable(answer.predicted) ?? "No prediction");
   $("remark").hidden = empty || !answer.note;
   $("remark").textContent = REMARKS[answer.note] ?? `Note: ${answer.note}.`;
   drawBars($("shares"), shares.slice(0, 6));
