@@ -126,9 +126,15 @@ def test_an_entry_is_offered_at_once(model, profile, text, result):
 def test_suggest_gives_entries_for_the_unfinished_word(model, profile):
     assert model.suggest("at addr", 1, profile) == ["12 Mill Lane, Leeds"]
     assert model.suggest("at 12 Mill La", 1, profile) == ["Lane, Leeds"]
-    assert "ann@example.org" in model.suggest("to a", 3, profile)
+    assert "ann@example.org" in model.suggest("to an", 3, profile)
     assert model.suggest("to a", 1, profile) == model.suggest("to a", 1)
     assert "ann@example.org" not in model.suggest("Joann", 9, profile)
+
+
+def test_an_entry_that_starts_with_a_common_word_does_not_take_over(model, profile):
+    profile.add("the Leeds office")
+    assert model.suggest("of the ", 3, profile)[0] != "Leeds office"
+    assert model.suggest("of the Le", 3, profile)[0] == "Leeds office"
 
 
 def test_entries_are_listed_copied_removed_and_erased(model, profile, tmp_path):

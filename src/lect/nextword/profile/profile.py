@@ -190,7 +190,7 @@ class Profile:
         return found
 
     def add(self, text: str, shortcut: str | None = None) -> None:
-        """Add a word, phrase, address or number, to be offered from its first character on.
+        """Add a word, phrase, address or number, to be offered as soon as it is begun.
 
         Args:
             text: What to offer, exactly as it should be written.

@@ -14,14 +14,15 @@ from lect.nextword.ngrams.vocabulary import LONGEST_WORD
 from lect.nextword.suggestions.query import Query
 from lect.nextword.suggestions.ranking import Ranking, rank
 from lect.text.characters import CLASSES, UNSPACED, code_points
-from lect.text.tokens import EMOJI, normalize, scan
+from lect.text.tokens import EMOJI, normalize, scan, tokenize
 
 _LONGEST_PHRASE = 5
 _KEYS_SAVED_BY_A_WORD = 1.5
 """By being offered now, and not after more letters."""
 _LEAST_PHRASE = 0.15
-_BY_SHORTCUT, _BY_LETTERS = 0.95, (0.0, 0.05, 0.3, 0.6, 0.8, 0.9)
-"""The probability given to an entry, by how many of its characters have been typed."""
+_ENTRY_PRIOR, _BY_SHORTCUT, _MOST_BY_LETTERS = 0.002, 0.95, 0.9
+_WORTH_A_PLACE = 0.02
+_RAREST_WORD = 1e-7
 _COLUMNS = {
     "text": pl.String,
     "probability": pl.Float64,
@@ -78,17 +79,17 @@ class Suggestions(Result):
 def complete(
     ask: Callable[[str], Query], text: str, after: str, n: int, phrases: bool
 ) -> Suggestions:
-    query = ask(text)
-    offered = _words(rank(query, n), text, after)
+    ranking = rank(ask(text), n)
+    offered = _words(ranking, text, after)
     if phrases:
         offered = _with_phrase(offered, text, n, ask)
-    return Suggestions(_with_entries(offered, query, text, after, n))
+    return Suggestions(_with_entries(offered, ranking, text, after, n))
 
 
 def for_last_word(ranking: Ranking, text: str, n: int) -> list[tuple[str, Suggestion]]:
     """Each suggestion that can be written in place of the unfinished word alone, and that text."""
     start, fitting = len(text) - len(as_typed(text, ranking.query.cursor.typed)), {}
-    for found in _with_entries(_words(ranking, text, ""), ranking.query, text, "", n):
+    for found in _with_entries(_words(ranking, text, ""), ranking, text, "", n):
         if found.start >= start:
             fitting[found] = text[start : found.start] + found.text
         elif found.text.lower().startswith(text[found.start : start].lower()):
@@ -146,18 +147,16 @@ def _with_phrase(
 
 
 def _with_entries(
-    offered: list[Suggestion], query: Query, text: str, after: str, n: int
+    offered: list[Suggestion], ranking: Ranking, text: str, after: str, n: int
 ) -> list[Suggestion]:
-    """Add the entries that the text's end matches. The best of them always has a place."""
+    """Add the entries that the text's end matches. The best has a place unless it is unlikely."""
     own: dict[str, Suggestion] = {}
-    for match in query.personal.entries.matches(text, n) if query.personal else ():
-        chance = _BY_SHORTCUT if match.by_shortcut else _BY_LETTERS[: match.typed + 1][-1]
+    personal = ranking.query.personal
+    for match in personal.entries.matches(text, n) if personal else ():
         start = len(text) - match.typed
-        # A phrase that starts with a common word is far less sure than its letters suggest.
-        if not match.by_shortcut and any(
-            found.kind == "word" and found.text.lower() == text[start:].lower() for found in offered
-        ):
-            chance = _BY_LETTERS[1]
+        chance = _BY_SHORTCUT if match.by_shortcut else _entry_probability(ranking, text[start:])
+        if text[-1].isspace() and chance < 0.5:
+            continue  # it would lead the next words after every use of its common first word
         written = match.text
         if text[start].isupper() and written.split()[0].islower() and "@" not in written:
             written = written[0].title() + written[1:]
@@ -176,4 +175,16 @@ def _with_entries(
         probability = found.probability * (1 - share) + (same.probability if same else 0)
         merged[found.text] = replace(same or found, probability=probability)
     ranked = sorted(merged.values(), key=lambda found: -found.probability)[:n]
-    return ranked if merged[best] in ranked or n == 1 else [*ranked[:-1], merged[best]]
+    needs_place = n > 1 and share >= _WORTH_A_PLACE and merged[best] not in ranked
+    return [*ranked[:-1], merged[best]] if needs_place else ranked
+
+
+def _entry_probability(ranking: Ranking, typed: str) -> float:
+    """By Bayes' rule, against the probability that other words were typed like this."""
+    predictor, other = ranking.query.predictor, float(ranking.total or 1)
+    tokens = tokenize(typed)
+    for token in tokens[: len(tokens) - bool(ranking.query.typed)]:
+        number = predictor.vocabulary.number(token)
+        share = predictor.frequencies[number] / predictor.frequencies.sum() if number >= 0 else 0
+        other *= max(float(share), _RAREST_WORD)
+    return min(_ENTRY_PRIOR / (_ENTRY_PRIOR + other), _MOST_BY_LETTERS)

@@ -18,13 +18,13 @@ _ENGLISH = """
     fyhggl fznegnff fgsh gvg gvggl gvggvrf gbffre gheq gjng jnax jnaxrq jnaxre jnaxvat jgs
 """
 _OTHER_LANGUAGES = """
-    nefpuybpu svpxra sbgmr uherafbua fpurvffr fpurvßr jvpufre pbaaneq pbaanffr raphyé zreqr chgnva
+    nefpuybpu svpxra sbgmr uherafbua jvpufre pbaaneq pbaanffr raphyé zreqr chgnva
     fnybcr pnoeóa pbñb tvyvcbyynf wbqre zvreqn craqrwb chgn pnenyub zreqn cbeen pnmmb fgebamb
     inssnaphyb xybbgmnx tbqireqbzzr xhejn puhw bebfch fvxgve блядь блять пизда пиздец хуй сука
 """
 _INSIDE = """
     shpx shpp (?<!zn)fuvg(?!nxr) (?<!f)phag ovgpu ovngpu nffubyr nefrubyr pbpxfhpx oybjwbo unaqwbo
-    juber tbqqnza zbgures zhguns
+    juber tbqqnza zbgures zhguns fpurvff fpurvß
 """
 
 _SELF = "myself yourself urself himself herself themselves ourselves yourselves oneself self"
