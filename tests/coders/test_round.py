@@ -138,3 +138,25 @@ def test_migrating_a_round_of_format_1_keeps_every_code(tmp_path):
     before = read_table(path).frame
     CodingRound(path).close()
     assert read_table(path).frame.equals(before.with_columns(ruling=pl.lit(None, pl.String)))
+
+
+def test_texts_with_priority_follow_the_random_sample_and_join_it_when_it_grows(tmp_path):
+    from lect.coders.rounds.priorities import prioritize, set_random_sample, untouched
+
+    path, texts = tmp_path / "r.db", {"text": [f"text {n}" for n in range(20)]}
+    coding = lect.CodingRound.start(path, texts, "text", ["a", "b"], overlap=0)
+    ann = coding.join("ann")
+
+    def code(count):
+        turns = (coding.current(ann)["item"] for _ in range(count))
+        return [(place, coding.code(ann, place, "a"))[0] for place in turns]
+
+    set_random_sample(path, 3)
+    prioritize(path, [18, 5, 12])
+    assert code(5) == [1, 2, 3, 18, 5]
+    assert coding.to_frame()["selection"].to_list() == ["random"] * 3 + ["uncertain"] * 2
+    assert untouched(path, 3)["place"].to_list() == [20, 19, 17]
+    set_random_sample(path, 7)
+    assert code(5) == [12, 4, 6, 7, 8]
+    assert coding.to_frame()["selection"].to_list() == ["random"] * 8 + ["uncertain"] * 2
+    coding.close()

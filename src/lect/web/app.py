@@ -103,7 +103,7 @@ def _page_builder(kind: str) -> Callable[[Any, Site], Page]:
         from lect.web.pages.typing_page import build
     elif kind == "coding-round":
         from lect.web.pages.coding import build
-    elif kind in ("text-classifier", "text-regressor"):
+    elif kind.startswith("text-"):
         from lect.web.pages.classifier import build
     else:
         from lect.web.pages.table import build

@@ -21,17 +21,25 @@ _MOST_COLUMNS = 1000
 _OWN_COLUMNS = ("item", "coder", "label", "text", "selection", "coded_at", "ruling")
 # A turn is an item that was put before a coder. It is open until it is coded or skipped.
 # Its label sums up the answers, which have a column each.
-_BY_PLACE = "CREATE INDEX by_place ON turns (place)"
 _SCHEMA = (
     "CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL)",
     "CREATE TABLE coders (id INTEGER PRIMARY KEY, name TEXT, folded TEXT UNIQUE, key TEXT UNIQUE)",
     """CREATE TABLE turns (place INTEGER, coder INTEGER, label TEXT, step INTEGER, at REAL,
-       ruling INTEGER NOT NULL DEFAULT 0, PRIMARY KEY (coder, place))""",
-    _BY_PLACE,
+       PRIMARY KEY (coder, place))""",
     "CREATE INDEX steps ON turns (coder, step)",
     "CREATE INDEX open_turns ON turns (at) WHERE step IS NULL",
     "CREATE INDEX wanted ON items (place) WHERE vacancies > 0",
 )
+_VERSION_2 = (
+    "ALTER TABLE turns ADD ruling INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE turns ADD targeted INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE items ADD priority INTEGER",
+    "CREATE INDEX by_place ON turns (place)",
+    "CREATE INDEX queued ON items (priority) WHERE priority IS NOT NULL AND vacancies > 0",
+)
+# An item that had priority joins the random sample once the random order reaches it.
+_SELECTION = """CASE WHEN place <= (SELECT max(place) FROM turns WHERE NOT targeted AND NOT ruling)
+    THEN 'random' ELSE 'uncertain' END"""
 
 
 def item_table(table: Table, text: str, item: str | None, book: Codebook) -> pl.DataFrame:
@@ -86,13 +94,15 @@ def create_tables(
     )
     for statement in _SCHEMA:
         connection.execute(statement)
-    _add_answers(connection, book, plan["targeted"], extra)
+    _extend(connection, book, plan["targeted"], extra)
 
 
-def _add_answers(
+def _extend(
     connection: sqlite3.Connection, book: Codebook, targeted: bool, extra: Mapping[str, str]
 ) -> None:
-    """A column of `turns` for each variable, and the view that shows them."""
+    """What version 2 added: rulings, priorities, a column for each variable, and their view."""
+    for statement in _VERSION_2:
+        connection.execute(statement)
     answers = {f"v{at}": question.name for at, question in enumerate(book.questions)}
     for column in answers:
         connection.execute(f"ALTER TABLE turns ADD {column} TEXT")
@@ -102,7 +112,7 @@ def _add_answers(
 
     connection.execute(
         f"""CREATE VIEW export AS SELECT item, name AS coder{named(answers)}, text,
-            '{"uncertain" if targeted else "random"}' AS selection,
+            {"'uncertain'" if targeted else _SELECTION} AS selection,
             strftime('%Y-%m-%dT%H:%M:%SZ', at, 'unixepoch') AS coded_at{named(extra)},
             CASE WHEN ruling THEN 'yes' END AS ruling
             FROM turns JOIN items USING (place) JOIN coders ON coders.id = turns.coder
@@ -124,9 +134,7 @@ def migrate(connection: sqlite3.Connection) -> None:
     names = [row[1] for row in connection.execute("PRAGMA table_info(export)")][6:]
     extra = {f"c{at}": f"data_{n}" if name_key(n) == "ruling" else n for at, n in enumerate(names)}
     connection.execute("DROP VIEW export")
-    connection.execute("ALTER TABLE turns ADD ruling INTEGER NOT NULL DEFAULT 0")
-    connection.execute(_BY_PLACE)
-    _add_answers(connection, book, settings["targeted"], extra)
+    _extend(connection, book, settings["targeted"], extra)
     connection.execute("UPDATE turns SET v0 = label")
     store_settings(connection, {"codebook": book.store(), "adjudicators": None})
     connection.execute("UPDATE lect SET version = 2")

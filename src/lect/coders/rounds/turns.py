@@ -11,6 +11,10 @@ _HELD_SECONDS = 1800
 _NOT_MINE = "NOT EXISTS (SELECT 1 FROM turns WHERE coder = ?1 AND place = items.place)"
 # The first vacancy, so that the coded items are always a start of the round's order.
 _VACANT = f"SELECT place, text FROM items WHERE vacancies > 0 AND {_NOT_MINE} ORDER BY place"
+_QUEUED = f"""SELECT place, text FROM items INDEXED BY queued
+    WHERE priority IS NOT NULL AND vacancies > 0 AND {_NOT_MINE} AND ?2 > coalesce(
+        (SELECT CAST(value AS INTEGER) FROM settings WHERE name = 'random_first'), 0)
+    ORDER BY priority"""
 _DISPUTED = """SELECT place FROM turns GROUP BY place
     HAVING count(DISTINCT label) > 1 AND NOT max(ruling AND label IS NOT NULL)"""
 # A dispute waits until all of its coders are done, and goes to one adjudicator at a time.
@@ -29,8 +33,12 @@ def open_turn(connection: sqlite3.Connection, coder: int, ruling: bool) -> Any:
         _release(connection, "at < ?", time.time() - _HELD_SECONDS)
         found = connection.execute(query, [coder]).fetchone()
     if found is not None:
-        turn = (found[0], coder, time.time(), ruling)
-        connection.execute("INSERT INTO turns (place, coder, at, ruling) VALUES (?, ?, ?, ?)", turn)
+        queued = None if ruling else connection.execute(_QUEUED, (coder, found[0])).fetchone()
+        found = queued or found
+        connection.execute(
+            "INSERT INTO turns (place, coder, at, ruling, targeted) VALUES (?, ?, ?, ?, ?)",
+            (found[0], coder, time.time(), ruling, queued is not None),
+        )
         _vacate(connection, found[0], 0 if ruling else -1)
     return found
 
@@ -72,8 +80,8 @@ def reopen_last(connection: sqlite3.Connection, coder: int, ruling: bool, variab
     _release(connection, "coder = ? AND ruling = ?", coder, ruling)
     answers = "".join(f", v{at} = NULL" for at in range(variables))
     connection.execute(
-        f"UPDATE turns SET label = NULL, step = NULL, at = ?{answers} WHERE coder = ? AND place = "
-        "?",
+        f"""UPDATE turns SET label = NULL, step = NULL, at = ?{answers}
+            WHERE coder = ? AND place = ?""",
         (time.time(), coder, last[0]),
     )
     _vacate(connection, last[0], -int(last[1] is None and not ruling))
