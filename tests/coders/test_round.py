@@ -7,6 +7,7 @@ import pytest
 from lect import CodingRound, LectError, coder_agreement, merge_codes, read_table, write_report
 from lect.coders.rounds import turns as rounds
 from lect.coders.rounds.answers import shortcut_keys
+from lect.coders.rounds.priorities import prioritize, set_random_sample, untouched
 
 DATA = pl.DataFrame(
     {"Body": [f"text {n}" for n in range(50)], "label": "old", 'odd "name': range(50)}
@@ -141,10 +142,8 @@ def test_migrating_a_round_of_format_1_keeps_every_code(tmp_path):
 
 
 def test_texts_with_priority_follow_the_random_sample_and_join_it_when_it_grows(tmp_path):
-    from lect.coders.rounds.priorities import prioritize, set_random_sample, untouched
-
     path, texts = tmp_path / "r.db", {"text": [f"text {n}" for n in range(20)]}
-    coding = lect.CodingRound.start(path, texts, "text", ["a", "b"], overlap=0)
+    coding = CodingRound.start(path, texts, "text", ["a", "b"], overlap=0)
     ann = coding.join("ann")
 
     def code(count):
