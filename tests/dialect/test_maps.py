@@ -257,3 +257,16 @@ def test_sites_show_on_a_map_only_when_the_survey_is_given(atlas_model, atlas_su
     assert len(circles.get_paths()) == atlas_survey["west"].count()
     lect.write_atlas(atlas_model, tmp_path / "atlas.html", sites=sites)
     assert "scaling of 120 sites" in (tmp_path / "atlas.html").read_text()
+
+
+def test_the_map_fades_where_it_ends_inland_but_not_at_a_coast(us_model, small_survey):
+    from lect.geo.projection import edge_fade
+
+    coastal = us_model.grid.cells_at(np.array([25.8, 42.4, 34]), np.array([-80.2, -71, -118.4]))[0]
+    assert edge_fade(us_model.grid)[coastal].tolist() == [1, 1, 1]
+    cluster = small_survey(60, 2).with_columns(pl.col("lon") + 4)  # in the middle of Germany
+    kept = cluster.filter((pl.col("lat") - 49.7) ** 2 + (pl.col("lon") - 10.1) ** 2 < 0.15**2)
+    model = lect.DialectModel(k=30, sigma_km=50, alpha=0.1).fit(
+        pl.concat([kept, kept.with_columns(pl.col("lat") + 0.01)])
+    )
+    assert model.opacity().min() < 0.15 and model.opacity().max() == 1

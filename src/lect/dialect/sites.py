@@ -51,6 +51,7 @@ class SiteAnswers:
         names: pl.Series | None,
         weights: Floats,
     ) -> Self:
+        """From each respondent's cells, coordinates, place name and weight."""
         rows = np.flatnonzero(np.isfinite(lat) & (weights > 0))
         spots, first, site = np.unique(lat[rows] + 1j * lon[rows], True, True)
         near = [grid.places[cell] for cell in grid.cells_at(spots.real, spots.imag)[0]]

@@ -25,6 +25,7 @@ from lect.dialect.survey.questions import Questionnaire
 from lect.dialect.survey.respondents import Respondents, Survey
 from lect.dialect.survey.traits import Effect, Trait, answer_log_likelihood, fit_tilt
 from lect.geo.grid import Grid
+from lect.geo.projection import edge_fade
 from lect.neighbors.spherical import SphereIndex
 from lect.runtime.blas import single_blas
 from lect.runtime.parallel import thread_count
@@ -100,6 +101,8 @@ class _Trainer:
             np.unique(keys, return_inverse=True)[1] % 2 == 1
         )
         self.density = respondent_density(grid, self.cell, people.weights)
+        # A cell with respondents of its own shows, however near the edge it is.
+        self.fade = np.maximum(edge_fade(grid), 0.6 * (np.bincount(self.cell, None, len(grid)) > 0))
         self.zones = make_zones(grid, self.density, plan.seed)
         self.smoother = smoothing.Smoother.of(
             questionnaire, people.sheets, self.vectors, people.weights
@@ -161,7 +164,7 @@ class _Trainer:
         final = Locator(self.grid, surfaces, surfaces.information, tilts=(None,) * len(self.traits))
         with progress("Smoothing without the held-out respondents"):
             locators = [self._without(self.fold == fold, final) for fold in self.tried]
-        return [*locators, final], np.round(255 * support).astype(np.uint8)
+        return [*locators, final], np.round(255 * support * self.fade).astype(np.uint8)
 
     def _is_worth_trying(self, search: SmoothingSearch, narrower: SmoothingSearch) -> bool:
         """Over an atlas's many questions the noise of narrow smoothing cancels, but no bias does.

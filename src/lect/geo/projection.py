@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pyproj
 import shapely
+from scipy.spatial import cKDTree
 
 from lect.core.arrays import Floats
 from lect.geo.grid import Grid, Panel
@@ -14,6 +15,7 @@ from lect.geo.sphere import EARTH_RADIUS_KM, distance_km, mean_position, unit_ve
 
 Box = tuple[float, float, float, float]
 _WORLD_FROM_KM = 7000
+_FADE_CELLS = 3.5
 _WORLD_DETAIL = 0.15  # degrees
 
 
@@ -154,6 +156,23 @@ def covered_area(grid: Grid) -> Any:
     rings = [shapely.Polygon(ring) for ring in grid.outlines["area"] if len(ring) > 3]
     valid = shapely.make_valid(rings, method="structure", keep_collapsed=False)
     return reduce(shapely.symmetric_difference, valid, shapely.Polygon())
+
+
+def edge_fade(grid: Grid) -> Floats:
+    """By cell, from 0 where the mapped area ends in open country to 1 a few cells inside.
+
+    A sharp edge there would look like a coast or a border.
+    """
+    lines = [shapely.linestrings(path) for path in grid.outlines["borders"]]
+    real = shapely.multilinestrings([*lines, *(_frame(panel).exterior for panel in grid.panels)])
+    rings = [shapely.linestrings(ring) for ring in grid.outlines["area"]]
+    edge = shapely.points(shapely.get_coordinates(shapely.segmentize(rings, 0.5)))
+    shapely.prepare(real)
+    loose = edge[~shapely.dwithin(real, edge, 0.75)]
+    if not len(loose):
+        return np.ones(len(grid))
+    apart = cKDTree(shapely.get_coordinates(loose)).query(grid.xy)[0]
+    return np.asarray(np.clip((apart - 0.5) / _FADE_CELLS, 0, 1) ** 1.5)
 
 
 def rings_of(shape: Any) -> list[Floats]:

@@ -22,13 +22,14 @@ from lect.report.dialect.colours import (
     REGION_COLOURS,
     USUAL,
     WARM,
+    ZERO,
     Palette,
     fade,
     ramp,
     shades,
 )
 
-_SHARPNESS = 3
+_SHARPNESS = 4
 _SHARE_TOPS = (0.02, 0.04, 0.1, 0.2, 0.4, 0.6, 0.8, 1.0)
 
 
@@ -159,7 +160,10 @@ def question_layer(
     weights = (members @ shares) ** _SHARPNESS
     blend = weights.T @ inks / np.maximum(weights.sum(axis=0), 1e-300)[:, None]
     lead = (members @ shares).max(axis=0, initial=0)
-    depth = np.minimum(np.clip(0.1 + 1.05 * lead, 0.35, 0.95), 2 * lead)[:, None]
+    depth = np.minimum(np.clip(0.1 + 1.05 * lead, 0.35, 0.95), 2 * lead)
+    # Opposite colours mix to grey, which would read as no data, so such places are paler.
+    vivid = weights.T @ np.ptp(inks, axis=1) / np.maximum(weights.sum(axis=0), 1e-300)
+    depth = (depth * np.clip((np.ptp(blend, axis=1) + 0.05) / (0.7 * vivid + 0.05), 0, 1))[:, None]
     pies = None
     if sites is not None:
         counts = sites.counts(question.id)
@@ -170,7 +174,7 @@ def question_layer(
     return Layer(
         plain(question.text),
         f"The commonest {what}, deeper where more people agree{_among(group, model)}",
-        fade(1 - (1 - blend) * depth, model.opacity(name)),
+        fade(to_rgb(ZERO) + (blend - to_rgb(ZERO)) * depth, model.opacity(name)),
         [(entry.name, colour) for entry, colour in shown],
         values=values,
         pies=pies,
