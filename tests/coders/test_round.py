@@ -1,3 +1,4 @@
+import random
 import shutil
 from pathlib import Path
 
@@ -159,3 +160,69 @@ def test_texts_with_priority_follow_the_random_sample_and_join_it_when_it_grows(
     assert code(5) == [12, 4, 6, 7, 8]
     assert coding.to_frame()["selection"].to_list() == ["random"] * 8 + ["uncertain"] * 2
     coding.close()
+
+
+def test_counts_and_vacancies_match_a_plain_tally_after_any_acts(start, monkeypatch):
+    coding = start(DATA.head(14), overlap=0.5)
+    coders, draw = [coding.join(name) for name in ("ann", "bo", "cy")], random.Random(0)
+    wanted = dict(coding._database.rows("SELECT place, vacancies FROM items"))
+    seen = set()
+    for _ in range(120):
+        monkeypatch.setattr(rounds, "_HELD_SECONDS", draw.choice([-1, 1800]))
+        state = coding.current(coder := draw.choice(coders))
+        act = draw.choice(["a", "a", "b", None, "undo", "leave"])
+        if act == "leave":
+            coding.sign_out(coder)
+        elif act == "undo" and state["last"]:
+            state = coding.undo(coder)
+        elif act != "undo" and state["item"]:
+            state = coding.code(coder, state["item"], act)
+        tally, labels = dict.fromkeys(("done", "left", "skipped", "held"), 0), []
+        for place, need in wanted.items():
+            turns = coding._database.rows(
+                "SELECT label, step, coder FROM turns WHERE place=?", place
+            )
+            labels.append([label for label, _, _ in turns if label])
+            held = sum(step is None for _, step, _ in turns)
+            waiting = "held" if held else "skipped" if len(turns) > len(labels[-1]) else "left"
+            tally["done" if len(labels[-1]) >= need else waiting] += 1
+            if state["item"] is None and len(labels[-1]) + held < need:
+                assert coder.id in [who for _, _, who in turns]
+        assert coding.counts() == tally
+        assert coding.overlap() == (sum(len(x) > 1 for x in labels), sum(map(bool, labels)))
+        assert coding.disputes() == sum(len(set(x)) > 1 for x in labels)
+        seen |= {status for status, count in tally.items() if count}
+    assert len(seen) == 4 and coding.disputes()
+
+
+def test_a_code_after_a_long_pause_is_kept_beside_the_one_that_replaced_it(start, monkeypatch):
+    coding = start(DATA.head(2), overlap=0)
+    paused = coding.current(ann := coding.join("ann"))["item"]
+    monkeypatch.setattr(rounds, "_HELD_SECONDS", -1)
+    work(coding, ["bo"])
+    state = coding.code(ann, paused, "a")
+    assert (state["coded"], state["counts"]["done"], coding.overlap()) == (1, 2, (1, 2))
+
+
+def test_an_undo_that_names_its_item_acts_once(start):
+    work(coding := start(), ["ann"], 3)
+    last = coding.current(ann := coding.join("ann"))["last"]["item"]
+    assert coding.undo(ann, last) == coding.undo(ann, last)
+    with pytest.raises(LectError, match="no longer your last"):
+        coding.undo(ann, 1)
+    assert coding.to_frame().height == 2
+
+
+def test_a_name_may_have_joiners_which_make_no_second_coder(start):
+    coding, name = start(), "علی\u200cرضا"
+    assert coding.join(name).name == coding.join(name.replace("\u200c", "")).name == name
+    for blank in ("\u200c", "a\x1b"):
+        with pytest.raises(LectError, match="Give a name"):
+            coding.join(blank)
+
+
+def test_a_plan_that_its_coders_cannot_fulfil_is_refused(start, tmp_path):
+    with pytest.raises(LectError, match="need 3 coders each"):
+        start(coders="a,b,B", per_item=3)
+    assert not list(tmp_path.iterdir())
+    assert start(coders="a").counts()["left"] == 50

@@ -1,10 +1,8 @@
 """A coding round: the items, who is given which, and the codes so far, in one SQLite file."""
 
 import json
-import secrets
 import sqlite3
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
@@ -14,30 +12,22 @@ import xxhash
 
 from lect.coders.rounds import turns
 from lect.coders.rounds.answers import checked_answers, described_as, make_codebook, summary_of
+from lect.coders.rounds.roster import Coder, Roster, name_keys
 from lect.coders.rounds.schema import create_tables, item_table, migrate, store_settings
-from lect.core.errors import LectError, listed, quoted
+from lect.core.errors import LectError, listed
 from lect.core.estimator import DEFAULT_SEED
 from lect.core.hashing import shuffled, text_keys
 from lect.core.messages import note
 from lect.io import PathLike, ReadOptions, as_table
 from lect.io.codebook import ANY_OF, Codebook
-from lect.io.columns.cells import codes_among, comma_list, fold
+from lect.io.columns.cells import comma_list
 from lect.io.columns.label_sets import NO_LABELS
 from lect.io.storage.database import Database
 
 KIND, VERSION = "coding round", 2
-_MOST_CODERS = 1000
 
 
-@dataclass(frozen=True)
-class Coder:
-    id: int
-    name: str
-    key: str
-    """The secret by which the coder's browser is known."""
-
-
-class CodingRound:
+class CodingRound(Roster):
     """Hands items to coders and keeps their codes. Every method has written when it returns.
 
     Any command that reads a table reads the round's file as a row per code.
@@ -56,7 +46,7 @@ class CodingRound:
             with self._database.transaction() as connection:
                 migrate(connection)
         stored = self._database.rows("SELECT name, value FROM settings")
-        self.settings: dict[str, Any] = {name: json.loads(value) for name, value in stored}
+        self.settings = {name: json.loads(value) for name, value in stored}
         self.codebook = Codebook.restore(self.settings["codebook"])
 
     @classmethod
@@ -117,12 +107,18 @@ class CodingRound:
         people = {"coders": comma_list(coders), "adjudicators": comma_list(adjudicators)}
 
         def create(connection: sqlite3.Connection) -> None:
+            named = len(set(name_keys(people["coders"] or [])))
+            if asked.keys() - {"targeted"} and plan["overlap"] and 0 < named < plan["per_item"]:
+                raise LectError(
+                    f"Shared items need {plan['per_item']} coders each, but <<coders>> names "
+                    f"{named}. Name more, or lower <<per_item>>, or give <<overlap=0>>."
+                )
             order = shuffled(text_keys(items["text"]), seed)
             if uncertainty is not None:
                 scores = np.asarray(uncertainty(items["text"].to_list()))
                 order = order[np.argsort(-scores[order], kind="stable")]
             create_tables(connection, items[order], plan, book)
-            fixed = {"texts": digest, "items": len(items), "token": secrets.token_urlsafe(18)}
+            fixed = {"texts": digest, "items": len(items)}
             store_settings(
                 connection, plan | fixed | {"codebook": book.store()} | dict.fromkeys(people)
             )
@@ -136,7 +132,7 @@ class CodingRound:
             started.close()
             raise
         if resumed:
-            note(f"Resuming {path}, which holds {started.to_frame().height:,} codes.")
+            note(f"Resuming {path}, which holds {sum(n for _, n in started.coders()):,} codes.")
         return started
 
     def _update(
@@ -184,60 +180,6 @@ class CodingRound:
             store_settings(connection, changes)
         self.codebook, self.settings = book, self.settings | changes
 
-    def join(self, name: str, *, again: bool = True) -> Coder:
-        """Let a coder in.
-
-        Args:
-            name: The coder's name.
-            again: Whether to allow a name that is in use.
-
-        Returns:
-            The coder of this name, who is added if new.
-
-        Example::
-
-            ann = coding.join("ann")
-        """
-        name = " ".join(name.split())
-        if not name or not name.isprintable():
-            raise LectError("Give a name, so that your codes can be told from the others'.")
-        invited = [*(self.settings["coders"] or [name]), *(self.settings["adjudicators"] or ())]
-        folded, *allowed = fold(pl.Series([name, *invited]))
-        if folded not in allowed:
-            raise LectError(f"{quoted(name)} is not one of this round's coders: {listed(invited)}.")
-        with self._database.transaction() as connection:
-            find = "SELECT id, name, key FROM coders WHERE folded = ?"
-            if found := connection.execute(find, [folded]).fetchone():
-                if again:
-                    return Coder(*found)
-                raise LectError(
-                    f"{quoted(name)} is already coding in another browser. If that is you, ask "
-                    "the host for your own link."
-                )
-            name, key = invited[allowed.index(folded)], secrets.token_urlsafe(18)
-            added = connection.execute(
-                "INSERT INTO coders VALUES (NULL, ?, ?, ?)", (name, folded, key)
-            )
-            if (number := added.lastrowid or 0) > _MOST_CODERS:
-                raise LectError(f"A round takes at most {_MOST_CODERS:,} coders.")
-            return Coder(number, name, key)
-
-    def coder_with(self, key: str) -> Coder | None:
-        """Find a coder by their secret key.
-
-        Args:
-            key: The key that the coder's browser keeps.
-
-        Returns:
-            The coder, or None.
-
-        Example::
-
-            coding.coder_with(ann.key)
-        """
-        found = self._database.rows("SELECT id, name, key FROM coders WHERE key = ?", key)
-        return Coder(*found[0]) if found else None
-
     def current(self, coder: Coder, *, ruling: bool = False) -> dict[str, Any]:
         """Give a coder their item.
 
@@ -281,11 +223,14 @@ class CodingRound:
             ruling = turns.record(connection, coder.id, item, summary, cells)
             return self._state(connection, coder, ruling)
 
-    def undo(self, coder: Coder, *, ruling: bool = False) -> dict[str, Any]:
+    def undo(
+        self, coder: Coder, item: int | None = None, *, ruling: bool = False
+    ) -> dict[str, Any]:
         """Take back the coder's last code or skip, and put its item before them again.
 
         Args:
             coder: What `join` gave.
+            item: The item to take back, so that a call made twice acts once.
             ruling: Take back their last ruling instead.
 
         Returns:
@@ -296,25 +241,24 @@ class CodingRound:
             coding.undo(ann)
         """
         with self._database.transaction() as connection:
-            turns.reopen_last(connection, coder.id, ruling, len(self.codebook.questions))
+            turns.reopen_last(connection, coder.id, ruling, len(self.codebook.questions), item)
             return self._state(connection, coder, ruling)
 
     def _state(self, connection: sqlite3.Connection, coder: Coder, ruling: bool) -> dict[str, Any]:
         found, items = turns.open_turn(connection, coder.id, ruling), self.settings["items"]
-        own = "FROM turns WHERE coder = ? AND ruling = ?"
-        last = connection.execute(
-            f"SELECT label {own} AND step ORDER BY step DESC", (coder.id, ruling)
-        ).fetchone()
+        last = turns.last_closed(connection, coder.id, ruling)
+        connection.execute("UPDATE coders SET unclaimed = 0 WHERE id = ? AND unclaimed", [coder.id])
         state = {
             "coder": coder.name,
             "item": found and found[0],
             "text": found and found[1],
             "coded": connection.execute(
-                f"SELECT count(label) {own}", (coder.id, ruling)
+                "SELECT count(label) FROM turns WHERE coder = ? AND ruling = ?", (coder.id, ruling)
             ).fetchone()[0],
             "reached": found[0] - 1 if found else items,
             "items": items,
-            "last": last and {"label": last[0]},
+            "counts": turns.counts(connection, items),
+            "last": last and {"item": last[0], "label": last[1]},
         }
         if ruling:
             names = [question.name for question in self.codebook.questions]
@@ -323,20 +267,32 @@ class CodingRound:
             state["disputes"] = turns.disputes(connection)
         return state
 
-    def may_rule(self, coder: Coder) -> bool:
-        """Say whether a coder is one of the round's adjudicators.
-
-        Args:
-            coder: What `join` gave.
+    def counts(self) -> dict[str, int]:
+        """Count the items by how far they have come. Each counts once.
 
         Returns:
-            Whether `start` named them as one.
+            `done`, with all the codes that they need; `held`, open before a coder; `skipped`, and
+            waiting for another coder; and `left`, the rest.
 
         Example::
 
-            coding.may_rule(cy)
+            coding.counts()["left"]
         """
-        return bool(codes_among([coder.name], self.settings["adjudicators"] or [])[0] >= 0)
+        with self._database.transaction() as connection:
+            return turns.counts(connection, self.settings["items"])
+
+    def overlap(self) -> tuple[int, int]:
+        """Measure the overlap so far, which skips and absent coders keep below the plan.
+
+        Returns:
+            The number of items with several codes, and the number with any.
+
+        Example::
+
+            shared, coded = coding.overlap()
+        """
+        with self._database.transaction() as connection:
+            return turns.overlap(connection)
 
     def disputes(self) -> int:
         """Count the items on which coders differ, and nobody has ruled.
@@ -350,21 +306,6 @@ class CodingRound:
         """
         with self._database.transaction() as connection:
             return turns.disputes(connection)
-
-    def coders(self) -> list[tuple[Coder, int]]:
-        """List the coders.
-
-        Returns:
-            Each coder, with their number of codes.
-
-        Example::
-
-            {coder.name: count for coder, count in coding.coders()}
-        """
-        rows = self._database.rows(
-            "SELECT id, name, key, (SELECT count(label) FROM turns WHERE coder = id) FROM coders"
-        )
-        return [(Coder(*row[:3]), row[3]) for row in rows]
 
     def to_frame(self) -> pl.DataFrame:
         """Export the codes.

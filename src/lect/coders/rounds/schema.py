@@ -1,6 +1,7 @@
 """A round's file: its items, tables and export, and the migration of older ones."""
 
 import json
+import secrets
 import sqlite3
 from collections.abc import Mapping
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from lect.coders.rounds.turns import SET_STATUS
 from lect.core.errors import LectError, quoted
 from lect.core.messages import note, progress
 from lect.io import Table
@@ -34,7 +36,18 @@ _VERSION_2 = (
     "ALTER TABLE turns ADD ruling INTEGER NOT NULL DEFAULT 0",
     "ALTER TABLE turns ADD targeted INTEGER NOT NULL DEFAULT 0",
     "ALTER TABLE items ADD priority INTEGER",
+    "ALTER TABLE items ADD status TEXT",
+    "ALTER TABLE items ADD codes INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE items ADD disputed INTEGER NOT NULL DEFAULT 0",
+    "ALTER TABLE coders ADD first_vacancy INTEGER NOT NULL DEFAULT 1",
+    "ALTER TABLE coders ADD unclaimed INTEGER NOT NULL DEFAULT 0",
+    """CREATE TABLE expired (place INTEGER, coder INTEGER, ruling INTEGER, targeted INTEGER,
+       PRIMARY KEY (coder, place))""",
     "CREATE INDEX by_place ON turns (place)",
+    "CREATE INDEX by_coder ON turns (coder, ruling, step, label)",
+    "CREATE INDEX by_status ON items (status) WHERE status IS NOT NULL",
+    "CREATE INDEX by_codes ON items (codes) WHERE codes > 0",
+    "CREATE INDEX disputes ON items (place) WHERE disputed",
     "CREATE INDEX queued ON items (priority) WHERE priority IS NOT NULL AND vacancies > 0",
 )
 # An item that had priority joins the random sample once the random order reaches it.
@@ -95,12 +108,14 @@ def create_tables(
     for statement in _SCHEMA:
         connection.execute(statement)
     _extend(connection, book, plan["targeted"], extra)
+    secret = {"token": secrets.token_urlsafe(18), "id": secrets.token_hex(4)}
+    store_settings(connection, secret)
 
 
 def _extend(
     connection: sqlite3.Connection, book: Codebook, targeted: bool, extra: Mapping[str, str]
 ) -> None:
-    """What version 2 added: rulings, priorities, a column for each variable, and their view."""
+    """What version 2 added: rulings, priorities, statuses, a column per variable, and the view."""
     for statement in _VERSION_2:
         connection.execute(statement)
     answers = {f"v{at}": question.name for at, question in enumerate(book.questions)}
@@ -136,7 +151,9 @@ def migrate(connection: sqlite3.Connection) -> None:
     connection.execute("DROP VIEW export")
     _extend(connection, book, settings["targeted"], extra)
     connection.execute("UPDATE turns SET v0 = label")
-    store_settings(connection, {"codebook": book.store(), "adjudicators": None})
+    connection.execute(f"UPDATE items SET {SET_STATUS} WHERE place IN (SELECT place FROM turns)")
+    # With no id, its coders' cookies keep their names.
+    store_settings(connection, {"codebook": book.store(), "adjudicators": None, "id": ""})
     connection.execute("UPDATE lect SET version = 2")
 
 

@@ -9,7 +9,8 @@ from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
 from lect.coders.rounds.answers import shortcut_keys
-from lect.coders.rounds.round import Coder, CodingRound
+from lect.coders.rounds.roster import Coder
+from lect.coders.rounds.round import CodingRound
 from lect.io.codebook import ONE_OF, ORDINAL
 from lect.web.api import Body, download, post, reply
 from lect.web.guards import carries, is_host, needs_token, require_host, set_cookie
