@@ -5,7 +5,8 @@ import threading
 import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from functools import lru_cache
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +28,7 @@ _DEFAULT_ODDS = 9.0
 _LISTED_WORDS = 80_000
 _LONGEST_CONTEXT, _STEP = 320, 128
 _SURE_SHARE = 0.9
+_KEPT_READINGS = 8
 # Without an opening, the model expects the start of a web page. This one is model-written. Its
 # dash puts a space before a line's first word, as before any other.
 _PRIMER = """\
@@ -70,6 +72,14 @@ def default_gate() -> Floats:
     return gate
 
 
+class _Reading(NamedTuple):
+    lead: str
+    context: list[int]
+    first: Singles
+    by_form: Floats
+    features: tuple[float, float]
+
+
 @dataclass(frozen=True, eq=False)
 class Pretrained:
     """The language model is opened when it is first needed."""
@@ -98,6 +108,26 @@ class Pretrained:
                     trie = TokenTrie.of(model, self.vocabulary, self.frequencies, lead)
                     opened[lead] = model, ends, trie
         return opened[lead]  # type: ignore[no-any-return]
+
+    def read(self, text: str) -> "_Reading":
+        """What one pass says after a text. The last few are kept, for the keys of a word."""
+        if "read" not in self.opened:
+            self.opened["read"] = lru_cache(_KEPT_READINGS)(self._read)
+        return self.opened["read"](text)  # type: ignore[no-any-return]
+
+    def _read(self, text: str) -> "_Reading":
+        lead = "" if _JOINED.search(text[-3:]) else " "
+        model, _, trie = self.open(lead)
+        lines = (" ".join(["", *line.split()]) for line in text.split("\n"))
+        primer, tokens = model.encode([_PRIMER, "\n-".join(lines)])
+        # Where a script takes many tokens, they are dropped in steps, which keeps the cache valid.
+        dropped = max(0, len(tokens) - _LONGEST_CONTEXT + _STEP - 1) // _STEP * _STEP
+        context = [model.start, *primer, *tokens[dropped:]]
+        (first,), by_form = model.distributions(context), np.zeros(len(trie.masses) + 1)
+        spread(trie.tokens[0], trie.masses, first, 0.0, 1.0, by_form)
+        return _Reading(
+            lead, context, first, by_form, (np.log1p(len(tokens)), float(first @ first))
+        )
 
     def weights(self, features: Floats) -> Floats:
         odds: Floats = np.exp(np.clip(features @ self.gate, -50, 50))
@@ -136,19 +166,11 @@ class Lookahead:
 
     def __init__(self, pretrained: Pretrained, before: str) -> None:
         text = normalize(_window(before)).encode(errors="replace").decode()
-        self._lead = "" if _JOINED.search(text) else " "
-        self._model, self._ends, self._trie = model, _, trie = pretrained.open(self._lead)
-        lines = (" ".join(["", *line.split()]) for line in text.split("\n"))
-        primer, tokens = model.encode([_PRIMER, "\n-".join(lines)])
-        # Where a script takes many tokens, they are dropped in steps, which keeps the cache valid.
-        dropped = max(0, len(tokens) - _LONGEST_CONTEXT + _STEP - 1) // _STEP * _STEP
-        self._context = [model.start, *primer, *tokens[dropped:]]
-        (self._first,) = model.distributions(self._context)
-        self._by_form = np.zeros(len(trie.masses) + 1)
-        self._depths = np.ones(len(trie.masses) + 1, np.int8)
+        self._lead, self._context, self._first, self._by_form, self.features = pretrained.read(text)
+        self._model, self._ends, self._trie = pretrained.open(self._lead)
+        self._depths = np.zeros(len(self._by_form), np.int8)
+        """By form, how many of its tokens the model has been run on."""
         self._following: dict[tuple[int, ...], Singles] = {(): self._first}
-        spread(trie.tokens[0], trie.masses, self._first, 0.0, 1.0, self._by_form)
-        self.features = [np.log1p(len(tokens)), float(self._first @ self._first)]
 
     def totals(self, words: Ints32, weights: Floats) -> Floats:
         """Each word's probability, summed over its shapes at these weights."""
@@ -168,16 +190,18 @@ class Lookahead:
                 continue
             forms = trie.places[word]
             form = forms[(self._by_form[forms] * weights).argmax()]
-            depth = int(self._depths[form])
+            depth = 1 + int(self._depths[form])
             if form < len(trie.masses) and trie.tokens[depth - 1, form] != END:
                 path = tuple(trie.tokens[:depth, form].tolist())
                 if self._by_form[form] < _SURE_SHARE * self._probability(path):
                     nodes[path] = trie.node(form, depth)
+        if nodes:
+            self._by_form = self._by_form.copy()  # the first is shared
         for (path, (low, high)), following in zip(nodes.items(), self._run(nodes), strict=True):
             run, ends = slice(low, high), float(following @ self._ends)
             node = (trie.tokens[len(path), run], trie.masses[run])
             spread(*node, following, ends, self._probability(path), self._by_form[run])
-            self._depths[run] = len(path) + 1
+            self._depths[run] = len(path)
         return bool(nodes)
 
     def _run(self, paths: Iterable[tuple[int, ...]]) -> list[Singles]:
