@@ -10,10 +10,12 @@ from urllib.parse import urlsplit
 
 import httpx
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from lect.web import Settings, create_app
 from lect.web.server import listen, make_server
+
+expect.set_options(timeout=30_000)  # for a loaded machine
 
 
 @pytest.fixture
@@ -25,7 +27,7 @@ def serve():
     with ExitStack() as stack:
 
         def start(*sources, public=False, **options):
-            settings = Settings(port=0, allow_host=("lect.test",) * public, **options)
+            settings = Settings(port=0, **{"allow_host": ("lect.test",) * public} | options)
             server, listener = make_server(create_app(sources, settings)), listen(settings)
             address = f"http://127.0.0.1:{listener.getsockname()[1]}"
             thread = threading.Thread(target=server.run, args=[[listener]])
@@ -75,9 +77,10 @@ def visit(browser):
     """
     problems, contexts = [], []
 
-    def open_page(address, phone=False):
+    def open_page(address, phone=False, **options):
         size = {"width": 390, "height": 800} if phone else {"width": 1200, "height": 800}
-        contexts.append(browser.new_context(viewport=size, has_touch=phone, is_mobile=phone))
+        options |= {"viewport": size, "has_touch": phone, "is_mobile": phone}
+        contexts.append(browser.new_context(**options))
         page = contexts[-1].new_page()
         own = (urlsplit(address).netloc, "")
 

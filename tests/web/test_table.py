@@ -63,3 +63,35 @@ def test_uploads_are_predicted_or_filled(serve, folder):
     )
     assert predicted["predicted"].to_list() == ["small"]
     assert filled.row(0) == ("2.00", "20", "small")
+
+
+def test_a_bad_value_clears_the_answer_and_back_restores_form_and_answer(serve, visit, folder):
+    page = visit(f"{serve(folder / 'gaps.lect').address}/gaps/")
+    page.get_by_label("The column to fill").select_option("mass")
+    size = page.get_by_label("body size", exact=True)
+    size.fill("3")
+    expect(page.locator("#verdict")).to_have_text("30")
+    page.get_by_role("link", name="lect").click()
+    page.wait_for_url(lambda address: "gaps" not in address)
+    page.go_back()
+    expect(page.locator("#verdict")).to_have_text("30")
+    expect(size).to_have_value("3")
+    size.fill("tall")
+    expect(page.locator("#remark")).to_contain_text("should hold numbers")
+    expect(page.locator("#verdict")).to_be_hidden()
+    expect(page.locator("#nearest")).to_be_hidden()
+    page.problems.clear()
+
+
+def test_notes_reach_the_visitor_and_not_the_host(serve, visit, folder, tmp_path, caplog):
+    client = serve(folder / "mass.lect")
+    answer = client.post("/mass/api/explain", json={"row": {"body_size": 2, "kind": "tiny"}}).json()
+    assert "never saw" in answer["notes"][0]
+    content = "body_size,kind\n2,très éloigné à côté\n3,small\n".encode("cp1252")
+    (tmp_path / "mine.csv").write_bytes(content)
+    page = visit(f"{client.address}/mass/")
+    page.get_by_label("Table", exact=True).set_input_files(tmp_path / "mine.csv")
+    page.get_by_role("button", name="Upload").click()
+    expect(page.locator("#upload-notes p")).to_contain_text(["1252", "never saw"])
+    assert "table.csv" not in page.locator("#upload-notes").text_content()
+    assert "never saw" not in caplog.text

@@ -2,7 +2,9 @@
 
 import asyncio
 import json
-from collections.abc import Callable
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +16,11 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from lect.core.errors import LectError, check_choice
-from lect.core.messages import muted
+from lect.core.messages import collect_notes, listening
 from lect.core.results import jsonable
 from lect.io import Table, write_table
 from lect.io.paths import scratch_folder
+from lect.web.settings import Settings
 
 MOST_JSON_BYTES = 1 << 20
 PRIVATE = {"cache-control": "no-store"}
@@ -91,6 +94,29 @@ async def read_bytes(request: Request, most: int) -> bytes:
     return b"".join(chunks)
 
 
+class _Silence:
+    def note(self, message: str) -> None: ...
+
+    def progress(self, description: str, done: float, total: float | None) -> None: ...
+
+
+@contextmanager
+def visitor_notes() -> Iterator[list[str]]:
+    """Gather a request's notes for its reply, and keep them out of the host's terminal."""
+    with listening(_Silence()), collect_notes() as notes:
+        yield notes
+
+
+def shared_address(settings: Settings, port: int) -> str:
+    """This server's address for other machines."""
+    if settings.allow_host:
+        return f"https://{settings.allow_host[0]}"
+    if settings.host in ("0.0.0.0", "::", ""):
+        return f"http://{socket.gethostname()}:{port}"
+    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+    return f"http://{host}:{port}"
+
+
 def reply(value: Any, status: int = 200) -> Response:
     text = json.dumps(jsonable(value), separators=(",", ":"))
     return Response(text, status, PRIVATE, "application/json")
@@ -104,12 +130,15 @@ def post(
 ) -> Route:
     """A JSON route. `handler` returns a response, or a value to send as JSON.
 
-    It runs in a thread, unless it is `quick`: a millisecond or so, and no write to disk.
+    An object gains `notes`, if there are any.
+    The handler runs in a thread, unless it is `quick`: a millisecond or so, and no write to disk.
     """
 
     def answer(request: Request, body: Body) -> Response:
-        with muted():
+        with visitor_notes() as notes:
             result = handler(request, body)
+        if notes and isinstance(result, dict):
+            result = {"notes": notes, **result}
         return result if isinstance(result, Response) else reply(result)
 
     async def endpoint(request: Request) -> Response:
@@ -137,7 +166,7 @@ def download(
 ) -> Response:
     """A table as `?format=csv` (the default) or `xlsx`. `stem` is ours, never a visitor's."""
     kind = download_format(request)
-    with scratch_folder() as folder, muted():
+    with scratch_folder() as folder, visitor_notes():
         path = Path(folder, f"{stem}.{kind}")
         write_table(frame, path, like)
         content = path.read_bytes()

@@ -1,7 +1,9 @@
 """A visitor's table in, and the same table out with a model's columns added."""
 
 import asyncio
+import json
 import re
+import secrets
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -14,13 +16,12 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from lect.core.errors import LectError
-from lect.core.messages import muted
 from lect.core.parameters import as_query, naming_parameters
 from lect.io import ReadOptions, Table, read_table
 from lect.io.paths import scratch_folder
 from lect.io.storage.database import is_database
 from lect.io.tables.workbook import unpacked_bytes
-from lect.web.api import download, download_format, read_bytes
+from lect.web.api import PRIVATE, download, download_format, read_bytes, visitor_notes
 from lect.web.guards import is_host
 
 MOST_BYTES = 20 << 20
@@ -30,11 +31,28 @@ _AT_ONCE = 4
 # Python also knows codecs, such as punycode, that no table is saved in and that take very long.
 _ENCODING = re.compile(r"(utf|cp|windows|iso|latin|mac|koi8|shift|euc|gb|big5)[\w-]*", re.I | re.A)
 _TEXT_TYPES = (".csv", ".tsv", ".txt", ".jsonl")
+_WITH_NOTES = "multipart/form-data"
+# The form's fields, by the parameters that messages name.
+_FIELDS = {
+    "text": "Column of texts",
+    "sheet": "Sheet",
+    "header_row": "Header row",
+    "footer_rows": "Footer rows",
+    "sep": "Separator",
+    "decimal": "Decimal mark",
+    "encoding": "Encoding",
+    "keep": "Not a missing value",
+}
 
 
-def accepted_types(request: Request) -> tuple[str, ...]:
+def _accepted_types(request: Request) -> tuple[str, ...]:
     """A small workbook can describe a sheet that fills the memory, so only the host sends one."""
     return (*_TEXT_TYPES, ".xlsx") if is_host(request) else _TEXT_TYPES
+
+
+def upload_form(request: Request) -> dict[str, Any]:
+    """What upload.html needs."""
+    return {"types": _accepted_types(request), "captions": _FIELDS}
 
 
 def upload_route(
@@ -56,20 +74,23 @@ def upload_route(
             if not re.fullmatch(r"[0-9]{1,6}", given[name]):
                 raise LectError(f"?{name}= takes a whole number.")
             named[name] = int(given[name])
-        with scratch_folder() as folder, muted(), naming_parameters(as_query):
+        is_page = _WITH_NOTES in request.headers.get("accept", "")
+        wording = _as_field if is_page else as_query
+        with scratch_folder() as folder, visitor_notes() as notes, naming_parameters(wording):
             source = Path(folder, f"table{suffix}")
             source.write_bytes(content)
             try:
                 options = ReadOptions(**named, keep=given.getlist("keep"))
                 table = _read(source, columns(request), options)
-                frame = extend(request, table)
+                response = download(request, extend(request, table), "labelled", table)
             except LectError as error:
                 raise LectError(str(error).replace(str(source), "your file")) from error
-        return download(request, frame, "labelled", table)
+        notes = [note.replace(str(source), "your file") for note in notes]
+        return _with_notes(response, notes) if is_page else response
 
     async def endpoint(request: Request) -> Response:
         suffix = Path(request.query_params.get("name", "table.csv")).suffix.lower()
-        if suffix not in (types := accepted_types(request)):
+        if suffix not in (types := _accepted_types(request)):
             raise HTTPException(415, f"Save the table as {' or '.join(types)}, and send that.")
         download_format(request)
         if places.locked():
@@ -80,6 +101,24 @@ def upload_route(
                 return await run_in_threadpool(answer, request, content, suffix)
 
     return Route(path, endpoint, methods=["POST"])
+
+
+def _as_field(name: str, value: str | None) -> str:
+    if (field := _FIELDS.get(name.removesuffix("_value"))) is None:
+        return as_query(name, value)
+    return f"“{field}”" if value is None else f"“{field}” = {value}"
+
+
+def _with_notes(table: Response, notes: list[str]) -> Response:
+    """Both as a form, which browsers parse. Notes in a header would overflow a proxy's buffer."""
+    boundary = secrets.token_hex(16)
+    part = f"--{boundary}\r\ncontent-disposition: form-data; name="
+    opening = (
+        f'{part}"notes"\r\n\r\n{json.dumps(notes)}\r\n'
+        f'{part}"table"; filename="table"\r\ncontent-type: {table.media_type}\r\n\r\n'
+    )
+    content = b"".join([opening.encode(), table.body, f"\r\n--{boundary}--\r\n".encode()])
+    return Response(content, 200, PRIVATE, f"{_WITH_NOTES}; boundary={boundary}")
 
 
 def _read(source: Path, columns: Sequence[str], options: ReadOptions) -> Table:

@@ -185,7 +185,7 @@ class Roster:
             ann = coding.reset_key(ann)
         """
         if not self._is_invited(coder.name):
-            raise LectError(f"Add {quoted(coder.name)} to the round's <<coders>> first.")
+            raise LectError(f"Resume the round with {quoted(coder.name)} among its coders first.")
         self._set_key(coder, key := new_secret())
         return Coder(coder.id, coder.name, key)
 

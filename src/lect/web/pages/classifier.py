@@ -11,7 +11,7 @@ from lect.core.errors import LectError
 from lect.io.table import DefaultName, Table
 from lect.web.api import Body, checked_text, post
 from lect.web.site import Page, Site, render
-from lect.web.upload import accepted_types, upload_route
+from lect.web.upload import upload_form, upload_route
 
 _LONGEST_TEXT = 100_000
 _MOST_TEXTS = 1000
@@ -23,14 +23,18 @@ def build(model: Any, site: Site) -> Page:
     examples = _EXAMPLES * site.settings.shows_training_data
     labels = sorted(model.labels_)
     if labels:
-        title = "Classify a text"
+        title = f"Classify a text: {site.name}"
         choice = f"{', '.join(labels[:-1])} or {labels[-1]}?"
         choice = f"Any of {choice}" if model.kind == "text-multilabel" else choice
         blurb = choice if len(choice) < 90 else f"Which of {len(labels)} labels?"
         blurb = f"{blurb[0].upper()}{blurb[1:]} Paste a text, and see which words decide it."
     else:
-        title = "Score a text"
+        title = f"Score a text: {site.name}"
         blurb = f"Paste a text to get its {model.columns_['label']}, and see which words move it."
+
+    thresholds = {}
+    if model.kind == "text-classifier" and (positive := model.decision_.positive) is not None:
+        thresholds = {"thresholds": {model.labels_[positive]: model.decision_.threshold}}
 
     def page(request: Request) -> Response:
         return render(
@@ -40,12 +44,12 @@ def build(model: Any, site: Site) -> Page:
             blurb=blurb,
             longest=_LONGEST_TEXT,
             column=model.columns_["text"],
-            types=accepted_types(request),
+            upload=upload_form(request),
         )
 
     def explain(request: Request, body: Body) -> Any:
         found = model.explain(body.text("text", _LONGEST_TEXT), examples=examples)
-        return {**found.facts, "pieces": found.pieces, "examples": found.examples}
+        return {**thresholds, **found.facts, "pieces": found.pieces, "examples": found.examples}
 
     def is_quick(request: Request) -> bool:
         searches = model.examples_ is not None or model.fitted_.embedding is not None

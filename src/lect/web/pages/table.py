@@ -15,7 +15,7 @@ from lect.io import Table
 from lect.tabular.schema.columns import Column
 from lect.web.api import Body, checked_text, post
 from lect.web.site import Page, Site, render
-from lect.web.upload import accepted_types, upload_route
+from lect.web.upload import upload_form, upload_route
 
 _DONORS = 8
 _MOST_CHOICES = 60
@@ -27,12 +27,13 @@ def build(model: Any, site: Site) -> Page:
     shows_data = site.settings.shows_training_data
     fields = [_field(column, shows_data) for column in model.columns_]
     scoring = threading.Lock()  # a column's first interval is calibrated when it is asked for
-    title = "Fill a missing value" if fills else f"Predict {model.target_.name.replace('_', ' ')}"
+    task = "Fill a missing value" if fills else f"Predict {model.target_.name.replace('_', ' ')}"
+    title = task if task.lower().endswith(f" {site.name}") else f"{task}: {site.name}"
     blurb = "Fill in what you know, and the most similar rows of a table supply the rest."
 
     def page(request: Request) -> Response:
         shown = {"title": title, "blurb": blurb, "fields": fields, "fills": fills}
-        return render("table.html", data={}, types=accepted_types(request), **shown)
+        return render("table.html", data={}, upload=upload_form(request), **shown)
 
     def explain(request: Request, body: Body) -> Any:
         row = {name: _cell(name, value) for name, value in body.get("row", dict).items()}

@@ -1,11 +1,11 @@
 import * as form from "./coding-form.js";
-import { $, announce, api, data, direction, el, guarded } from "./lect.js";
+import { $, announce, api, data, el, paragraphs, shortcutKey, single } from "./lect.js";
 
 const LONG_TEXT = 600;
 const hasForm = $("questions") !== null;
 const buttons = hasForm ? [] : [...$("labels").children];
 let state = null;
-let busy = false;
+const count = (number) => number.toLocaleString("en");
 
 function showCodes(codes) {
   const row = ({ name, kind }) => {
@@ -19,75 +19,79 @@ function showCodes(codes) {
 }
 
 function show(next) {
+  const isNew = next.item !== state?.item;
   state = next;
   const waiting = state.item !== null;
+  const { done, held } = state.counts;
   $("welcome").hidden = true;
   $("desk").hidden = $("leave").hidden = false;
   $("text").hidden = $(hasForm ? "questions" : "labels").hidden = $("skip").hidden = !waiting;
   $("done").hidden = waiting;
-  $("leave").textContent = data.canRejoin ? `${state.coder} · Change coder` : state.coder;
-  $("leave").disabled = !data.canRejoin;
-  $("coded").textContent = `${state.coded.toLocaleString("en")} ${data.ruling ? "ruled" : "coded"} by you`;
-  $("reached").textContent = `${Math.floor((100 * state.reached) / state.items)}% through the round`;
-  Object.assign($("progress"), { max: state.items, value: state.reached });
+  $("leave").replaceChildren(el("bdi", {}, state.coder), data.canRejoin ? "· Change coder" : "· Sign out");
+  $("coded").textContent = `${count(state.coded)} ${data.ruling ? "ruled" : "coded"} by you`;
+  $("reached").textContent = `${count(done)} of ${count(state.items)} texts done`;
+  Object.assign($("progress"), { max: state.items, value: done });
+  $("unfinished").hidden = data.ruling || done === state.items;
+  $("others").textContent = `Still open before other coders: ${count(held)}. Waiting for another coder: ${count(state.items - done - held)}.`;
   if (data.ruling) {
-    $("reached").textContent = `${state.disputes.toLocaleString("en")} still disputed`;
+    $("reached").textContent = `${count(state.disputes)} still disputed`;
     Object.assign($("progress"), { max: state.coded + state.disputes, value: state.coded });
     showCodes(state.codes);
   }
-  if (hasForm) form.reset(state.codes);
+  if (hasForm && isNew) form.reset(state.codes);
   $("undo").disabled = !state.last;
   $("last").textContent = state.last ? `Undo ${state.last.label === null ? "skip" : `“${state.last.label}”`}` : "Undo";
-  $("text").textContent = state.text;
+  $("text").replaceChildren(paragraphs(state.text ?? ""));
   $("text").classList.toggle("long", state.text?.length > LONG_TEXT);
-  $("text").dir = direction(state.text ?? "");
   $("text").scrollTop = 0;
   $(waiting ? "text" : "done").focus();
   announce(waiting ? state.text : "No text is waiting for you.");
 }
 
-// A key pressed before the next text is on screen would code a text that nobody has read.
-const act = guarded(async (path, fields, button) => {
-  if (busy) return;
-  busy = true;
-  button?.classList.add("chosen");
-  try {
-    show(await api(path, { ...fields, ruling: data.ruling }));
-  } finally {
-    busy = false;
-    button?.classList.remove("chosen");
-  }
-});
+const call = (path, fields) => api(path, { ...fields, coder: state?.coder, ruling: data.ruling });
 
+function showSignedOut(cause) {
+  state = null;
+  $("desk").hidden = $("leave").hidden = true;
+  $("cause").textContent = cause;
+  $("signed-out").hidden = false;
+  $("signed-out").focus();
+}
+
+/** After a refusal, the page shows what the server holds. After no reply, the act can be repeated. */
+async function request(path, fields, then = show) {
+  try {
+    then(await call(path, fields));
+  } catch (error) {
+    if (path !== "join" && [401, 403, 409].includes(error.status)) return showSignedOut(error.message);
+    if (state && error.status === 400) show(await call("current"));
+    throw error;
+  }
+}
+
+// One act at a time: a key pressed before the next text shows would code a text that nobody has read.
 for (const button of buttons) {
-  button.onclick = (event) => {
-    if (event.detail < 2 || event.timeStamp - button.clickedAt > 300) {
-      act("code", { item: state.item, label: button.dataset.label }, button);
-    }
-    button.clickedAt = event.timeStamp; // the second half of a double click is not a code
-  };
+  button.onclick = single(async () => {
+    button.classList.add("chosen");
+    await request("code", { item: state.item, label: button.dataset.label }).finally(() => button.classList.remove("chosen"));
+  });
 }
 if (hasForm) {
   form.start();
-  $("questions").onsubmit = (event) => {
-    event.preventDefault();
-    act("code", { item: state.item, answers: form.answers() });
-  };
+  $("questions").onsubmit = single(() => request("code", { item: state.item, answers: form.answers() }));
 }
-$("skip").onclick = () => act("code", { item: state.item, skip: true });
-$("undo").onclick = () => act("undo");
-$("join").onsubmit = (event) => {
-  event.preventDefault();
-  act("join", { name: $("name").value });
-};
-$("leave").onclick = guarded(async () => {
-  await api("leave");
-  location.reload();
+$("skip").onclick = single(() => request("code", { item: state.item, skip: true }));
+$("undo").onclick = single(() => request("undo", { item: state.last.item }));
+$("join").onsubmit = single(() => request("join", { name: $("name").value }));
+$("check").onclick = single(() => request("current"));
+$("leave").onclick = single(async () => {
+  const warning = `Sign out? Your codes are saved. To code as ${state.coder} again, you will need your own link from the host.`;
+  if (data.canRejoin || !state.last || confirm(warning)) await request("leave", {}, () => location.reload());
 });
 
 document.addEventListener("keydown", (event) => {
   if (!state || event.repeat || event.ctrlKey || event.metaKey || event.altKey) return;
-  const key = event.key.toLowerCase();
+  const key = shortcutKey(event);
   if (hasForm && state.item !== null && !event.shiftKey && form.press(key, event.target)) return event.preventDefault();
   if (event.target.matches("textarea, [type=number]")) return;
   const button = [...buttons, $("undo"), $("skip")].find((b) => b.getAttribute("aria-keyshortcuts") === key);
@@ -97,7 +101,7 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
-if (data.joined) act("current");
+if (data.joined) $("check").click();
 else {
   $("welcome").hidden = false;
   $("name").focus();

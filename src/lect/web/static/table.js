@@ -1,6 +1,7 @@
-import { $, announce, drawBars, el, guarded, newestOnly, percent, readable } from "./lect.js";
+import { $, announce, answering, api, direction, drawBars, el, percent, readable, showNotes } from "./lect.js";
 
-const ask = newestOnly();
+const TYPING_PAUSE_MS = 700;
+const NO_ANSWER = { probabilities: {}, weights: {} };
 const fields = [...document.querySelectorAll("[data-column]")];
 const spaced = (name) => name.replaceAll("_", " ");
 const largest = (shares, count) => Object.entries(shares).sort((a, b) => b[1] - a[1]).slice(0, count);
@@ -11,7 +12,7 @@ function showDonors({ donors, donor_count }) {
   // Each row is its number, weight and distance, then the predicted column and the others.
   const head = [donors.columns[3], "weight", ...donors.columns.slice(4)];
   const line = ([, weight, , predicted, ...others]) =>
-    el("tr", {}, [predicted, percent(weight), ...others].map((cell) => el("td", {}, cell ?? "")));
+    el("tr", {}, [predicted, percent(weight), ...others].map((cell) => el("td", {}, el("span", { dir: direction(`${cell}`) }, cell ?? ""))));
   $("donors").replaceChildren(
     el("thead", {}, el("tr", {}, head.map((name) => el("th", { scope: "col" }, spaced(name))))),
     el("tbody", {}, donors.rows.map(line)),
@@ -20,39 +21,43 @@ function showDonors({ donors, donor_count }) {
     donor_count > donors.rows.length ? `The nearest ${donors.rows.length} of the ${donor_count} rows behind this answer.` : "";
 }
 
-const predict = guarded(async () => {
-  const known = fields.filter((field) => !field.disabled && field.value.trim());
-  const row = Object.fromEntries(known.map((field) => [field.dataset.column, field.value]));
-  const answer = await ask("explain", { row, column: $("gap")?.value });
-  if (!answer) return;
-  $("waiting").hidden = true;
-  $("verdict").hidden = false;
+function show(found, problem) {
+  const answer = found ?? NO_ANSWER;
+  $("waiting").hidden = Boolean(found || problem);
+  $("verdict").hidden = !found;
   $("verdict").textContent = readable(answer.predicted) ?? "No prediction";
   $("interval").hidden = !answer.interval;
   $("interval").textContent = `Nine times in ten, it lies between ${answer.interval?.map(readable).join(" and ")}.`;
-  $("remark").hidden = !answer.remark;
-  $("remark").textContent = `Note: ${answer.remark}.`;
+  showNotes($("remark"), [problem, answer.remark && `Note: ${answer.remark}.`, ...(answer.notes ?? [])].filter(Boolean));
   drawBars($("shares"), largest(answer.probabilities, 6));
   const weights = largest(answer.weights, 4).map(([name, share]) => [spaced(name), share]);
   $("compared").hidden = !weights.length;
   drawBars($("weights"), weights);
   showDonors(answer);
-  announce(`${spaced(answer.column)}: ${$("verdict").textContent}`);
-});
+  announce(found ? `${spaced(answer.column)}: ${$("verdict").textContent}` : problem);
+}
 
+// Hidden but not disabled, or a browser would not refill it after Back.
 function markGap() {
   for (const field of fields) {
-    field.disabled = field.parentElement.hidden = field.dataset.column === $("gap")?.value;
+    field.parentElement.hidden = field.dataset.column === $("gap")?.value;
   }
 }
 
-$("row").onchange = () => {
+let submitted = false;
+const update = answering(async () => {
   markGap();
-  predict();
-};
+  const known = fields.filter((field) => !field.parentElement.hidden && field.value.trim());
+  const row = Object.fromEntries(known.map((field) => [field.dataset.column, field.value]));
+  return known.length || submitted ? api("explain", { row, column: $("gap")?.value }) : null;
+}, show);
+
+$("row").oninput = () => update(TYPING_PAUSE_MS);
+$("row").onchange = () => update();
 $("row").onsubmit = async (event) => {
   event.preventDefault();
-  await predict();
-  $("verdict").scrollIntoView({ block: "center" });
+  submitted = true;
+  await update();
+  $("verdict-title").scrollIntoView({ block: "center" });
 };
 markGap();
