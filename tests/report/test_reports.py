@@ -7,6 +7,7 @@ from lxml import html
 
 import lect
 from lect.core.results import format_cell
+from lect.report.catalogue import build
 from lect.report.text_models.figures import confusion
 from lect.stats.metrics import ClusterBootstrap, score_classes
 
@@ -86,3 +87,12 @@ def test_what_has_no_report_is_refused(tmp_path):
     with pytest.raises(lect.LectError, match="A list has no report"):
         lect.write_report([], tmp_path / "report.html")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_commands_notes_are_in_its_report_once():
+    codes = pl.DataFrame({"a": ["x", "y"] * 10, "b": ["x", "y", "y", "y"] * 5})
+    agreement = lect.coder_agreement(codes, coders=codes.columns)
+    said = html.fromstring(build(agreement).html()).xpath("//p[@class='callout']/text()")
+    tree = html.fromstring(build(agreement, [*said, f"Left out {MARKUP}."]).html())
+    assert said and tree.xpath("//p[@class='callout']/text()") == [*said, f"Left out {MARKUP}."]
+    assert tree.xpath("//a[@href='#notes']") and tree.xpath("//h2[@id='notes']")

@@ -1,6 +1,6 @@
 """Which report each model and result has."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from lect.authors import Attribution
@@ -67,10 +67,12 @@ _REPORTS: dict[type, Callable[[Any], Report]] = {
 }
 
 
-def build(subject: object) -> Report:
+def build(subject: object, notes: Sequence[str] = ()) -> Report:
+    """`notes` are those that a command printed, which its report must give too."""
     for kind, report in _REPORTS.items():
         if isinstance(subject, kind):
             built = report(subject)
             built.made = provenance(getattr(subject, "seed", None))
-            return built
+            own = (*getattr(subject, "warnings", ()), *getattr(subject, "notes", ()))
+            return built.closing_notes([*own, *notes])
     raise LectError(f"A {type(subject).__name__} has no report. Pass a model or a result.")

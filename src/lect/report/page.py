@@ -1,5 +1,6 @@
 """A report, built block by block and saved as one HTML file. All text is escaped."""
 
+import re
 from base64 import b64encode
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -10,13 +11,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from lect.core.errors import LectError
+from lect.core.errors import LectError, counted
 from lect.core.messages import printable
 from lect.core.provenance import provenance
 from lect.core.results import Estimate, format_cell
 from lect.io import write_table
 from lect.io.paths import PathLike, atomic_path, check_page_output
-from lect.report.figures import render, save_figure
+from lect.report.figures import narrow_svg, readable_width, render, save_figure
 from lect.report.paper import tables
 from lect.report.paper.figure_data import figure_data
 from lect.stats.evaluation import says_noise
@@ -28,14 +29,28 @@ templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-templates.filters["cell"] = format_cell
+_NOT_PROSE = re.compile(r"(\bRT )?@\S+|https?:\S+")
+_RIGHT_TO_LEFT = re.compile("[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufeff]")
 
+
+def _direction(value: Any) -> str:
+    """By most of a text's letters, as on the served pages. dir="auto" goes by the first."""
+    letters = "".join(filter(str.isalpha, _NOT_PROSE.sub("", str(value))))
+    return "rtl" if 2 * len(_RIGHT_TO_LEFT.findall(letters)) > len(letters) else "ltr"
+
+
+templates.filters |= {"cell": format_cell, "direction": _direction}
 
 _MOST_ROWS_LINKED, _MOST_POINTS_LINKED = 200, 3000
 
 
-def _link(content: bytes) -> str:
-    return "data:application/octet-stream;base64," + b64encode(content).decode()
+def _link(content: bytes, media_type: str = "application/octet-stream") -> str:
+    return f"data:{media_type};base64,{b64encode(content).decode()}"
+
+
+def _narrow_link(figure: Figure) -> str | None:
+    svg = narrow_svg(figure)
+    return _link(printable(svg.decode()).encode(), "image/svg+xml") if svg else None
 
 
 def _table_links(caption: str, frame: pl.DataFrame) -> dict[str, tuple[str, str]]:
@@ -77,6 +92,16 @@ class Report:
     def callouts(self, texts: Iterable[str]) -> Self:
         """Warnings and notes, set apart."""
         return self._add("callouts", texts=self._without_verdict(texts))
+
+    def closing_notes(self, texts: Iterable[str]) -> Self:
+        """Those of the notes that the report doesn't give yet, in a last section."""
+        said = " ".join(text for block in self._blocks for text in block.get("texts", ()))
+        if missing := [text for text in dict.fromkeys(texts) if text not in said]:
+            self._section, self._top = "", 0
+            self.heading("Notes").callouts(missing)
+            count = counted(len(missing), "note")
+            self._blocks.insert(0, {"kind": "see_notes", "text": f"{count} on the data and method"})
+        return self
 
     def _without_verdict(self, texts: Iterable[str]) -> list[str]:
         """A verdict of noise goes to the top of the page."""
@@ -132,6 +157,8 @@ class Report:
             subtitle=self.subtitle,
             blocks=self._blocks,
             svgs=[Markup(svg[svg.index("<svg") :]) for svg in drawn],
+            narrow=[_narrow_link(figure) for figure, _, _ in self._figures],
+            widths=[readable_width(figure) for figure, _, _ in self._figures],
             data=[
                 _link(tables.csv(data)) if 0 < data.height <= _MOST_POINTS_LINKED else None
                 for _, _, data in self._figures

@@ -22,3 +22,29 @@ for (const button of document.querySelectorAll("[data-save]")) {
     save(canvas.toDataURL("image/png"), `${figure.id}.png`);
   };
 }
+
+// A table that is too wide shows each row as a block, with every value under its column's name.
+const PAPER_PIXELS = 760; // at the screen's size of type, which is larger than the print's
+const tables = [...document.querySelectorAll(".scroll > table")];
+
+function fit(paper) {
+  for (const table of tables) {
+    table.classList.remove("stacked");
+    table.style.width = "min-content";
+  }
+  const wide = tables.filter((table) => table.offsetWidth > (paper ?? table.parentElement.clientWidth));
+  for (const table of tables) table.style.width = "";
+  for (const table of wide) {
+    table.classList.add("stacked");
+    for (const cell of table.querySelectorAll("td")) cell.dataset.column = table.tHead.rows[0].cells[cell.cellIndex].textContent;
+  }
+  for (const plot of document.querySelectorAll(".plot")) {
+    if (plot.scrollWidth > plot.clientWidth) plot.tabIndex = 0;
+    else plot.removeAttribute("tabindex");
+  }
+}
+
+fit();
+addEventListener("resize", () => matchMedia("print").matches || fit());
+addEventListener("beforeprint", () => fit(PAPER_PIXELS));
+addEventListener("afterprint", () => fit());
