@@ -198,7 +198,32 @@ def oversampled(random, rows=800):
     return frame, "y ~ x", {"Intercept": 0.2, "x": 0.5}
 
 
+def fixed_effects(missing, random, count=48, years=7):
+    """States differ far more than their years do, and those with a high tax have a high rate."""
+    state = np.repeat(np.arange(count), years)
+    level, own = random.normal(size=(2, count))[:, state]
+    change, noise = random.normal(size=(2, len(state)))
+    tax = level + 0.15 * change
+    columns = {"state": state, "year": np.tile(np.arange(years), count), "tax": tax}
+    columns["rate"] = 1.5 * level + own - tax + 0.3 * noise
+    frame = hidden(columns, {missing: np.full(len(state), 0.2)}, random)
+    return frame, "rate ~ tax + C(state)", {"tax": -1}
+
+
+def polynomial(missing, random, rows=600):
+    """Raw powers of age, which are nearly collinear. Errors are skewed, and grow with the wage."""
+    age = random.uniform(16, 66, rows)
+    mean = age - 0.01 * age**2 - 8
+    wage = mean * random.gamma(6, 1 / 6, rows)
+    frame = hidden({"wage": wage, "age": age}, {missing: np.full(rows, 0.3)}, random)
+    return frame, "wage ~ age + I(age ** 2)", {"age": 1, "I(age ** 2)": -0.01}
+
+
 REGRESSIONS = {
+    "48 states' fixed effects, x missing": (partial(fixed_effects, "tax"), ("tax",), {}),
+    "48 states' fixed effects, y missing": (partial(fixed_effects, "rate"), ("tax",), {}),
+    "a raw polynomial, x missing": (partial(polynomial, "age"), ("age", "I(age ** 2)"), {}),
+    "a raw polynomial, y missing": (partial(polynomial, "wage"), ("age", "I(age ** 2)"), {}),
     "600 rows, logistic, an interaction": (logistic, ("x", "b", "x:b"), {}),
     "8 schools": (partial(schools, 8), ("x", "funding"), {"group": "school"}),
     "40 schools": (partial(schools, 40), ("x", "funding"), {"group": "school"}),

@@ -15,10 +15,12 @@ from lect.tabular.multiple_imputation.features import MOST_CLASSES, Features, Te
 from lect.tabular.multiple_imputation.matching import Donors, Support
 from lect.tabular.multiple_imputation.posterior import (
     LinearDraw,
+    LogisticMode,
     draw_linear,
     draw_logistic,
     draw_random_intercepts,
 )
+from lect.tabular.multiple_imputation.residuals import ErrorDensity
 
 _SPARSE = 0.03
 _ROUNDS = ((16, 1.0), (100, 0.2), (800, 0.03))
@@ -73,7 +75,7 @@ class _Likelihood:
     linear: Floats
     slopes: list[Floats]
     """For each term, the coefficients of its columns in their own units."""
-    sigma: float | None
+    errors: ErrorDensity | None
     """None if logistic."""
 
 
@@ -87,7 +89,7 @@ class Chain:
             self.sizes = np.bincount(plan.groups)
         for column in np.unique(plan.features.owners[1:]).tolist():
             self._refresh(column)
-        self._modes: dict[tuple[int, int, int], Floats] = {}
+        self._modes: dict[tuple[int, int, int], LogisticMode] = {}
 
     def run(self) -> Floats:
         plan, owners = self.plan, self.plan.features.owners
@@ -214,20 +216,21 @@ class Chain:
 
     def _likelihood(self, outcome: Conditional, is_start: bool) -> _Likelihood:
         matrix, scales = self._predictors(outcome)
-        rows, sigma = outcome.observed, None
+        rows, errors = outcome.observed, None
         if is_start:  # the first values ignore the outcome's curves, and would flatten them
             blank = np.isnan(self.plan.values[[model.column for model in self.plan.covariates]])
             complete = rows[~self._units(outcome, blank.any(axis=0))[rows]]
             rows = complete if len(complete) > 3 * len(matrix) else rows
         if isinstance(outcome.support, Support):
             found, offsets = self._linear(outcome, matrix, rows)
-            slopes, sigma = found.coefficients, max(found.sigma, 1e-100)
+            slopes, predicted = found.coefficients, (found.mode @ matrix + offsets)[rows]
+            errors = ErrorDensity.of(predicted, found.residuals, found.sigma)
         else:
             is_first = self._units(outcome, self.values[outcome.column]) == outcome.support[0]
             slopes, offsets = self._logit(outcome, 0, matrix, 1.0 * is_first[rows], rows)
         widths = [np.prod([len(part.codes or [0]) for part in term]) for term in outcome.terms]
         by_term = np.split(slopes[-len(scales) :] / scales, np.cumsum(widths)[:-1])
-        return _Likelihood(slopes @ matrix + offsets, by_term, sigma)
+        return _Likelihood(slopes @ matrix + offsets, by_term, errors)
 
     def _impute_compatibly(self, model: Conditional, is_start: bool) -> None:
         """Substantive-model-compatible imputation (Bartlett, Seaman, White and Carpenter 2015).
@@ -293,10 +296,8 @@ class Chain:
         target = self._units(outcome, self.plan.values[outcome.column])[at]
         with np.errstate(all="ignore"):
             if isinstance(outcome.support, Support):
-                scores = (
-                    -(((outcome.support.scaled(target) - linear) / (likelihood.sigma or 1)) ** 2)
-                    / 2
-                )
+                assert likelihood.errors is not None
+                scores = likelihood.errors.log_density(outcome.support.scaled(target), linear)
             else:
                 scores = -np.logaddexp(0, np.where(target == outcome.support[0], -linear, linear))
         scores[:, np.isnan(target)] = 0

@@ -40,14 +40,24 @@ class Features:
     """By column, the least and greatest observed value."""
 
     @classmethod
-    def of(cls, table: EncodedTable, names: Sequence[str], columns: Sequence[int]) -> Self:
+    def of(
+        cls,
+        table: EncodedTable,
+        names: Sequence[str],
+        columns: Sequence[int],
+        analysed: Sequence[int] = (),
+    ) -> Self:
+        """Of the `analysed` columns, every class has an indicator, as it has in a formula."""
         rows, ranges = [(-1, np.nan, False, 0.0, 1.0)], np.zeros((table.width, 2))
         for at in columns:
             seen = table.seen(at)
             ranges[at] = seen.min(), seen.max()
-            if table.nominal[at] or 0 < table.levels[at] <= _MOST_RANKS:
+            most = table.levels[at] if at in analysed else MOST_CLASSES
+            if table.nominal[at] or 0 < table.levels[at] <= (
+                most if at in analysed else _MOST_RANKS
+            ):
                 shares = np.bincount(seen.astype(int)) / len(seen)
-                common = np.argsort(-shares, kind="stable")[1:MOST_CLASSES]
+                common = np.argsort(-shares, kind="stable")[1:most]
                 rows += [(at, code, False, shares[code], 1.0) for code in common if shares[code]]
             elif seen.min() < seen.max():
                 rows.append((at, np.nan, False, seen.mean(), seen.std()))
@@ -64,7 +74,8 @@ class Features:
         codes = self.codes[features, None]
         raw = cells if np.isnan(codes).all() else cells == codes
         if self.logs[features].any():
-            raw = np.where(self.logs[features, None], np.log(cells), cells)
+            least = self.ranges[self.owners[features[0]], 0]
+            raw = np.where(self.logs[features, None], np.log(cells.clip(least / 2)), cells)
         scaled = (raw - self.centres[features, None]) / self.scales[features, None]
         return np.where(np.isnan(cells), 0, scaled)
 

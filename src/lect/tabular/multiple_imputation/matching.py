@@ -19,6 +19,18 @@ def skewness(values: Floats) -> float:
     return float((scaled * scaled) @ scaled / len(values))
 
 
+def _has_tails(residuals: Floats) -> bool:
+    """False if their kurtosis is clearly low, as that of adults' ages is."""
+    squares = residuals**2
+    least = 3 - max(0.5, 3 * (24 / len(squares)) ** 0.5)
+    return bool(squares @ squares * len(squares) >= least * squares.sum() ** 2)
+
+
+def _fits(residuals: Floats) -> bool:
+    """Whether some donors' residuals could well average 0."""
+    return bool(len(residuals) * residuals.mean() ** 2 <= 16 * residuals.var())
+
+
 @dataclass(frozen=True)
 class Support:
     """The values that a column of numbers can take, as far as its observed ones show."""
@@ -29,6 +41,8 @@ class Support:
     """For codes, ratings, and amounts with a spike such as no income at all."""
     logged: bool = False
     """Whether the regression is of the logarithm."""
+    centred: bool = False
+    """Whether draws must average the regression's own prediction, even where that fits badly."""
 
     def scaled(self, values: Floats) -> Floats:
         return np.log(values) if self.logged else values
@@ -53,12 +67,16 @@ class Support:
         return cls(float(low), float(high), bool(observed_only or few or spike))
 
 
+ANALYSED_OUTCOME = Support(-np.inf, np.inf, observed_only=False, centred=True)
+"""No one sees these draws. Limits, or the donors' lack of fit, would only move the estimates."""
+
+
 class Donors:
     """The observed cells of a regression, in the order of their predictions.
 
     Predictive mean matching (Little 1988) can't reach past its donors, and reuses the few at the
     edge. So a donor lends its residual (Schenker and Taylor 1996). Near the edges a wide window
-    of centred residuals serves, unless skewed ones show that the regression is only a rough guide.
+    of centred residuals serves, unless the regression is plainly only a rough guide there.
     """
 
     def __init__(self, predicted: Floats, residuals: Floats, observed: Floats, support: Support):
@@ -71,6 +89,8 @@ class Donors:
         support, residuals, size = self.support, self.residuals, len(self.predicted)
         ranks = np.searchsorted(self.predicted, wanted)
         chances = random.random((count, len(wanted)))
+        if support.centred:
+            return wanted + self._centred_residuals(wanted, chances, random)
         near = min(_DONORS, max(size // 4, 3), size)
         tail, wide = max(near, int(_TAIL * size)), min(size, max(3 * near, size // 3))
         if count > 1:
@@ -83,14 +103,31 @@ class Donors:
         is_symmetric = abs(skewness(residuals)) < max(0.4, 3 * (6 / size) ** 0.5)
         if count > 1 or (is_symmetric and not support.logged):
             picked, low, high = (chances * wide).astype(np.int64), ranks < tail, ranks > size - tail
-            for edge, window in ((low, residuals[:wide]), (high, residuals[-wide:])):
-                lent[:, edge] = (window - window.mean())[picked[:, edge]]
-        if count > 1:  # a smoothed bootstrap, since the donors may lack the tail that is missing
+            for edge, inward in ((low, residuals), (high, residuals[::-1])):
+                if count > 1 or (_fits(inward[:near]) and _fits(inward[:tail])):
+                    lent[:, edge] = (inward[:wide] - inward[:wide].mean())[picked[:, edge]]
+        # A smoothed bootstrap, since the donors may lack the tail that is missing.
+        if count > 1 and _has_tails(residuals):
             lent += _BANDWIDTH * residuals.std() * random.standard_normal(lent.shape)
             lent /= np.hypot(1, _BANDWIDTH)
         drawn = np.exp((wanted + lent).clip(max=700)) if support.logged else wanted + lent
         is_possible = (drawn >= support.low) & (drawn <= support.high)
         return np.where(is_possible, drawn, self.observed[donors])
+
+    def _centred_residuals(
+        self, wanted: Floats, chances: Floats, random: np.random.Generator
+    ) -> Floats:
+        """From a window of donors, so that spread and skewness are local, less its mean."""
+        size = len(self.predicted)
+        width = min(size, max(3 * _DONORS, size // 10))
+        low, high = (np.searchsorted(self.predicted, wanted, side) for side in ("left", "right"))
+        first = (random.integers(low, high + 1) - width // 2).clip(0, size - width)
+        sums = np.append(0, self.residuals.cumsum())
+        means = (sums[first + width] - sums[first]) / width
+        lent = self.residuals[first + (chances * width).astype(np.int64)] - means
+        return np.asarray(
+            lent * (width / (width - 1) * (size - 1) / size) ** 0.5 if size > 1 else lent
+        )
 
     def _among_ties(
         self, wanted: Floats, ranks: Ints, donors: Ints, random: np.random.Generator

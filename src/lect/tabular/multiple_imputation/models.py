@@ -19,7 +19,7 @@ from lect.tabular.multiple_imputation.features import (
     clear_products,
     suits_logarithm,
 )
-from lect.tabular.multiple_imputation.matching import Support
+from lect.tabular.multiple_imputation.matching import ANALYSED_OUTCOME, Support
 from lect.tabular.schema.encoding import EncodedTable
 from lect.tabular.schema.skips import SkipPattern, skipped_cells
 
@@ -57,7 +57,7 @@ def draw_tables(
 ) -> Iterator[Floats]:
     """Copies of a table's values in which `columns` are imputed from one another."""
     with progress("Drawing imputations", count) as advance, single_blas():
-        plan = _Planner(table, names, columns, skips).plan(analysis, seed)
+        plan = _Planner(table, names, columns, skips, analysis).plan(seed)
         # On a small table the steps are too brief for threads, which would contend for the GIL.
         is_large = len(table) * len(plan.features) >= _CELLS_FOR_THREADS
         alone = map(partial(_complete, (plan, seed)), range(count))
@@ -80,21 +80,22 @@ class _Planner:
         names: Sequence[str],
         columns: Sequence[int],
         skips: Sequence[SkipPattern],
+        analysis: Analysis | None,
     ) -> None:
         self.constants = table.constant_columns
         self.table = table = table.with_constants_copied(self.constants)
         self.names, self.columns, self.skips = names, sorted(columns), skips
-        self.features = Features.of(table, names, self.columns)
+        self.analysis, self.outcome = analysis, None if analysis is None else analysis.outcome
+        analysed = [] if analysis is None else self._used(analysis.terms)
+        self.features = Features.of(table, names, self.columns, analysed)
         self.groups = None if table.groups is None else table.group_numbers
         self.is_constant = np.isin(self.features.owners, [-1, *self.constants])
         self.wanted = np.isnan(table.values) & ~skipped_cells(skips, table.values)
         self.base = Plan(table.values.T.copy(), self.groups, self.features, self.is_constant, [], 0)
-        self.outcome: int | None = None
         self.sample = Chain(self.base, np.random.default_rng(0)).matrix[:, :_SAMPLE]
 
-    def plan(self, analysis: Analysis | None, seed: int) -> Plan:
-        self.outcome = None if analysis is None else analysis.outcome
-        counts = self.wanted.sum(axis=0)
+    def plan(self, seed: int) -> Plan:
+        analysis, counts = self.analysis, self.wanted.sum(axis=0)
         incomplete = sorted((at for at in self.columns if counts[at]), key=counts.__getitem__)
         forced = [] if analysis is None else [analysis.outcome, *self._used(analysis.terms)]
         if analysis is not None and analysis.weight is not None:
@@ -136,7 +137,9 @@ class _Planner:
         support: Support | Floats = distinct[np.argsort(-repeats, kind="stable")]
         if not self.table.nominal[at] and len(distinct) > 2:
             is_coded = self.table.ordered[at] or at in (self.table.place or ())
-            support = Support.of(cells[observed], is_coded)
+            support = (
+                ANALYSED_OUTCOME if at == self.outcome else Support.of(cells[observed], is_coded)
+            )
         ranked = self._ranked(at, forced, without)
         needed = np.isin(self.features.owners[ranked], forced).sum()
         most = min(_MOST_PREDICTORS, len(observed) // 3)
@@ -229,7 +232,8 @@ class _Planner:
         terms = list(curved)
         if analysis.weight is not None:
             # Slopes that vary with the weights are what sets a weighted analysis apart.
-            plain = [(self.features.part(f),) for f in self._own([at, *self._used(analysis.terms)])]
+            plain = [(self.features.part(f, clipped=True),) for f in self._own([at])]
+            plain += [(self.features.part(f),) for f in self._own(self._used(analysis.terms))]
             weight = [self.features.part(f) for f in self._own([analysis.weight])]
             terms += [(*term, part) for term in [*plain, *curved] for part in weight]
 

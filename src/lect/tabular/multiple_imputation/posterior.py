@@ -8,8 +8,9 @@ from scipy.special import expit
 
 from lect.core.arrays import Floats, Ints
 
-_PRIOR_PRECISION = 0.25
-"""On standardised features. It keeps collinear ones, and separated classes, finite."""
+_PRIOR_PRECISION, _INTERCEPT_PRECISION = 0.25, 0.01
+"""On standardised features."""
+_RANK_TOLERANCE = 1e-11
 
 
 @dataclass(frozen=True)
@@ -21,15 +22,36 @@ class LinearDraw:
     """Of the mode, and scaled to the drawn `sigma`."""
 
 
-def _prior(count: int) -> Floats:
-    precisions = np.full(count, _PRIOR_PRECISION)
-    precisions[0] = 0.01
-    return precisions
+@dataclass(frozen=True)
+class LogisticMode:
+    """Where the next fit of the same model can start."""
+
+    coefficients: Floats
+    prior: Floats
+    """The prior's precision matrix."""
+
+
+def _ridge(count: int) -> Floats:
+    return np.append(_INTERCEPT_PRECISION, np.full(count - 1, _PRIOR_PRECISION))
+
+
+def _null_space_prior(products: Floats) -> Floats:
+    """A ridge prior's precision on only what the rows leave open, such as an unseen class.
+
+    A ridge on all coefficients would bias those of correlated features, as of a polynomial or
+    beside fixed effects, however many rows there are.
+    """
+    sizes, directions = np.linalg.eigh(products)
+    null = directions[:, sizes <= _RANK_TOLERANCE * products.diagonal().max()]
+    pull = null.T * _ridge(len(products))
+    return np.asarray(pull.T @ np.linalg.solve(pull @ null, pull))
 
 
 def _solve(products: Floats, target: Floats) -> tuple[Floats, Floats]:
-    """The ridge solution, and the Cholesky factor of its precision."""
-    root, solution, _ = dposv(products + np.diag(_prior(len(target))), target)
+    """The least-squares solution, and the Cholesky factor of its precision."""
+    root, solution, failed = dposv(products, target)
+    if failed or root.diagonal().min() ** 2 <= 1e3 * _RANK_TOLERANCE * products.diagonal().max():
+        root, solution, _ = dposv(products + _null_space_prior(products), target)
     return solution, root
 
 
@@ -48,23 +70,33 @@ def draw_linear(features: Floats, target: Floats, random: np.random.Generator) -
     return LinearDraw(mode, mode + sigma * _noise(root, random), sigma, residuals)
 
 
+def _logistic_prior(features: Floats) -> Floats:
+    """A ridge that keeps separated classes finite. Each feature's is divided by its variance
+    inflation factor, so that it shrinks correlated features no more than independent ones."""
+    products = features @ features.T
+    null = _null_space_prior(products)
+    inflation = np.linalg.inv(products + null).diagonal() * products.diagonal()
+    return np.asarray(null + np.diag(_ridge(len(features)) / inflation.clip(1)))
+
+
 def draw_logistic(
-    features: Floats, target: Floats, start: Floats | None, random: np.random.Generator
-) -> tuple[Floats, Floats]:
+    features: Floats, target: Floats, start: LogisticMode | None, random: np.random.Generator
+) -> tuple[LogisticMode, Floats]:
     """The mode, and a draw from the normal approximation around it."""
-    is_warm = start is not None and len(start) == len(features)
-    mode = start if start is not None and is_warm else np.zeros(len(features))
+    if start is None or len(start.coefficients) != len(features):
+        start = LogisticMode(np.zeros(len(features)), _logistic_prior(features))
+    mode, prior = start.coefficients, start.prior
     for _ in range(30):
         chances = expit(mode @ features)
         scaled = features * np.sqrt(chances * (1 - chances))
-        gradient = features @ (target - chances) - _prior(len(mode)) * mode
-        step, root = _solve(scaled @ scaled.T, gradient)
+        gradient = features @ (target - chances) - prior @ mode
+        root, step, _ = dposv(scaled @ scaled.T + prior, gradient)
         # Within a few standard errors of the mode, one step of Newton's lands close enough.
         if step @ gradient < 2 + len(mode) / 2:
             mode = mode + step
             break
         mode = mode + step * min(1, 2 / (step @ features).std().clip(1e-9))
-    return mode, mode + _noise(root, random)
+    return LogisticMode(mode, prior), mode + _noise(root, random)
 
 
 def draw_random_intercepts(
