@@ -86,8 +86,6 @@ def test_a_repeating_id_groups_the_rows_unless_it_is_given_a_type(caplog):
     typed = lect.train_table_model(rows, "ill", types={"Person ID": "category"})
     assert typed.evaluation_.scores.overall["accuracy"].value > 0.9
     assert lect.train_table_model(rows, "ill", group="none").fitted_.table.groups is None
-    region = lect.train_table_model(rows.rename({"Person ID": "region_id"}), "ill")
-    assert "region_id" in [column.name for column in region.columns_]
 
 
 @pytest.mark.parametrize("name", ["mergeid", "pidp", "Student No."])

@@ -114,3 +114,74 @@ def test_a_small_table_of_noise(cli):
     words = "table", "impute", "in.csv", "-o", "out.csv"
     assert "no better than the baseline" in cli(*words).out.splitlines()[0]
     assert cli(*words, "--json").json["columns"][-1]["baseline"] == 0.5
+
+
+@pytest.fixture(scope="module")
+def waves():
+    """A simulated panel, whole and with schooling and origin recorded at the first wave only."""
+    random, person, year = np.random.default_rng(5), np.arange(480) // 4, np.arange(480) % 4
+    school, origin = random.integers(8, 18, 120)[person], random.choice(["n", "s"], 120)[person]
+    wage = 0.1 * school + random.normal(size=120)[person] + random.normal(size=480)
+    columns = {"nr": person, "year": 1980 + year, "later": year > 0, "wage": wage}
+    whole = pl.DataFrame(columns | {"school": school, "origin": origin})
+    return whole, whole.with_columns(pl.when(~pl.col("later")).then(pl.col("school", "origin")))
+
+
+@pytest.mark.parametrize("fill_skipped", [False, True])
+def test_a_regressor_of_the_first_wave_is_carried(waves, fill_skipped, caplog):
+    formula = "wage ~ school + origin + year"
+    right, found = (lect.regress_table(t, formula, fill_skipped=fill_skipped) for t in waves)
+    assert found.rows == 480 and "carried to its other rows: 'origin', 'school'" in caplog.text
+    assert found.coefficients["school"].value == pytest.approx(right.coefficients["school"].value)
+    assert found.coefficients["school"].low == pytest.approx(right.coefficients["school"].low)
+
+
+def test_an_outcome_of_the_first_wave_is_not_carried(waves):
+    assert lect.regress_table(waves[1], "school ~ wage").rows == 120
+
+
+def test_carried_cells_are_marked_and_claim_no_accuracy(waves, tmp_path):
+    whole, gappy = waves
+    imputer = lect.NeighborsImputer(plain=True)
+    result = imputer.impute(gappy)
+    imputer.save(tmp_path / "i.lect")
+    for table in (result.frame, *result.draws(1), lect.load(tmp_path / "i.lect").fill(gappy).frame):
+        assert table.equals(whole)
+    assert (result.mask()["school"] == "carried").sum() == 360
+    assert result.to_dict()["carried"] == ["school", "origin"] and "baseline does" in str(result)
+    assert result.to_frame()["error"].is_null().all()
+    assert result.intervals()["school_low"].is_null().all()
+
+
+def test_people_without_a_first_record_are_filled_once(waves):
+    gappy = waves[1].with_columns(pl.when(pl.col("nr") % 2 == 0).then("school"))
+    result = lect.NeighborsImputer(plain=True).impute(gappy)
+    assert result.frame.group_by("nr").n_unique()["school"].max() == 1
+    assert result.mask()["school"].drop_nulls().value_counts(sort=True).rows() == [
+        ("filled", 240),
+        ("carried", 180),
+    ]
+    assert result.to_frame().filter(column="school")["error"][0] > 2
+
+
+def test_a_constant_that_some_waves_left_out_is_no_skip_pattern(waves):
+    gappy = waves[0].drop("later").with_columns(pl.when(pl.col("year") % 2 == 0).then("school"))
+    assert (
+        lect.NeighborsImputer(plain=True).impute(gappy).frame["school"].equals(waves[0]["school"])
+    )
+    assert lect.regress_table(gappy, "wage ~ school", draw_count=2).rows == 480
+
+
+def test_single_records_that_are_not_everyones(waves):
+    """Only workers have hours; only a household's head was asked; only the dead have a cause."""
+    random, whole = np.random.default_rng(0), waves[0].drop("later", "origin")
+    works = (random.random(120) < 0.5).repeat(4) ^ (random.random(480) < 0.15)
+    first = pl.col("year") == 1980
+    workers = whole.with_columns(pl.when(first & works).then("school"), works=works)
+    homes = whole.with_columns(pl.when(first).then("school"), sex=random.choice(["f", "m"], 480))
+    end = 1981 + pl.col("nr") % 5
+    deaths = whole.filter(pl.col("year") <= end).with_columns(died=pl.col("year") == end)
+    deaths = deaths.with_columns(pl.when("died").then("school"))
+    for table, blank in ((workers, ~pl.col("works")), (homes, ~first), (deaths, ~pl.col("died"))):
+        filled = lect.NeighborsImputer(plain=True).impute(table, "nr").frame
+        assert filled.filter(blank)["school"].is_null().all()

@@ -20,6 +20,7 @@ from lect.tabular.knn.masking import uniforms
 from lect.tabular.knn.model import HeldOutCells, KnnModel
 from lect.tabular.knn.predictions import KnnPredictions
 from lect.tabular.knn.settings import KnnSettings
+from lect.tabular.schema.constants import with_single_records
 from lect.tabular.schema.encoding import EncodedTable, row_keys
 from lect.tabular.schema.inputs import InputTable
 from lect.tabular.schema.schema import (
@@ -37,7 +38,7 @@ class FittedTable:
     source_rows: Ints
     """Where each row of the model's table stood in the training table."""
     group: str | None = None
-    """The column of groups."""
+    """The column of groups, or several with commas between."""
 
     @classmethod
     def read(
@@ -50,9 +51,9 @@ class FittedTable:
     ) -> Self:
         """`groups` is a column's name, or a value for each row."""
         method, rows = KnnSettings.of(settings), np.arange(len(given.table))
-        groups, group, is_left_out = training_groups(given.table, groups, settings, target)
-        if is_left_out:
-            settings = {**settings, "group": group}
+        groups, group, left_out = training_groups(given, groups, settings, target)
+        if left_out is not None:
+            settings = {**settings, "group": left_out}
         schema, values = learn_schema(given, settings, target, classes)
         if target is not None and (blank := np.isnan(values[:, schema.target])).any():
             name = quoted(target.name)
@@ -69,6 +70,8 @@ class FittedTable:
             order = order[np.argsort(keys[order], kind="stable")]
             keys = keys[order]
         table = replace(schema.coded(np.ascontiguousarray(values).take(order, axis=0)), groups=keys)
+        if target is None:
+            table = with_single_records(table, schema.columns)
         knn = KnnModel(table, method, one_column=target is not None)
         return cls(schema, knn, rows[order], group)
 
@@ -124,8 +127,11 @@ class FittedTable:
         return [self._scored(at, self._with_copies(at, cells), how, True) for at, cells in checks]
 
     def _with_copies(self, at: int, cells: HeldOutCells) -> HeldOutCells:
-        """A group's constant is filled without error where another of its rows has it."""
-        if self.knn.one_column or at not in self.table.constant_columns:
+        """A group's constant is filled without error where another of its rows has it.
+
+        Nothing shows that of a single record, so its error is for the groups that lack it.
+        """
+        if self.knn.one_column or at not in self.table.constant_columns - self.table.recorded_once:
             return cells
         is_copied = uniforms(np.arange(len(cells.truth)), 1) >= self.knn.unseen_share(at)
         return replace(cells, predicted=np.where(is_copied, cells.truth, cells.predicted))

@@ -24,11 +24,12 @@ from lect.tabular.fitted import FittedTable
 from lect.tabular.groups import keys_by_content
 from lect.tabular.knn.predictions import FROM_DONORS, KnnPredictions
 from lect.tabular.multiple_imputation.models import check_draw_count, draw_tables
+from lect.tabular.schema.constants import describe_carried
 from lect.tabular.schema.encoding import row_keys
 from lect.tabular.schema.inputs import InputTable, as_array, in_form_of
 from lect.tabular.schema.skips import SkipPattern, describe_skips, skipped_cells
 
-_MARKS = ("filled", "fallback", "no donor", "skipped")
+_MARKS = ("filled", "fallback", "no donor", "skipped", "carried")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -85,7 +86,7 @@ class Imputation(Result):
 
     def scored(self, data: Any) -> Self:
         """With the errors measured, and with frames to come in the library of `data`."""
-        scores = self.fitted.scores(list(self.gaps))
+        scores = self.fitted.scores(self._estimated)
         found, given = evaluate_columns(scores), data if is_pandas(data) else None
         verdict = found.summary()
         return replace(
@@ -102,8 +103,21 @@ class Imputation(Result):
 
     @property
     def _constants(self) -> list[str]:
-        constant = self.fitted.table.constant_columns if self.groups is not None else ()
+        table = self.fitted.table
+        constant = table.constant_columns - table.recorded_once if self.groups is not None else ()
         return [self.names[at] for at in self.gaps if at in constant]
+
+    @cached_property
+    def _carried(self) -> dict[int, Bools]:
+        """By column, which of its missing values take their group's only record."""
+        once = [at for at in self.gaps if at in self.fitted.table.recorded_once]
+        found = {at: ~np.isnan(self.values[self.asked[at], at]) for at in once}
+        return {at: is_carried for at, is_carried in found.items() if is_carried.any()}
+
+    @property
+    def _estimated(self) -> list[int]:
+        """The columns with fills whose error can be measured."""
+        return [at for at in self.gaps if at not in self._carried or not self._carried[at].all()]
 
     @property
     def _from_pandas(self) -> bool:  # type: ignore[override]
@@ -169,8 +183,8 @@ class Imputation(Result):
         """Mark the cells that were filled.
 
         Returns:
-            A frame with null for a cell left alone, else 'filled', 'fallback', 'no donor' or
-            'skipped'.
+            A frame with null for a cell left alone, else 'filled', 'fallback', 'no donor',
+            'skipped' or 'carried'.
 
         Example::
 
@@ -181,6 +195,8 @@ class Imputation(Result):
             marks[self.names[at]][rows] = self.answers[at].sources
         for at in {skip.column for skip in self.skips}:
             marks[self.names[at]][self._skipped[:, at]] = _MARKS.index("skipped")
+        for at, is_carried in self._carried.items():
+            marks[self.names[at]][self.gaps[at][is_carried]] = _MARKS.index("carried")
         names = pl.Series([*_MARKS, None])
         frame = pl.DataFrame({name: names.gather(codes) for name, codes in marks.items()})
         mask = by_row_of(self.pandas_input, frame)
@@ -210,7 +226,9 @@ class Imputation(Result):
     def _bounds(self, at: int, level: float) -> list[Floats]:
         own = self.values[self.asked[at], at]
         ends = self.fitted.interval(at, self.answers[at], level)
-        return [np.where(np.isnan(own), end, own) for end in ends]
+        # How far a single record is from the values at other times, the table can't tell.
+        copied = np.nan if at in self._carried else own
+        return [np.where(np.isnan(own), end, copied) for end in ends]
 
     def donors(self, most: int | None = None) -> Any:
         """List each filled cell's donors.
@@ -289,10 +307,12 @@ class Imputation(Result):
     def main_table(self) -> pl.DataFrame:
         """The quality of the fills. An error is an RMSE, or the share of wrong categories."""
         schema, rules = self.fitted.schema, self.fitted.knn.rules
-        scored, rows = dict(zip(self.gaps, self.scores, strict=True)), []
+        scored, rows = dict(zip(self._estimated, self.scores, strict=True)), []
         for at in schema.shown:
             row: dict[str, Any] = {"column": self.names[at], "type": schema.columns[at].kind}
-            row["filled"] = int((~np.isnan(self.answers[at].values)).sum()) if at in scored else 0
+            row["filled"] = (
+                int((~np.isnan(self.answers[at].values)).sum()) if at in self.gaps else 0
+            )
             row["skipped"] = int(self._skipped[:, at].sum())
             if (scores := scored.get(at)) is not None:
                 error = scores.error
@@ -308,6 +328,7 @@ class Imputation(Result):
         columns = self.main_table().to_dicts()
         counts = {"rows": len(self.values), "filled": self.filled_cells, "columns": columns}
         patterns = {"constants": self._constants, "skip_patterns": self._skip_patterns()}
+        patterns["carried"] = [self.names[at] for at in self._carried]
         return counts | patterns | {"is_noise": self.is_noise}
 
     def _skip_patterns(self) -> list[str]:
@@ -328,12 +349,15 @@ class Imputation(Result):
             found.append(
                 f"Constant within a group, and so filled once for each: {listed(self._constants)}."
             )
-        verdict, first = self.verdict if self.gaps else [], int(self.is_noise)
+        if self._carried:
+            found.append(describe_carried([self.names[at] for at in self._carried]))
+        verdict, first = self.verdict if self._estimated else [], int(self.is_noise)
         return [*verdict[:first], *found, *verdict[first:]]
 
     def tables(self) -> dict[str, pl.DataFrame]:
         errors = {
-            self.names[at]: readable(s.error) for at, s in zip(self.gaps, self.scores, strict=True)
+            self.names[at]: readable(s.error)
+            for at, s in zip(self._estimated, self.scores, strict=True)
         }
         frame = self.main_table()
         shown = pl.Series([errors.get(name) for name in frame["column"]], dtype=pl.String)

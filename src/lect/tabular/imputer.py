@@ -19,7 +19,7 @@ from lect.tabular.evaluation import evaluate_columns
 from lect.tabular.evidence import explain
 from lect.tabular.explanation import CellExplanation
 from lect.tabular.fitted import FittedTable
-from lect.tabular.groups import scoring_groups
+from lect.tabular.groups import named_columns, scoring_groups
 from lect.tabular.imputation import Imputation
 from lect.tabular.schema.inputs import InputTable
 
@@ -56,7 +56,7 @@ class NeighborsImputer(TableModel):
         self, data: Any, groups: Any, options: ReadOptions | None = None
     ) -> InputTable:
         with collect_notes():
-            given = InputTable.of(data, [groups], options)
+            given = InputTable.of(data, named_columns(groups), options)
             self._adopt(FittedTable.read(given, self.get_params(), groups=groups))
         return given
 

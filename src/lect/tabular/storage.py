@@ -13,6 +13,7 @@ from lect.tabular.knn.model import HeldOutCells, KnnModel
 from lect.tabular.knn.settings import KnnSettings
 from lect.tabular.knn.trend import Basis, Trend
 from lect.tabular.schema.columns import KINDS, NATIVE, Column
+from lect.tabular.schema.constants import with_single_records
 from lect.tabular.schema.encoding import EncodedTable
 from lect.tabular.schema.schema import MOST_COLUMNS, Schema
 
@@ -53,6 +54,8 @@ def unpack(stored: ModelFile, supervised: bool) -> FittedTable:
     for column in np.flatnonzero(table.levels).tolist():
         valid = np.isin(table.seen(column), np.arange(table.levels[column])).all()
         stored.require(valid, "a category's code is out of range")
+    if not supervised:
+        table = with_single_records(table, schema.columns)
     trend = _trend(stored, table) if "trend" in stored.metadata else None
     knn = KnnModel(table, KnnSettings(**stored.metadata["method"]), supervised, trend)
     for key, fields in stored.metadata["rules"].items():

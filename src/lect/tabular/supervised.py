@@ -29,7 +29,7 @@ from lect.tabular.evaluation import ColumnScores
 from lect.tabular.evidence import REMARKS, column_shares, explain, remarks
 from lect.tabular.explanation import CellExplanation
 from lect.tabular.fitted import FittedTable
-from lect.tabular.groups import scoring_groups
+from lect.tabular.groups import named_columns, scoring_groups
 from lect.tabular.knn.model import HeldOutCells, tuning_pool
 from lect.tabular.knn.predictions import FROM_DONORS, KnnPredictions
 from lect.tabular.knn.tuning import error_curve
@@ -58,7 +58,7 @@ class SupervisedTableModel(TableModel):
             model.fit("panel.csv", "outcome", groups="person")
         """
         with collect_notes():
-            given = InputTable.of(X, (y, groups), options)
+            given = InputTable.of(X, (y, *named_columns(groups)), options)
             target, classes = self._target(given, y), self.role == "classifier"
             fitted = FittedTable.read(given, self.get_params(), target, classes, groups)
         fitted.tune([fitted.schema.position(target.name)])

@@ -7,6 +7,7 @@ from lect.core.errors import LectError, quoted
 from lect.core.messages import muted
 from lect.core.results import follows_input
 from lect.io import ReadOptions
+from lect.tabular.groups import named_columns
 from lect.tabular.schema.inputs import InputTable
 from lect.tabular.schema.schema import find_column, kept_values, missing_codes, training_cells
 from lect.tabular.schema.type_inference import guess_type
@@ -32,7 +33,8 @@ def train_table_model(
     Args:
         data: A file or frame.
         target: The column to predict.
-        group: A column, such as a respondent's id, whose rows are held out together.
+        group: A column, such as a respondent's id, whose rows are held out together;
+            or several, as in "center,id". By default, the units that the table shows.
         options: How to read a file.
         settings: Those of `NeighborsRegressor`.
 
@@ -43,7 +45,7 @@ def train_table_model(
 
         model = lect.train_table_model("penguins.csv", "species")
     """
-    given = InputTable.of(data, (target, group), options)
+    given = InputTable.of(data, (target, *named_columns(group)), options)
     table, name = given.table, given.table.find(str(target))
     types = {find_column(table, key): kind for key, kind in (settings.get("types") or {}).items()}
     kind = types.get(name)

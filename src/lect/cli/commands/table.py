@@ -12,7 +12,6 @@ from lect.core.errors import LectError
 from lect.core.results import Facts
 from lect.io import read_table, write_table
 from lect.io.columns.cells import comma_list
-from lect.io.roles import named_group
 from lect.models.base import load_one_of
 
 app = App(name="table")
@@ -22,7 +21,7 @@ app = App(name="table")
 @dataclass(frozen=True, kw_only=True)
 class VariableOptions:
     group: str | None = None
-    """A column, such as a respondent's id, whose rows belong together; or none."""
+    """A column, such as a respondent's id, whose rows belong together; SITE,ID; or none."""
     ignore: list[str] = field(default_factory=list)
     """A column to leave out. Repeat for more."""
     type: list[str] = field(default_factory=list)
@@ -33,7 +32,9 @@ class VariableOptions:
     """A missing-value code, such as -99, or COLUMN=CODE for one column. Repeat for more."""
 
     def named(self) -> list[str | None]:
-        return [named_group(self.group), *self.ignore]
+        from lect.tabular.groups import named_columns
+
+        return [*named_columns(self.group), *self.ignore]
 
     def settings(self) -> dict[str, Any]:
         types: dict[str, Any] = dict(pair("--type", text) for text in self.type)

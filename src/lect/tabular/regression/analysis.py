@@ -16,6 +16,7 @@ from lect.runtime.blas import single_blas
 from lect.stats.regression.formula import Design
 from lect.stats.regression.glm import FAMILIES, Coefficients, Fit, fit_regression
 from lect.stats.regression.sandwich import Clusters
+from lect.tabular.groups import named_columns
 from lect.tabular.multiple_imputation.features import Features
 from lect.tabular.multiple_imputation.models import Analysis, check_draw_count, draw_tables
 from lect.tabular.multiple_imputation.rubin import pool
@@ -51,7 +52,8 @@ def regress_table(
         data: A file or frame.
         formula: Such as `"income ~ age + I(age**2) + sex * education"`.
         family: 'linear' or 'logistic'; by default logistic if the outcome has two values.
-        group: A column of clusters, such as people or schools; by default a repeating id.
+        group: A column of clusters, such as people or schools, or several, as in "center,id".
+            By default, the units that the table shows; "none" for independent rows.
         survey_weight: A column of survey weights.
         draw_count: How many imputations to pool.
         fill_skipped: Also impute where a skip pattern shows that a question wasn't asked.
@@ -77,7 +79,7 @@ def regress_table(
     settings: dict[str, Any] = {"types": types, "ignore": ignore, "missing": missing, "keep": keep}
     settings |= {"seed": seed, "fill_skipped": fill_skipped}
     with collect_notes() as notes, single_blas():
-        given = InputTable.of(data, (group, survey_weight), options)
+        given = InputTable.of(data, (*named_columns(group), survey_weight), options)
         study = Study.read(given, formula, group, survey_weight, settings)
         model = _Model(study, family)
         return model.result(formula, draw_count, seed, notes)

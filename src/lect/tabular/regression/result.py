@@ -114,9 +114,12 @@ class Regression(Result):
             )
         if (is_alone := np.isfinite(pooled.estimates) & np.isnan(pooled.variances)).any():
             unit = "cluster" if self.group else "row"
+            remedy = "Merge rare categories, if you need one."
+            if self.group in self.references:
+                remedy = "That is as it should be for the clusters' own fixed effects."
             found.append(
                 f"There is no standard error for {self._where(is_alone)}, which a single {unit} "
-                "decides. Merge rare categories, if you need one."
+                f"decides. {remedy}"
             )
         if (is_thin := (pooled.freedom < _FEW_DEGREES) & np.isfinite(pooled.variances)).any():
             found.append(

@@ -11,10 +11,12 @@ from lect.core.errors import LectError, counted, listed, quoted
 from lect.core.hashing import shuffled
 from lect.core.messages import muted, note
 from lect.io import Table, roles
+from lect.io.columns.panels import Layout, Units
 from lect.stats.folds import group_keys
 from lect.stats.regression.formula import Design, Formula
-from lect.tabular.groups import default_group, keys_by_content
+from lect.tabular.groups import chosen_columns, group_cells, keys_by_content
 from lect.tabular.schema.columns import TRUTH, Column
+from lect.tabular.schema.constants import describe_carried, with_single_records
 from lect.tabular.schema.encoding import EncodedTable, row_keys
 from lect.tabular.schema.inputs import InputTable
 from lect.tabular.schema.schema import (
@@ -49,16 +51,12 @@ class Study:
         settings: Mapping[str, Any],
     ) -> Self:
         table = given.table
-        is_default, group = group is None, roles.named_group(group)
-        group, weight = (None if n is None else find_column(table, n) for n in (group, weight))
+        weight = None if weight is None else find_column(table, weight)
         ignored = [find_column(table, name) for name in as_list(settings["ignore"])]
         types = {find_column(table, n): kind for n, kind in (settings["types"] or {}).items()}
-        if is_default and (group := default_group(table, types)) is not None:
-            note(
-                f"{quoted(group)} repeats, so rows that share it are one cluster. If the rows are "
-                "independent, give <<group=none>>."
-            )
-        formula = Formula.parse(text, table, [group, weight, *ignored])
+        clusters = _clusters(table, group, text, [weight, *ignored])
+        group, unit = ",".join(clusters) or None, clusters[-1] if clusters else None
+        formula = Formula.parse(text, table, [unit, weight, *ignored])
         needed = [*formula.outcome.columns.values(), *formula.predictors, *filter(None, [weight])]
         if both := [name for name in needed if name in ignored]:
             raise LectError(f"{listed(both)} is ignored, but also named for use. Choose one.")
@@ -70,7 +68,7 @@ class Study:
         table = _with_ticks_as_answers(table, [name for name in needed if name not in types])
         schema, values = _read_columns(table, needed, types, settings)
         if np.isnan(values).any():
-            others = [n for n in table.frame.columns if n not in (*needed, *ignored, group)]
+            others = [n for n in table.frame.columns if n not in (*needed, *ignored, unit)]
             schema, values = _with_auxiliaries(schema, values, table, others, types, settings)
         schema, values = in_content_order(schema, values)
         columns = tuple(
@@ -78,7 +76,7 @@ class Study:
         )
         order, keys = shuffled(row_keys(values), settings["seed"]), None
         if group is not None:
-            keys = group_keys(table.column(group))
+            keys = group_keys(group_cells(table, clusters))
             if keys.all() and len(np.unique(keys)) < 2:
                 raise LectError(f"All rows have one {quoted(group)}, so there are no clusters.")
             keys = keys_by_content(keys, row_keys(values), settings["seed"])
@@ -86,9 +84,13 @@ class Study:
         if weight is not None:
             _check_weights(values[:, schema.position(weight)], weight)
         coded = replace(schema.coded(values), groups=keys).take(order)
-        usable = [at for at, column in enumerate(columns) if column.name != group]
+        # An outcome is never carried to other rows, since that would invent its follow-up.
+        outcomes = [schema.position(name) for name in formula.outcome.columns.values()]
+        coded = with_single_records(coded, columns, outcomes)
+        usable = [at for at, column in enumerate(columns) if column.name != unit]
         skips = [] if settings["fill_skipped"] else find_skips(coded, columns, usable)
-        return cls(formula, columns, coded, skips, group, weight, 0)._applicable(needed)
+        study = cls(formula, columns, coded, skips, group, weight, 0)
+        return study._with_records_carried()._applicable(needed)
 
     @property
     def names(self) -> list[str]:
@@ -103,6 +105,14 @@ class Study:
 
     def design(self) -> Design:
         return self.formula.design(self.data(self.table.values), self.levels)
+
+    def _with_records_carried(self) -> Self:
+        once = self.table.recorded_once
+        if used := [self.names[at] for at in once if self.names[at] in self.formula.predictors]:
+            note(describe_carried(used))
+        table = self.table.with_constants_copied(once)
+        table.values[skipped_cells(self.skips, self.table.values)] = np.nan
+        return replace(self, table=table)
 
     def _applicable(self, needed: list[str]) -> Self:
         """Without the rows that were never asked a variable, or that have no weight."""
@@ -141,6 +151,36 @@ class Study:
             ]
         left_out = int((~kept).sum())
         return replace(self, columns=tuple(columns), table=table, skips=skips, left_out=left_out)
+
+
+def _clusters(
+    table: Table, group: str | None, text: str, unused: list[str | None]
+) -> tuple[str, ...]:
+    """The columns of clusters: as named, or else the likeliest units that suit the formula."""
+    if group is not None:
+        return () if roles.named_group(group) is None else chosen_columns(table, group)
+    for units in Layout(table).units():
+        if _suits(units, Formula.parse(text, table, [units.columns[-1], *unused]), table):
+            note(
+                f"{units.evidence()}, so rows that share it are one cluster. If the rows are "
+                "independent, give <<group=none>>."
+            )
+            return units.columns
+    return ()
+
+
+def _suits(units: Units, formula: Formula, table: Table) -> bool:
+    name = units.columns[-1]
+    if name in formula.outcome.columns.values():
+        return False
+    if name in formula.predictors and not units.is_named:
+        # A panel's fixed effects are clustered. A dose, or the one factor under study, is not.
+        is_factor = any(factor.as_category and factor.column == name for factor in formula.factors)
+        is_factor |= table.column(name).drop_nulls().cast(float, strict=False).has_nulls()
+        return is_factor and units.time is not None and len(formula.predictors) > 1
+    # People who merely share a place are a cluster for what is the place's own (Moulton 1990).
+    is_shared = bool({*units.constants} & {*formula.predictors})
+    return not units.is_place or units.time is not None or is_shared
 
 
 def _with_ticks_as_answers(table: Table, names: list[str]) -> Table:

@@ -25,6 +25,8 @@ class EncodedTable:
     """The columns of latitude and longitude."""
     groups: Keys | None = None
     """Each row's group, if rows belong together. A group's rows are consecutive."""
+    recorded_once: frozenset[int] = frozenset()
+    """The columns that a group has in one row by design, and that stand for all of its rows."""
 
     def __len__(self) -> int:
         return len(self.values)
@@ -51,7 +53,7 @@ class EncodedTable:
     @cached_property
     def constant_columns(self) -> frozenset[int]:
         """Those that never change within a group, where chance wouldn't have kept them so."""
-        found = set()
+        found = set(self.recorded_once)
         for column in range(self.width if self.groups is not None else 0):
             rows = self.having(column)
             cells, is_repeat = self.values[rows, column], np.diff(self.group_numbers[rows]) == 0

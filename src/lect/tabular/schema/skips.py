@@ -10,10 +10,11 @@ from lect.core.arrays import Bools, Floats, Ints
 from lect.core.errors import counted, listed, quoted
 from lect.core.results import format_cell
 from lect.tabular.schema.columns import Column
+from lect.tabular.schema.constants import is_occasion
 from lect.tabular.schema.encoding import EncodedTable
 
 _MOST_ANSWERS = 30
-_NEARLY_ALL = 0.98
+_NEARLY_ALL, _FAR_MORE = 0.98, 0.25
 _FEWEST_ROWS = 8
 _FALSE_ALARMS = 1e-3
 """The chance, for one column, that values missing at random pass for a skip pattern."""
@@ -87,11 +88,21 @@ def find_skips(
     gates = [_Gate(table, at, columns[at]) for at in sorted(usable)] if incomplete else []
     gates = [gate for gate in gates if 1 < len(gate.answers) <= _MOST_ANSWERS or gate.is_age]
     tests = sum(min(len(gate.answers), _MOST_ANSWERS) for gate in gates)
-    skips = []
+    skips, lacking, occasions = [], blanks, set()
+    if constants := table.constant_columns & set(incomplete):
+        lacking = np.isnan(table.with_constants_copied(constants).values)
+        occasions = {g.column for g in gates if is_occasion(table, columns, g.column)}
     for at in sorted(incomplete):
         left = np.ones(len(table), bool)
+        tested = []
+        for gate in (gate for gate in gates if gate.column != at):
+            # A constant that wasn't asked again at some wave still holds there.
+            is_timing = gate.column in occasions or (
+                at in table.recorded_once and not gate.bears_on(lacking[:, at])
+            )
+            tested.append((gate, lacking if is_timing else blanks))
         while blanks[left, at].sum() >= _FEWEST_ROWS:
-            found = [g.test(at, blanks[:, at], left) for g in gates if g.column != at]
+            found = [gate.test(at, blank[:, at], left) for gate, blank in tested]
             chance, skip = min(found, key=lambda pair: pair[0], default=(0, None))
             if skip is None or chance > np.log(_FALSE_ALARMS / tests):
                 break
@@ -120,6 +131,16 @@ class _Gate:
             _, each, sizes = np.unique(pairs, return_inverse=True, return_counts=True)
             is_constant = len(sizes) <= 1.2 * (table.group_numbers[-1] + 1)
             self.witnesses = 1 / sizes[each] if is_constant else self.witnesses
+
+    def bears_on(self, blank: Bools) -> bool:
+        """Whether far more rows are blank with some answer than with another."""
+        codes, count = self.codes[self.is_known], len(self.answers)
+        rows, blanks = (
+            np.bincount(codes, minlength=count),
+            _tally(codes, blank[self.is_known], count),
+        )
+        rates = (blanks / rows.clip(1))[rows >= _FEWEST_ROWS]
+        return len(rates) > 1 and bool(np.ptp(rates) > _FAR_MORE)
 
     def test(self, at: int, blank: Bools, left: Bools) -> tuple[float, SkipPattern | None]:
         """The likeliest pattern among the rows that are `left`, and the log of its chance."""
