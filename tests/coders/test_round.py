@@ -140,6 +140,7 @@ def test_migrating_a_round_of_format_1_keeps_every_code(tmp_path):
     before = read_table(path).frame
     CodingRound(path).close()
     assert read_table(path).frame.equals(before.with_columns(ruling=pl.lit(None, pl.String)))
+    assert CodingRound(path).overlap()[1] == before["item"].n_unique()
 
 
 def test_texts_with_priority_follow_the_random_sample_and_join_it_when_it_grows(tmp_path):
@@ -226,3 +227,25 @@ def test_a_plan_that_its_coders_cannot_fulfil_is_refused(start, tmp_path):
         start(coders="a,b,B", per_item=3)
     assert not list(tmp_path.iterdir())
     assert start(coders="a").counts()["left"] == 50
+
+
+def test_a_stored_round_of_format_2_opens_whole_and_goes_on(tmp_path):
+    path = shutil.copy(Path(__file__).parent / "stored" / "round-2.db", tmp_path)
+    codes = read_table(path).frame.drop("text", "coded_at")
+    assert codes.columns[2:] == ["relevant", "topics", "remark", "selection", "year", "ruling"]
+    assert codes.rows() == [
+        ("1", "sim-ada", "yes", "economy", "Simulated.", "random", "2000", None),
+        ("1", "sim-ben", "yes", "economy|health", None, "random", "2000", None),
+        ("1", "sim-cy", "yes", "economy", None, "random", "2000", "yes"),
+        ("5", "sim-ada", "no", None, None, "random", "2004", None),
+        ("4", "sim-ada", "yes", "economy", None, "random", "2003", None),
+        ("4", "sim-ben", "no", None, None, "random", "2003", None),
+        ("6", "sim-ada", "no", None, None, "uncertain", "2005", None),
+    ]
+    coding = CodingRound(path)
+    assert coding.counts() == {"done": 4, "left": 2, "skipped": 0, "held": 2}
+    assert coding.current(coding.join("sim-cy"), ruling=True)["text"] == "Simulated text 3"
+    assert coding.code(coding.join("sim-ben"), 4, {"relevant": "no"})["counts"]["done"] == 5
+    with pytest.raises(LectError, match="was removed"):
+        coding.join("sim-dee")
+    coding.close()
