@@ -232,3 +232,52 @@ def test_every_column_of_a_gabmap_table_is_an_item_and_repeated_words_count(tmp_
     found = read(tmp_path / "words.txt", sites=sites)
     assert [question.id for question in found.questionnaire] == ["name", "quilt"]
     assert (totals(found)[3, "name", "attic"], totals(found)[3, "name", "loft"]) == (0.75, 0.25)
+
+
+def test_percentages_keep_their_size_and_unclear_numbers_stop():
+    spots = {"lat": [50.0, 51.0, 52.0], "lon": [5.0, 6.0, 7.0]}
+    expected = {(50, "q", "pop"): 36, (50, "q", "other"): 64, (51, "q", "other"): 100}
+    for name, cells in (
+        ("pop", ["36%", "0%", None]),
+        ("pct_pop", [36, 0, None]),
+        ("pop", [0.36, 0, None]),
+    ):
+        assert totals(read(spots | {name: cells}, counts=f"q={name}")) == expected
+    weighted = read(spots | {"a": [300.2, 10, 1], "b": [99.9, 10, 1]}, counts="q=a,b")
+    assert totals(weighted)[50, "q", "a"] == 300
+    with pytest.raises(LectError, match="don't add up to 100"):
+        read(spots | {"a": [30.2, 10, 1], "b": [9.9, 10, 1]}, counts="q=a,b")
+    with pytest.raises(LectError, match="one answer alone"):
+        read(spots | {"a": [30, 10, 1]}, counts="q=a")
+
+
+def test_counts_beside_answers_are_never_passed_over():
+    frame = pl.DataFrame(
+        {"town": ["Ee", "Ee", "Goes", "Goes"], "form": ["pop", "soda"] * 2, "n": [9, 3, 4, 20]}
+    )
+    assert totals(read(frame, sites=SITES))[51.5, "form", "soda"] == 20
+    long = frame.with_columns(item=pl.lit("q"))
+    assert totals(read(long.rename({"n": "speakers"}), sites=SITES))[51.5, "q", "soda"] == 20
+    with pytest.raises(LectError, match="counts='Belege'"):
+        read(long.rename({"n": "Belege"}), sites=SITES)
+
+
+def test_sites_are_joined_by_their_own_number_and_not_by_the_rows():
+    sites = {"fid": [1, 2, 3], "site": [3, 1, 2], "lat": SITES["lat"], "lon": SITES["lon"]}
+    survey = pl.DataFrame({"site": [1, 2, 3], "q": ["a", "b", "a"]})
+    assert read(survey, sites=sites).places.lat.tolist() == [51.5, 51.37, 53.33]
+    with pytest.raises(LectError, match="fits both 'fid' and 'site'"):
+        read(survey.rename({"site": "Ort"}), sites=sites)
+    people = {"id": [1, 2, 3, 4], "site": [3, 3, 1, 2], "q": ["a", "b"] * 2}
+    numbered = {"id": [1, 2, 3], "lat": SITES["lat"], "lon": SITES["lon"]}
+    assert read(people, sites=numbered).places.lat.tolist() == [51.37, 51.37, 53.33, 51.5]
+
+
+def test_sites_may_be_in_degrees_and_minutes_but_not_swapped():
+    survey = {"name": SITES["name"], "q": ["a", "b", "a"]}
+    typed = {"lat": ["53°19'48\"N", "N 51° 30'", "51.37"], "lon": ["6°6'E", "3°53,4'W", "-0°30'"]}
+    places = read(survey, sites=SITES | typed).places
+    assert places.lat.tolist() == SITES["lat"]
+    assert places.lon.tolist() == [6.1, -3.89, -0.5]
+    with pytest.raises(LectError, match="look swapped in"):
+        read(survey, sites=SITES | {"lat": [-1.5, -2, -1], "lon": [54, 53, 52]})

@@ -251,10 +251,13 @@ def test_scaling_recovers_points_from_their_distances():
 
 
 def test_sites_show_on_a_map_only_when_the_survey_is_given(atlas_model, atlas_survey, tmp_path):
-    sites = atlas_model.site_answers(atlas_survey)
+    sites, north = atlas_model.site_answers(atlas_survey), tmp_path / "north.geojson"
+    north.write_text(shapely.to_geojson(shapely.box(5, 49.7, 7, 51)))
     assert not draw_map(atlas_model, "west").axes[1].collections
     (circles,) = draw_map(atlas_model, "west", sites=sites).axes[1].collections
     assert len(circles.get_paths()) == atlas_survey["west"].count()
+    (clipped,) = draw_map(atlas_model, "q0", sites=sites, areas=north).axes[1].collections
+    assert len(clipped.get_paths()) == pytest.approx((atlas_survey["lat"] > 49.7).sum(), abs=3)
     lect.write_atlas(atlas_model, tmp_path / "atlas.html", sites=sites)
     assert "scaling of 120 sites" in (tmp_path / "atlas.html").read_text()
 

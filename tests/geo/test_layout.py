@@ -95,3 +95,10 @@ def test_blurring_equals_the_plain_sum():
     values = np.random.default_rng(0).random((2, len(grid)))
     squares = ((grid.xy[:, None] - grid.xy) ** 2).sum(axis=2)
     np.testing.assert_allclose(grid.blur(values, 1.5), values @ np.exp(-squares / 4.5), atol=1e-6)
+
+
+def test_a_well_covered_province_is_not_the_main_map_of_a_national_survey():
+    province = towns().filter(country="CA", division="NS").head(40).select("lat", "lon").to_numpy()
+    grid = grid_of(np.unique(np.vstack([homes("CA"), province]), axis=0))
+    assert len(grid.panels) == 1
+    assert on_map(grid, [(49.3, -123.1), (43.7, -79.4), (44.7, -63.6)]).all()

@@ -8,14 +8,17 @@ import polars as pl
 import shapely
 from scipy import sparse
 
+from lect.core.arrays import Floats
 from lect.core.errors import LectError, listed
 from lect.core.messages import note
 from lect.dialect.fitted import NO_DATA_BELOW
+from lect.dialect.surfaces.area_cells import AreaCells
 from lect.dialect.surfaces.regions import DialectRegions
 from lect.dialect.survey.ratings import mean_rating
 from lect.geo.features import SHIPPED, Features, read_areas
 from lect.geo.grid import Grid
 from lect.geo.projection import covered_area, shape_to_degrees, shapes_to_page
+from lect.geo.sphere import degrees
 from lect.io import PathLike
 from lect.io.table import unique_names
 
@@ -24,6 +27,7 @@ if TYPE_CHECKING:
 
 _LEAST_MAPPED = 0.5
 """An area has shares if this much of it lies on the map."""
+_LEAST_MATCH, _FEW_CELLS = 0.6, 4
 
 
 def _squares(xy: Any) -> Any:
@@ -43,6 +47,17 @@ def _overlaps(grid: Grid, placed: Any) -> Any:
     return sparse.csr_array(entries, shape=(len(placed), len(grid)))
 
 
+def _by_whole_areas(shapes: Any, overlaps: Any, surveyed: AreaCells, density: Floats) -> Any:
+    """A polygon made of the survey's own areas takes their cells, and none along its border."""
+    lat, lon = degrees(surveyed.centres)
+    polygon, unit = shapely.STRtree(shapely.points(lon, lat)).query(shapes, "intersects")
+    holds = sparse.csr_array((np.ones(len(unit)), (polygon, unit)), (len(shapes), len(lat) + 1))
+    own = holds[:, surveyed.of_cell % (len(lat) + 1)]
+    size, shared = overlaps.sum(axis=1), (overlaps * own).sum(axis=1)
+    matches = (shared > 0) & ((shared >= _LEAST_MATCH * size) | (size < _FEW_CELLS))
+    return own * density * matches[:, None] + overlaps * ~matches[:, None]
+
+
 def area_shares(
     model: "DialectModel", source: PathLike, questions: Sequence[str] | str, **group: Any
 ) -> Features:
@@ -60,7 +75,12 @@ def area_shares(
             overlaps[is_mapped],
             is_mapped[is_mapped],
         )
-    weights = sparse.csr_array(overlaps * model.fitted.locator.surfaces.density)
+    density, surveyed = model.fitted.locator.surfaces.density, model.fitted.areas
+    weights = sparse.csr_array(
+        overlaps * density
+        if surveyed is None
+        else _by_whole_areas(areas.shapes, overlaps, surveyed, density)
+    )
     weights = weights / np.maximum(weights.sum(axis=1), 1e-300)[:, None]
 
     def known(values: Any, question: str | None) -> pl.Series:
@@ -75,7 +95,9 @@ def area_shares(
         shares = weights @ model.shares(question.id, **group).T
         real = np.arange(len(question.answers)) != question.other
         values = dict(zip(unique_names(question.answers), shares.round(4).T, strict=True))
-        values["commonest answer"] = np.array(question.answers)[(shares * real).argmax(axis=1)]
+        # Where the pooled rest leads, the commonest answer may be one of those in it.
+        named = pl.Series(question.answers).set(pl.Series(~real), None)
+        values["commonest answer"] = named.gather(shares.argmax(axis=1))
         if question.ordered:
             values["mean rating"] = mean_rating(question, shares.T).round(3)
         prefix = "" if len(names) == 1 else f"{question.id}: "

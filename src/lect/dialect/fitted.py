@@ -12,6 +12,7 @@ from lect.dialect.evaluation import LocationScore
 from lect.dialect.locate.locator import PRIORS, Calibration, Locator
 from lect.dialect.locate.network import Network
 from lect.dialect.ranking import Ranking
+from lect.dialect.surfaces.area_cells import AreaCells
 from lect.dialect.surfaces.legend import Entry, legends
 from lect.dialect.surfaces.regions import DialectRegions
 from lect.dialect.surfaces.settings import SmoothingSearch
@@ -44,6 +45,8 @@ class FittedDialect:
     """The typical error for held-out respondents around each cell."""
     is_noise: bool
     """Whether places fail to predict held-out answers."""
+    areas: AreaCells | None = None
+    """The cells of each state or polygon, if those were the survey's places."""
 
     def opacity(self, position: int | None = None) -> Floats:
         """By cell, 1 where a question has respondents enough; by default, on average."""
@@ -65,8 +68,8 @@ class FittedDialect:
             )
         elif not whole.beats_baseline:
             warnings.append(
-                "The answers vary by place, but too little to place people better than one guess "
-                "for everybody does."
+                "The answers vary by place, but people are not placed clearly better than by one "
+                "guess for everybody."
             )
         return replace(whole.evaluation(source), warnings=warnings)
 
@@ -89,6 +92,7 @@ class FittedDialect:
         arrays |= _arrays_of("search", search) | _arrays_of("ranking", self.ranking)
         arrays |= _arrays_of("network", locator.network) if locator.network else {}
         arrays |= {f"tilt.{index}": effect.tilt for index, effect in enumerate(self.effects)}
+        arrays |= _arrays_of("areas", self.areas) if self.areas else {}
         metadata = {
             "panels": panels,
             "prior": locator.prior,
@@ -161,6 +165,12 @@ class FittedDialect:
         losses = floats("search.losses", len(ks), len(sigmas), len(alphas))
         order = stored.array("ranking.order", np.int64, (questions,), below=questions)
         curve = floats("ranking.gains", questions), floats("ranking.errors", questions)
+        areas = None
+        if "areas.centres" in stored.arrays:
+            spots = floats("areas.centres", None, 3)
+            unit = stored.array("areas.of_cell", np.int64, (cells,))
+            stored.require(-1 <= unit.min() <= unit.max() < len(spots), "its areas are off")
+            areas = AreaCells(grid, spots, unit)
         return cls(
             Locator(
                 grid, surfaces, information, metadata["prior"], network, settings, tilts, dialect_of
@@ -174,6 +184,7 @@ class FittedDialect:
             [LocationScore.restore(entry) for entry in metadata["scores"]],
             floats("error_km", cells),
             bool(metadata.get("is_noise")),
+            areas,
         )
 
 

@@ -15,6 +15,7 @@ from lect.dialect.held_out import HeldOutSheets
 from lect.dialect.locate.batches import guess_all
 from lect.dialect.ranking import CURVE_LENGTHS, Ranking, error_curve
 from lect.dialect.sites import SiteAnswers
+from lect.dialect.surfaces.area_cells import AreaCells
 from lect.dialect.survey.answers import Sheets, question_cells, question_column, read_sheets
 from lect.geo.sphere import degrees, unit_vectors
 from lect.io import ReadOptions, Table, as_table
@@ -158,6 +159,7 @@ class TablePredictor:
     def _trial(self, data: Any, y: Any) -> tuple[HeldOutSheets, Bools]:
         """The rows that have a place and an answer, and which of them are on the map."""
         from lect.dialect.survey.places import swapped
+        from lect.dialect.survey.respondents import Respondents
 
         table, columns, places = self._placed(data, y)
         sheets, groups = self._sheets(table)
@@ -170,5 +172,9 @@ class TablePredictor:
         cell, on_map = locator.grid.cells_at(lat, lon)
         if "lat" in columns and on_map.mean() < 0.5 < locator.grid.cells_at(lon, lat)[1].mean():
             raise swapped(columns, "most places are on the model's map")
-        rows = (sheets[usable], groups[usable], cell, unit_vectors(lat, lon))
+        vectors = unit_vectors(lat, lon)
+        if areas := AreaCells.of(places.extents, locator.grid):
+            people = Respondents(sheets[usable], lat, lon, groups[usable], np.ones(len(lat)))
+            vectors, cell = areas.homes(vectors, cell, people.keys(np.arange(len(lat))))
+        rows = (sheets[usable], groups[usable], cell, vectors)
         return HeldOutSheets(locator, *rows, np.zeros(len(cell), np.uint64)), on_map

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from lect.core.arrays import Bools, Bytes, Floats, Ints, Keys, Singles
-from lect.core.hashing import mix
+from lect.core.hashing import distinct_keys, mix
 from lect.core.messages import progress
 from lect.dialect import ranking
 from lect.dialect.evaluation import LocationScore, score
@@ -17,6 +17,7 @@ from lect.dialect.locate.batches import replay
 from lect.dialect.locate.locator import Calibration, Locator
 from lect.dialect.locate.network_training import TrainingSheets, train_networks
 from lect.dialect.surfaces import smoothing
+from lect.dialect.surfaces.area_cells import AreaCells
 from lect.dialect.surfaces.regions import DialectRegions, find_regions
 from lect.dialect.surfaces.settings import Smoothing, SmoothingSearch
 from lect.dialect.surfaces.shares import Surfaces
@@ -45,6 +46,8 @@ _LEAST_FIRM_WEIGHT = 0.3
 _PATTERN_ERRORS = 3.0
 """Neighbours predict each other, which makes the standard error about √2 too small."""
 _ATLAS_QUESTIONS, _MOST_LOSS = 50, 0.05
+_LIKELY_TWINS = 0.1
+_WITHIN_AREA_KM = 1.0
 
 
 @dataclass(frozen=True)
@@ -70,9 +73,25 @@ def train(survey: Survey, rows: Ints, grid: Grid, plan: DialectSettings) -> Fitt
         )
     )
     people = everyone[rows[order]]
+    keys = _fold_keys(people, keys[order], survey.questionnaire)
+    areas = AreaCells.of(survey.places.extents, grid)
     # Sums in matrix products depend on the number of threads.
     with single_blas():
-        return _Trainer(survey.questionnaire, people, keys[order], grid, survey.traits, plan).run()
+        return _Trainer(survey.questionnaire, people, keys, grid, areas, survey.traits, plan).run()
+
+
+def _fold_keys(people: Respondents, keys: Keys, questionnaire: Questionnaire) -> Keys:
+    """Equal sheets from one place share a fold, as they may be copies, unless chance explains them.
+
+    Else a short survey would hold out all of a place's "pop" at once, and train on its "soda".
+    """
+    _, site, sizes = np.unique(
+        people.lat + 1j * people.lon, return_inverse=True, return_counts=True
+    )
+    chance = np.exp(people.sheets @ np.log(smoothing.overall_shares(people.sheets, questionnaire)))
+    _, sheet, twins = np.unique(keys, return_inverse=True, return_counts=True)
+    by_chance = (twins[sheet] > 1) & ((sizes[site] - 2) * chance >= _LIKELY_TWINS)
+    return np.where(by_chance, distinct_keys(keys), keys)
 
 
 class _Trainer:
@@ -85,13 +104,16 @@ class _Trainer:
         people: Respondents,
         keys: Keys,
         grid: Grid,
+        areas: AreaCells | None,
         traits: list[Trait],
         plan: DialectSettings,
     ) -> None:
         self.questionnaire, self.people, self.grid = questionnaire, people, grid
-        self.traits, self.plan = traits, plan
-        self.vectors = people.vectors
+        self.areas, self.traits, self.plan = areas, traits, plan
+        self.vectors = self.homes = people.vectors
         self.cell = grid.cells_at(people.lat, people.lon)[0]
+        if areas is not None:
+            self.homes, self.cell = areas.homes(self.vectors, self.cell, keys)
         self.keys = mix(keys, plan.seed + 1)
         self.fold = assign_folds(keys, max(_FOLDS, len(keys) // _MOST_HELD_OUT), plan.seed)
         sizes = np.bincount(self.fold)
@@ -103,6 +125,8 @@ class _Trainer:
         self.density = respondent_density(grid, self.cell, people.weights)
         # A cell with respondents of its own shows, however near the edge it is.
         self.fade = np.maximum(edge_fade(grid), 0.6 * (np.bincount(self.cell, None, len(grid)) > 0))
+        if areas is not None:
+            self.fade = (areas.of_cell >= 0).astype(float)
         self.zones = make_zones(grid, self.density, plan.seed)
         self.smoother = smoothing.Smoother.of(
             questionnaire, people.sheets, self.vectors, people.weights
@@ -146,19 +170,27 @@ class _Trainer:
             scores,
             error_km,
             is_noise,
+            self.areas,
         )
 
     def _search(self) -> SmoothingSearch:
         searched = np.flatnonzero(~self.measuring)
         budget = max(500, _SEARCH_ANSWERS * len(self.people) // self.people.sheets.nnz)
         searched = searched[np.argsort(self.keys[searched], kind="stable")[:budget]]
-        options = smoothing.candidates(len(self.people), self.grid.span_km, self.plan.fixed)
-        return self.smoother.search(searched, *options)
+        ks, sigmas, alphas = smoothing.candidates(
+            len(self.people), self.grid.span_km, self.plan.fixed
+        )
+        if self.areas is not None and len(sigmas) > 1:
+            sigmas[0] = min(sigmas[0], _WITHIN_AREA_KM)
+        return self.smoother.search(searched, ks, sigmas, alphas)
+
+    def _centred(self, places: Floats) -> Floats:
+        return places if self.areas is None else self.areas.centred(places)
 
     def _smoothed(self, settings: Smoothing) -> tuple[list[Locator], Bytes]:
         """A locator without each tried fold, and last the one for everyone, with its support."""
         self.smoothing = settings
-        shares, weight = self.smoother.shares(self.grid.vectors, settings)
+        shares, weight = self.smoother.shares(self._centred(self.grid.vectors), settings)
         surfaces = Surfaces(self.questionnaire, self.zones, self.density, np.log(shares))
         support = weight / (weight + max(settings.alpha, _LEAST_FIRM_WEIGHT))
         final = Locator(self.grid, surfaces, surfaces.information, tilts=(None,) * len(self.traits))
@@ -225,7 +257,7 @@ class _Trainer:
         smoother = smoothing.Smoother.of(
             self.questionnaire, sheets, vectors, self.people.weights[rows]
         )
-        return smoother.shares(places, self.smoothing)[0]
+        return smoother.shares(self._centred(places), self.smoothing)[0]
 
     def _without(self, held_out: Bools, final: Locator) -> Locator:
         density = respondent_density(
@@ -236,7 +268,7 @@ class _Trainer:
 
     def _trials(self, locators: list[Locator], rows: Bools) -> list[HeldOutSheets]:
         """These rows of each held-out fold, with the locator that hasn't seen them."""
-        columns = (self.people.sheets, self.people.groups, self.cell, self.vectors, self.keys)
+        columns = (self.people.sheets, self.people.groups, self.cell, self.homes, self.keys)
         trials = [
             HeldOutSheets(locator, *(column[rows & (self.fold == fold)] for column in columns))
             for fold, locator in zip(self.tried, locators, strict=False)

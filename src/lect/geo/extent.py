@@ -131,6 +131,11 @@ def _covered(mass: Ints, lat: Floats, lon: Floats, counts: Ints) -> Ints:
         spanned = np.ptp(lat[here].clip(south, north)) * np.ptp(lon[here].clip(west, east))
         if spanned >= _NATIONWIDE * (east - west) * (north - south):
             covered.append(index)
+    # An island alone doesn't make a survey nationwide, if most of it is on a part of the mainland.
+    largest = np.bincount(mass, counts).argmax()
+    if largest not in covered and 2 * counts[mass == largest].sum() > counts.sum():
+        countries = land().countries
+        covered = [index for index in covered if countries[index] != countries[largest]]
     return np.array(covered, np.int64)
 
 

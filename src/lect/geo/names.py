@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from math import log
 from typing import NamedTuple
@@ -13,6 +13,7 @@ import polars as pl
 
 from lect.core.errors import unknown
 from lect.core.messages import note
+from lect.geo.areal import NamedAreas
 from lect.geo.places import Places, by_row, tally, zip_table
 from lect.geo.sphere import distance_km, unit_vectors
 from lect.geo.towns import (
@@ -85,11 +86,16 @@ def from_names(
     typed = cells.drop_nulls().unique().sort().to_list()
     names, code = _look_up(typed), None if country is None else country_code(country)
     if among is None and _are_areas(names, of_areas):
-        note(
-            "The places are states, regions or countries, so each respondent stands at the centre "
-            "of their area's population. Maps show no finer detail, and errors are to that centre."
-        )
-        return by_row(cells, dict(zip(typed, _centres(names, code), strict=True)))
+        note("The places are states, regions or countries, so maps show no finer detail.")
+        meant = _areas_meant(names, code)
+        centres = [found if isinstance(found, str) else _centre(found) for found in meant]
+        extents = {
+            centre: found
+            for centre, found in zip(centres, meant, strict=True)
+            if not isinstance(centre, str) and not isinstance(found, str)
+        }
+        places = by_row(cells, dict(zip(typed, centres, strict=True)))
+        return replace(places, extents=NamedAreas(extents))
     home = code or (_likeliest_country(names) if among is None else country_of(among))
     if home == "US" and not all(name.towns or name.areas for name in names):
         names = [n if n.towns else p for n, p in zip(names, _look_up(typed, True), strict=True)]
@@ -299,14 +305,14 @@ def _are_areas(names: list[_Name], declared: bool) -> bool:
     return sure >= 3 and 2 * sure > len(known)
 
 
-def _centres(names: list[_Name], code: str | None) -> list[tuple[float, float] | str]:
+def _areas_meant(names: list[_Name], code: str | None) -> list[list[Area] | str]:
     """Georgia is a state among states, and a country among countries."""
 
     def kind(area: Area) -> tuple[str, int]:
         return area.country if area.level else "", -area.level
 
     votes = Counter(found for name in names for found in set(map(kind, name.areas)))
-    outcomes: list[tuple[float, float] | str] = []
+    outcomes: list[list[Area] | str] = []
     for name in names:
         options = [a for a in name.areas if name.qualified or code in (None, a.country)]
         best = max(((votes[kind(a)], -a.level) for a in options), default=None)
@@ -316,7 +322,7 @@ def _centres(names: list[_Name], code: str | None) -> list[tuple[float, float] |
         elif meant[0].level == COUNTRY and max(votes, key=votes.__getitem__)[1] < 0:
             outcomes.append("areas")
         else:
-            outcomes.append(_centre(meant))
+            outcomes.append(meant)
     return outcomes
 
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
@@ -13,7 +14,14 @@ from lect.io.columns.missing import with_nulls
 from lect.io.columns.numbers import numbers
 from lect.io.options import PLAIN, Conventions
 
+if TYPE_CHECKING:
+    from lect.geo.areal import Extents
+
 _HEMISPHERE = r"(?i)^\s*([\d.,]+)\s*°?\s*([NSEW])\s*$"
+_SEXAGESIMAL = (
+    r"(?i)^\s*([-NSEW]?)\s*(\d+)\s*[°º]\s*(\d+(?:[.,]\d+)?)\s*['\x{2032}\x{2019}]"
+    r"""\s*(?:(\d+(?:[.,]\d+)?)\s*["'\x{2033}\x{201d}]*)?\s*([NSEW]?)\s*$"""
+)
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,8 @@ class Places:
     ambiguous: dict[str, int] = field(default_factory=dict)
     areas: dict[str, int] = field(default_factory=dict)
     """States, regions and countries that were given where others gave towns."""
+    extents: "Extents | None" = None
+    """If the coordinates are the centres of areas, those areas."""
 
     @property
     def found(self) -> np.ndarray:
@@ -55,9 +65,13 @@ def from_coordinates(lat: pl.Series, lon: pl.Series, conventions: Conventions = 
 
 
 def _signed(column: pl.Series) -> pl.Series:
-    """`71.1° W` as -71.1."""
-    if column.dtype != pl.String or not column.str.contains("[°NSEWnsew]").any():
+    """`71.1° W` and `71°6'W` as -71.1."""
+    if column.dtype != pl.String or not column.str.contains("[°ºNSEWnsew]").any():
         return column
+    before, *parts, after = column.str.extract_groups(_SEXAGESIMAL).struct.unnest()
+    whole, minutes, seconds = (part.str.replace(",", ".").cast(pl.Float64) for part in parts)
+    decimal = (whole + minutes / 60 + seconds.fill_null(0) / 3600).round(6).cast(pl.String)
+    column = (before + decimal + after).fill_null(column).alias(column.name)
     marked = column.str.replace(_HEMISPHERE, "${2}${1}").str.replace(r"(?i)^[SW](\d)", "-${1}")
     return marked.str.replace(r"(?i)^[NE](\d)", "${1}").str.replace(r"\s*°\s*$", "")
 
@@ -90,11 +104,11 @@ def by_row(cells: pl.Series, outcomes: dict[str, tuple[float, float] | str]) -> 
     numbers = range(len(spots))
     row = cells.replace_strict(list(outcomes), numbers, default=-1, return_dtype=pl.Int64)
     lat, lon = np.array([*spots, (np.nan, np.nan)])[row.fill_null(-1).to_numpy()].T.copy()
-    tallies = (
+    unresolved, ambiguous, areas = (
         tally(cells.filter(cells.is_in([name for name, o in outcomes.items() if o == problem])))
         for problem in ("unresolved", "ambiguous", "areas")
     )
-    return Places(lat, lon, *tallies)
+    return Places(lat, lon, unresolved, ambiguous, areas)
 
 
 def tally(cells: pl.Series) -> dict[str, int]:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,8 +11,9 @@ import polars as pl
 import shapely
 
 from lect.core.arrays import Floats
-from lect.core.errors import LectError, listed
+from lect.core.errors import LectError, listed, quoted
 from lect.geo import features
+from lect.geo.areal import Polygons
 from lect.geo.places import Places, by_row, from_coordinates
 from lect.geo.sphere import distance_km, mean_position, unit_vectors
 from lect.geo.towns import name_keys
@@ -20,8 +21,10 @@ from lect.io import ReadOptions, Table, as_table
 from lect.io.columns.cells import as_text
 from lect.io.paths import extension, open_text
 from lect.io.roles import USUAL_NAMES
+from lect.io.table import name_key
 
 _SAME_PLACE_KM = 30
+_NEARLY = 0.9
 _COORDINATES = {"lat": (*USUAL_NAMES["lat"], "y"), "lon": (*USUAL_NAMES["lon"], "x")}
 _GEONAMES_POSTCODE = re.compile(r"[A-Z]{2}(\t[^\t]*){8}(\t-?[\d.]+){2}\t\d?\s*")
 
@@ -33,6 +36,8 @@ class Sites:
     lat: Floats
     lon: Floats
     source: str
+    polygons: Any = None
+    """Their shapes, if all of them are areas."""
 
     @cached_property
     def _keys(self) -> list[pl.Series]:
@@ -40,29 +45,55 @@ class Sites:
 
     def share_found(self, cells: pl.Series) -> float:
         """The share of these distinct cells that name a site."""
-        return self._best_column(cells)[0]
+        return max(self._shares_found(cells))
 
-    def _best_column(self, cells: pl.Series) -> tuple[float, int]:
+    def _shares_found(self, cells: pl.Series) -> list[float]:
         typed = as_text(cells).drop_nulls().unique()
         whole, outward = _keys(typed), _keys(_outward(typed))
-        found = [
+        return [
             int((whole.is_in(keys.implode()) | outward.is_in(keys.implode())).sum())
+            / max(len(typed), 1)
             for keys in self._keys
         ]
-        return max(found) / max(len(typed), 1), int(np.argmax(found))
+
+    def _key_column(self, cells: pl.Series) -> int:
+        """The column that these cells refer to. Row numbers may fit as well as the sites' own."""
+        shares, names = np.array(self._shares_found(cells)), self.names.columns
+        best = int(shares.argmax())
+        rivals = np.flatnonzero(shares > max(0.5, _NEARLY * shares[best])).tolist()
+        for index in rivals:
+            if name_key(names[index]) == name_key(cells.name):
+                return index
+        for index in rivals:
+            if (self._keys[index] == self._keys[best]).sum() < len(self.names) / 2:
+                raise LectError(
+                    f"{quoted(cells.name)} fits both {quoted(names[best])} and "
+                    f"{quoted(names[index])} of {self.source}, which give different places. "
+                    "Give the two columns that belong together the same name."
+                )
+        return best
 
     def locate(self, column: pl.Series) -> Places:
         """By exact name, then whatever the case, accents and spaces, then by a postcode's start."""
         cells = as_text(column).str.strip_chars().replace("", None)
-        position, typed = self._best_column(cells)[1], cells.drop_nulls().unique()
+        position, typed = self._key_column(cells), cells.drop_nulls().unique().sort()
         exact = _rows_by(self.names[:, position].str.strip_chars(), typed)
         whole, outward = _keys(typed), _keys(_outward(typed))
         loose = _rows_by(self._keys[position], pl.concat([whole, outward]))
-        outcomes = {
-            text: self._spot(exact.get(text) or loose.get(key) or loose.get(start) or [])
+        rows = {
+            text: exact.get(text) or loose.get(key) or loose.get(start) or []
             for text, key, start in zip(typed, whole, outward, strict=True)
         }
-        return by_row(cells, outcomes)
+        outcomes = {text: self._spot(found) for text, found in rows.items()}
+        places = by_row(cells, outcomes)
+        if self.polygons is None:
+            return places
+        shapes = {
+            spot: shapely.union_all(self.polygons[rows[text]])
+            for text, spot in outcomes.items()
+            if not isinstance(spot, str)
+        }
+        return replace(places, extents=Polygons(shapes))
 
     def _spot(self, rows: list[int]) -> tuple[float, float] | str:
         """A postcode may be listed for several villages; namesakes lie further apart."""
@@ -131,4 +162,5 @@ def _of_features(found: features.Features) -> Sites:
     is_point = shapely.get_dimensions(found.shapes) == 0
     found = found.where(is_point) if 2 * is_point.sum() >= len(is_point) else found
     lon, lat = shapely.get_coordinates(shapely.point_on_surface(found.shapes)).T
-    return Sites(found.properties, lat, (lon + 180) % 360 - 180, found.source)
+    polygons = found.shapes if (shapely.get_dimensions(found.shapes) == 2).all() else None
+    return Sites(found.properties, lat, (lon + 180) % 360 - 180, found.source, polygons)

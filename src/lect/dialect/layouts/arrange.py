@@ -10,8 +10,9 @@ import polars as pl
 from lect.core.errors import LectError, listed, quoted
 from lect.core.messages import note
 from lect.dialect.layouts.cldf import read_cldf
+from lect.dialect.layouts.counts import from_counts, from_tallies
 from lect.dialect.layouts.gabmap import read_gabmap, transposed
-from lect.dialect.layouts.long import from_counts, from_long, long_columns
+from lect.dialect.layouts.long import count_column, from_long, long_columns, tallied_column
 from lect.dialect.survey.places import place_columns, qualifiers
 from lect.geo.sites import Sites, read_sites
 from lect.io import ReadOptions, Table, as_table
@@ -81,12 +82,17 @@ def arrange(
         if is_wide
         else long_columns(table)
     )
+    if (
+        columns is None
+        and not is_wide
+        and (people := _of_one_question(table, layout, named)) is not None
+    ):
+        return people
     if columns is None and layout.counts is None:
         if layout.respondent:
             raise LectError("<<respondent>> is for a long table. Name its columns with <<long>>.")
         return table
-    roles = place_columns(table, dict(named), layout.sites)
-    places = list(dict.fromkeys([*roles.values(), *qualifiers(table, roles)]))
+    places = _places(table, layout, named)
     if (
         not pair
         and layout.counts is None
@@ -96,10 +102,33 @@ def arrange(
     weight = layout.weight and table.find(layout.weight)
     if columns is None:
         return from_counts(table, _count_groups(table, layout.counts or ()), places, weight)
-    counts = [layout.counts] if isinstance(layout.counts, str) else list(layout.counts or ())
-    count = table.find(counts[0]) if counts else None
+    count = table.find(_entries(layout.counts)[0]) if layout.counts else None
     respondent = layout.respondent and table.find(layout.respondent)
     return from_long(table, columns, places, respondent, count, weight)
+
+
+def _entries(counts: Counts | None) -> list[str]:
+    return [counts] if isinstance(counts, str) else list(counts or ())
+
+
+def _places(table: Table, layout: Layout, named: Mapping[str, str | None]) -> list[str]:
+    roles = place_columns(table, dict(named), layout.sites)
+    return list(dict.fromkeys([*roles.values(), *qualifiers(table, roles)]))
+
+
+def _of_one_question(table: Table, layout: Layout, named: Mapping[str, str | None]) -> Table | None:
+    """The people of a table of place, answer and count, which needs no column of questions."""
+    entries = _entries(layout.counts)
+    count = table.match(entries[0]) if len(entries) == 1 else None
+    count = count if entries else count_column(table)
+    if count is None or isinstance(layout.counts, Mapping):
+        return None
+    places = _places(table, layout, named)
+    if (answer := tallied_column(table, places, count)) is None:
+        return None
+    asked = table.with_frame(table.frame.with_columns(pl.lit(answer).alias("\0asked")))
+    weight = layout.weight and table.find(layout.weight)
+    return from_tallies(asked, ("\0asked", answer), places, count, weight)
 
 
 def _of_items(table: Table) -> Table:
@@ -118,7 +147,7 @@ def _count_groups(table: Table, counts: Counts) -> dict[str, Sequence[str]]:
     """From entries such as 'drink=pop,soda', 'pop,soda', or 'drink' for all of drink_*."""
     if isinstance(counts, Mapping):
         return dict(counts)
-    entries = [counts] if isinstance(counts, str) else list(counts)
+    entries = _entries(counts)
     if len(entries) > 1 and all(map(table.match, entries)):
         entries = [",".join(entries)]
     groups: dict[str, Sequence[str]] = {}
@@ -136,9 +165,9 @@ def _count_groups(table: Table, counts: Counts) -> dict[str, Sequence[str]]:
                     and not column[len(start) :][:1].isalnum()
                 ],
             )
-        if len(columns) < 2:
+        if not columns:
             raise LectError(
-                f"<<counts>> takes two columns or more for a question, as in drink=pop,soda, not "
+                f"<<counts>> takes the columns of a question, as in drink=pop,soda, not "
                 f"{quoted(entry)}. {table.source} has {listed(table.frame.columns)}."
             )
         groups[name.strip() or " or ".join(columns)] = columns

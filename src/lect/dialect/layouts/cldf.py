@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from lect.core.errors import LectError
-from lect.dialect.layouts.long import widened
+from lect.dialect.layouts.pivot import widened
 from lect.dialect.survey.questions import is_gap
 from lect.io import PathLike, ReadOptions, Table, read_table
 from lect.io.columns.cells import as_text

@@ -1,29 +1,25 @@
-"""Long tables, with a row per answer, and tables of counts."""
+"""Long tables, with a row per answer."""
 
-import re
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
-
-import numpy as np
 import polars as pl
 
-from lect.core.arrays import Floats, Ints
 from lect.core.errors import LectError, listed, quoted
-from lect.core.hashing import mix, text_keys
 from lect.core.messages import note
+from lect.dialect.layouts.counts import from_tallies
+from lect.dialect.layouts.pivot import widened
 from lect.io import Table, roles
 from lect.io.columns.cells import as_text
-from lect.io.columns.numbers import numbers
-from lect.io.table import name_key, unique_names
+from lect.io.columns.numbers import looks_numeric
+from lect.io.table import is_unnamed, name_key
 
 _QUESTIONS = (
     *("question_id", "question", "item", "concept", "parameter_id", "parameter", "feature"),
     *("variable", "gloss", "stimulus", "prompt", "word"),
 )
 _ANSWERS = ("answer", "response", "variant", "transcription", "form", "ipa", "value", "rating")
-_COUNTS = ("count", "n", "freq", "frequency", "percent", "percentage", "share", "proportion")
-_MOST_PEOPLE, _PEOPLE_A_PERCENTAGE = 60_000, 100
-_MOST_QUESTIONS = 20_000
+_COUNTS = (
+    *("count", "counts", "n", "freq", "frequency", "speakers", "respondents", "informants"),
+    *("responses", "tokens", "votes", "percent", "percentage", "pct", "share", "proportion"),
+)
 
 
 def long_columns(table: Table) -> tuple[str, str] | None:
@@ -35,28 +31,43 @@ def long_columns(table: Table) -> tuple[str, str] | None:
     return (question, answer) if repeats else None
 
 
-def widened(frame: pl.DataFrame, keys: list[str], question: str, answer: str) -> pl.DataFrame:
-    """A row for each value of the `keys`, and a column for each question."""
-    named = frame.select(*keys, as_text(frame[question]).str.strip_chars(), as_text(frame[answer]))
-    named = named.filter(pl.col(question) != "")
-    if (count := named[question].n_unique()) > _MOST_QUESTIONS:
-        raise LectError(
-            f"{quoted(question)} has {count:,} questions, and the limit is {_MOST_QUESTIONS:,}."
-        )
-    asked = named[question].unique(maintain_order=True).to_list()
-    free = dict(zip(asked, unique_names([*keys, *asked])[len(keys) :], strict=True))
-    joined = named.group_by(*keys, pl.col(question).replace_strict(free), maintain_order=True).agg(
-        pl.col(answer).drop_nulls().sort().str.join("|").replace("", None)
-    )
-    wide = joined.pivot(question, index=keys, values=answer)
-    # So that the order of rows changes nothing; Q2 comes before Q10.
-    return wide.select(*keys, *sorted(free.values(), key=_natural_order))
+def count_column(table: Table) -> str | None:
+    """The column of numbers that has a usual name for counts."""
+    found = filter(None, map(table.match, _COUNTS))
+    return next((name for name in found if _holds_numbers(table.frame[name])), None)
 
 
-def _natural_order(name: str) -> list[tuple[int, str]]:
-    return [
-        (len(part), part) if part.isdecimal() else (0, part) for part in re.split(r"(\d+)", name)
-    ]
+def tallied_column(table: Table, places: list[str], count: str) -> str | None:
+    """The column of answers, if the table has a row for each place and answer."""
+    rest = [column for column in table.frame.drop(places) if not _holds_numbers(column)]
+    if len(rest) != 1 or rest[0].name == count:
+        return None
+    each_once = table.frame.select(*places, rest[0]).n_unique() == len(table)
+    repeats = table.frame.select(places).n_unique() < len(table)
+    return rest[0].name if each_once and repeats else None
+
+
+def _holds_numbers(column: pl.Series) -> bool:
+    cells = as_text(column).drop_nulls().str.strip_chars(" %")
+    return bool(looks_numeric(cells).sum() > 0.9 * len(cells))
+
+
+def _check_no_counts(table: Table, keys: list[str]) -> None:
+    """If no place gives an answer twice, numbers beside the answers may say how often it does."""
+    frame = table.frame
+    if frame.select(keys).n_unique() < len(frame):
+        return
+    cells = frame.select(keys[:-1]).n_unique()
+    for column in frame.drop(keys):
+        varies = frame.select(*keys[:-1], column).n_unique() > cells
+        is_id = roles.named_role(column.name) or is_unnamed(column.name)
+        if varies and not is_id and _holds_numbers(column):
+            raise LectError(
+                f"{table.source} has each answer once for a place, beside numbers in "
+                f"{quoted(column.name)}. If they are counts or percentages, give "
+                f"<<counts={column.name}>>; if they tell people apart, <<respondent>>. Otherwise "
+                "delete the column."
+            )
 
 
 def from_long(
@@ -71,12 +82,14 @@ def from_long(
     (question, answer), frame = columns, table.frame
     frame = frame.with_columns(table.column(answer), _in_one_spelling(frame[question]))
     table = table.with_frame(frame)
-    count = count or (None if respondent else table.match_first(_COUNTS))
+    count = count or (None if respondent else count_column(table))
     respondent = respondent or (None if count else _respondent_column(table, [*columns, *places]))
     answered = frame.drop_nulls(answer)
     several = len(answered) > 1.5 * answered.select(*places, question).n_unique()
+    if several and not count and not respondent:
+        _check_no_counts(table, [*places, *columns])
     if count or (several and not respondent):
-        return _from_tallies(table, columns, places, count, weight)
+        return from_tallies(table, columns, places, count, weight)
     if respondent:
         frame = frame.with_columns(_in_one_spelling(frame[respondent]))
         # People write a respondent's place on their first row only.
@@ -124,113 +137,3 @@ def _respondent_column(table: Table, taken: list[str]) -> str | None:
         and table.frame.select(column.name, taken[0]).n_unique() > column.n_unique()
     ]
     return max(named, key=pl.Series.n_unique).name if named else None
-
-
-def _from_tallies(
-    table: Table, columns: tuple[str, str], places: list[str], count: str | None, weight: str | None
-) -> Table:
-    sizes = np.nan_to_num(table.numbers(weight)) if weight else np.zeros(len(table))
-    tallies = table.frame.select(
-        *places,
-        as_text(table.frame[columns[0]]).alias("\0question"),
-        as_text(table.column(columns[1])).alias("\0answer"),
-        pl.Series("\0count", _counts(table, count) if count else np.ones(len(table))),
-        pl.Series("\0people", sizes),
-    )
-    return _as_people(
-        table, tallies.drop_nulls(["\0question", "\0answer"]), places, count is not None
-    )
-
-
-def from_counts(
-    table: Table, groups: Mapping[str, Sequence[str]], places: list[str], weight: str | None
-) -> Table:
-    """`groups` gives each question's columns, one for each of its answers."""
-    sizes = np.nan_to_num(table.numbers(weight)) if weight else np.zeros(len(table))
-    parts = [
-        table.frame.select(
-            *places,
-            pl.lit(question).alias("\0question"),
-            pl.lit(_answer_name(question, column)).alias("\0answer"),
-            pl.Series("\0count", _counts(table, column)),
-            pl.Series("\0people", sizes),
-            pl.int_range(pl.len()).alias("\0row"),
-        )
-        for question, columns in groups.items()
-        for column in map(table.find, columns)
-    ]
-    return _as_people(table, pl.concat(parts), places, True)
-
-
-def _answer_name(question: str, column: str) -> str:
-    """The pop of drink_pop."""
-    return re.sub(rf"(?i)^{re.escape(question)}[\W_]+(?=.)", "", column)
-
-
-def _counts(table: Table, column: str) -> Floats:
-    counts = np.nan_to_num(numbers(table.column(column), table.conventions))
-    if (counts < 0).any():
-        raise LectError(
-            f"Column {quoted(column)} has the count {counts.min():g}, which is below 0."
-        )
-    return counts
-
-
-def _as_people(
-    table: Table, tallies: pl.DataFrame, places: list[str], may_be_shares: bool
-) -> Table:
-    """A row for each person counted. Which answers went together isn't known, so that is random."""
-    keys = [*places, *(["\0row"] if "\0row" in tallies else [])]
-    cell, count, people = [*keys, "\0question"], pl.col("\0count"), pl.col("\0people")
-    tallies = tallies.group_by(*cell, "\0answer").agg(count.sum(), people.max()).filter(count > 0)
-    if tallies.is_empty():
-        raise LectError(f"All the counts in {table.source} are 0 or blank.")
-    tallies = tallies.sort(*places, "\0question", "\0answer", "\0count")
-    totals = tallies.select(count.sum().over(cell)).to_series().to_numpy()
-    counts, sizes = tallies["\0count"].to_numpy(), tallies["\0people"].to_numpy()
-    fractional = bool((counts % 1 > 0).any())
-    are_shares = may_be_shares and (fractional or bool(np.mean(np.abs(totals - 100) <= 2) > 0.9))
-    if are_shares and not sizes.any():
-        note(
-            f"The numbers are shares, so each place counts as {_PEOPLE_A_PERCENTAGE} people. Name "
-            "the column of its real number with <<weight>>."
-        )
-    wanted = (
-        sizes
-        if sizes.any()
-        else np.full(len(counts), _PEOPLE_A_PERCENTAGE)
-        if are_shares
-        else totals
-    )
-    largest = tallies.with_columns(n=wanted).group_by(keys).agg(pl.col("n").max())["n"].sum()
-    if (scale := min(1.0, _MOST_PEOPLE / max(float(largest), 1))) < 1:
-        note(f"The counts are scaled down to {_MOST_PEOPLE:,} people in all.")
-    # Rounding the running total keeps each place's sum.
-    exact = pl.lit(pl.Series(counts / totals * np.maximum(wanted * scale, wanted > 0)))
-    running = (
-        tallies.with_columns(exact.alias("\0count")).select(count.cum_sum().over(cell)).to_series()
-    )
-    tallies = tallies.with_columns((running + 0.5 + 1e-9).floor().alias("\0count"))
-    whole = tallies.select(count - count.shift(fill_value=0).over(cell)).to_series().to_numpy()
-    rows = tallies[np.repeat(np.arange(len(whole)), whole.astype(np.int64))]
-    rows = rows.with_columns(pl.Series("\0luck", _luck(rows["\0question"])))
-    rows = rows.with_columns(pl.col("\0luck").rank("ordinal").over(cell).alias("\0person"))
-    wide = widened(rows, [*keys, "\0person"], "\0question", "\0answer")
-    asked = wide.columns[len(keys) + 1 :]
-    note(
-        f"Read {table.source} as counts by place, which give {len(wide):,} respondents. Their "
-        "answers are paired at random, so the errors are those of people who answer each "
-        "question independently."
-    )
-    details = {"questions": asked, "counted": True}
-    return replace(
-        Table(wide.select(*places, *asked), table.source),
-        details=details,
-        conventions=table.conventions,
-    )
-
-
-def _luck(questions: pl.Series) -> Ints:
-    names = questions.unique().sort()
-    keys = text_keys(names)[questions.cast(pl.Enum(names)).to_physical().to_numpy()]
-    return np.asarray(mix(keys ^ mix(np.arange(len(questions)))) >> np.uint64(1), np.int64)

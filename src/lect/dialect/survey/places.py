@@ -20,6 +20,7 @@ from lect.io.roles import USUAL_NAMES, usual_column
 PLACE_ROLES = ("lat", "lon", "zip", "place")
 _AFTER_TOWN = ("county", "state", "province", "country")
 _OF_AREAS = re.compile(r"(?i)(?<![a-z])(state|province|region|country|county|canton|bundesland)")
+_OF_SITES = re.compile(r"(?i)(?<![a-z])(site|locality)(?![a-z])")
 _SETTLED_KM, _DESERTED_KM = 100, 500
 _LEAST_ZIP_CODES, _LEAST_US_SHARE = 5, 0.75
 """Four in ten numbers of five digits are US ZIP codes by chance."""
@@ -64,20 +65,32 @@ def place_columns(
         usual = {role: name for role, name in usual.items() if role in ("zip", "place")}
     if usual:
         return usual
+    area = table.match_first(_AFTER_TOWN)
+    finer = [
+        name
+        for name in table.frame.columns
+        if roles.named_role(name) in (roles.PLACE, roles.CODE) and not _OF_AREAS.search(name)
+    ]
+    if area and not finer and table.frame[area].n_unique() > 2:
+        return {"place": area}
     raise LectError(
-        f"Can't tell where the respondents of {table.source} are from. Name the columns with "
-        f"<<lat>> and <<lon>>, <<zip>> or <<place>>. {_OWN_SITES}"
+        f"Can't tell where the respondents of {table.source} are from: it has "
+        f"{listed(table.frame.columns)}. Name the columns with <<lat>> and <<lon>>, <<zip>> or "
+        f"<<place>>. {_OWN_SITES}"
     )
 
 
 def _site_column(table: Table, sites: Sites) -> str:
     """The column that names the most sites. Answer codes and ids may match a site's number too."""
 
-    def fit(column: pl.Series) -> tuple[float, float]:
-        is_named = roles.named_role(column.name) in (roles.PLACE, roles.CODE)
-        is_named |= column.name.casefold() in map(str.casefold, sites.names.columns)
+    def fit(column: pl.Series) -> tuple[float, ...]:
+        role = roles.named_role(column.name)
         share = sites.share_found(column) if not column.dtype.is_nested() else 0
-        return (share > 0.5) * (1 + is_named), share * column.n_unique()
+        is_named = column.name.casefold() in map(str.casefold, sites.names.columns)
+        # The respondents' ids may be called what the sites' ids are, and overlap them.
+        is_named &= role != roles.ID or share == 1
+        is_named |= role in (roles.PLACE, roles.CODE) or bool(_OF_SITES.search(column.name))
+        return (share > 0.5) * (1 + is_named), round(share * column.n_unique()), share, not role
 
     fits = {column.name: fit(column) for column in table.frame[:, :200]}
     best = max(fits, key=fits.__getitem__)
@@ -113,6 +126,11 @@ def read_places(
         cells = as_text(table.column(columns[role]))
         if sites is not None:
             more = sites.locate(_unplaced(cells, found))
+            if _look_swapped(more, {"lat": "lat", "lon": "lon"}):
+                raise LectError(
+                    f"Latitude and longitude look swapped in {sites.source}: the other way round, "
+                    "they lie nearer to towns. Exchange them there."
+                )
         elif role == "zip":
             more = geocode.from_zip_codes(
                 _unplaced(_us_codes(table, cells, country, len(given) == 1), found)
@@ -120,7 +138,14 @@ def read_places(
         else:
             more = _from_towns(table, columns, country, found)
         if found is not None:
-            more = replace(more, lat=np.fmax(found.lat, more.lat), lon=np.fmax(found.lon, more.lon))
+            if added := int(more.found.sum()):
+                note(
+                    f"{quoted(columns[role])} gives the place in {counted(added, 'row')} where "
+                    f"{quoted(columns[given[0]])} doesn't."
+                )
+            lats, lons = np.fmax(found.lat, more.lat), np.fmax(found.lon, more.lon)
+            extents = None if found.found.any() else more.extents
+            more = replace(more, lat=lats, lon=lons, extents=extents)
         found = more
     assert found is not None
     for problem, sentence in _PROBLEMS.items():

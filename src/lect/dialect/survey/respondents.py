@@ -128,9 +128,10 @@ def read_survey(table: Table, columns: dict[str, str], reading: Reading) -> Surv
         sheets = read_sheets(questionnaire, [cells for _, cells in learned], len(table))
     pooled = (sheets @ questionnaire.is_other.astype(np.float32)).sum()
     if pooled > _MUCH_POOLED * sheets.data.sum():
+        remedy = " If they are phonetic forms, <<transcribed>> groups them by edit distance."
         note(
-            f'{pooled / sheets.data.sum():.0%} of the answers are rare ones, pooled as "other". '
-            "If they are phonetic forms, <<transcribed>> groups them by edit distance instead."
+            f'{pooled / sheets.data.sum():.0%} of the answers are pooled as "other".'
+            + ("" if "counted" in table.details or questionnaire[0].transcribed else remedy)
         )
     traits = [Trait.learn(r, table.frame[columns[r]]) for r in ("age", "gender") if r in columns]
     codes = [trait.codes(table.frame[columns[trait.name]]) for trait in traits]

@@ -27,6 +27,11 @@ def screen(survey: Survey) -> tuple[Grid, NDArray[np.str_]]:
     # Fewer cells do where there are many answers to map, or few respondents.
     affordable = min(_MOST_SHARES // survey.everyone.sheets.shape[1], max(_USUAL_CELLS, len(rows)))
     cells = int(np.clip(affordable, _FEWEST_CELLS, _MOST_CELLS))
+    if survey.places.extents is not None:
+        # The centres keep half of the weight, so that a small area with many respondents is mapped.
+        around = np.setdiff1d(survey.places.extents.points() @ (1, 1j), sites)
+        counts = np.r_[1 + counts * len(around) // len(rows), np.ones(len(around), np.int64)]
+        sites = np.r_[sites, around]
     grid = lay_grid(sites.real.copy(), sites.imag.copy(), counts, cells)
     on_map = grid.cells_at(spots.real, spots.imag)[1]
     _check_enough(spots[on_map])

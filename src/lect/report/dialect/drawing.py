@@ -78,7 +78,7 @@ def draw_layer(
         axes = figure.add_axes((*corner, across / width, down / height))
         _draw_cells(axes, grid, layer, view)
         if layer.pies is not None:
-            _draw_pies(axes, grid, layer.pies, scale)
+            _draw_pies(axes, grid, layer.pies, view, scale)
         _draw_cities(axes, labels_for(grid, view, scale, labels))
         if location is not None:
             _draw_guess(axes, location)
@@ -161,11 +161,12 @@ def _draw_cells(axes: Axes, grid: Grid, layer: Layer, view: View) -> None:
         _add_paths(axes, paths, False, fill=False, ec=colour, lw=weight, zorder=2)
 
 
-def _draw_pies(axes: Axes, grid: Grid, pies: Pies, scale: float) -> None:
+def _draw_pies(axes: Axes, grid: Grid, pies: Pies, view: View, scale: float) -> None:
     """Larger for more respondents. A site without an answer is a small cross."""
     from lect.geo.projection import points_to_page
 
     xy, sizes = points_to_page(grid, pies.sites.lat, pies.sites.lon), pies.counts.sum(axis=1)
+    xy[~view.shows(xy)] = np.nan
     axes.plot(*xy[sizes == 0].T, "+", ms=2.5, mew=0.4, color=MUTED, zorder=3)
     shown = np.flatnonzero((sizes > 0) & np.isfinite(xy[:, 0]))
     if not len(shown):

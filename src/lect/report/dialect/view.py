@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from matplotlib.path import Path
 
-from lect.core.arrays import Floats
+from lect.core.arrays import Bools, Floats
 from lect.core.errors import LectError, listed, quoted, unknown
 from lect.dialect.fitted import NO_DATA_BELOW
 from lect.geo.grid import Grid
@@ -39,12 +39,13 @@ class View:
     def height(self) -> float:
         return self.box[3] - self.box[1]
 
-    def shows(self, xy: Floats) -> bool:
-        """Whether a point is in or beside the polygons, if there are any."""
+    def shows(self, xy: Floats) -> Bools:
+        """Whether each point is in or beside the polygons, if there are any."""
         if self.clip is None:
-            return True
-        around = xy + 0.3 * np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])
-        return bool((sum(Path(ring).contains_points(around) for ring in self.clip) % 2).any())  # type: ignore[union-attr]
+            return np.ones(len(xy), bool)
+        around = xy[:, None] + 0.3 * np.array([(0, 0), (1, 0), (-1, 0), (0, 1), (0, -1)])
+        rings = [Path(ring).contains_points(around.reshape(-1, 2)) for ring in self.clip]
+        return np.asarray((np.sum(rings, axis=0) % 2).reshape(-1, 5).any(axis=1))
 
 
 def _around(grid: Grid, points: Floats, margin: float = _MARGIN) -> Box:
@@ -128,8 +129,8 @@ def labels_for(
     if isinstance(wanted, str) and wanted.strip().isdecimal():
         wanted = int(wanted)
     if wanted is None or isinstance(wanted, int):
-        spots = zip(grid.cities, grid.city_xy, grid.panel[grid.city_cell], strict=True)
-        towns = [(name, *xy) for name, xy, panel in spots if not panel and view.shows(xy)]
+        shown = (grid.panel[grid.city_cell] == 0) & view.shows(grid.city_xy)
+        towns = [(grid.cities[city], *grid.city_xy[city]) for city in np.flatnonzero(shown)]
         return _fitting(towns, view, scale, 0.3)[
             : LABELLED_CITIES if wanted is None else max(wanted, 0)
         ]
