@@ -181,3 +181,17 @@ def test_a_stored_model_saves_again_and_predicts_the_same(tmp_path):
     again = lect.load(tmp_path / "again.lect")
     assert again.predict(sheets).equals(stored.predict(sheets))
     assert again.grid.places == stored.grid.places
+
+
+def test_a_stored_model_of_format_2_opens_whole():
+    """Trained on a simulated survey of five states, with ages, a transcription and a rating."""
+    model = lect.load(STORED.with_name("dialect-2.lect"))
+    kinds = [(question.id, question.transcribed, question.ordered) for question in model.questions]
+    assert kinds == [("drink", False, False), ("pen", True, False), ("rating", False, True)]
+    found = model.locate({"drink": "pop", "pen": "pɛn", "rating": "1"}, age=30)
+    assert (found.lat, found.lon) == pytest.approx((37.38, -105.88), abs=0.01)
+    assert found.region_km2 == pytest.approx(21_044, rel=0.05)
+    table = model.area_shares("states", "drink").drop_nulls("pop")
+    expected = {"CO": 0.851, "LA": 0.101, "NM": 0.865, "OK": 0.3, "TX": 0.057}
+    assert dict(table.select("code", "pop").rows()) == pytest.approx(expected, abs=0.001)
+    assert model.source == "Simulated survey, not real answers"
