@@ -187,3 +187,77 @@ def test_without_the_flag_no_pretrained_code_is_loaded():
         ".predict(['a']); assert 'lect.pretrained' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)
+
+
+def test_a_codebooks_example_that_is_a_labelled_text_does_not_leak(encoder):
+    labels = np.random.default_rng(0).permutation(LABELS).tolist()
+    book = (
+        pl.DataFrame({"label": labels, "examples": TEXTS})
+        .group_by("label")
+        .agg(pl.col("examples").str.join("|"))
+    )
+    plain, quoting = (
+        lect.TextClassifier(encoder=encoder, codebook=b).fit(TEXTS, labels)
+        for b in (book.drop("examples"), book)
+    )
+    assert quoting.evaluation_.scores.overall == plain.evaluation_.scores.overall
+
+
+@pytest.mark.parametrize("count", [1, 5])
+def test_a_handful_of_labels_is_no_worse_than_none(encoder, count):
+    none, few = (
+        lect.TextClassifier(encoder=encoder, codebook=CODEBOOK).fit(
+            TEXTS, [*LABELS[:n], *[None] * (60 - n)]
+        )
+        for n in (0, count)
+    )
+    assert accuracy(few) > accuracy(none) - 0.05 > 0.7 and "unvalidated" in str(few.evaluation_)
+
+
+def test_labels_are_matched_by_their_codes_and_a_near_miss_stops(encoder):
+    names = list(CODEBOOK)
+    book = {
+        "Code": [f"0{at}" for at in range(len(names))],
+        "Label": names,
+        "Definition": list(CODEBOOK.values()),
+    }
+    model = lect.TextClassifier(encoder=encoder, codebook=book).fit(
+        TEXTS, list(map(names.index, LABELS))
+    )
+    assert len(model.labels_) == len(names)
+    with pytest.raises(lect.LectError, match="Spell them alike or"):
+        model.set_params(
+            codebook={name + "s" * (name == "crime"): d for name, d in CODEBOOK.items()}
+        ).fit(TEXTS, LABELS)
+    with pytest.raises(lect.LectError, match="'topic' holds the codebook's labels"):
+        model.set_params(codebook=CODEBOOK).fit_table({"text": TEXTS, "topic": LABELS})
+
+
+def test_a_script_that_the_encoder_lacks_is_no_evidence(encoder):
+    model = lect.TextClassifier(encoder=encoder).fit(TEXTS, LABELS)
+    notes = model.predict_frame(["ሰላም ለዓለም ሁሉ", NEW[0]])["prediction_note"]
+    assert notes.to_list() == ["no evidence", None]
+
+
+def test_equal_texts_with_different_embeddings_stop():
+    with pytest.raises(lect.LectError, match="Rows 1 and 3 have the same text"):
+        lect.Embeddings(["yes", "no", "yes"], np.eye(3))
+
+
+def test_clearing_the_cache_leaves_other_files(cli, write, tmp_path, monkeypatch):
+    monkeypatch.setenv("LECT_CACHE", str(tmp_path))
+    theirs = [write("x", name) for name in ("embeddings/mine.npy", "converted/a/interview.txt")]
+    ours = [
+        write("x", name) for name in ("embeddings/embeddings-1.db", f"converted/a-{'0' * 32}/m")
+    ]
+    assert cli("cache", "--clear").status == 0
+    assert [path.exists() for path in (*theirs, *ours)] == [True, True, False, False]
+
+
+def test_short_answers_get_the_encoder_of_their_language():
+    from lect.pretrained.defaults import ENGLISH, MULTILINGUAL, default_encoder
+
+    assert (
+        default_encoder(["Arbeitslosigkeit", "Preise", "Inflation", "hohe Mieten"]) == MULTILINGUAL
+    )
+    assert default_encoder(["unemployment", "prices", "Inflation", "high rents", "NHS"]) == ENGLISH

@@ -132,3 +132,32 @@ def test_copies_count_once_toward_a_features_support():
     assert known(model, "Qxyzzy") == known(plain, "Qxyzzy")
     texts[:2] = [f"{text} Qxyzzy" for text in texts[:2]]
     assert known(lect.TextClassifier().fit(texts, coins(100)), "Qxyzzy") > 20
+
+
+def test_a_lightly_edited_copy_is_found():
+    texts = sentences(40, 24)
+    edited = [" ".join(w for at, w in enumerate(text.split()) if at % 6 < 5) for text in texts]
+    assert {tuple(pair) for pair in find_duplicates(texts + edited).contained} == {
+        (at, at + 40) for at in range(40)
+    }
+
+
+@pytest.mark.parametrize(("column", "is_group"), [("mp", True), ("subtopic", False)])
+def test_any_column_that_decides_the_label_groups_the_folds(column, is_group):
+    people = np.arange(200) // 8
+    texts = [f"{text} {WORDS[n] * 2}" for text, n in zip(sentences(200, 6), people, strict=True)]
+    rows = {column: people, "text": texts, "label": np.array(coins(25))[people]}
+    model = lect.TextClassifier("bayes").fit_table(rows)
+    assert model.columns_.get("group") == (column if is_group else None)
+    assert model.evaluation_.is_noise == is_group
+
+
+def test_texts_chosen_for_being_hard_train_but_are_not_scored():
+    labels = coins(160)
+    texts = [
+        f"{text} {label * (n < 80)}"
+        for n, (text, label) in enumerate(zip(sentences(160, 4), labels, strict=True))
+    ]
+    rows = {"text": texts, "label": labels, "selection": ["random"] * 80 + ["uncertain"] * 80}
+    found = lect.TextClassifier().fit_table(rows).evaluation_.to_dict()
+    assert (found["rows"], found["rows_scored"]) == (160, 80) and found["accuracy"] > 0.95

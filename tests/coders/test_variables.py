@@ -203,10 +203,67 @@ def test_a_round_with_a_codebook_goes_through_rulings_to_the_merge(write, tmp_pa
     assert alphas(lect.coder_agreement(path)) == alphas(before)
     merged = lect.merge_codes(path).items
     expected = [
-        answers(n, 2 * (n in slips))["tone"] if n % 5 and n % 3 < 2 else None for n in range(45)
+        answers(n, 2 * (n in slips))["tone"] if n % 5 and n % 3 < 2 else "(not applicable)"
+        for n in range(45)
     ]
     assert merged["tone"].to_list() == expected and merged["tone_ruled"].sum() == 3
-    assert merged["topics"][:3].to_list() == [None, "economy|health", "(none)"]
+    assert merged["topics"][:3].to_list() == ["(not applicable)", "economy|health", "(none)"]
     assert {"text", "data_tone"} <= set(merged.columns)
     with pytest.raises(lect.LectError, match="variables can't change"):
         lect.CodingRound.start(path, pl.DataFrame(texts), "text", ["a", "b"])
+
+
+def test_a_ruling_beside_the_coders_columns_is_the_label_that_was_chosen():
+    first, second = (np.array(["no", "yes", "no"])[CODES["tone", coder]] for coder in "12")
+    ruling = np.where(first != second, ["yes", "no"] * 30, "")
+    wide = pl.DataFrame({"id": range(60), "a": first, "b": second, "ruling": ruling})
+    final = np.where(first == second, first, ruling)
+    assert lect.merge_codes(wide, coders="a,b").items["label"].to_list() == final.tolist()
+    plain = lect.coder_agreement(wide.drop("ruling"), coders="a,b")
+    assert lect.coder_agreement(wide, coders="a,b").alpha.value == plain.alpha.value
+    shares = lect.estimate_shares(wide.with_columns(guess="a"), label="a,b", predicted="guess")
+    assert shares.overall["estimate"][1] == pytest.approx((final == "yes").mean())
+    with pytest.raises(lect.LectError, match="should hold the label"):
+        lect.merge_codes(wide.with_columns(ruling=pl.lit("done")), coders="a,b")
+
+
+def test_what_was_typed_where_a_variable_does_not_apply_is_left_out():
+    book = {"variable": ["tone", "", "", "frame", "", ""], "label": list("012012")}
+    book["when"] = ["", "", "", "tone=1|2", "", ""]
+    blanked = LONG.with_columns(pl.when(pl.col("tone") > 0).then("frame"))
+    typed = blanked.fill_null(0)
+    assert alphas(lect.coder_agreement(typed, codebook=book)) == alphas(
+        lect.coder_agreement(blanked, codebook=book)
+    )
+    merged = lect.merge_codes(typed, codebook=book).items
+    assert ((merged["frame"] == "(not applicable)") == (merged["tone"] == 0)).all()
+
+
+@pytest.mark.parametrize("coder", ["annotator_id", "who"])
+def test_coders_rows_with_a_column_per_label_are_merged_by_majority(coder):
+    items, people = np.divmod(np.arange(90), 3)
+    rows = pl.DataFrame(
+        {"item": items, coder: people, "type.a": people == 0, "type.b": items % 2 == 0}
+    )
+    rows = rows.with_columns(pl.col("type.a") | (pl.col("item") < 3))
+    corpus = {"id": range(30), "p_a": [0.5] * 30, "p_b": [0.5] * 30}
+    found = lect.estimate_shares(
+        corpus, label="type.*", labels=rows, predicted="p_*", multilabel=True
+    )
+    assert found.overall["estimate"].to_list() == pytest.approx([0.1, 0.5])
+    agreement = lect.coder_agreement(rows, coder=coder, label="type.*")
+    assert agreement.by_category.filter(label="b")["alpha"].item() == 1
+
+
+def test_a_codebooks_kinds_and_columns_as_people_write_them():
+    book = {
+        "Variable": ["a", "", "b", ""],
+        "Response format": ["select one", "", "Select all that apply", ""],
+    }
+    book |= {"Category": list("wxyz"), "Filter": ["", "", "a = w", ""]}
+    assert [(q.kind, q.when) for q in read_codebook(book).questions] == [
+        ("one of", []),
+        ("any of", ["a", "w"]),
+    ]
+    with pytest.raises(lect.LectError, match="one label or several"):
+        read_codebook({"kind": ["multiple choice", ""], "label": ["x", "y"]})

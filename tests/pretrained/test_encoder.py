@@ -75,7 +75,7 @@ def test_a_damaged_cache_costs_no_result(tmp_path):
     cache_file().write_bytes(b"rubbish" * 1000)
     with collect_notes() as notes:
         assert (encoder.embed(["tax"]) == expected).all()
-    assert "lect cache --clear" in notes[0]
+    assert "lect cache" in notes[0]
 
 
 @pytest.mark.parametrize(

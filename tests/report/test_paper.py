@@ -69,6 +69,17 @@ def test_a_report_and_a_model_record_what_made_them(cli, write, tmp_path):
     assert b"\\toprule" in b64decode(link.partition(",")[2])
 
 
+def test_a_word_file_is_written_again_unless_someone_has_saved_it(tmp_path):
+    result, path = lect.count_words({"text": ["a b"]}), tmp_path / "tables.docx"
+    for _ in range(2):
+        lect.write_tables(result, path)
+    document = docx.Document(path)
+    document.core_properties.last_modified_by = "Someone"
+    document.save(path)
+    with pytest.raises(lect.LectError, match="would overwrite"):
+        lect.write_tables(result, path)
+
+
 def test_a_wrong_ending_is_refused_before_any_work(cli):
     outcome = cli("corpus", "words", "absent.csv", "--tables", "tables.pdf")
     assert outcome.status == 2 and ".tex, .docx or .md" in outcome.err

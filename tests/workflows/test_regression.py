@@ -179,3 +179,32 @@ def test_texts_to_which_a_variable_does_not_apply_stay_in_the_sample(tmp_path):
     assert (
         lect.train_text_model(tmp_path / "r.db", label="tone").evaluation_.to_dict()["rows"] == 10
     )
+
+
+def test_chances_of_being_labelled_serve_as_well_as_their_inverses():
+    chances = np.where(WHOLE["guess"], 0.2, 0.05)
+    rows = sampled(WHOLE, np.random.default_rng(0).random(6000) < chances)
+    ours, theirs = (fit(rows.with_columns(w=w), weight="w") for w in (chances, 1 / chances))
+    assert figures(ours) == pytest.approx(figures(theirs))
+
+
+def test_one_of_several_labels_is_named_in_the_formula():
+    sets = pl.col("label", "guess").replace_strict({0: "war", 1: "tax;war"}, default=None)
+    ours = fit(ROWS.with_columns(sets), "tax ~ x + party", multilabel=True)
+    assert figures(ours) == pytest.approx(figures(fit()))
+
+
+def test_the_peoples_file_may_name_its_column_as_the_predictions_are_named():
+    rows = ROWS.with_row_index("id")
+    labels, predicted = rows.select("id", "label").drop_nulls(), rows.with_columns(label="guess")
+    assert figures(fit(predicted, predicted="label", labels=labels)) == pytest.approx(
+        figures(fit())
+    )
+
+
+def test_texts_chosen_for_being_hard_stay_out_of_an_estimate():
+    is_hard = ~DRAWN & (WHOLE["x"] > 1.5).to_numpy()
+    rows = sampled(WHOLE, DRAWN | is_hard).with_columns(
+        selection=np.where(is_hard, "uncertain", "random")
+    )
+    assert figures(fit(rows)) == pytest.approx(figures(fit()))

@@ -28,7 +28,7 @@ from lect.core.errors import LectError, check_choice
 from lect.core.estimator import DEFAULT_SEED
 from lect.core.frames import by_row_of
 from lect.core.hashing import text_keys
-from lect.core.messages import progress, working
+from lect.core.messages import note, progress, working
 from lect.core.results import Estimate, Facts, follows_input, jsonable
 from lect.io import PathLike, ReadOptions, Table, as_table
 from lect.io.columns.cells import as_series, as_texts
@@ -119,7 +119,9 @@ class TextModel(TextEstimator, Model):
         return self.fit_table(X, "text", y or "label", groups, times)
 
     @abstractmethod
-    def _fit(self, X: Any, y: Any, groups: Any, times: Any, sample_weight: Any) -> Self: ...
+    def _fit(
+        self, X: Any, y: Any, groups: Any, times: Any, sample_weight: Any, scored: Any = None
+    ) -> Self: ...
 
     @abstractmethod
     def _predictions(self, texts: Any) -> pl.DataFrame: ...
@@ -164,7 +166,7 @@ class TextModel(TextEstimator, Model):
         columns = labelled_columns(
             data, text, label, group, time, options, self._target, self.missing
         )
-        self.fit(*columns)
+        self._fit(*columns[:4], None, columns.scored)
         self.columns_ = {"text": str(text), "label": str(label)}
         if columns.groups is not None:
             self.columns_["group"] = str(group or columns.groups.name)
@@ -331,7 +333,14 @@ class TextModel(TextEstimator, Model):
         return self._predictions(table.texts(settings["text"]))
 
     def _prepare(
-        self, X: Any, y: Any, groups: Any, times: Any, weights: Any, codebook: Any = None
+        self,
+        X: Any,
+        y: Any,
+        groups: Any,
+        times: Any,
+        weights: Any,
+        scored: Any,
+        codebook: Any = None,
     ) -> tuple[TrainingSet, MethodSettings]:
         check_choice("weighting", self.weighting, WEIGHTINGS)
         check_choice("validation", self.validation, VALIDATIONS)
@@ -347,10 +356,18 @@ class TextModel(TextEstimator, Model):
             target=self._target, group_duplicates=self.group_duplicates,
             min_df=self.min_df, seed=self.seed,
         )  # fmt: skip
+        if scored is not None:
+            corpus.scored = scored[corpus.rows]
+            note(
+                f"Scores are on the {corpus.scored.sum():,} texts of the random sample. The others "
+                "were chosen for being hard, and only train."
+            )
         if self._embeds:
             from lect.classify.embeddings.preparation import with_embeddings
 
-            corpus = with_embeddings(corpus, self.encoder, codebook, getattr(y, "name", None))
+            corpus = with_embeddings(
+                corpus, self.encoder, codebook, getattr(y, "name", None), as_texts(X)
+            )
         return corpus, MethodSettings(options, auto, self.weighting, penalty_rule=self.penalty_rule)
 
     def _check_codebook(self, codebook: Any) -> None:
@@ -362,7 +379,8 @@ class TextModel(TextEstimator, Model):
             raise LectError("Your own embeddings can't read a <<codebook>>. Leave it out.")
 
     def _plan(self, corpus: TrainingSet) -> ValidationPlan:
-        return plan_for(corpus, self.validation, self.folds, self.repeats)
+        plan = plan_for(corpus, self.validation, self.folds, self.repeats)
+        return plan if corpus.scored is None else plan.scoring(corpus.scored)
 
     def _adopt(self, corpus: TrainingSet | None, fitted: Fitted, evaluation: Evaluation) -> None:
         self.fitted_, self._evaluation = fitted, evaluation

@@ -24,6 +24,7 @@ from lect.core.messages import muted, note, working
 from lect.core.results import follows_input
 from lect.io import ReadOptions, Table
 from lect.io.columns.cells import as_series, as_texts, categories, codes_among
+from lect.io.columns.missing import without_missing
 from lect.io.roles import named_group
 from lect.io.storage.modelfile import ModelFile
 from lect.stats.coded_items import is_multilabel
@@ -91,15 +92,24 @@ class TextClassifier(TextModel):
     recall: float | None = None
     codebook: Any = None
 
-    def _fit(self, X: Any, y: Any, groups: Any, times: Any, sample_weight: Any) -> Self:
+    def _fit(
+        self, X: Any, y: Any, groups: Any, times: Any, sample_weight: Any, scored: Any = None
+    ) -> Self:
         check_choice("method", self.method, ("auto", *METHODS, *PRETRAINED))
         for name, method in (("k", "knn"), ("radius", "radius")):
             if getattr(self, name) is not None and self.method != method:
                 raise LectError(
                     f"{name} is a setting of the {method} method. Add <<method={method}>>."
                 )
-        if self.codebook is not None and (y is None or not any(map(str.strip, as_texts(y)))):
-            return self._fit_codebook(X, getattr(y, "name", None))
+        if self.codebook is not None:
+            from lect.classify.embeddings.zero_shot import labels_are_too_few
+
+            if self.method == "knn":
+                raise LectError("A vote of neighbours can't use a <<codebook>>. Leave one out.")
+            given = [""] * len(X) if y is None else as_texts(without_missing(y, self.missing))
+            given, variable = list(map(str.strip, given)), getattr(y, "name", None)
+            if len(given) == len(X) and labels_are_too_few(given, self.codebook, variable):
+                return self._fit_codebook(X, given, variable)
         methods = [self.method]
         if self.method == "auto":
             methods = [*AUTO, *(PRETRAINED if self._embeds else ())]
@@ -108,18 +118,20 @@ class TextClassifier(TextModel):
                 f"{self.method} takes no embeddings. Leave out <<method>>, or choose stacked, "
                 "embeddings or knn."
             )
-        study = self._select(X, y, groups, times, sample_weight, methods)
+        study = self._select(X, y, groups, times, sample_weight, methods, scored=scored)
         self._adopt(study.corpus, study.build(), evaluate_study(study))
         self.decision_ = study.chosen()[-1].decision
         self._name_classes(_as_given(y, study.corpus))
         return self
 
-    def _fit_codebook(self, texts: Any, variable: str | None) -> Self:
+    def _fit_codebook(self, texts: Any, given: list[str], variable: str | None) -> Self:
         from lect.classify.embeddings.zero_shot import from_codebook
 
         self._check_codebook(self.codebook)
+        if self.precision is not None or self.recall is not None:
+            raise LectError("A <<precision>> or <<recall>> needs labelled texts. Label some more.")
         labels, scorer, evaluation = from_codebook(
-            as_texts(texts), self.encoder, self.codebook, variable
+            as_texts(texts), given, self.encoder, self.codebook, variable
         )
         self._adopt(None, Fitted.of_embeddings(scorer, len(labels)), evaluation)
         self.labels_ = labels
@@ -170,6 +182,8 @@ class TextClassifier(TextModel):
         return np.ascontiguousarray(self._predict(X)[0][self._shown].T)
 
     def _predictions(self, texts: Any) -> pl.DataFrame:
+        self._check_fitted()
+        self._note_if_unvalidated()
         probabilities, labels, flags = self._predict(texts)
         return pl.DataFrame(
             {
@@ -214,20 +228,37 @@ class TextClassifier(TextModel):
         texts, truth = [texts[at] for at in np.flatnonzero(truth >= 0)], truth[truth >= 0]
         probabilities, predicted, flags = self._predict(texts)
         probabilities = np.pad(probabilities, ((0, len(unseen)), (0, 0)))
-        found = Predictions(labels, texts, truth, predicted, probabilities, flags, 0 * truth)
+        # A model from a codebook has no commonest label of its own.
+        usual = 0 * truth + (np.bincount(truth).argmax() if self._is_unvalidated else 0)
+        found = Predictions(labels, texts, truth, predicted, probabilities, flags, usual)
         opening = f"On {len(texts):,} labelled texts, with 95% confidence intervals:"
         return evaluate(found, resampler, opening, self.metric)
 
+    @property
+    def _is_unvalidated(self) -> bool:
+        return bool(self.summary_.get("method") == "codebook")
+
+    def _note_if_unvalidated(self) -> None:
+        if self._is_unvalidated:
+            note("The model was made from a codebook, and is unvalidated until you `test` it.")
+
     def _verdict(self, text: str) -> tuple[tuple[int, int], str, dict[str, Any]]:
+        self._note_if_unvalidated()
         columns, [labels], [flags] = self._predict([text])
         probabilities = columns[:, 0]
         ranked = np.argsort(-probabilities, kind="stable").tolist()
         label = int(labels) if labels >= 0 else ranked[0]
         rival = next(other for other in ranked if other != label)
+        order = "ahead of" if label == ranked[0] else "against"
         headline = (
-            f"{quoted(self.labels_[label])} with probability {probabilities[label]:.3f}, ahead of "
+            f"{quoted(self.labels_[label])} with probability {probabilities[label]:.3f}, {order} "
             f"{quoted(self.labels_[rival])} with {probabilities[rival]:.3f}."
         )
+        if flags != NO_EVIDENCE and (positive := self.decision_.positive) is not None:
+            needed = self.decision_.threshold
+            headline += f" The threshold for {quoted(self.labels_[positive])} is {needed:.3f}."
+        elif label != ranked[0]:
+            headline += " The model is tuned to find rare labels, so a rarer one needs less."
         if flags == NO_EVIDENCE:
             headline = f"No evidence: the model knows none of this text. The priors say {headline}"
         elif flags:
@@ -253,14 +284,14 @@ class TextClassifier(TextModel):
     def _select(
         self, X: Any, y: Any, groups: Any, times: Any, weights: Any, methods: Sequence[str] | None,
         dictionary: Any = None, mapping: Mapping[str, object] | None = None,
-        is_comparison: bool = False,
+        is_comparison: bool = False, scored: Any = None,
     ) -> ModelSelection:  # fmt: skip
         check_choice("metric", self.metric, CLASS_METRICS)
         if not self._embeds and set(methods or ()) & set(PRETRAINED):
             raise LectError(
                 "That method works through a pretrained encoder. Add <<pretrained=True>>."
             )
-        corpus, settings = self._prepare(X, y, groups, times, weights, self.codebook)
+        corpus, settings = self._prepare(X, y, groups, times, weights, scored, self.codebook)
         votes = {name: getattr(self, name) for name in ("k", "radius", "distance", "vote")}
         counted = None
         if dictionary is not None:
@@ -383,5 +414,7 @@ def compare_classifiers(
         data, text, label, group, time, options, OneLabel(), settings.get("missing", ())
     )
     chosen = list(dict.fromkeys(methods)) if methods else None
-    study = TextClassifier(**settings)._select(*columns, None, chosen, dictionary, mapping, True)
+    study = TextClassifier(**settings)._select(
+        *columns[:4], None, chosen, dictionary, mapping, True, columns.scored
+    )
     return evaluate_study(study, is_comparison=True)

@@ -55,7 +55,12 @@ def _stretched(scores: Scores, inner: Scores, factor: float) -> Scores:
     for name, found in scores.overall.items():
         gain = factor * float(np.nan_to_num(found.value - inner.overall[name].value))
         if name == "correlation":
-            overall[name] = replace(found, high=min(found.high + max(gain, 0), 1))
+            # Each pair of rows counts twice in it, once as training and once as test.
+            wider = (2 / (1 + _TRAINING_VARIANCE)) ** 0.5
+            low, high = (
+                found.value + wider * (end - found.value) for end in (found.low, found.high)
+            )
+            overall[name] = replace(found, low=max(low, -1), high=min(high + max(gain, 0), 1))
         else:
             overall[name] = replace(found, low=max(found.low + min(gain, 0), 0))
     return Scores(overall)
@@ -110,11 +115,13 @@ class TextRegressor(TextModel):
     kind = "text-regressor"
     _target = Quantity()
 
-    def _fit(self, X: Any, y: Any, groups: Any, times: Any, sample_weight: Any) -> Self:
+    def _fit(
+        self, X: Any, y: Any, groups: Any, times: Any, sample_weight: Any, scored: Any = None
+    ) -> Self:
         from lect.classify.methods.penalized import fit_trials
 
         check_choice("method for numeric labels", self.method, ("auto", *METHODS))
-        corpus, settings = self._prepare(X, y, groups, times, sample_weight)
+        corpus, settings = self._prepare(X, y, groups, times, sample_weight, scored)
         plan = self._plan(corpus)
         methods = METHODS[:2] if self.method == "auto" else (self.method,)
         with progress("Training", len(methods)) as advance:

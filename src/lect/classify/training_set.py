@@ -67,6 +67,8 @@ class TrainingSet:
     label_sets: Bools | None = None
     """Rows by labels, if a row may have several. `targets` is then its rarest, for stratifying."""
     embedded: Embedded | None = None
+    scored: Bools | None = None
+    """The rows that stand for new texts, unless all do."""
     _counted: dict[FeatureOptions, tuple[Counts, Vocabulary]] = field(default_factory=dict)
 
     def __len__(self) -> int:

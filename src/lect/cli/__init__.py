@@ -16,6 +16,7 @@ from lect.core.parameters import as_flag, naming_parameters
 from lect.core.provenance import running
 
 COMMANDS = {
+    "app": ("lect.cli.commands.workbench:workbench", "Do a whole study in the browser."),
     "demo": ("lect.cli.demo:demo", "Run every task on built-in data."),
     "serve": ("lect.cli.commands.serve:serve", "Show models as web pages and a JSON API."),
     "inspect": (

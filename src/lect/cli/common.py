@@ -2,8 +2,9 @@
 
 import json
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Annotated, Any
@@ -29,6 +30,10 @@ from lect.runtime.parallel import using
 OutputPath = Annotated[Path, Parameter(name=["--output", "-o"])]
 Repeated = Annotated[list[str], Parameter(allow_leading_hyphen=True)]
 OptionalOutputPath = Annotated[Path | None, Parameter(name=["--output", "-o"])]
+receiver: ContextVar[Callable[[Result, list[str]], None] | None] = ContextVar(
+    "receiver", default=None
+)
+"""Takes a command's result and notes, in place of the terminal."""
 
 
 @Parameter(name="*", group="Common options")
@@ -131,7 +136,9 @@ class Run:
         if self.common.tables is not None:
             write_tables(result, self.common.tables)
         self.spinner.close()
-        if self.common.json:
+        if (receive := receiver.get()) is not None:
+            receive(result, self.notes)
+        elif self.common.json:
             print(json.dumps(jsonable({**result.to_dict(), "notes": self.notes}), indent=2))
         else:
             result.print(sys.stdout)
@@ -143,7 +150,10 @@ class Run:
         from lect.report.catalogue import build
 
         with working("Drawing the report"):
-            built = build(subject)
+            notes = self.notes
+            for source in self.inputs:  # a full path would show who wrote the report
+                notes = [text.replace(str(source), source.name) for text in notes]
+            built = build(subject, notes)
             if self.common.figures is not None:
                 self.drawn.extend(
                     built.save_figures(self.common.figures, self.common.figure_format)

@@ -14,9 +14,10 @@ from lect.core.errors import LectError, listed, quoted
 from lect.core.messages import note
 from lect.io import ReadOptions, Table, as_table
 from lect.io.columns.cells import as_text
-from lect.io.roles import USUAL_NAMES, check_ids, usual_column
+from lect.io.roles import ID, USUAL_NAMES, check_ids, named_role, ruling_column, usual_column
 from lect.io.table import Variable, name_key
 from lect.io.tables.read import split_source
+from lect.stats.coded_items import label_columns, ticked_columns
 
 _ROLES = ("item", "coder", "label")
 
@@ -132,6 +133,10 @@ def _from_coder_rows(table: Table, coder: str) -> LongTable:
 
 def _column(table: Table, role: str, name: str | None) -> str:
     found = table.find(name) if name else usual_column(table, role)
+    if found is None and role != "coder":
+        coder = usual_column(table, "coder")
+        ids = [n for n in table.frame.columns if named_role(n) == ID and n != coder]
+        found = table.match("value") if role == "label" else ids[0] if len(ids) == 1 else None
     if found is None:
         others = ", name each coder's column with <<coders>>, or give one file per coder"
         several = ", or several with <<variables>>" * (role == "label")
@@ -143,6 +148,11 @@ def _column(table: Table, role: str, name: str | None) -> str:
 
 
 def _from_long(table: Table, item: str | None, coder: str | None, label: str | None) -> LongTable:
+    if label and (ticks := label_columns(table, label)):
+        joined = ticked_columns(table, label).alias(label)
+        declared = {**table.variables, label: Variable(literal=True, multilabel=True)}
+        frame = table.frame.drop(ticks).with_columns(joined)
+        table = replace(table.with_frame(frame), variables=declared)
     names = [_column(table, *pair) for pair in zip(_ROLES, (item, coder, label), strict=True)]
     if len(set(names)) < 3:
         raise LectError("<<item>>, <<coder>> and <<label>> must name three different columns.")
@@ -192,12 +202,17 @@ def _from_wide(table: Table, item: str | None, coders: Sequence[str] | None) -> 
     columns = list(map(table.column, names))
     if len({column.dtype for column in columns}) > 1:
         columns = list(map(as_text, columns))
-    rest = frame.drop([*names, item] if item else names)
+    rest, ruling = frame.drop([*names, item] if item else names), ruling_column(table, names)
+    others = pl.concat([rest] * (len(names) + bool(ruling)))
+    if ruling is not None:
+        columns = list(map(as_text, (*columns, table.column(ruling))))
+        is_ruling = pl.int_range(others.height) >= len(names) * len(table)
+        others, names = others.with_columns(is_ruling.alias(ruling)), [*names, ruling]
     return LongTable(
         pl.concat([items] * len(names)),
         pl.concat([pl.repeat(name, len(table), eager=True) for name in names]),
         pl.concat(columns).alias(", ".join(names[:3])),
-        table.with_frame(pl.concat([rest] * len(names))),
+        table.with_frame(others),
         _shared_declaration(list(map(table.variable, names))),
         wide=True,
     )

@@ -14,10 +14,11 @@ from lect.coders.layouts import LongTable, from_tables, read_sources
 from lect.core.errors import LectError, listed, quoted, unknown
 from lect.core.messages import muted, note
 from lect.io import ReadOptions, Table
-from lect.io.codebook import NOTE, read_codebook
+from lect.io.codebook import NOTE, Codebook, Question, read_codebook
 from lect.io.columns.cells import as_text, categories
 from lect.io.roles import usual_column
 from lect.io.table import is_unnamed, name_key
+from lect.stats.coded_items import label_columns
 
 _CLEARLY_APART, _CLEARLY_ALIKE = 0.4, 0.75
 
@@ -49,7 +50,10 @@ def read_variables(
     ):
         found = _by_row(from_tables(sources, item, coder, label, coders), stacked, names)
     elif is_long and names:
-        found = {name: from_tables(sources, item, coder, name, coders) for name in names}
+        found = {
+            name: _alone(from_tables(sources, item, coder, _spread(table, name), coders), names)
+            for name in names
+        }
     elif not is_long and (names or not (coders or label)) and (grid := _grid(table, item, names)):
         found = {name: from_tables(sources, item, None, None, own) for name, own in grid.items()}
     else:
@@ -58,6 +62,11 @@ def read_variables(
         found = {only or (coded[0] if coded else "label"): codes}
     if book is None:
         return found
+    by_key = {name_key(name): name for name in found}
+    for question in (q for q in book.questions if q.when and name_key(q.name) in by_key):
+        if gate := by_key.get(name_key(question.when[0])):
+            name = by_key[name_key(question.name)]
+            found[name] = _where_asked(found[name], found[gate], book, question)
     return {
         name: replace(
             codes,
@@ -65,6 +74,29 @@ def read_variables(
         )
         for name, codes in found.items()
     }
+
+
+def _spread(table: Table, name: str) -> str:
+    """A variable's column, or the pattern of its columns if each of its labels has one."""
+    has_several = not table.match(name) and len(label_columns(table, f"{name}*")) > 1
+    return f"{name}*" if has_several else name
+
+
+def _alone(codes: LongTable, names: list[str]) -> LongTable:
+    """Without the other variables' columns."""
+    others = codes.others
+    rest = others.frame.drop(filter(None, map(others.match, names)))
+    return replace(codes, others=others.with_frame(rest))
+
+
+def _where_asked(
+    codes: LongTable, gate: LongTable, book: Codebook, question: Question
+) -> LongTable:
+    """Blank what a coder typed where, by their own earlier answer, the variable doesn't apply."""
+    if not (codes.item.equals(gate.item) and len(codes.label) == len(gate.label)):
+        return codes
+    asked = pl.Series(book.applies(question, gate.label))
+    return replace(codes, label=pl.select(pl.when(asked).then(codes.label)).to_series())
 
 
 def _by_row(codes: LongTable, column: str, names: list[str]) -> dict[str, LongTable]:

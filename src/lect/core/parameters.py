@@ -17,6 +17,18 @@ _READING = ("sep", "encoding", "header_row", "sheet", "decimal", "footer_rows")
 _LISTS = ("missing", "keep_value", "exclude", "coders", "labels", "order")
 _MAPPINGS = ("missing", "types", "mapping")
 _FLAGS = {"types": "type", "mapping": "map", "keep_value": "keep", "interval": "level"}
+_TITLES = {
+    "sep": "Separator",
+    "decimal": "Decimal mark",
+    "keep": "Real values",
+    "keep_value": "Real values",
+    "missing": "Codes for missing",
+    "multilabel": "Several labels per text",
+    "pretrained": "Use a pretrained model",
+    "min_words": "Fewest words",
+    "lat": "Latitude",
+    "lon": "Longitude",
+}
 
 
 def as_argument(name: str, value: str | None) -> str:
@@ -63,6 +75,22 @@ def as_query(name: str, value: str | None) -> str:
     if name not in (*_READING, "keep_value"):
         return as_flag(name, value)
     return f"?{name.removesuffix('_value')}={'…' if value is None else value}"
+
+
+def field_title(name: str) -> str:
+    return _TITLES.get(name) or _FLAGS.get(name, name).replace("_", " ").capitalize()
+
+
+def as_field(name: str, value: str | None) -> str:
+    """As in a form.
+
+    >>> as_field("header_row", "0"), as_field("multilabel", "False")
+    ('“Header row” as 0', '“Several labels per text” as no')
+    """
+    value = {"True": "yes", "False": "no", ".": "a full stop", ",": "a comma"}.get(
+        value or "", value
+    )
+    return f"“{field_title(name)}”" + (f" as {value}" if value else "")
 
 
 _wording: ContextVar[Wording] = ContextVar("wording", default=as_argument)

@@ -1,19 +1,19 @@
 """The labelled sample of a corpus: its rows, labels and sampling weights."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from lect.core.arrays import Floats, Ints, Keys
+from lect.core.arrays import Bools, Floats, Ints, Keys
 from lect.core.errors import LectError, listed, quoted
 from lect.core.messages import muted, note
 from lect.core.parameters import worded
 from lect.inference.matching import locate
-from lect.io.columns.cells import as_text, categories
+from lect.io.columns.cells import categories
 from lect.io.columns.label_sets import label_matrix
 from lect.io.columns.numbers import numbers
-from lect.io.roles import WEIGHT_COLUMN, named_group, source_columns, usual_column
+from lect.io.roles import WEIGHT_COLUMN, named_group, source_columns, targeted_rows, usual_column
 from lect.io.table import Table
 from lect.stats.coded_items import label_parts
 from lect.stats.folds import resampling_keys
@@ -39,6 +39,19 @@ class LabelledSample:
     survey_weights: Floats | None
     clusters: Keys | None
     """These two have a value for every row of the corpus."""
+    extra: "LabelledSample | None" = None
+    """Labelled rows outside the random sample, which only train."""
+
+    def among(self, keep: Bools) -> "LabelledSample":
+        own = {name: getattr(self, name)[keep] for name in ("rows", "codes", "truth", "weights")}
+        return replace(self, **own)
+
+    def for_label(self, label: int, names: list[str]) -> "LabelledSample":
+        """One of several labels, against its absence."""
+        ticks = self.truth[:, label]
+        truth, codes = np.column_stack([1 - ticks, ticks]), ticks.astype(np.int64)
+        extra = self.extra and self.extra.for_label(label, names)
+        return replace(self, truth=truth, codes=codes, names=names, kind=ONE, extra=extra)
 
 
 def not_random(difference: str) -> str:
@@ -95,24 +108,31 @@ def read_labels(
             f"labels, but {table.source} has {len(rows):,} with {listed(names) or 'none'}. "
             "Draw more with `lect classify sample`."
         )
-    marks = table.match("selection")
-    targeted = marks is not None and "uncertain" in as_text(table.frame[marks][rows])
+    targeted = targeted_rows(table).to_numpy()[rows]
+    drawn = ~targeted if (~targeted).sum() >= LEAST_LABELS else np.ones(len(rows), bool)
     if group is not None and not corpus.match(group):
         group = named_group(group) or ""
     traits = [corpus.find(name) for name in (*columns, survey_weight, group) if name]
     places = rows if apart is None else locate(corpus, apart, rows, text, label, traits)
-    group = _drawn_whole(corpus, places) if group is None else group
-    return LabelledSample(
+    group = _drawn_whole(corpus, places[drawn]) if group is None else group
+    found = LabelledSample(
         places,
         codes,
         names,
         truth,
         kind,
         _weights(table, rows, weight, len(corpus)),
-        targeted,
+        bool(targeted[drawn].any()),
         None if survey_weight is None else _survey_weights(corpus, survey_weight, places),
         resampling_keys(corpus.column(group)) if group else None,
     )
+    if drawn.all():
+        return found
+    note(
+        f"The estimate rests on the {drawn.sum():,} texts of the random sample. The other "
+        f"{(~drawn).sum():,} were chosen for being hard, and only train."
+    )
+    return replace(found.among(drawn), extra=found.among(~drawn))
 
 
 def _drawn_whole(corpus: Table, places: Ints) -> str | None:
@@ -153,6 +173,13 @@ def _weights(table: Table, rows: Ints, weight: str | None, corpus_rows: int) -> 
             f"Row {rows[~(weights > 0)][0] + 1:,} of {table.source} has a label but no weight "
             "above 0. Give it one over its chance of being drawn."
         )
+    if (
+        weights.max() <= 1
+        and 1 / _PLAUSIBLE_TOTAL <= (1 / weights).sum() / corpus_rows <= _PLAUSIBLE_TOTAL
+        and weights.min() < 0.999
+    ):
+        note(f"{quoted(weight)} is read as each row's chance of being labelled.")
+        weights = 1 / weights
     # A sample that lect drew may be labelled only in part.
     least = 0 if table.find(weight) == table.match(WEIGHT_COLUMN) else 1 / _PLAUSIBLE_TOTAL
     if weights.min() < 0.999 or not least <= weights.sum() / corpus_rows <= _PLAUSIBLE_TOTAL:

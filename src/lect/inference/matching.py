@@ -10,7 +10,7 @@ from lect.core.errors import LectError, counted, listed, quoted
 from lect.core.hashing import mix
 from lect.core.messages import note
 from lect.io.columns.cells import as_series, as_text, fold
-from lect.io.roles import check_ids
+from lect.io.roles import check_ids, usual_column
 from lect.io.table import Table, is_unnamed
 
 _AMBIGUOUS_SHARE = 0.02
@@ -36,13 +36,16 @@ def locate(
     # A spreadsheet rounds fractions, such as predicted probabilities.
     names = [n for n in names if not _ids(corpus, n).str.contains(r"^-?\d*[.,]\d+(e-?\d+)?$").any()]
     if not has_texts:
+        theirs, ours = usual_column(corpus, "item"), usual_column(apart, "item")
+        if not names and theirs and ours and _ids(corpus, theirs).is_unique().all():
+            apart, names = apart.with_frame(apart.frame.rename({ours: theirs})), [theirs]
         return _by_id(corpus, apart, rows, names, text)
-    theirs, ours = _texts(corpus, text), _texts(apart, text).gather(rows)
+    known, wanted = _texts(corpus, text), _texts(apart, text).gather(rows)
     for name in names:
         places = _places(corpus, apart, rows, [name])
-        if (places >= 0).all() and theirs.gather(places).equals(ours):
+        if (places >= 0).all() and known.gather(places).equals(wanted):
             return places
-    return _by_text(corpus, apart, rows, theirs, ours, traits)
+    return _by_text(corpus, apart, rows, known, wanted, traits)
 
 
 def _texts(table: Table, text: str) -> pl.Series:

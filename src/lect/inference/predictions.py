@@ -1,7 +1,7 @@
 """Predictions for every row of a corpus, and how well they agree with the labelled rows."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -32,6 +32,13 @@ class CorpusPredictions:
     """1 for each predicted label."""
     source: str | None = None
     """The user's column, unless lect's classifier made them."""
+    encoder: str | None = None
+
+    def for_label(self, label: int) -> "CorpusPredictions":
+        """One of several labels, against its absence."""
+        parts = (part[:, label] for part in (self.probabilities, self.labels))
+        probabilities, labels = (np.column_stack([1 - part, part]) for part in parts)
+        return replace(self, probabilities=probabilities, labels=labels)
 
     def agreement(self, sample: LabelledSample) -> dict[str, Estimate | float]:
         """With the labelled rows, weighted to the corpus."""
@@ -58,6 +65,8 @@ class CorpusPredictions:
             if self.source is None
             else f"The predictions in {quoted(self.source)}"
         )
+        if self.encoder is not None:
+            whose = f"The predictions of a classifier on n-grams and {self.encoder}"
         if "correlation" in found:
             return f"{whose} correlate with the labels at {found['correlation']:.2f}."
         if "accuracy" not in found:

@@ -133,6 +133,10 @@ class CorrectedRegression(Result):
         ours, alone, naive = self._frames().values()
         return {"": readable_coefficients(ours, {"labelled rows alone": alone, "naive": naive})}
 
+    def paper_tables(self) -> dict[str, pl.DataFrame]:
+        caption = f"{self.opening()} The first estimate is corrected for the predictions' errors."
+        return {caption: self.tables()[""].drop("naive")}
+
     def all_fits(self) -> dict[str, dict[str, Estimate]]:
         """The corrected, labelled-only and naive estimates."""
         titles = ("corrected", "labelled rows alone", "naive")

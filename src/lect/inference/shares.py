@@ -1,6 +1,6 @@
 """Each label's share of a corpus, from predictions for all rows and labels for a sample."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -90,7 +90,9 @@ class Shares(Result):
                 f"With their help, the labels are worth about {self.effective_labels:,.0f}. The "
                 "naive count of predictions is biased: don't publish it.",
                 more_labels(
-                    f"±{100 * needed['margin']:.2g} points", needed["labels"], self.labelled
+                    f"±{100 * needed['margin']:.2g} points" + " in every group" * bool(self.by),
+                    needed["labels"],
+                    self.labelled,
                 ),
             ]
         if "population_low" in self.overall.columns:
@@ -135,7 +137,10 @@ def shares_of(
 ) -> Shares:  # fmt: skip
     parts = [(sample, predictions)]
     if sample.kind == SEVERAL:
-        parts = [_alone(sample, predictions, at) for at in range(len(sample.names))]
+        parts = [
+            (sample.for_label(at, ["", name]), predictions.for_label(at))
+            for at, name in enumerate(sample.names)
+        ]
     estimators = [ShareEstimator(*part, difference is None) for part in parts]
     overall = pl.concat(estimator.overall() for estimator in estimators).filter(
         pl.col("label") != ""
@@ -167,19 +172,6 @@ def shares_of(
         notes, _differences(by_group), predictions.agreement(sample), predictions.sentence(sample),
         predictions.source, needed,
     )  # fmt: skip
-
-
-def _alone(
-    sample: LabelledSample, predictions: CorpusPredictions, label: int
-) -> tuple[LabelledSample, CorpusPredictions]:
-    """One of several labels, against its absence, which has no name."""
-    truth, probabilities, labels = (
-        np.column_stack([1 - part[:, label], part[:, label]])
-        for part in (sample.truth, predictions.probabilities, predictions.labels)
-    )
-    return replace(sample, truth=truth, names=["", sample.names[label]]), CorpusPredictions(
-        probabilities, labels
-    )
 
 
 def _differences(groups: pl.DataFrame) -> pl.DataFrame:

@@ -5,29 +5,52 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
+import numpy as np
 import polars as pl
 
+from lect.core.arrays import Bools
 from lect.core.errors import LectError, listed, quoted, unknown
-from lect.io.columns.cells import codes_among, fold
-from lect.io.table import Table, Variable, name_key
+from lect.core.messages import note
+from lect.io.columns.cells import as_text, codes_among, fold
+from lect.io.columns.label_sets import label_matrix
+from lect.io.table import Table, Variable, is_unnamed, name_key
 from lect.io.tables.read import as_table
 
 ONE_OF, ANY_OF, ORDINAL, NUMBER, NOTE = "one of", "any of", "ordinal", "number", "note"
 DEFAULT_VARIABLE = "label"
 _KINDS = {
-    ONE_OF: "oneof|one|single|singlechoice|nominal|categorical|category|selectone|radio",
-    ANY_OF: "anyof|any|multi|multiple|multiplechoice|multilabel|tickall.*|selectmultiple|checkbox",
+    ONE_OF: "oneof|one|single|singlechoice|nominal|categorical|category|radio"
+    "|(select|choose|pick)one|binary|yesno",
+    ANY_OF: "anyof|any|multi|multiple|multilabel|multiselect"
+    "|(tick|select|check|choose|mark)all.*|select(multiple|many)|checkbox(es)?",
     ORDINAL: "ordinal|ordered|likert|scale",
     NUMBER: "number|numeric|interval|integer|decimal|count",
     NOTE: "note|freenote|text|freetext|open|comment",
 }
 _COLUMNS = {
     "variable": ("variable", "question", "field"),
-    "kind": ("kind", "type", "level"),
-    "label": ("label", "code", "category", "class", "value", "name"),
-    "when": ("when", "applies", "applies_when", "applies_if", "condition", "if", "only_if"),
+    "kind": ("kind", "type", "level", "format", "response_format", "response_type", "answer_type"),
+    "label": (
+        *("label", "category", "class", "topic", "theme", "kategorie", "catégorie", "categoría"),
+        *("code", "value", "name"),
+    ),
+    "code": ("code", "value", "id", "number", "no", "nr"),
+    "when": (
+        "when",
+        "applies",
+        "applies_when",
+        "applies_if",
+        "condition",
+        "if",
+        "only_if",
+        "filter",
+        "ask_if",
+    ),
 }
-_DESCRIPTIONS = ("name", "description", "definition", "meaning", "explanation")
+_DESCRIPTIONS = (
+    *("name", "description", "definition", "meaning", "explanation"),
+    *("beschreibung", "définition", "descripción"),
+)
 _EXAMPLES = re.compile(r"(?i)examples?[\W_]*\d*")
 _MOST_VARIABLES = 100
 
@@ -37,6 +60,8 @@ class Entry:
     label: str
     description: str = ""
     examples: Sequence[str] = ()
+    code: str = ""
+    """A number by which data may give the label."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +114,13 @@ class Codebook:
             )
         return labelled[shared.index(max(shared))]
 
+    def applies(self, question: Question, answers: pl.Series) -> Bools:
+        """Where a question is asked, given the answers to the one that its `when` names."""
+        gate, *wanted = question.when
+        if self.question(gate).kind == ANY_OF:
+            return np.asarray(label_matrix(answers, wanted)[0][:, : len(wanted)].any(axis=1))
+        return codes_among(as_text(answers), wanted) >= 0
+
     def store(self) -> dict[str, Any]:
         return asdict(self)
 
@@ -109,7 +141,7 @@ def read_codebook(source: Any) -> Codebook:
         source = dict.fromkeys(source, "")
     if isinstance(source, Mapping) and all(isinstance(text, str) for text in source.values()):
         source = {"label": list(map(str, source)), "description": list(source.values())}
-    table = as_table(source, ["label", "description"])
+    table = _with_header(as_table(source, ["label", "description"]))
     by_variable: dict[str, list[dict[str, Any]]] = {}
     instructions, current = [], ""
     for row in _rows(table):
@@ -129,6 +161,22 @@ def read_codebook(source: Any) -> Codebook:
     return Codebook(questions, "\n\n".join(instructions))
 
 
+def _with_header(table: Table) -> Table:
+    """A bare list of labels, perhaps with descriptions; or one record that maps them to those."""
+    frame = table.frame.select(column.name for column in table.frame if column.count())
+    if table.with_frame(frame).match_first(_COLUMNS["label"]):
+        return table
+    if frame.height == 1 and frame.width > 1:
+        return table.with_frame(
+            pl.DataFrame({"label": frame.columns, "description": list(map(str, frame.row(0)))})
+        )
+    if frame.width <= 2 and (table.text_column or all(map(is_unnamed, frame.columns))):
+        return table.with_frame(
+            frame.rename(dict(zip(frame.columns, ("label", "description"), strict=False)))
+        )
+    return table
+
+
 def _rows(table: Table) -> list[dict[str, Any]]:
     names = {role: table.match_first(spellings) for role, spellings in _COLUMNS.items()}
     if names["label"] is None:
@@ -139,6 +187,12 @@ def _rows(table: Table) -> list[dict[str, Any]]:
     cells = {name: [cell.strip() for cell in table.texts(name)] for name in table.frame.columns}
     described = [n for n in filter(None, map(table.match, _DESCRIPTIONS)) if n != names["label"]]
     shown = list(filter(_EXAMPLES.fullmatch, cells))
+    used = {*names.values(), *described, *shown}
+    if unused := [n for n in cells if n not in used and not is_unnamed(n) and any(cells[n])]:
+        note(
+            f"The codebook's {listed(unused)} is not used. Its columns may be "
+            f"{listed([*_COLUMNS, 'description', 'examples'])}."
+        )
     return [
         {role: cells[name][row] if name else "" for role, name in names.items()}
         | {"description": ": ".join(filter(None, (cells[name][row] for name in described)))}
@@ -153,7 +207,9 @@ def _parts(text: str, separators: str) -> list[str]:
 
 def _question(rows: list[dict[str, Any]], earlier: list[Question]) -> Question:
     name = rows[0]["variable"]
-    entries = [Entry(r["label"], r["description"], r["examples"]) for r in rows if r["label"]]
+    entries = [
+        Entry(r["label"], r["description"], r["examples"], r["code"]) for r in rows if r["label"]
+    ]
     labels = pl.Series([entry.label for entry in entries], dtype=pl.String)
     if len(twice := labels.filter(fold(labels).is_duplicated())):
         raise LectError(f"The codebook names one label twice: {quoted(twice[0])}. Name each once.")
@@ -177,6 +233,10 @@ def _kind(spelled: str) -> str:
     key = re.sub(r"[\W_]", "", spelled.casefold())
     if found := [kind for kind, pattern in _KINDS.items() if re.fullmatch(pattern, key)]:
         return found[0]
+    if key == "multiplechoice":
+        raise LectError(
+            f"{quoted(spelled)} may mean one label or several. Write 'one of' or 'any of'."
+        )
     raise unknown("kind", spelled, _KINDS, "a codebook")
 
 

@@ -1,8 +1,10 @@
 """What each column is for: an id, a place, a date, a weight or a text. Every task asks here."""
 
+import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
+import numpy as np
 import polars as pl
 
 from lect.core.errors import LectError, counted, quoted
@@ -29,7 +31,11 @@ USUAL_NAMES = {
     "zip": ("zip", "zipcode"),
     "place": ("place", "town", "city", "hometown"),
     "item": ("item", "item_id", "id", "unit", "unit_id", "task", "subject", "hit_id"),
-    "coder": ("coder", "coder_id", "rater", "annotator", "worker", "worker_id"),
+    "coder": tuple(
+        name + ending
+        for name in ("coder", "rater", "annotator", "worker", "labeler", "labeller")
+        for ending in ("", "_id", "_name")
+    ),
     "label": ("label", "code", "rating"),
     "weight": (WEIGHT_COLUMN,),
     "ruling": ("ruling", "adjudicated"),
@@ -63,12 +69,13 @@ _POSTCODE_WORD = re.compile(r"(^|[^a-z])(zip|zipcode|postcode|postal|fips|plz)([
 _PLACE_QUESTION = re.compile(r"\b(where (did|do|were|are) you (grow up|live|born|from)|your home)")
 _UNIT_ID = re.compile(
     r"(p|u|hh|case|panel|resp)?id|seqn|(respondent|participant|person|subject|speaker|informant"
-    r"|patient|user|worker|household)(id|number|num|no|nr)?"
+    r"|patient|user|worker|household|interviewee)(id|number|num|no|nr)?|(user|screen)name"
 )
 _DOCUMENT = re.compile(
     r"(book|novel|work|title|source|doc|document|file|play|speech|article|essay|manifesto|thread"
     r"|interview)(id|name|title)?"
 )
+_FINER_LABEL = re.compile(r"topic|code|categor|label|class|intent|theme|predict|score|rating|^p_")
 _FEWEST_UNITS, _MOST_DISTINCT_UNITS = 15, 0.9
 _LONGEST_ID_NAME, _LONGEST_TITLE = 30, 80
 _DISTINCT_SHARE = 0.8
@@ -168,6 +175,45 @@ def cluster_column(
     return None
 
 
+def determining_column(table: Table, labels: pl.Series, taken: Iterable[str]) -> str | None:
+    """A repeating column, such as a speaker's name, within which the label never changes."""
+    chance = (
+        math.log(np.square(labels.unique_counts().to_numpy() / len(labels)).sum())
+        if len(labels)
+        else 0
+    )
+    found = {}
+    for name in (name for name in table.frame.columns if name not in taken):
+        if (
+            name[:1] == "\0"
+            or _FINER_LABEL.search(name.casefold())
+            or table.frame[name].dtype.is_nested()
+        ):
+            continue
+        pairs = pl.DataFrame({"unit": table.frame[name], "label": labels}).drop_nulls()
+        units = pairs["unit"].n_unique()
+        repeats = (
+            max(_FEWEST_UNITS, 2 * labels.n_unique())
+            <= units
+            <= _MOST_DISTINCT_UNITS * pairs.height
+        )
+        if (
+            repeats
+            and 2 * pairs.height > len(labels)
+            and (pairs.height - units) * chance < -10
+            and pairs.n_unique() == units
+        ):
+            found[name] = units
+    if not found:
+        return None
+    name = min(found, key=found.__getitem__)
+    note(
+        f"Rows that share {quoted(name)} always share their label, so they count as one group. "
+        "<<group=none>> takes them apart."
+    )
+    return name
+
+
 def named_group(group: str | None) -> str | None:
     """The column that the user gave as the groups, where "none" turns the default off."""
     return None if str(group).lower() == "none" else group
@@ -180,6 +226,33 @@ def ruling_rows(table: Table) -> pl.Series | None:
     marks = fold(as_text(table.column(name))).replace("", None).replace(YES_NO)
     are_marks = marks.drop_nulls().is_in(["0", "1"]).all() and (marks == "1").any()
     return (marks == "1").fill_null(False) if are_marks else None
+
+
+def ruling_column(table: Table, coders: Sequence[str]) -> str | None:
+    """In a table with a column for each coder, the column of an adjudicator's labels."""
+    if (name := usual_column(table, "ruling")) is None or name in coders:
+        return None
+    ruled, *codes = (fold(as_text(table.column(n))).replace("", None) for n in (name, *coders))
+    is_agreed = pl.DataFrame(
+        [(c == codes[0]).alias(str(n)) for n, c in enumerate(codes)]
+    ).min_horizontal()
+    overruled = 10 * (is_agreed & (ruled != codes[0])).sum() > is_agreed.sum()
+    if (
+        overruled
+        or not ruled.drop_nulls().is_in(pl.concat(c.alias("") for c in codes).implode()).all()
+    ):
+        raise LectError(
+            f"{quoted(name)} should hold the label that the adjudicator chose, where the coders "
+            "differ. Give it those, or rename it."
+        )
+    return name
+
+
+def targeted_rows(table: Table) -> pl.Series:
+    """Which rows a coding round marked as chosen by a classifier, and not at random."""
+    marks = table.match("selection")
+    cells = as_text(table.frame[marks]) if marks else pl.repeat("", len(table), eager=True)
+    return (cells == "uncertain").fill_null(False)
 
 
 def is_tick_box(cells: pl.Series, declared: Variable) -> bool:

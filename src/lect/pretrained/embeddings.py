@@ -6,17 +6,20 @@ from typing import Any, Self
 from unicodedata import normalize
 
 import numpy as np
+import regex
 
-from lect.core.arrays import Singles
+from lect.core.arrays import Bools, Singles
 from lect.core.errors import LectError, quoted
 from lect.core.hashing import text_keys
+from lect.core.messages import note
 from lect.io.columns.cells import as_texts
 from lect.io.paths import PathLike
-from lect.pretrained.defaults import default_encoder
+from lect.pretrained.defaults import ENGLISH, ENGLISH_FOR_LONG_TEXTS, default_encoder, foreign_share
 from lect.pretrained.encoder import encoder_of, unit_rows
 from lect.pretrained.hub import ModelIdentity, resolve
 
-MOST_DIMENSIONS = 8192
+MOST_DIMENSIONS, _FEWEST_JUDGED = 8192, 20
+_SCRIPT = regex.compile(r"[^\P{L}\p{Latin}]")
 
 
 class Embeddings:
@@ -39,7 +42,7 @@ class Embeddings:
             self._vectors = np.asarray(np.load(vectors, "r") if is_file else vectors)
         except (OSError, ValueError, EOFError) as error:
             raise LectError(
-                f"Could not read the embeddings ({error}). Give a matrix of numbers, or the .npy "
+                "Could not read the embeddings. Give a matrix of numbers, or the .npy "
                 "file that numpy.save writes of one."
             ) from error
         keys, shape = self._keys_of(as_texts(texts)), self._vectors.shape
@@ -50,7 +53,21 @@ class Embeddings:
             )
         if not 0 < shape[1] <= MOST_DIMENSIONS:
             raise LectError(f"Embeddings have 1 to {MOST_DIMENSIONS:,} columns, not {shape[1]:,}.")
-        self._keys, self._rows = np.unique(keys, return_index=True)
+        self._keys, self._rows, copies = np.unique(keys, return_index=True, return_inverse=True)
+        again = np.flatnonzero(
+            (self._rows[copies] != np.arange(len(keys))) & (keys != self._keys_of([""]))
+        )
+        own, first = (
+            unit_rows(self._vectors[at].astype(np.float32))
+            for at in (again, self._rows[copies[again]])
+        )
+        if len(odd := again[np.linalg.norm(own - first, axis=1) > 0.1]):
+            raise LectError(
+                f"Rows {self._rows[copies[odd[0]]] + 1:,} and {odd[0] + 1:,} have the same text "
+                "but "
+                "different embeddings, and lect finds an embedding by its text. Make the texts "
+                "differ, as by adding their context."
+            )
         self.width = int(shape[1])
 
     @staticmethod
@@ -103,6 +120,25 @@ class Embedder:
                 "as <<embeddings>>."
             )
         return self.given._find(texts)
+
+    def can_read(self, texts: Sequence[str]) -> tuple[Bools, Bools]:
+        """Which texts have words that the encoder knows, and which a script that it lacks."""
+        if self.identity is None:
+            return np.ones(len(texts), bool), np.zeros(len(texts), bool)
+        is_english = self.name in (ENGLISH, ENGLISH_FOR_LONG_TEXTS)
+        if is_english and len(texts) >= _FEWEST_JUDGED and foreign_share(texts) > 0.5:
+            note(f"Most texts aren't in English, which is all that {self.name} knows.")
+        has_words = np.array([any(map(str.isalnum, text)) for text in texts], bool)
+        is_lost, odd = (
+            np.zeros(len(texts), bool),
+            [n for n, t in enumerate(texts) if not t.isascii()],
+        )
+        if odd:
+            is_lost[odd] = encoder_of(self.identity).unknown_shares([texts[n] for n in odd]) > 0.5
+        has_script = np.array([_SCRIPT.search(texts[n]) is not None for n in odd], bool)
+        is_foreign = np.zeros(len(texts), bool)
+        is_foreign[odd] = is_lost[odd] & has_script
+        return has_words & ~is_lost, is_foreign
 
     def moved(self, encoder: PathLike | Embeddings) -> "Embedder":
         """The same source in another place: the encoder's folder, or other texts' embeddings."""

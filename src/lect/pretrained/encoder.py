@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from lect.core.arrays import Ints, Singles
+from lect.core.arrays import Floats, Ints, Singles
 from lect.core.errors import LectError
 from lect.core.messages import progress
 from lect.pretrained import bert
@@ -95,6 +95,12 @@ class SentenceEncoder:
             add_special_tokens=False, encode_special_tokens=True,
         )  # fmt: skip
         return found
+
+    def unknown_shares(self, texts: Sequence[str]) -> Floats:
+        """The share of each text's tokens that the encoder's vocabulary lacks."""
+        # No vocabulary has Linear B.
+        unknown, found = self._encode(["\U00010000"])[0].ids[-1], self._encode(texts)
+        return np.array([list(one.ids).count(unknown) / max(len(one.ids), 1) for one in found])
 
     def _windows(self, tokens: Sequence[int]) -> list[list[int]]:
         """A long text in equal parts, each as long as the model was trained on or shorter."""

@@ -150,7 +150,8 @@ class Scaling(Result):
                 f"Two random halves of the words give positions that correlate at "
                 f"{self.reliability:.2f}."
             )
-        if validity := self.validity():
+        # On noise, leaving a reference text out pushes it away from its own score.
+        if (validity := self.validity()) and not (self.is_noise and self.method != "wordfish"):
             blind = (
                 "Positions" if self.method == "wordfish" else "Left out in turn, reference texts"
             )

@@ -14,10 +14,10 @@ from lect.core.estimator import DEFAULT_SEED
 from lect.core.hashing import mix, text_keys
 from lect.core.messages import muted, note
 from lect.io import Table
-from lect.io.codebook import ANY_OF, read_codebook
+from lect.io.codebook import NUMBER, read_codebook
 from lect.io.columns.cells import as_series, as_text, categories, codes_among, comma_list, fold
 from lect.io.columns.label_sets import (
-    NO_LABELS,
+    INAPPLICABLE,
     are_joined,
     from_columns,
     joined_labels,
@@ -25,13 +25,12 @@ from lect.io.columns.label_sets import (
 )
 from lect.io.columns.missing import without_missing
 from lect.io.columns.numbers import holds_codes, looks_numeric, numbers
-from lect.io.roles import ruling_rows, usual_column
+from lect.io.roles import ruling_column, ruling_rows, usual_column
 from lect.io.table import Variable, name_key
 from lect.stats.votes import plurality
 
 _CODER, _ITEM, _RIVALS = "\0coder", "\0item", "\0rivals"
 _SHORT_ANSWER_CHARS = 30
-_INAPPLICABLE = "(not applicable)"
 
 
 def label_columns(table: Table, label: str) -> list[str]:
@@ -50,12 +49,24 @@ def stacked_codes(table: Table, label: str) -> Table:
     """A table with a column for each of the coders in `label`, as one with a row for each code."""
     if not (names := label_columns(table, label)):
         return table
-    rest = table.frame.drop(names).with_row_index(_ITEM)
+    ruling = [name for name in [ruling_column(table, names)] if name]
+    rest = table.frame.drop(*names, *ruling).with_row_index(_ITEM)
     parts = [
-        rest.with_columns(as_text(table.column(name)).alias(label), pl.lit(name).alias(_CODER))
-        for name in names
+        rest.with_columns(
+            as_text(table.column(name)).alias(label),
+            pl.lit(name).alias(_CODER),
+            *(pl.lit(name in ruling).alias(column) for column in ruling),
+        )
+        for name in (*names, *ruling)
     ]
     return table.with_frame(pl.concat(parts))
+
+
+def ticked_columns(table: Table, label: str, missing: Collection[str] = ()) -> pl.Series:
+    """The columns that `label` names, a label each, as one column of joined labels."""
+    names, stem = label_columns(table, label), label.partition("*")[0] if "*" in label else ""
+    titles = [name[len(stem) :].strip(" _-:.[]") or name for name in names]
+    return from_columns([without_missing(table.column(name), missing) for name in names], titles)
 
 
 def is_multilabel(table: Table, label: str, multilabel: bool | None) -> bool:
@@ -83,7 +94,8 @@ def _items(table: Table, text: str, coder: str | None, by_text: bool) -> tuple[K
     item, parts = table.match(_ITEM) or usual_column(table, "item"), {}
     if table.match(text) or table.text_column:
         parts["text"] = fold(as_series(table.texts(text)))
-    if item is not None:
+    # A column such as `subject` may be a variable with a few values.
+    if item is not None and table.frame[item].n_unique() ** 2 >= len(table):
         parts["item"] = as_text(table.column(item))
     else:
         # Many people give the same short answer.
@@ -111,17 +123,25 @@ def with_inapplicable(table: Table, label: str, codebook: Any) -> Table:
     """Where a coded text's variable didn't apply, a label says so: it is part of the sample too."""
     if (stated := table.codebook or codebook) is None or not (name := table.match(label)):
         return table
-    questions = {name_key(q.name): q for q in read_codebook(stated).questions}
-    if (question := questions.get(name_key(name))) is None or not question.when:
+    book = read_codebook(stated)
+    question = next((q for q in book.questions if name_key(q.name) == name_key(name)), None)
+    if question is None or not question.when or not table.match(question.when[0]):
         return table
-    first = question
-    while first.when:
-        first = questions[name_key(first.when[0])]
-    filler = NO_LABELS if question.kind == ANY_OF else _INAPPLICABLE
-    note(f"Texts to which {quoted(name)} doesn't apply count as {quoted(filler)}.")
-    cells, gate = (as_text(table.column(n)).replace("", None) for n in (name, first.name))
-    filled = cells.set(cells.is_null() & gate.is_not_null(), filler)
+    if question.kind == NUMBER:
+        raise LectError(f"{quoted(name)} is a number that some texts lack. Keep only the others.")
+    gate = with_inapplicable(table, question.when[0], book).column(question.when[0])
+    skipped = pl.Series(~book.applies(question, gate)) & (as_text(gate).fill_null("") != "")
+    filled = as_text(table.column(name)).set(skipped, INAPPLICABLE)
     return table.with_frame(table.frame.with_columns(filled))
+
+
+def without_inapplicable(table: Table, label: str) -> Table:
+    """A model learns only from the texts of which its question was asked."""
+    if (name := table.match(label)) is None or table.frame[name].dtype != pl.String:
+        return table
+    if INAPPLICABLE not in table.frame[name]:
+        return table
+    return table.with_frame(table.frame.with_columns(pl.col(name).replace(INAPPLICABLE, None)))
 
 
 def one_row_per_item(
@@ -167,20 +187,20 @@ def one_row_per_item(
 def one_set_per_item(table: Table, text: str, label: str, missing: Collection[str] = ()) -> Table:
     """Each item once, with its labels joined in one cell: those that most of its coders gave."""
     if names := label_columns(table, label):
-        stem = label.partition("*")[0] if "*" in label else ""
-        titles = [name[len(stem) :].strip(" _-:[]") or name for name in names]
-        cells = from_columns(
-            [without_missing(table.column(name), missing) for name in names], titles
-        )
+        cells = ticked_columns(table, label, missing)
     else:
         cells, label = table.label_lists(label, missing), table.find(label)
     matrix, coded, labels = label_matrix(cells)
     coder = usual_column(table, "coder")
     # Where no cell has two labels, a text's rows are its labels.
-    keys, firsts, items = _items(table, text, None, by_text=not (matrix.sum(axis=1) > 1).any())
+    is_row_per_label = not names and not (matrix.sum(axis=1) > 1).any()
+    keys, firsts, items = _items(table, text, None, by_text=is_row_per_label)
     rows = _counted(table, items, coded)
-    with muted():
-        people = categories(table.column(coder)).codes[rows] if coder else np.zeros(len(rows), int)
+    # Otherwise each row is a whole set, and so another coder's.
+    people = 0 * rows if is_row_per_label else rows
+    if coder is not None:
+        with muted():
+            people = categories(table.column(coder)).codes[rows].astype(np.int64)
     pairs, pair = np.unique(np.column_stack([items[rows], people]), axis=0, return_inverse=True)
     ticked, sums = np.zeros((len(pairs), len(labels)), bool), np.zeros((len(keys), len(labels)))
     np.logical_or.at(ticked, pair.ravel().astype(np.int64), matrix[rows])

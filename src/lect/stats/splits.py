@@ -44,6 +44,12 @@ class ValidationPlan:
     def all_trials(self) -> list[NestedSplit]:
         return [*self.trials, self.final]
 
+    def scoring(self, rows: Bools) -> "ValidationPlan":
+        """The same folds, with only these rows in the scores."""
+        trials = (NestedSplit(t.train, t.test & rows, t.inner) for t in self.trials)
+        kept = [trial for trial in trials if trial.test.any()]
+        return ValidationPlan(kept or self.trials, self.final, self.description)
+
 
 def splits_of(trials: list[NestedSplit]) -> list[Split]:
     """Each distinct training set once, with all the rows on which any trial tests it."""

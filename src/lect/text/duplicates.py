@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,8 @@ from lect.text.units import FeatureOptions
 _HASHES, _BAND = 32, 4
 _LEAST_AGREEMENT = 0.75
 _LEAST_WORDS = 6  # shorter texts are alike by chance
-_SHINGLE, _LEAST_SHINGLES = 5, 4
+# Long runs of words find the text that another is cut from; short ones survive light edits.
+_SHINGLES, _LEAST_SHARED_WORDS = (5, 3), 8
 _LONG_TEXT_CHARS, _LONG_TEXT_SAMPLING = 1000, 4
 _STOCK_WORDS, _STOCK_ROWS = 5, 3
 _MOST_VERSIONS = 10
@@ -30,7 +32,7 @@ class Duplicates:
     near: Ints
     """They share about three quarters of their word pairs, as MinHash estimates (Broder 1997)."""
     contained: Ints
-    """Half or more of one is in the other, as when a text is cut, quoted or prefixed."""
+    """Half or more of one is in the other, as when a text is cut, quoted or lightly edited."""
     words: Ints
     """Each text's number of words."""
 
@@ -51,7 +53,7 @@ def find_duplicates(texts: Sequence[str]) -> Duplicates:
     is_long = sum(map(len, texts)) > _LONG_TEXT_CHARS * len(texts)
     sampling = _LONG_TEXT_SAMPLING if is_long else 1
     sketches = map_threads(lambda shard: _sketch_shard(shard, sampling), text_shards(texts))
-    wordings, words, signatures, shingles, sizes = map(np.concatenate, zip(*sketches, strict=True))
+    wordings, words, signatures, *runs = map(np.concatenate, zip(*sketches, strict=True))
     same = equal_links(wordings, np.flatnonzero(words > 0))
     long = np.flatnonzero(words >= _LEAST_WORDS)
     bands = signatures.view(np.uint64).reshape(len(texts), -1, _BAND // 2)
@@ -59,9 +61,13 @@ def find_duplicates(texts: Sequence[str]) -> Duplicates:
         [equal_links(band[:, 0] ^ band[:, 1], long) for band in bands.swapaxes(0, 1)]
     )
     agreement = (signatures[candidates[:, 0]] == signatures[candidates[:, 1]]).mean(axis=1)
-    hosts = _hosts(KeyIndex().add(shingles)[0], np.append(0, sizes.cumsum()), words)
-    guests = np.flatnonzero(hosts != np.arange(len(texts)))
-    contained = np.column_stack([hosts[guests], guests])
+    links = []
+    for length, shingles, sizes in zip(_SHINGLES, runs[::2], runs[1::2], strict=True):
+        least = _LEAST_SHARED_WORDS - length + 1
+        hosts = _hosts(KeyIndex().add(shingles)[0], np.append(0, sizes.cumsum()), words, least)
+        guests = np.flatnonzero(hosts != np.arange(len(texts)))
+        links.append(np.column_stack([hosts[guests], guests]))
+    contained = np.concatenate(links)
     return Duplicates(same, candidates[agreement >= _LEAST_AGREEMENT], contained, words)
 
 
@@ -103,22 +109,23 @@ def linked_groups(rows: int, links: Ints) -> Ints:
     return root
 
 
-def _sketch_shard(texts: Sequence[str], sampling: int) -> tuple[Keys, Ints, UInts32, Keys, Ints]:
+def _sketch_shard(texts: Sequence[str], sampling: int) -> tuple[Any, ...]:
     tokens = scan(texts)
     keys = tokens.keys()
     counted = ((tokens.kinds <= HASHTAG) | (tokens.kinds == EMOJI)) & (keys != word_keys(["rt"]))
     words, bounds = keys[counted], tokens.select(counted).bounds
-    return *_sketch(words, bounds), *_shingles(words, bounds, sampling)
+    runs = (part for length in _SHINGLES for part in _shingles(words, bounds, length, sampling))
+    return *_sketch(words, bounds), *runs
 
 
 @kernel
-def _shingles(words: Keys, bounds: Ints, sampling: int) -> tuple[Keys, Ints]:
+def _shingles(words: Keys, bounds: Ints, length: int, sampling: int) -> tuple[Keys, Ints]:
     """The keys of one in `sampling` of all runs of a few words, and how many each text has."""
     keys, sizes, count = np.empty(len(words), np.uint64), np.zeros(len(bounds) - 1, np.int64), 0
     for text in range(len(sizes)):
-        for first in range(bounds[text], bounds[text + 1] - _SHINGLE + 1):
+        for first in range(bounds[text], bounds[text + 1] - length + 1):
             key = np.uint64(1)
-            for word in words[first : first + _SHINGLE]:
+            for word in words[first : first + length]:
                 key = extend_key(key, word)
             if not key & np.uint64(sampling - 1):
                 keys[count] = key
@@ -127,7 +134,7 @@ def _shingles(words: Keys, bounds: Ints, sampling: int) -> tuple[Keys, Ints]:
 
 
 @kernel
-def _hosts(shingles: Ints32, bounds: Ints, words: Ints) -> Ints:
+def _hosts(shingles: Ints32, bounds: Ints, words: Ints, least: int) -> Ints:
     """For each text, the longest one that has half of its shingles; otherwise itself."""
     longest, hosts = np.full(len(shingles), -1, np.int32), np.arange(len(words))
     for text in range(len(words)):
@@ -140,7 +147,7 @@ def _hosts(shingles: Ints32, bounds: Ints, words: Ints) -> Ints:
         for shingle in own:
             host = longest[shingle]
             shared[host] += 1
-            if host != text and shared[host] >= max(len(own) / 2, _LEAST_SHINGLES):
+            if host != text and shared[host] >= max(len(own) / 2, least):
                 hosts[text] = host
         for shingle in own:
             shared[longest[shingle]] = 0

@@ -22,7 +22,7 @@ from lect.io import PathLike
 from lect.io.storage.database import is_database
 from lect.io.storage.modelfile import is_model_file
 from lect.web.api import reply
-from lect.web.guards import HOST_COOKIE, Guards, is_host, require_host, set_cookie
+from lect.web.guards import Guards, is_host, signed_in
 from lect.web.settings import Settings
 from lect.web.site import Page, Site, render, static_files
 
@@ -65,9 +65,7 @@ def create_app(sources: Sequence[PathLike], settings: Settings | None = None) ->
             Route("/api/models", _models),
         ],
         middleware=[Middleware(Guards, settings)],
-        exception_handlers=dict.fromkeys(
-            (LectError, HTTPException, ClientDisconnect, sqlite3.OperationalError), _failure
-        ),
+        exception_handlers=FAILURES,
         lifespan=lifespan,
     )
     app.state.settings, app.state.mounted = settings, mounted
@@ -113,10 +111,7 @@ def _page_builder(kind: str) -> Callable[[Any, Site], Page]:
 async def _home(request: Request) -> Response:
     state = request.app.state
     if "token" in request.query_params:
-        require_host(request)
-        response = RedirectResponse("/", 303)
-        set_cookie(request, response, HOST_COOKIE, state.settings.token, "/")
-        return response
+        return signed_in(request)
     if not is_host(request) and [m.kind for m in state.mounted] in (["dialect"], ["questions"]):
         # This page is in English, and a quiz may not be.
         return RedirectResponse(state.mounted[0].site.path, 303)
@@ -145,3 +140,8 @@ async def _failure(request: Request, error: Exception) -> Response:
         response = reply({"error": cause}, status)
     response.headers.update(headers or {})
     return response
+
+
+FAILURES: dict[Any, Any] = dict.fromkeys(
+    (LectError, HTTPException, ClientDisconnect, sqlite3.OperationalError), _failure
+)

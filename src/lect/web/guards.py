@@ -12,7 +12,7 @@ from urllib.parse import urlsplit
 from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import Request
-from starlette.responses import JSONResponse, Response
+from starlette.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from lect.core.errors import quoted
@@ -32,7 +32,6 @@ _JSON_ROUTE = re.compile(r"(/[^/]+)?/api/.+")
 _BURST_SECONDS = 4
 _MOST_VISITORS = 100_000
 _COOKIE_SECONDS = 400 * 86_400
-HOST_COOKIE = "lect_host"
 
 
 class RateLimit:
@@ -94,7 +93,9 @@ class Guards:
     async def _guard(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message["headers"], *self._headers]
+                own = dict(message["headers"])
+                added = (pair for pair in self._headers if pair[0] not in own)
+                message["headers"] = [*message["headers"], *added]
             await send(message)
 
         await (self._refusal(scope) or self.app)(scope, receive, send_guarded)
@@ -150,9 +151,23 @@ def carries(request: Request, token: str, cookie: str) -> bool:
 
 
 def is_host(request: Request) -> bool:
-    """On loopback everyone is the host; off it, whoever has the token."""
+    """Whoever has the token; on loopback everyone, unless the server is private."""
     settings = request.app.state.settings
-    return not settings.public or carries(request, settings.token, HOST_COOKIE)
+    is_open = not (settings.public or settings.private)
+    return is_open or carries(request, settings.token, _host_cookie(request))
+
+
+def _host_cookie(request: Request) -> str:
+    """Cookies ignore ports, so two servers on one machine need two names."""
+    return f"lect_host_{request.scope['server'][1]}"
+
+
+def signed_in(request: Request) -> Response:
+    """Move the host's token from the address bar to a cookie."""
+    require_host(request)
+    response = RedirectResponse("/", 303)
+    set_cookie(request, response, _host_cookie(request), request.app.state.settings.token, "/")
+    return response
 
 
 def require_host(request: Request) -> None:

@@ -15,6 +15,7 @@ from lect.core.errors import LectError
 from lect.core.messages import logger, printable, progress
 from lect.io import PathLike
 from lect.runtime.blas import single_blas
+from lect.web.api import shared_address
 from lect.web.app import create_app
 from lect.web.settings import Settings
 
@@ -26,6 +27,11 @@ def run_server(sources: Sequence[PathLike], settings: Settings, browse: bool = F
     """Serve until interrupted. The address is printed once every page is ready."""
     with progress("Getting the pages ready"):
         app = create_app(sources, settings)
+    run_app(app, browse)
+
+
+def run_app(app: Starlette, browse: bool) -> None:
+    settings = app.state.settings
     with listen(settings) as listener:
         server = make_server(app)
         start = _announce(app, settings, listener.getsockname()[1])
@@ -78,19 +84,19 @@ def _announce(app: Starlette, settings: Settings, port: int) -> str:
     everywhere = settings.host in ("0.0.0.0", "::", "")
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
     local = f"http://{'localhost' if everywhere else host}:{port}"
-    shared = f"http://{socket.gethostname()}:{port}" if everywhere else local
-    if settings.allow_host:
-        shared = f"https://{settings.allow_host[0]}"
+    shared = shared_address(settings, port)
     lines = [f"Serving at {local}/"]
     for mounted in app.state.mounted:
         page = mounted.page
         invitation = page.invitation * settings.public
         lines.append(f"  {page.title}: {shared}{mounted.site.path}{invitation}")
     token = f"/?token={quote(settings.token, safe='')}"
-    if settings.public:
+    if settings.private:
+        lines.append(f"Open your project with this link, and keep it to yourself: {local}{token}")
+    elif settings.public:
         lines.append(f"Your own link, which unlocks the exports: {shared}{token}")
     print(printable("\n".join(lines)), flush=True)
     logger.info("Press Ctrl-C to stop.")
-    if settings.public:
+    if settings.public or settings.private:
         return local + token
     return local + (app.state.mounted[0].site.path if len(app.state.mounted) == 1 else "/")

@@ -43,6 +43,8 @@ class Settings:
     intro: str | None = None
     wording: Path | None = None
     ask: int = 25
+    private: bool = False
+    """Whether the host needs the token on loopback too."""
 
     def __post_init__(self) -> None:
         if self.port is not None and not 0 <= self.port < 2**16:

@@ -1,6 +1,7 @@
 """Predictions for every row of a corpus, from models that saw no label of the row's fold."""
 
 import os
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,12 @@ def cross_fit(
     keys = text_keys(texts) if sample.clusters is None else sample.clusters
     folds = mix(keys, seed + 1_000) % np.uint64(FOLDS)
     members = [np.flatnonzero(folds == fold) for fold in np.unique(folds)]
+    if sample.extra is not None:
+        names = ("rows", "codes", "truth")
+        both: Any = {
+            n: np.concatenate([getattr(sample, n), getattr(sample.extra, n)]) for n in names
+        }
+        sample = replace(sample, **both)
     shared = (model, [texts[row] for row in sample.rows.tolist()], sample)
     jobs = (
         (folds[sample.rows] != folds[rows[0]], [texts[r] for r in rows.tolist()])
@@ -52,7 +59,8 @@ def cross_fit(
         for rows, found in zip(members, map_shards(_predict_fold, shared, jobs), strict=True):
             probabilities[rows], labels[rows] = found
             advance()
-    return CorpusPredictions(probabilities, labels)
+    name = encoder if encoder is None or isinstance(encoder, str) else "embeddings"
+    return CorpusPredictions(probabilities, labels, encoder=name)
 
 
 def _predict_fold(

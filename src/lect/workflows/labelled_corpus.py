@@ -61,6 +61,9 @@ class Design:
         ]
         table = as_table(data, [*wanted, *(own if self.labels is None else [])], self.options)
         apart = None if self.labels is None else as_table(self.labels, [self.text, *own])
+        if apart is not None and not apart.match(self.text) and (own_name := apart.match("text")):
+            # A round, and what is merged from it, calls the texts so.
+            apart = apart.with_frame(apart.frame.rename({own_name: self.text}))
         if self.predicted and apart is None and name_key(self.predicted) == name_key(self.label):
             raise LectError("<<label>> holds people's labels, and <<predicted>> another column.")
         return table, apart
@@ -120,6 +123,8 @@ def _difference(
     if sample.kind == NUMBER:
         blocks, traits, covariates = [], [], {**covariates, "the prediction": blocks[0][:, 0]}
     for name, values in covariates.items():
+        if np.isnan(values).any():  # a blank is in neither part
+            continue
         blocks.append(
             values[:, None]
             > np.nanmedian(values) - 1e-9 * (np.nanmedian(values) == np.nanmax(values))

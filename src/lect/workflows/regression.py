@@ -5,19 +5,19 @@ from typing import Any
 
 import polars as pl
 
-from lect.core.errors import LectError, check_choice, quoted
+from lect.core.errors import LectError, check_choice, listed, quoted
 from lect.core.messages import collect_notes, muted, working
 from lect.core.results import follows_input
-from lect.inference.labelled_sample import SEVERAL
 from lect.inference.precision import check_margin
 from lect.inference.predictions import holds_fractions
 from lect.inference.regression import LabelRegression
 from lect.inference.regression_result import CorrectedRegression
 from lect.io import Table
 from lect.io.columns.cells import as_text
+from lect.io.columns.label_sets import label_matrix
 from lect.io.columns.numbers import looks_numeric
 from lect.io.roles import cluster_column
-from lect.stats.coded_items import stacked_codes
+from lect.stats.coded_items import is_multilabel, one_set_per_item, stacked_codes
 from lect.stats.regression.formula import Formula
 from lect.stats.regression.glm import FAMILIES
 from lect.workflows.labelled_corpus import Design
@@ -69,28 +69,48 @@ def regress_labels(
         design = Design(text=text, label=label, **settings)
         table, apart = design.tables(data, ())
         name = table.match(label) or label
-        shell = table.with_frame(table.frame.with_columns(pl.lit(None).alias(name)))
+        ticked = _tickable(table if apart is None else apart, design)
+        added = (pl.lit(None).alias(n) for n in (name, *ticked) if n == name or not table.match(n))
+        shell = table.with_frame(table.frame.with_columns(added))
         unused = [text, design.predicted, design.weight, design.survey_weight, design.group]
-        parsed = Formula.parse(formula, shell, [table.match(n) for n in unused if n])
+        parsed = Formula.parse(
+            formula, shell, [table.match(n) for n in unused if n and table.match(n) != name]
+        )
         columns = {*parsed.predictors, *parsed.outcome.columns.values()}
-        if name not in columns or table.match(design.predicted or "") in columns:
+        if ticked:
+            used = [n for n in ticked if n in columns and not table.match(n)]
+            if len(used) != 1:
+                raise LectError(
+                    f"Texts have several labels, so write the formula with one of {listed(ticked)}"
+                    ", as if it were a column of 1 and 0. No real column may have its name."
+                )
+            name = used[0]
+        if name not in columns or table.match(design.predicted or "") in columns - {name}:
             raise LectError(
                 f"Write the formula with {quoted(name)}, as if every row had its true label. "
                 "lect brings in the predictions itself."
             )
         if design.group is None:
             design = replace(design, group=cluster_column(table, None, columns))
-        numeric = _is_quantity(table, table if apart is None else apart, design)
+        numeric = not ticked and _is_quantity(table, table if apart is None else apart, design)
         table, sample = design.sample(table, apart, sorted(columns - {name}), numeric)
-        if sample.kind == SEVERAL:
-            raise LectError(
-                "A regression takes one label at a time. Give it a column of yes or no."
-            )
-        model = LabelRegression(table, parsed, name, sample)
+        own = sample.for_label(sample.names.index(name), ["0", "1"]) if ticked else sample
+        model = LabelRegression(table, parsed, name, own)
         predictions, difference = design.predictions(table, sample, covariates=model.data)
+        if ticked:
+            sample, predictions = own, predictions.for_label(sample.names.index(name))
         fits = model.fit(predictions, family, power)
     agreement = predictions.agreement(sample), predictions.sentence(sample)
     return CorrectedRegression(formula, fits, *agreement, difference, margin, notes)
+
+
+def _tickable(coded: Table, design: Design) -> list[str]:
+    """The labels, if a text may have several."""
+    if not is_multilabel(coded, design.label, design.multilabel):
+        return []
+    with muted():
+        merged = one_set_per_item(coded, design.text, design.label, design.missing)
+        return label_matrix(merged.column(design.label))[2]
 
 
 def _is_quantity(table: Table, coded: Table, design: Design) -> bool:

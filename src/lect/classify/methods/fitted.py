@@ -44,5 +44,7 @@ class Fitted:
         if self.embedding is None:
             return scores, flags
         vectors = self.embedding.embedder.embed(texts)
-        flags = np.where(vectors.any(axis=1), FINE, np.minimum(flags, NO_EVIDENCE))
+        is_read, is_foreign = self.embedding.embedder.can_read(texts)
+        flags = np.where(vectors.any(axis=1) & is_read, FINE, np.minimum(flags, NO_EVIDENCE))
+        flags[is_foreign] = NO_EVIDENCE
         return scores + self.embedding.score(vectors), flags.astype(np.uint8)

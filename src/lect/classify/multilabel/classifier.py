@@ -50,10 +50,12 @@ class MultilabelClassifier(TextModel):
     _: KW_ONLY
     codebook: Any = None
 
-    def _fit(self, X: Any, y: Any, groups: Any, times: Any, sample_weight: Any) -> Self:
+    def _fit(
+        self, X: Any, y: Any, groups: Any, times: Any, sample_weight: Any, scored: Any = None
+    ) -> Self:
         method = "stacked" if self._embeds else "ensemble"
         check_choice("method for several labels", self.method, ("auto", method))
-        corpus, settings = self._prepare(X, y, groups, times, sample_weight, self.codebook)
+        corpus, settings = self._prepare(X, y, groups, times, sample_weight, scored, self.codebook)
         plan, truth = self._plan(corpus), corpus.label_sets
         assert truth is not None
         with progress("Training", 1) as advance:

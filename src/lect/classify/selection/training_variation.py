@@ -50,6 +50,8 @@ class FinalModelShift:
 
     def __init__(self, chosen: list[Choice], corpus: TrainingSet, plan: ValidationPlan) -> None:
         def metrics(rows: Ints, labels: Ints) -> dict[str, Floats]:
+            if corpus.scored is not None:
+                rows, labels = (part[corpus.scored[rows]] for part in (rows, labels))
             counts = tally(corpus.targets[rows], labels, corpus.classes, corpus.weights_of(rows))
             return metrics_from_tally(counts)
 

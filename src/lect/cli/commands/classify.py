@@ -29,6 +29,7 @@ from lect.cli.text_options import (
     ValidationOptions,
 )
 from lect.core.messages import note
+from lect.core.provenance import provenance
 from lect.core.results import Facts
 from lect.io.columns.cells import comma_list
 from lect.io.table import DefaultName
@@ -108,8 +109,8 @@ def train(
             and model.evaluation_.facts["rows"] <= _FEW_LABELS
         ):
             note(
-                "With this few labels, --pretrained usually adds several points, by downloading "
-                "an encoder that knows the language."
+                "With this few labels, <<pretrained=True>> usually adds several points, by "
+                "downloading an encoder that knows the language."
             )
         run.show(model.evaluation_)
 
@@ -176,7 +177,12 @@ def test(
         label: The column of labels, if it isn't named as in training.
     """
     with common.run([model, *_files(data)], report=report) as run:
-        result = _load(model, source, data, text, common).test(data, text, label, common.reading)
+        loaded = _load(model, source, data, text, common)
+        if set(provenance()["inputs"].values()) & set(
+            loaded.provenance_.get("inputs", {}).values()
+        ):
+            note("The model was trained on this very file, so these scores are too high.")
+        result = loaded.test(data, text, label, common.reading)
         run.report(result, report)
         run.show(result)
 
@@ -223,7 +229,11 @@ def explain(
         examples: How many of the nearest texts to show.
     """
     with common.run() as run:
-        loaded = _load(model, source, [data] if data else [], None, common)
+        if source.embeddings is not None and data is None:
+            loaded = _load(model, ENCODER, [], None, common)
+            loaded = loaded.with_encoder(lect.Embeddings([text], source.embeddings))
+        else:
+            loaded = _load(model, source, [data] if data else [], None, common)
         run.show(loaded.explain(text, data, examples, common.reading))
 
 

@@ -7,10 +7,10 @@ import polars as pl
 import lect
 from lect.cli.common import COMMON, CommonOptions
 from lect.core.results import Facts, Result
-from lect.io import Table, read_table
-from lect.io.columns.cells import as_text
+from lect.io import read_table
 from lect.io.storage.modelfile import is_model_file
 from lect.io.storage.profile_store import is_profile
+from lect.workflows.describing import describe_table
 
 
 def inspect(file: Path, /, *, common: CommonOptions = COMMON) -> None:
@@ -27,7 +27,7 @@ def inspect(file: Path, /, *, common: CommonOptions = COMMON) -> None:
             with lect.Profile(file) as profile:
                 run.show(profile.describe())
         else:
-            run.show(_describe(read_table(file, options=common.reading)))
+            run.show(describe_table(read_table(file, options=common.reading)))
 
 
 @dataclass(frozen=True, repr=False)
@@ -47,24 +47,3 @@ class _WithProvenance(Result):
 
     def tables(self) -> dict[str, pl.DataFrame]:
         return self.description.tables()
-
-
-def _describe(table: Table) -> Facts:
-    rows = []
-    for column in table.frame:
-        cells = as_text(column).drop_nulls()
-        first = cells.unique(maintain_order=True).head(3)
-        examples = " | ".join(" ".join(cell[:200].split())[:30] for cell in first)
-        kind = "text" if column.dtype == pl.String else str(column.dtype.base_type()).lower()
-        level = table.variable(column.name).level
-        rows.append(
-            (
-                column.name,
-                f"{kind}, {level}" if level else kind,
-                len(cells),
-                cells.n_unique(),
-                examples,
-            )
-        )
-    columns = pl.DataFrame(rows, ["column", "type", "filled", "distinct", "examples"], orient="row")
-    return Facts(table.source, {**table.details, "rows": len(table)}, columns, "columns")

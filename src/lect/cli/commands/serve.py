@@ -25,9 +25,14 @@ class HostingOptions:
     """Don't open a browser."""
 
     def serve(self, sources: Sequence[Path], **options: Any) -> None:
-        from lect.web import Settings, run_server
+        from lect.web import run_server
 
-        settings = Settings(
+        run_server(sources, self.settings(**options), browse=not self.no_open)
+
+    def settings(self, **options: Any) -> Any:
+        from lect.web import Settings
+
+        return Settings(
             host=self.host,
             port=self.port,
             allow_host=tuple(self.allow_host or ()),
@@ -36,7 +41,6 @@ class HostingOptions:
             rate=self.rate,
             **options,
         )
-        run_server(sources, settings, browse=not self.no_open)
 
 
 HOSTING = HostingOptions()

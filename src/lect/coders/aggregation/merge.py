@@ -21,6 +21,7 @@ from lect.core.arrays import Floats
 from lect.core.errors import LectError, counted, listed
 from lect.core.messages import note
 from lect.core.results import Estimate, Result
+from lect.io.roles import ruling_rows, usual_column
 from lect.io.table import unique_names
 from lect.stats.evaluation import CHANCE
 from lect.stats.intervals import wilson
@@ -31,7 +32,7 @@ METHODS = {
     "dawid-skene": "Dawid-Skene with priors",
     "mean": "means corrected for each coder's bias",
 }
-_DOUBTFUL = 0.7
+_DOUBTFUL, _SOME_AGREEMENT = 0.7, 0.2
 _CODERS_SHOWN = 10
 
 
@@ -48,7 +49,8 @@ def merged_codes(
             f"give <<level={needed}>>."
         )
     is_noise = _is_noise(codes)
-    if is_noise and trusted:
+    # With a rare label, fair agreement can be too uncertain to tell from chance.
+    if is_noise and method != "mean" and (trusted or _alpha(codes) > _SOME_AGREEMENT):
         method = "majority"
     merged = _merge(codes, method, is_noise and min_quality is None)
     coders = pl.DataFrame(
@@ -132,6 +134,10 @@ def _with_rulings(codes: Codes, merged: _Merged) -> _Merged:
     )
 
 
+def _alpha(codes: Codes) -> float:
+    return float(alpha_draws(codes, codes.scale.level, ItemBootstrap(codes))[0])
+
+
 def _is_noise(codes: Codes) -> bool:
     """Whether coders agree no more than chance would have them, with each other or with gold."""
     draws = ItemBootstrap(codes)
@@ -164,7 +170,9 @@ def _item_table(codes: Codes, merged: _Merged) -> pl.DataFrame:
             f"p_{n}": p for n, p in zip(codes.scale.names, merged.probabilities.T, strict=True)
         }
     frame = pl.DataFrame(columns).fill_nan(None)
-    carried = item_columns(codes, codes.table.others.frame.columns)
+    others = codes.table.others
+    of_codes = ("coded_at", ruling_rows(others) is not None and usual_column(others, "ruling"))
+    carried = item_columns(codes, [name for name in others.frame.columns if name not in of_codes])
     if codes.table.item.name.casefold() == "text":
         carried.insert(0, item.alias("text"))
     own = [column.name for column in carried]

@@ -12,9 +12,9 @@ from lect.coders.levels import LabelScale
 from lect.core.errors import LectError, check_choice, counted, listed
 from lect.core.messages import muted
 from lect.core.results import Result, follows_input
-from lect.io.codebook import read_codebook
+from lect.io.codebook import NUMBER, read_codebook
 from lect.io.columns.cells import as_text, stacked
-from lect.io.columns.label_sets import joined_labels
+from lect.io.columns.label_sets import INAPPLICABLE, joined_labels
 from lect.io.table import unique_names
 from lect.stats.evaluation import CHANCE
 
@@ -158,15 +158,11 @@ def _side_by_side(
         if c.name not in items.columns
         and all(c.name in frame.columns for frame in carried.values())
     ]
-    for question in () if codebook is None else read_codebook(codebook).questions:
-        if question.when and {question.name, question.when[0]} <= set(frames):
-            answers = as_text(items[question.when[0]])
-            parts = (
-                answers.str.split("|")
-                if codes[question.when[0]].scale.sets is not None
-                else answers.reshape((-1, 1)).arr.to_list()
-            )
-            applies = parts.list.set_intersection(list(question.when[1:])).list.len() > 0
+    book = None if codebook is None else read_codebook(codebook)
+    for question in book.questions if book else ():
+        if book and question.when and {question.name, question.when[0]} <= set(frames):
+            answers = items[question.when[0]]
+            applies = pl.Series(book.applies(question, answers))
             mine = [
                 c
                 for c in items.columns
@@ -174,6 +170,11 @@ def _side_by_side(
                 or c.startswith(f"p_{question.name}_")
             ]
             items = items.with_columns(pl.when(applies).then(pl.col(c)).alias(c) for c in mine)
+            if question.kind != NUMBER:
+                cells = as_text(items[question.name])
+                items = items.with_columns(
+                    cells.set(~applies & answers.is_not_null(), INAPPLICABLE)
+                )
     return items.hstack(shared)
 
 

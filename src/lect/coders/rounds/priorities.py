@@ -34,3 +34,13 @@ def prioritize(path: PathLike, places: Sequence[int]) -> None:
                WHERE priority IS NOT NULL AND vacancies > 0"""
         )
         connection.executemany("UPDATE items SET priority = ? WHERE place = ?", enumerate(places))
+
+
+def code_count(path: PathLike) -> tuple[int, float | None, int]:
+    """The number of codes, the time of the last, and the coded texts of the random sample."""
+    with closing(Database(path, KIND, VERSION)) as file:
+        [(count, last)] = file.rows("SELECT count(*), max(at) FROM turns WHERE label IS NOT NULL")
+        [(random,)] = file.rows(
+            "SELECT count(DISTINCT item) FROM export WHERE selection = 'random'"
+        )
+    return count, last, random

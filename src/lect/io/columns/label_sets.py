@@ -12,6 +12,8 @@ from lect.io.columns.cells import as_text, categories, codes_among, fold
 
 NO_LABELS = "(none)"
 """A text that was coded, and has none of the labels. A blank one was not coded."""
+INAPPLICABLE = "(not applicable)"
+"""A text that was coded, and of which the question wasn't asked."""
 YES_NO = {"true": "1", "yes": "1", "y": "1", "1": "1", "false": "0", "no": "0", "n": "0", "0": "0"}
 _TICKS = YES_NO | dict.fromkeys(("x", "✓", "✔", "checked"), "1") | {"unchecked": "0"}
 _SEPARATORS = ("|", ";", "\n", "#", ",")
@@ -20,7 +22,10 @@ _SEPARATORS = ("|", ";", "\n", "#", ",")
 def _parts(distinct: Sequence[str]) -> list[list[str]]:
     """Each cell's labels, by the first separator that the column has."""
     are_lists = all(cell.startswith("[") and cell.endswith("]") for cell in distinct)
-    cells = [cell[1:-1] if are_lists else "" if cell == NO_LABELS else cell for cell in distinct]
+    cells = [
+        cell[1:-1] if are_lists else "" if cell in (NO_LABELS, INAPPLICABLE) else cell
+        for cell in distinct
+    ]
     present = (mark for mark in _SEPARATORS if any(mark in cell[1:] for cell in cells))
     separator = "," if are_lists else next(present, "|")
     stripped = " \t\r\n" + "'\"" * are_lists
@@ -52,11 +57,17 @@ def _cells(column: pl.Series) -> pl.Series:
 
 def are_joined(column: pl.Series) -> bool:
     """Whether some cells plainly join labels that other cells have too."""
-    cells = _parts(fold(_cells(column)).drop_nulls().unique().to_list())
+    distinct = fold(_cells(column)).drop_nulls().unique()
+    cells, is_marked = _parts(distinct.to_list()), distinct.str.contains("[|;]").any()
     singles = {cell[0] for cell in cells if len(cell) == 1}
     uses = Counter(part for cell in cells for part in set(cell))
     several = [cell for cell in cells if len(cell) > 1]
-    plain = [c for c in several if singles.intersection(c) and all(uses[part] > 1 for part in c)]
+    plain = [
+        c
+        for c in several
+        if ((is_marked and len(c) > 2) or singles.intersection(c))
+        and all(uses[part] > 1 for part in c)
+    ]
     return 2 * len(plain) >= len(several) > 0
 
 

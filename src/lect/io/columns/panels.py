@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from lect.core.arrays import Floats, Ints
+from lect.core.arrays import Floats, Ints, Ints32
 from lect.core.errors import listed, quoted
 from lect.core.messages import muted
 from lect.io import roles
@@ -79,6 +79,19 @@ class _Column:
         self.name, self.cells, self.words = cells.name, cells, _words(cells.name)
         self.role = roles.named_role(_ID_ENDING.sub("", self.words))
         self.is_place = self.role in (roles.PLACE, roles.CODE)
+        self.is_site = self.is_place or bool(_SITE.fullmatch(self.words))
+
+    @cached_property
+    def distinct(self) -> int:
+        """As spelled, which is quicker to count than `count`."""
+        return self.cells.n_unique()
+
+    @cached_property
+    def repeats(self) -> bool:
+        """Whether values recur, in what isn't at a glance a measurement with decimals."""
+        first = as_text(self.cells.drop_nulls().head(_PROBES)).cast(pl.Float64, strict=False)
+        is_measure = not first.has_nulls() and (first % 1 != 0).any()
+        return not is_measure and self.distinct <= 0.9 * len(self.cells)
 
     @cached_property
     def _spellings(self) -> pl.Series:
@@ -114,7 +127,7 @@ class _Column:
     def is_time(self) -> bool:
         if names_a_time(self.name):
             return True
-        if self.is_id or self.cells.n_unique() > len(self.cells) / _FEWEST_ROWS_EACH:
+        if self.is_id or not self.repeats:
             return False
         if self.numbers is None:
             return looks_like_dates(self.cells)
@@ -134,14 +147,9 @@ class _Column:
         is_named = roles.named_role(self.name) == roles.ID or bool(_CLUSTER.fullmatch(self.words))
         return is_named and self.role != roles.DEMOGRAPHIC and not self.is_place
 
-    @property
-    def is_site(self) -> bool:
-        return self.is_place or bool(_SITE.fullmatch(self.words))
-
     @cached_property
     def may_name_units(self) -> bool:
-        rows = len(self.cells)
-        if not _FEWEST_IN_PANEL <= self.cells.n_unique() <= 0.9 * rows or self.is_time:
+        if not self.repeats or self.distinct < _FEWEST_IN_PANEL or self.is_time:
             return False
         if self.role == roles.DEMOGRAPHIC or _WEIGHT.search(self.words):
             return False
@@ -166,20 +174,21 @@ def _crossed(first: Ints, second: Ints) -> Ints:
 
 def _pairs(codes: Ints) -> float:
     """How many pairs of rows share a code."""
-    sizes = pl.Series(codes).unique_counts().to_numpy().astype(float)
+    sizes = np.bincount(codes).astype(float)
     return float(sizes @ (sizes - 1) / 2)
 
 
 def _identify_rows(units: Ints, times: Ints) -> bool:
     """Whether no two rows share both, though by chance many would."""
     is_known = (units >= 0) & (times >= 0)
-    if is_known.mean() < 0.8:
+    if np.count_nonzero(is_known) < 0.8 * len(units):
         return False
     units, times = units[is_known], times[is_known]
     expected = _pairs(units) * _pairs(times) / max(len(units) * (len(units) - 1) / 2, 1)
     if expected < _BEYOND_CHANCE:
         return False
-    return _pairs(units * (times.max() + 1) + times) <= _SLIPS * min(expected, len(units))
+    repeats = np.count_nonzero(np.diff(np.sort(units * (times.max() + 1) + times)) == 0)
+    return bool(repeats <= _SLIPS * min(expected, len(units)))
 
 
 def _is_constant(units: Ints, codes: Ints) -> bool:
@@ -222,6 +231,7 @@ class Layout:
         if target is not None and target.name not in table.frame.columns:
             cells.append(target)
         self.table, self.target = table, None if target is None else target.name
+        self._coded: dict[int, tuple[list[_Column], Ints32]] = {}
         self.columns = {
             c.name: _Column(c) for c in cells if not c.dtype.is_nested() and c.dtype != pl.Object
         }
@@ -264,7 +274,7 @@ class Layout:
         return None
 
     def _sites(self, unit: _Column) -> list[_Column]:
-        sites = [c for c in self.columns.values() if c is not unit and c.is_site and c.count > 1]
+        sites = [c for c in self.columns.values() if c.is_site and c is not unit and c.count > 1]
         sites = [c for c in sites if c.codes.min() >= 0 and (c.numbers is None or c.is_whole)]
         return sorted(sites, key=lambda site: site.count)
 
@@ -311,16 +321,21 @@ class Layout:
         order = np.argsort(units)
         same = np.flatnonzero((np.diff(units[order]) == 0) & (units[order[1:]] >= 0))
         same = same[:: len(same) // _PROBES + 1]
-        # A few pairs of rows rule out most columns, which then needn't be read.
-        left, right = self._codes[:, order[same]], self._codes[:, order[same + 1]]
-        changes = ((left != right) & (left >= 0) & (right >= 0)).sum(axis=1)
-        columns = list(self.columns.values())
+        # A constant has no more values than there are units, and a few pairs of rows rule out most.
+        columns, codes = self._with_fewer_values(4 << int(units.max()).bit_length())
+        left, right = codes[order[same]], codes[order[same + 1]]
+        changes = ((left != right) & (left >= 0) & (right >= 0)).sum(axis=0)
         likely = (columns[at] for at in np.flatnonzero(changes <= 0.1 * len(same)))
         return [column for column in likely if _is_constant(units, column.codes)]
 
-    @cached_property
-    def _codes(self) -> Ints:
-        return np.array([column.codes for column in self.columns.values()])
+    def _with_fewer_values(self, most: int) -> tuple[list[_Column], Ints32]:
+        if most not in self._coded:
+            columns = [column for column in self.columns.values() if column.distinct <= most]
+            codes = np.empty((len(self.table), len(columns)), np.int32)
+            for at, column in enumerate(columns):
+                codes[:, at] = column.codes
+            self._coded[most] = columns, codes
+        return self._coded[most]
 
     def _witnesses(self, unit: _Column) -> tuple[str, ...]:
         """The constants that show a column to name units, and not to be an amount or a category.

@@ -17,6 +17,11 @@ def check_tables_output(path: PathLike, inputs: Any = ()) -> None:
         raise LectError(
             f"Tables for a paper are LaTeX, Word or Markdown. End {path} in .tex, .docx or .md."
         )
+    if extension(path) == ".docx" and Path(path).exists():
+        from lect.report.paper.tables import is_unedited
+
+        if not is_unedited(path):
+            raise LectError(f"{path} is a document that this would overwrite. Choose another name.")
 
 
 def check_figures_output(folder: PathLike, kind: str) -> None:
@@ -43,7 +48,7 @@ def write_tables(subject: Any, path: PathLike) -> None:
     if result is None:
         raise LectError(f"A {type(subject).__name__} has no tables. Pass a model or a result.")
     content = WRITERS[extension(path)](list(result.paper_tables().items()))
-    with atomic_path(path) as partial:
+    with atomic_path(path, is_table=True) as partial:
         partial.write_bytes(content)
 
 

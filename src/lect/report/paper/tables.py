@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from io import BytesIO
 
 import polars as pl
@@ -10,6 +11,7 @@ from lect.core.errors import LectError
 from lect.core.messages import printable
 from lect.core.results import format_cell
 from lect.io.columns.cells import as_text
+from lect.io.paths import PathLike
 from lect.io.tables.formulas import guarded
 
 Captioned = Sequence[tuple[str, pl.DataFrame]]
@@ -21,7 +23,7 @@ _LATEX = str.maketrans(
     | {"−": "$-$", "±": r"$\pm$", "×": r"$\times$", "²": "$^2$"}
 )
 _FIGURE = re.compile(r"[-+<]?[\d.,]+%?( \(.*\))?")
-_LONG_CELL = 45
+_LONG_CELL, _WRITER = 45, "lect"
 
 
 def _cells(frame: pl.DataFrame) -> tuple[list[list[str]], list[bool]]:
@@ -95,6 +97,7 @@ def word(tables: Captioned) -> bytes:
 
     document, buffer = docx.Document(), BytesIO()
     document.core_properties.author = document.core_properties.comments = ""
+    document.core_properties.last_modified_by = _WRITER
     for caption, frame in tables:
         rows, figures = _cells(frame)
         document.add_paragraph(safe(caption), "Caption")
@@ -107,6 +110,15 @@ def word(tables: Captioned) -> bytes:
                     paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT
     document.save(buffer)
     return buffer.getvalue()
+
+
+def is_unedited(path: PathLike) -> bool:
+    """Whether a Word file is as `word` wrote it. Saving it in an editor changes this mark."""
+    import docx
+
+    with suppress(Exception):
+        return bool(docx.Document(str(path)).core_properties.last_modified_by == _WRITER)
+    return False
 
 
 def csv(frame: pl.DataFrame) -> bytes:

@@ -1,0 +1,1 @@
+"""The pages of `lect app`: a thin face on a project."""
