@@ -74,11 +74,13 @@ def test_a_clone_is_unfitted_and_learns_the_same(task):
 
 
 @pytest.mark.parametrize("path", STORED, ids=lambda path: path.stem)
-def test_files_of_the_first_release_have_an_evaluation_or_say_why_not(path, tmp_path):
+def test_stored_files_have_an_evaluation_or_say_why_not(path, tmp_path):
     model = lect.load(path)
     found = model.evaluation_
     assert found.scores.overall or found.warnings
-    assert ("saved without its evaluation" in str(found)) == model.kind.startswith("text")
+    assert ("saved without its evaluation" in str(found)) == (
+        model.kind.startswith("text") and path.stem.endswith("1")
+    )
     model.save(tmp_path / "again.lect")
     assert str(lect.load(tmp_path / "again.lect").evaluation_) == str(found)
 

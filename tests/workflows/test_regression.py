@@ -2,7 +2,6 @@
 
 import numpy as np
 import polars as pl
-import ppi_py
 import pytest
 import statsmodels.formula.api as smf
 
@@ -23,28 +22,24 @@ def figures(result, name="estimate", part="coefficients"):
     return np.array([row[name] for row in result.to_dict()[part]])
 
 
-def for_ppi(outcome="label", guess="guess"):
-    x = WHOLE.select(pl.lit(1.0), "x", "party").to_numpy()
-    y, guessed = (WHOLE[name].to_numpy().astype(float) for name in (outcome, guess))
-    return x[DRAWN], y[DRAWN], guessed[DRAWN], x[~DRAWN], guessed[~DRAWN]
+# From ppi-python 0.2.3 on these rows. Its lam is the power times the share of unlabelled rows.
+@pytest.mark.parametrize(
+    ("power", "estimates", "errors"),
+    [
+        (0, [-0.776199, 0.766635, 0.512132], [0.157534, 0.115749, 0.220003]),
+        (0.5, [-0.864632, 0.67747, 0.651084], [0.105726, 0.074352, 0.138531]),
+        (1, [-0.952348, 0.588708, 0.786965], [0.100366, 0.063486, 0.121321]),
+    ],
+)
+def test_a_logistic_fit_equals_that_of_ppi_python(power, estimates, errors):
+    assert figures(fit(power=power)) == pytest.approx(estimates, abs=1e-5)
+    assert figures(fit(power=power), "se") == pytest.approx(errors, rel=0.06)
 
 
-@pytest.mark.filterwarnings("ignore::FutureWarning")
-@pytest.mark.parametrize("power", [0, 0.5, 1])
-def test_a_logistic_fit_solves_the_equations_of_ppi_python(power):
-    # Its weight is on the unlabelled rows; ours is on all rows.
-    lam, ours = power * (~DRAWN).mean(), fit(power=power)
-    theirs = ppi_py.ppi_logistic_pointestimate(*for_ppi(), lam=lam)
-    assert figures(ours) == pytest.approx(theirs, abs=1e-5)
-    low, high = ppi_py.ppi_logistic_ci(*for_ppi(), lam=lam, alpha=0.05)
-    assert figures(ours, "se") == pytest.approx((high - low) / 2 / 1.96, rel=0.06)
-
-
-def test_a_linear_fit_is_close_to_that_of_ppi_python():
+def test_a_tuned_linear_fit_is_close_to_that_of_ppi_python():
     ours = fit(family="linear")
-    low, high = ppi_py.ppi_ols_ci(*for_ppi(), alpha=0.05)
-    assert figures(ours, "se") == pytest.approx((high - low) / 2 / 1.96, rel=0.08)
-    assert (abs(figures(ours) - (low + high) / 2) < 0.4 * figures(ours, "se")).all()
+    assert figures(ours, "se") == pytest.approx([0.018071, 0.011179, 0.023855], rel=0.08)
+    assert (abs(figures(ours) - [0.300424, 0.129158, 0.158034]) < 0.4 * figures(ours, "se")).all()
 
 
 @pytest.mark.parametrize(("formula", "model"), [(AS_OUTCOME, smf.logit), (AS_REGRESSOR, smf.ols)])

@@ -89,8 +89,9 @@ class _Column:
     @cached_property
     def repeats(self) -> bool:
         """Whether values recur, in what isn't at a glance a measurement with decimals."""
-        first = as_text(self.cells.drop_nulls().head(_PROBES)).cast(pl.Float64, strict=False)
-        is_measure = not first.has_nulls() and (first % 1 != 0).any()
+        first = self.cells.drop_nulls().head(_PROBES)
+        first = (first if first.dtype.is_numeric() else as_text(first)).cast(float, strict=False)
+        is_measure = not first.has_nulls() and (first.to_numpy().round() != first.to_numpy()).any()
         return not is_measure and self.distinct <= 0.9 * len(self.cells)
 
     @cached_property

@@ -28,7 +28,8 @@ def _has_tails(residuals: Floats) -> bool:
 
 def _fits(residuals: Floats) -> bool:
     """Whether some donors' residuals could well average 0."""
-    return bool(len(residuals) * residuals.mean() ** 2 <= 16 * residuals.var())
+    count, total = len(residuals), float(residuals.sum())
+    return total**2 <= 16 * (float(residuals @ residuals) - total**2 / count)
 
 
 @dataclass(frozen=True)
