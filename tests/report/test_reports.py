@@ -96,3 +96,11 @@ def test_a_commands_notes_are_in_its_report_once():
     tree = html.fromstring(build(agreement, [*said, f"Left out {MARKUP}."]).html())
     assert said and tree.xpath("//p[@class='callout']/text()") == [*said, f"Left out {MARKUP}."]
     assert tree.xpath("//a[@href='#notes']") and tree.xpath("//h2[@id='notes']")
+
+
+def test_a_note_in_the_terminal_is_in_the_report_without_the_files_folder(cli, tmp_path):
+    (tmp_path / "codes.csv").write_text("Our codes\n\na,b\n" + "x,x\ny,y\nx,y\n" * 8)
+    flags = ("--coders", "a,b", "--report", tmp_path / "report.html")
+    assert "title row" in cli("coders", "agree", tmp_path / "codes.csv", *flags).err
+    text = html.fromstring((tmp_path / "report.html").read_text()).text_content()
+    assert "title row" in text and str(tmp_path) not in text
