@@ -42,6 +42,7 @@ from .text.dictionary import Dictionary as Dictionary
 from .text.tokens import tokenize as tokenize
 from .text.vectorizer import TextVectorizer as TextVectorizer
 from .web.quiz.page.publishing import publish_quiz as publish_quiz
+from .workflows.labelling import label_texts as label_texts
 from .workflows.loading import load as load
 from .workflows.regression import regress_labels as regress_labels
 from .workflows.shares import estimate_shares as estimate_shares

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +12,9 @@ import pytest
 import lect
 from lect.cli.commands.workbench import declared_options
 from lect.workflows.active_learning import _greedy, fitted, learning_curve, most_informative
-from lect.workflows.project import results
+from lect.workflows.project import coding, results
 from lect.workflows.project.calls import Call
-from lect.workflows.project.folder import Project, slug
+from lect.workflows.project.folder import ROUND, Project, slug
 from lect.workflows.project.steps import STEPS
 from tests.classify.test_related_texts import coins, sentences
 
@@ -105,6 +106,41 @@ def test_a_project_of_format_1_opens(tmp_path):
     assert project.settings == json.loads((STORED / "lect-project.json").read_text())
     assert record.call.command.startswith("lect corpus words data/posts.csv --by party")
     assert record.stamps == {"data/posts.csv": project.stamp("data/posts.csv")}
+
+
+def test_renamed_labels_keep_their_codes_and_a_round_can_be_brought_back(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    project, rows = Project("."), [{"variable": "tone", "label": name} for name in ("good", "bad")]
+    pl.DataFrame({"post": sentences(30, 3)}).write_csv("posts.csv")
+    coding.save_codebook(project, rows)
+    coding.start_round(project, {"corpus": "posts.csv", "text": "post", "reading": {}}, 0)
+    with closing(lect.CodingRound(ROUND)) as opened:
+        for label in ("good", "bad", "bad", "good"):
+            opened.code(ann := opened.join("ann"), opened.current(ann)["item"], label)
+    before = project.stamp(ROUND)
+    for refused in (
+        [rows[0], rows[1] | {"label": "angry"}],
+        [*rows, {"variable": "n", "kind": "number"}],
+    ):
+        with pytest.raises(lect.LectError, match="The round"):
+            coding.save_codebook(project, refused)
+        assert project.stamp(ROUND) == before
+    coding.save_codebook(project, [rows[0], rows[1] | {"label": "angry", "was": "bad"}])
+    coding.set_round_aside(project)
+    coding.save_codebook(project, [{"variable": "n", "kind": "number"}])
+    coding.bring_back(project, *coding.earlier_rounds(project))
+    codes = lect.read_table(ROUND).frame
+    assert (
+        codes["tone"].to_list() == ["good", "angry", "angry", "good"]
+        and project.stamp(ROUND) != before
+    )
+    labelled = lect.label_texts(
+        lect.train_text_model(ROUND, label="tone"), "posts.csv", ROUND, "post"
+    )
+    theirs = labelled.filter(labelled_by="coder")["post", "final_label"].rows()
+    assert (
+        set(theirs) == set(codes["text", "tone"].rows()) and labelled["final_label"].count() == 30
+    )
 
 
 def test_the_texts_offered_cover_what_the_model_lacks_and_are_each_offered_once():

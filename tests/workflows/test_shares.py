@@ -160,3 +160,26 @@ def test_several_codes_count_once_and_a_tie_counts_half(survey):
         found = lect.estimate_shares(survey.drop("label"), label=label, labels=labels)
         assert found.labelled == 200
         assert found.overall["labelled_only"][0] == pytest.approx((long["label"] == "crime").mean())
+
+
+def test_copies_of_a_text_are_told_apart_by_any_column_that_both_tables_have():
+    corpus = pl.DataFrame(
+        {
+            "text": ["thanks", "no"] * 40,
+            "at": [f"{1 + n // 2 % 20 + 8}-02-2015 11.{n // 40 * 30 + 10}" for n in range(80)],
+        }
+    )
+    corpus = corpus.with_columns(guess=pl.col("text"), half=pl.int_range(80) // 40)
+    labels = corpus.select("text", "at", label=pl.int_range(80) // 40 + 1).cast(str)
+    found = lect.estimate_shares(
+        corpus.with_columns(guess=pl.lit("1")), labels=labels, predicted="guess", by="half"
+    )
+    assert found.groups["estimate"].to_list() == [1, 0, 0, 1]
+    by_month = lect.estimate_shares(
+        corpus.with_columns(guess=pl.lit("1")),
+        labels=labels,
+        predicted="guess",
+        by="at",
+        period="month",
+    )
+    assert set(by_month.groups["group"]) == {"2015-02"}

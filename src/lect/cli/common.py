@@ -132,7 +132,7 @@ class Run:
     def show(self, result: Result) -> None:
         """Print a command's one result."""
         if self.common.figures is not None and not self.drawn:
-            note("This command draws no figures, so --figures wrote none.")
+            note("This result has no figures.")
         if self.common.tables is not None:
             write_tables(result, self.common.tables)
         self.spinner.close()

@@ -45,7 +45,7 @@ def locate(
         places = _places(corpus, apart, rows, [name])
         if (places >= 0).all() and known.gather(places).equals(wanted):
             return places
-    return _by_text(corpus, apart, rows, known, wanted, traits)
+    return _by_text(corpus, apart, rows, known, wanted, traits, taken)
 
 
 def _texts(table: Table, text: str) -> pl.Series:
@@ -91,8 +91,9 @@ def _by_text(
     theirs: pl.Series,
     ours: pl.Series,
     traits: Sequence[str],
+    taken: Sequence[str],
 ) -> Ints:
-    """Copies of a text that are alike in the shared `traits` pair off at random."""
+    """Copies of a text that are alike in the shared columns pair off at random."""
 
     def keyed(table: Table, rows: Ints, texts: pl.Series, names: Sequence[str]) -> pl.DataFrame:
         cells = {f"trait {name}": _ids(table, name).gather(rows).fill_null("") for name in names}
@@ -101,7 +102,16 @@ def _by_text(
 
     everything = np.arange(len(corpus))
     # A spreadsheet may also have respelled the traits, if they are dates or fractions.
-    for shared in (list(filter(apart.match, traits)), []):
+    others = [
+        n for n in apart.frame.columns if corpus.match(n) and n not in taken and not is_unnamed(n)
+    ]
+    plain = [
+        n
+        for n in others
+        if not (apart.frame[n].dtype.is_nested() or corpus.column(n).dtype.is_nested())
+    ]
+    own = list(filter(apart.match, traits))
+    for shared in (list(dict.fromkeys([*own, *plain])), own, []):
         known, wanted = keyed(corpus, everything, theirs, shared), keyed(apart, rows, ours, shared)
         pairs = wanted.join(known, known.columns[1:], "left").sort("row")
         if not pairs["row_right"].has_nulls():

@@ -11,7 +11,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from lect.core.errors import LectError, counted
+from lect.core.errors import counted
 from lect.core.messages import printable
 from lect.core.provenance import provenance
 from lect.core.results import Estimate, format_cell
@@ -170,7 +170,7 @@ class Report:
 
     def save_figures(self, folder: Path, kind: str) -> list[Path]:
         if not self._figures:
-            raise LectError("This result has no figures. Leave out <<figures>>.")
+            return []
         folder.mkdir(exist_ok=True)
         paths = [folder / f"figure-{at + 1}.{kind}" for at in range(len(self._figures))]
         captions = []

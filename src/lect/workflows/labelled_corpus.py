@@ -60,10 +60,7 @@ class Design:
             named_group(self.group),
         ]
         table = as_table(data, [*wanted, *(own if self.labels is None else [])], self.options)
-        apart = None if self.labels is None else as_table(self.labels, [self.text, *own])
-        if apart is not None and not apart.match(self.text) and (own_name := apart.match("text")):
-            # A round, and what is merged from it, calls the texts so.
-            apart = apart.with_frame(apart.frame.rename({own_name: self.text}))
+        apart = None if self.labels is None else labels_apart(self.labels, self.text, own)
         if self.predicted and apart is None and name_key(self.predicted) == name_key(self.label):
             raise LectError("<<label>> holds people's labels, and <<predicted>> another column.")
         return table, apart
@@ -107,6 +104,15 @@ class Design:
         else:
             found = given_predictions(table, self.predicted, sample)
         return found, _difference(texts, found, groups, covariates or {}, sample)
+
+
+def labels_apart(source: Any, text: str, columns: Sequence[str | None]) -> Table:
+    """A table of labels, whose texts' column has the name that it has in the corpus."""
+    table = as_table(source, [text, *columns])
+    # A round, and what is merged from it, calls it `text`.
+    if not table.match(text) and (name := table.match("text")):
+        return table.with_frame(table.frame.rename({name: text}))
+    return table
 
 
 def _difference(

@@ -28,6 +28,7 @@ from lect.cli.text_options import (
     PretrainedOptions,
     ValidationOptions,
 )
+from lect.core.errors import LectError
 from lect.core.messages import note
 from lect.core.provenance import provenance
 from lect.core.results import Facts
@@ -194,6 +195,7 @@ def predict(
     *data: Path,
     output: OutputPath,
     text: RenamedTextColumn = None,
+    labels: Path | None = None,
     source: EncoderOptions = ENCODER,
     common: CommonOptions = COMMON,
 ) -> None:
@@ -202,11 +204,20 @@ def predict(
     Args:
         data: Tables or folders of texts, of any size.
         output: The table to write: .csv, .tsv, .xlsx, .parquet or .jsonl.
+        labels: A table or coding round of people's labels. Adds final_label, which is theirs where
+            they gave one, and labelled_by.
     """
-    with common.run([model, *data], tables=[output]) as run:
-        rows = _load(model, source, data, text, common).predict_files(
-            data, output, text, common.reading
-        )
+    with common.run([model, *data, labels], tables=[output]) as run:
+        loaded = _load(model, source, data, text, common)
+        if labels is None:
+            rows = loaded.predict_files(data, output, text, common.reading)
+        elif len(data) == 1:
+            column = text or DefaultName(loaded.columns_["text"])
+            table = lect.read_table(data[0], [column], common.reading)
+            lect.write_table(lect.label_texts(loaded, table, labels, column), output, table)
+            rows = len(table)
+        else:
+            raise LectError("With --labels, give one table of texts.")
         run.show(Facts("Labelled the texts.", {"rows": rows}))
 
 

@@ -63,4 +63,5 @@ def _option(name: str, argument: Any) -> Option:
         default if isinstance(default, str | int | float) and not is_optional else None,
         choices,
         is_repeated,
+        bool(argument.required),
     )

@@ -12,16 +12,16 @@ import xxhash
 
 from lect.coders.rounds import turns
 from lect.coders.rounds.answers import checked_answers, described_as, make_codebook, summary_of
+from lect.coders.rounds.revising import revise_codebook
 from lect.coders.rounds.roster import Coder, Roster, name_keys
 from lect.coders.rounds.schema import create_tables, item_table, migrate, store_settings
-from lect.core.errors import LectError, listed
+from lect.core.errors import LectError
 from lect.core.estimator import DEFAULT_SEED
 from lect.core.hashing import shuffled, text_keys
 from lect.core.messages import note
 from lect.io import PathLike, ReadOptions, as_table
-from lect.io.codebook import ANY_OF, Codebook
+from lect.io.codebook import Codebook
 from lect.io.columns.cells import comma_list
-from lect.io.columns.label_sets import NO_LABELS
 from lect.io.storage.database import Database
 
 KIND, VERSION = "coding round", 2
@@ -145,40 +145,21 @@ class CodingRound(Roster):
     ) -> None:
         path = self._database.path
         if digest != self.settings["texts"]:
-            raise LectError(f"{path} is a round on other texts. Name a new file with -o.")
+            raise LectError(
+                f"{path} is a round on other texts. Start another round, in a new file."
+            )
         if any(self.settings[name] != value for name, value in asked.items()):
             raise LectError(
                 f"The overlap and order of {path} were set when it began. Leave those options "
-                "out to resume it, or name a new file with -o."
+                "out to resume it, or start another round in a new file."
             )
         if keep_meanings and len(self.codebook.questions) == 1:
             book = described_as(book, self.codebook)
-        old, new = (
-            [(q.name, q.kind, list(q.when)) for q in b.questions] for b in (self.codebook, book)
-        )
-        if old != new:
-            raise LectError(
-                f"{path} asks {listed([name for name, *_ in old])}, and its variables can't "
-                "change. Give that codebook, or name a new file with -o."
-            )
-        for at, question in enumerate(book.questions):
-            cells = [
-                cell for (cell,) in self._database.rows(f"SELECT DISTINCT v{at} FROM turns") if cell
-            ]
-            used = {
-                p
-                for cell in cells
-                for p in (cell.split("|") if question.kind == ANY_OF else [cell])
-            }
-            if question.entries and (lost := sorted(used - {*question.labels, NO_LABELS})):
-                raise LectError(f"{path} already has codes of {listed(lost)}. Keep those labels.")
-        changes = {
-            "codebook": book.store(),
-            **{n: given or self.settings[n] for n, given in people.items()},
-        }
+        changes = {n: given or self.settings[n] for n, given in people.items()}
         with self._database.transaction() as connection:
+            revise_codebook(connection, book, {})
             store_settings(connection, changes)
-        self.codebook, self.settings = book, self.settings | changes
+        self.codebook, self.settings = book, self.settings | changes | {"codebook": book.store()}
 
     def current(self, coder: Coder, *, ruling: bool = False) -> dict[str, Any]:
         """Give a coder their item.

@@ -107,6 +107,10 @@ def _seconds(text: pl.Series) -> pl.Series:
 def _readings(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Each cell's days since 1970 if slashed dates are day-first, and if they are month-first."""
     text = cells.str.to_lowercase().str.replace_all(r"[\s,]+", " ").str.strip_chars()
+    # Some locales part hours and minutes by a full stop.
+    text = text.str.replace(
+        r"([0-9]{4}|[-/][0-9]{2}) ([0-9]{1,2})\.([0-5][0-9])$", "${1} ${2}:${3}"
+    )
     text = text.str.replace(_WEEKDAY, "").str.replace(r"([0-9])(?:st|nd|rd|th)\b(?: of)?", "${1}")
     seconds, days = _seconds(text), text.str.replace(_TIME, " ").str.replace_all(" +", " ")
 

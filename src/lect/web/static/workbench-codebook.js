@@ -27,6 +27,7 @@ function labelRow(row = {}) {
     input("label", row.label, { "aria-label": "Label", placeholder: "Label" }),
     input("description", row.description, { "aria-label": "Its meaning", placeholder: "Its meaning, for coders and the model" }),
     input("examples", row.examples, { type: "hidden" }),
+    input("was", row.was, { type: "hidden" }),
     remover("Remove", ".label-row"),
   );
 }

@@ -95,6 +95,9 @@ class Actions:
     def new_round(self, body: Body) -> None:
         self.study.set_round_aside()
 
+    def bring_back(self, body: Body) -> None:
+        self.study.bring_back(body.text("name", _NAME))
+
     def run(self, body: Body) -> Any:
         check_choice("step", name := body.text("step", _NAME), STEPS)
         step = STEPS[name]

@@ -25,7 +25,7 @@ from lect.web.workbench.actions import Actions
 from lect.web.workbench.files import Files
 from lect.web.workbench.forms import Option
 from lect.web.workbench.pages import Pages
-from lect.workflows.project.folder import ROUND, ROUND_ORIGIN
+from lect.workflows.project.folder import CODEBOOK, ROUND, ROUND_ORIGIN
 from lect.workflows.project.steps import OTHERS
 from lect.workflows.project.study import Study
 
@@ -91,14 +91,18 @@ class _CodingPage:
 
     def __init__(self, study: Study, settings: Settings) -> None:
         self._project, self._settings = study.project, settings
-        self._built: dict[tuple[int, Any], tuple[Page, Router]] = {}
+        self._built: dict[tuple[Any, ...], tuple[Page, Router]] = {}
         study.before_moving_round = self.close
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         path = self._project.path(ROUND)
         if not path.exists():
             raise HTTPException(404, "No coding round is open. Ask the project's owner.")
-        version = path.stat().st_ino, self._project.stamp(ROUND_ORIGIN)
+        version = (
+            path.stat().st_ino,
+            self._project.stamp(CODEBOOK),
+            self._project.stamp(ROUND_ORIGIN),
+        )
         if version not in self._built:
             page = await run_in_threadpool(coding.build, None, Site("round", path, self._settings))
             self._built.setdefault(version, (page, Router(page.routes)))

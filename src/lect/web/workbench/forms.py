@@ -15,7 +15,7 @@ from lect.web.api import checked_text
 READING = ("sheet", "header_row", "footer_rows", "sep", "decimal", "encoding", "keep")
 _COLUMNS = (
     *("text", "label", "by", "group", "name", "score", "item", "coder", "ignore", "weight"),
-    *("survey_weight", "lat", "lon", "zip", "place", "respondent"),
+    *("coders", "variables", "survey_weight", "lat", "lon", "zip", "place", "respondent"),
 )
 _CHOICES = {
     "into": ("paragraph", "sentence", "window"),
@@ -25,6 +25,7 @@ _CHOICES = {
     "stop_words": ("en", "de", "es", "fr", "it", "nl", "pl", "pt", "ru", "sv", "tr", "ar", "zh"),
     "decimal": (".", ","),
 }
+_JOINED = ("coders", "variables")  # one text, with commas between the columns
 _LONGEST, _MOST_VALUES = 2000, 500
 
 
@@ -36,6 +37,7 @@ class Option:
     default: Any
     choices: Sequence[str]
     is_repeated: bool
+    is_required: bool
 
     @property
     def title(self) -> str:
@@ -61,13 +63,19 @@ class Option:
     def offering(self, columns: Sequence[str], files: Sequence[str]) -> "Option":
         """With the choices that this project has for it."""
         if self.name in _COLUMNS:
-            return replace(self, choices=[*columns, *["none"] * (self.name == "group")])
+            return replace(
+                self,
+                is_repeated=self.is_repeated or self.name in _JOINED,
+                choices=[*columns, *["none"] * (self.name == "group")],
+            )
         if self.kind is Path or self.name == "dictionary":
             return replace(self, choices=[*["vader"] * (self.kind is not Path), *files])
         return replace(self, choices=self.choices or _CHOICES.get(self.name, ()))
 
     def checked(self, value: Any) -> Any:
         """None if it was left blank."""
+        if self.is_required and not value:
+            raise LectError(f"Fill in “{self.title}”.")
         if value in (None, "", []) or (value is False and self.default is not None):
             return None
         if self.kind is bool:
@@ -76,7 +84,7 @@ class Option:
             given = value if isinstance(value, list) else comma_list(self._text(value)) or []
             return [self._text(part) for part in given[:_MOST_VALUES]]
         if self.kind not in (int, float):
-            return self._text(value)
+            return self._text(",".join(map(str, value)) if isinstance(value, list) else value)
         try:
             if math.isfinite(number := self.kind(self._text(value))):
                 return number

@@ -24,7 +24,7 @@ from lect.workflows.project.jobs import Job
 from lect.workflows.project.steps import FOLLOWERS, OTHERS, STEPS, Step
 from lect.workflows.project.study import Study
 
-_LONG_DOCUMENT, _MOST_PLOTS = 3000, 2
+_LONG_DOCUMENT, _MOST_PLOTS = 3000, 13
 
 
 @dataclass(frozen=True)
@@ -73,12 +73,14 @@ class Pages:
                 record := found.get(key),
                 jobs.get(key),
                 bool(record and self.study.is_stale(record, found)),
-                results.plots(self.project, record.call)[-_MOST_PLOTS:]
+                results.plots(self.project, record.call)[:_MOST_PLOTS]
                 if record and name != "train"
                 else (),
             )
             for key, call in reversed(calls.items())
-            if call.name == name and all(call.values.get(n) == v for n, v in fixed.items())
+            if call.name == name
+            and self.study.is_of_these_texts(call)
+            and all(call.values.get(n) == v for n, v in fixed.items())
         ]
         names, files = [column["column"] for column in columns], self.project.files()
         # Texts and ids make no groups.
@@ -123,9 +125,19 @@ class Pages:
             rows = coding.codebook_rows(book) if (book := self.study.codebook()) else []
         except LectError as error:
             problem = str(error)
-        data = {"rows": rows, "draftKey": str(self.project.folder)}
+        data = {
+            "rows": [row | {"was": row.get("label", "")} for row in rows],
+            "draftKey": str(self.project.folder),
+        }
         files = self.project.files()
-        return self._render("codebook", data, files=files, problem=problem, **self._corpus())
+        return self._render(
+            "codebook",
+            data,
+            files=files,
+            problem=problem,
+            codes=self.study.codes(),
+            **self._corpus(),
+        )
 
     def code(self, request: Request) -> Response:
         corpus, fields = self._corpus(), dict[str, Any](round=None, starting=None)
@@ -152,6 +164,7 @@ class Pages:
             finally:
                 opened.close()
             fields["review"], fields["reviewing"] = self.study.review()
+        fields["earlier"] = coding.earlier_rounds(self.project)
         is_public = request.app.state.settings.public
         return self._render("code", is_public=is_public, **corpus, **fields)
 
@@ -229,7 +242,9 @@ class Pages:
         write = results.python_script if is_python else results.shell_script
         name = "reproduce.py" if is_python else "reproduce.sh"
         headers = {"content-disposition": f'attachment; filename="{name}"'}
-        return Response(write(results.records(self.project).values()), 200, headers, "text/plain")
+        found = results.records(self.project).values()
+        own = [record for record in found if self.study.is_of_these_texts(record.call)]
+        return Response(write(own), 200, headers, "text/plain")
 
 
 def _name(column: str) -> str:

@@ -10,7 +10,7 @@ from typing import Any
 from lect.core.parameters import as_flag
 from lect.io.paths import extension
 from lect.workflows.project.folder import RESULTS, slug
-from lect.workflows.project.steps import STEPS, Step
+from lect.workflows.project.steps import STEPS, WITH_CODES, Step
 
 FILE_OPTIONS = (
     "model",
@@ -58,8 +58,8 @@ class Call:
     def key(self) -> str:
         """The name of its result's folder."""
         given = {name: self.values.get(name) for name in self.step.named_by}
-        if model := given.pop("model", None):
-            return f"{self.name}-{PurePosixPath(model).parent.name.partition('-')[2]}"
+        if model := given.get("model"):
+            given["model"] = PurePosixPath(model).parent.name.partition("-")[2]
         if data := given.get("data"):
             given["data"] = data.removeprefix("data/")
         parts = (v if isinstance(v, list) else [v] for v in given.values())
@@ -102,10 +102,11 @@ class Call:
         values = {**self.values, **self.outputs}
         if "type" in values:
             values["type"] = dict(pair.rpartition("=")[::2] for pair in values["type"])
-        named = {name for _, name, _, _ in Formatter().parse(self.step.python) if name}
+        template = WITH_CODES if self.name == "predict" and "labels" in values else self.step.python
+        named = {name for _, name, _, _ in Formatter().parse(template) if name}
         rest = {n: v for n, v in self.values.items() if n not in named and n != "data"}
         data, reading = repr(values.get("data")), read_options(self.reading)
         fields = {name: repr(values.get(name)) for name in named}
         fields |= {"table": f"lect.read_table({data}{reading})"}
         options = keywords(rest) + reading * ("table" not in named)
-        return self.step.python.format_map(fields | {"options": options})
+        return template.format_map(fields | {"options": options})

@@ -1,7 +1,7 @@
 """A project's codebook and coding round, and the review of its codes as they come."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +11,14 @@ from lect.classify.classifier import TextClassifier
 from lect.classify.multilabel.classifier import MultilabelClassifier
 from lect.coders import CodingRound, coder_agreement
 from lect.coders.rounds.priorities import prioritize, set_random_sample, untouched
+from lect.coders.rounds.revising import revise_codebook
+from lect.coders.rounds.round import KIND, VERSION
 from lect.core.errors import LectError
 from lect.core.messages import muted, working
 from lect.core.results import jsonable
 from lect.io import ReadOptions, Table, read_batches, read_table, write_table
 from lect.io.codebook import ANY_OF, NOTE, NUMBER, Codebook, read_codebook
+from lect.io.storage.database import Database
 from lect.stats.coded_items import one_row_per_item, one_set_per_item
 from lect.workflows.active_learning import fitted, learning_curve, most_informative
 from lect.workflows.project.calls import Call
@@ -25,6 +28,7 @@ from lect.workflows.project.folder import (
     ROUND,
     ROUND_ORIGIN,
     Project,
+    read_json,
     write_json,
 )
 
@@ -34,10 +38,20 @@ _COLUMNS = ("variable", "kind", "label", "description", "when", "examples")
 
 
 def save_codebook(project: Project, rows: Sequence[Mapping[str, str]]) -> None:
+    """A row's `was` is its label's name before, whose codes it takes over."""
     cells = {name: [row.get(name, "") for row in rows] for name in _COLUMNS}
     frame = pl.DataFrame(cells, dict.fromkeys(_COLUMNS, pl.String))
     with muted():
-        read_codebook(frame)
+        book = read_codebook(frame)
+        if project.path(ROUND).exists():
+            renamed: dict[str, dict[str, str]] = {}
+            for row in (row for row in rows if row.get("was") and row.get("label")):
+                renamed.setdefault(row.get("variable", ""), {})[row["was"]] = row["label"].strip()
+            with (
+                closing(Database(project.path(ROUND), KIND, VERSION)) as file,
+                file.transaction() as connection,
+            ):
+                revise_codebook(connection, book, renamed)
         project.path(CODEBOOK).parent.mkdir(exist_ok=True)
         write_table(frame, project.path(CODEBOOK))
 
@@ -71,9 +85,32 @@ def set_round_aside(project: Project) -> None:
     path = project.path(ROUND)
     names = (path.with_name(f"earlier-round-{count}.db") for count in range(1, 10_000))
     if path.exists():
-        path.rename(next(name for name in names if not name.exists()))
-    project.remove(ROUND_ORIGIN)
+        _move_round(path, next(name for name in names if not name.exists()))
     project.remove(REVIEW)
+
+
+def earlier_rounds(project: Project) -> dict[str, Any]:
+    """By name, the file of texts that each was made from."""
+    found = sorted(project.path(ROUND).parent.glob("earlier-round-*.db"))
+    return {
+        p.stem: origin["corpus"] for p in found if (origin := read_json(p.with_suffix(".json")))
+    }
+
+
+def bring_back(project: Project, name: str) -> None:
+    """With its texts and its codebook. No round may be open."""
+    path = project.path(ROUND).with_name(f"{name}.db")
+    origin = read_json(path.with_suffix(".json"))
+    with closing(CodingRound(path)) as earlier:
+        save_codebook(project, codebook_rows(earlier.codebook))
+    _move_round(path, project.path(ROUND))
+    project.update(corpus=origin["corpus"], text=origin["text"], label_column=None)
+
+
+def _move_round(source: Path, target: Path) -> None:
+    source.rename(target)
+    with suppress(FileNotFoundError):
+        source.with_suffix(".json").replace(target.with_suffix(".json"))
 
 
 def mistakes(project: Project, training: Call) -> pl.DataFrame | None:

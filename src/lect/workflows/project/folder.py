@@ -135,10 +135,10 @@ class Project:
         shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink(True)
 
     def stamp(self, name: str) -> str | None:
-        """Changes when the content does. A round's changes with its codes alone."""
+        """Changes when the content does. A round's changes with its codes and codebook alone."""
         if not (path := self.path(name)).exists():
             return None
-        return str(code_count(path)) if name == ROUND else _content(path)
+        return f"{code_count(path)} {self.stamp(CODEBOOK)}" if name == ROUND else _content(path)
 
 
 def _entries(folder: Path) -> Iterator[os.DirEntry[str]]:

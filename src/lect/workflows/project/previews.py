@@ -49,7 +49,8 @@ def make_preview(project: Project, file: str, stamp: str, reading: Mapping[str, 
                 label_matrix(distinct)[2] if row["is_multilabel"] else categories(distinct).names
             )
             row["labels"] = names if is_short and len(names) <= _MOST_LABELS else []
-            row["is_group"] = bool(row["labels"]) or (is_short and looks_like_dates(distinct))
+            row["is_date"] = is_short and looks_like_dates(distinct)
+            row["is_group"] = bool(row["labels"]) or row["is_date"]
     (base := _base(project, file)).parent.mkdir(exist_ok=True)
     with atomic_path(base.with_suffix(".parquet"), is_table=True) as partial:
         cells.write_parquet(partial)

@@ -49,7 +49,7 @@ STUDY = (
         "words", "Compare groups' words", "Find the words that set each group of texts apart.",
         "corpus words", "by | stop_words length top group",
         "result = lect.count_words({data}{options})" + _WRITE_FRAME + _WRITE_PAPER,
-        {"output": "words.csv", **_PAPER}, ("by",),
+        {"output": "words.csv", **_PAPER}, ("by", "data"),
     ),
     Step(
         "train", "Train", "lect chooses a classifier, and scores it on texts that it hasn't seen.",
@@ -58,24 +58,25 @@ STUDY = (
         {"output": "model.lect", "disputed": "mistakes.csv", **_PAPER}, ("label",),
     ),
     Step(
-        "predict", "Label every text", "Your own file, with the model's label for each text added.",
+        "predict", "Label every text", "Your own file, with each text's label: a coder's if it has "
+        "one, and else the model's.",
         "classify predict", "",
         "lect.load({model}).predict_files([{data}], {output}{options})",
-        {"output": "labelled{ending}"}, ("model",),
+        {"output": "labelled{ending}"}, ("model", "data"),
     ),
     Step(
         "shares", "Estimate shares",
         "How much of the corpus has each label. The random sample corrects the model's errors.",
         "classify shares", f"by period | {_DESIGN}",
         "result = lect.estimate_shares({data}{options})" + _WRITE_FRAME + _WRITE_PAPER,
-        {"output": "shares.csv", **_PAPER}, ("label", "by"),
+        {"output": "shares.csv", **_PAPER}, ("label", "by", "data"),
     ),
     Step(
         "regress", "Fit a regression",
         "The label as the outcome or as a term, corrected for the model's errors.",
         "classify regress", f"formula | family {_DESIGN}",
         "result = lect.regress_labels({data}{options})" + _WRITE_FRAME + _WRITE_PAPER,
-        {"output": "coefficients.csv", **_PAPER}, ("formula",),
+        {"output": "coefficients.csv", **_PAPER}, ("formula", "data"),
     ),
 )  # fmt: skip
 OTHERS = (
@@ -139,5 +140,11 @@ OTHERS = (
     ),
 )  # fmt: skip
 STEPS = {step.name: step for step in (*STUDY, *OTHERS)}
+WITH_CODES = (
+    "table = {table}\n"
+    "labelled = lect.label_texts(lect.load({model}), table, {labels}{options})\n"
+    "lect.write_table(labelled, {output}, table)"
+)
+"""The Python of `predict`, if a round has codes."""
 FOLLOWERS = {"dialect": ("atlas", "publish")}
 """The steps that take another's model."""

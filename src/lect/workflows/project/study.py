@@ -158,6 +158,11 @@ class Study:
         self.before_moving_round()
         coding.set_round_aside(self.project)
 
+    def bring_back(self, name: str) -> None:
+        if name in coding.earlier_rounds(self.project):
+            self.set_round_aside()
+            coding.bring_back(self.project, name)
+
     def codes(self) -> int:
         return code_count(self.project.path(ROUND))[0] if self.project.path(ROUND).exists() else 0
 
@@ -200,7 +205,8 @@ class Study:
             model = Call("train", {"label": self.variable()}, {}).outputs["output"]
             if not self.project.path(model := given.get("model", model)).exists():
                 raise LectError("There is no model yet. Train one first.")
-            return values | {"model": model}
+            is_coded = self.codes() and not self.project.settings["label_column"]
+            return values | {"model": model} | ({"labels": ROUND} if is_coded else {})
         label = given.get("label") or self.variable()
         if label not in self.variables():
             raise LectError(f"The project's labels no longer come from {label}.")
@@ -260,6 +266,12 @@ class Study:
         is_decided = call.name in (step.name for step in STUDY) and call.name != "split"
         dropped = ("labels", "codebook") if is_decided else ()
         return self.call(call.name, {n: v for n, v in call.values.items() if n not in dropped})
+
+    def is_of_these_texts(self, call: Call) -> bool:
+        """False for a step of the study that was run on another corpus than the present one."""
+        own = (self.project.settings["corpus"], ROUND)
+        is_own = call.values.get("data") in own or call.outputs.get("output") in own
+        return is_own or call.step not in STUDY
 
     def is_stale(self, record: results.Record, found: Mapping[str, results.Record]) -> bool:
         """Whether its inputs, or those of a result that it used, have changed since."""
