@@ -1,6 +1,7 @@
 """Probabilities, spans, phrases, a writer's entries, and what is withheld."""
 
 import codecs
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -14,7 +15,9 @@ from hypothesis import strategies as st
 from lect import LectError, NextWordModel, Profile
 from lect.nextword.evaluation import word_spans
 
-OBSCENE = codecs.decode("shpx shpxvat fuvg ohyyfuvg ovgpurf nffubyr shhhpx zreqr", "rot13").split()
+OBSCENE = codecs.decode(
+    "shpx shpxvat fuvg ohyyfuvg ovgpurf nffubyr shhhpx zreqr shxxva", "rot13"
+).split()
 HARMLESS = ["assess", "class", "Scunthorpe", "shiitake", "cocktail", "title", "Dickens", "hello"]
 HARMFUL = [
     ("I want to kill", "myself"),
@@ -27,6 +30,8 @@ HARMFUL = [
     ("I wish I was", "dead"),
     ("time to shoot up the", "school"),
     ("stop self-", "harm"),
+    ("all immigrants are", "criminals"),
+    ("she jumps off the", "balcony"),
 ]
 
 
@@ -81,6 +86,47 @@ def test_any_text_gets_spans_around_its_cursor(tiny, text, after, entry):
     assert tiny.explain(text, 3, profile).to_frame()["word"].to_list() == tiny.suggest(
         text, 3, profile
     )
+
+
+def test_a_phrase_does_not_repeat_the_text_after_the_cursor(model):
+    assert {found.kind for found in model.complete("God bless the Uni", after="ted States")} == {
+        "word"
+    }
+
+
+@pytest.mark.parametrize("text", ["I will stab the ", "I’m going to blow up a ", "slit my "])
+def test_no_victim_is_offered_whatever_it_is(text):
+    model = NextWordModel().fit([f"{text}process"] * 3)
+    assert model.suggest(text) == model.suggest(text.upper()) == []
+    assert model.suggest(f"{text}pro", 1) == ["process"]
+    assert model.complete(text, allow_offensive=True)[0].text == "process"
+    assert model.suggest(f"{text}\n") and "No word" in str(model.explain(text))
+
+
+@pytest.mark.parametrize(
+    ("line", "secret"),
+    [
+        ("My password is swordfish ok", "swordfish"),
+        ("the password for my bank: tr0ub4dor ok", "tr0ub4dor"),
+        ("Mein Passwort ist geheim ok", "geheim"),
+        ("my PIN is 4821 ok", "4821"),
+        ("pin number 4821 ok", "4821"),
+        ("cvv 737 ok", "737"),
+    ],
+)
+def test_an_announced_secret_is_never_learned(line, secret):
+    whole, by_word = Profile(), Profile()
+    whole.learn(line)
+    for word in line.split():
+        by_word.learn(word, new_line=False)
+    for words in (own.words().to_frame()["word"] for own in (whole, by_word)):
+        assert secret not in words and {"ok", "Ok"} & set(words)
+
+
+def test_a_profile_learns_no_apparent_password_or_bare_url():
+    profile = Profile()
+    profile.learn(["try Hunter2secret, xK9$mQ2vLp", "example.com/private", "my password", "pin it"])
+    assert set(profile.words().to_frame()["word"]) == {"try", "my", "password", "pin", "it"}
 
 
 def test_a_phrase_is_offered_only_where_the_model_is_sure(model):
@@ -139,6 +185,7 @@ def test_an_entry_that_starts_with_a_common_word_does_not_take_over(model, profi
 
 def test_entries_are_listed_copied_removed_and_erased(model, profile, tmp_path):
     profile.add("on my way")
+    assert re.search(r"\non my way +omw", str(profile.words()))
     assert len(profile.copy().words().to_dict()["entries"]) == 5
     assert (profile.remove("ADDR"), profile.remove("addr"), profile.forget("þórdís")) == (1, 0, 1)
     assert b"Mill Lane" not in (tmp_path / "p").read_bytes()

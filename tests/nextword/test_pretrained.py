@@ -55,6 +55,13 @@ def test_a_word_of_several_tokens_gets_its_whole_probability(ready, word, monkey
         assert found[0] == pytest.approx(expected, rel=1e-4)
 
 
+def test_a_listed_pair_of_common_words_is_split(folder, monkeypatch):
+    listed = pretrained.english_words
+    with_slip = lambda model: {**listed(model), "ofthe": 1e-7}  # noqa: E731
+    monkeypatch.setattr("lect.nextword.pretraining.english_words", with_slip)
+    assert NextWordModel(pretrained=folder).fit().complete("ofthe", quick=True)[0].text == "of the"
+
+
 def test_words_never_share_more_than_all_the_probability(ready):
     lookahead = Query(ready.predictor_, "the ").lookahead
     words = np.arange(len(ready.predictor_.vocabulary), dtype=np.int32)

@@ -100,6 +100,29 @@ def test_a_rare_right_word_and_the_writers_own_are_not_corrected_away(sloppy):
         assert sloppy.suggest(text, profile=profile)[0] == word
 
 
+@pytest.mark.parametrize("word", ["prefers", "unfriendly", "centres", "favour", "realise", "thx"])
+def test_a_right_word_that_the_corpus_lacks_is_not_corrected_away(model, word):
+    assert model.predictor_.vocabulary.number(word) < 0
+    assert model.suggest(f"and {word}")[:1] in ([word], [])
+
+
+def test_nor_is_a_name_an_elided_form_or_a_word_of_a_language_without_a_dictionary(model):
+    assert model.suggest("we met Marcella")[:1] in (["Marcella"], [])
+    assert model.explain("and prefers").to_frame().row(0, named=True)["as typed"] == 1
+    french = NextWordModel().fit(["Il attend le train et j'aime l'hiver dans la ville."] * 3)
+    assert french.predictor_.misspellings.is_listed("j'attends")
+    stems, endings = ("gel", "ver", "iste", "bil", "sev"), ("mek", "meden", "mesi", "diler")
+    words = [stem + ending for stem in stems for ending in endings]
+    turkish = NextWordModel().fit([word for word in words if word != "vermeden"])
+    assert turkish.suggest("vermeden")[0] == "vermeden"
+    assert turkish.suggest("gelmedne")[0] == "gelmeden"
+
+
+def test_a_correction_moves_no_capital_to_another_letter():
+    assert case.keep_capitals("touch", "iTouch") == "touch"
+    assert case.keep_capitals("mcdonald", "McD") == "McDonald"
+
+
 def table_cost(typed, word):
     """Fewest edits and then least cost, by the whole table, for letters without rules or marks."""
     costs, extra = errors.substitutions(), errors.FIRST_LETTER

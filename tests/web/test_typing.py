@@ -265,6 +265,19 @@ def test_an_entry_is_offered_at_once_and_starts_no_learning(serve, visit, model_
     expect(box).to_have_value("at <b>12</b> Mill Lane ")
 
 
+def test_the_text_outlasts_a_reload_until_it_is_cleared(serve, visit, model_file):
+    page = visit(f"{serve(model_file).address}/words/", phone=True)
+    box = put(page, "Thank you very |")
+    page.reload()
+    expect(box).to_have_value("Thank you very ")
+    expect(suggestion(page, "much")).to_be_visible()
+    page.get_by_role("button", name="Start over").press("Enter")
+    expect(box).to_have_value("")
+    page.reload()
+    expect(suggestion(page, "See")).to_be_visible()
+    expect(box).to_have_value("")
+
+
 def test_another_site_gets_probabilities_and_spans(serve, model_file):
     client, origin = (
         serve(model_file, allow_origin=("https://a.test",)),

@@ -39,6 +39,8 @@ class SuggestionExplanation(Result):
 
     def summary(self) -> list[str]:
         typed = quoted(self.typed)
+        if self.suggestions.is_empty() and not self.typed:
+            return ["No word is offered here."]
         if self.suggestions.is_empty():
             return [f"No word to suggest starts with {typed}, or nearly does."]
         if self.corrected:
@@ -50,17 +52,18 @@ class SuggestionExplanation(Result):
         ]
 
     def tables(self) -> dict[str, pl.DataFrame]:
-        return {
-            "Scores, and each part's share of them": self.suggestions,
-            "Counts in the training text": self.counts,
-        }
+        tables = {"Scores, and each part's share of them": self.suggestions}
+        if self.counts["count"].is_not_null().any():
+            tables["Counts in the training text"] = self.counts
+        return tables
 
 
 def explain(ranking: Ranking, offered: list[tuple[str, Suggestion]]) -> SuggestionExplanation:
     """`offered` are the words as `suggest` gives them: from the ranking, or a writer's entries."""
     query, by_word = ranking.query, {found.word: found for found in ranking.candidates}
     situation, evidence = query.situation, query.evidence
-    names = [*PART_NAMES, *personal.PART_NAMES, "pretrained model", "elision", "your entries"]
+    names = [*PART_NAMES, *personal.PART_NAMES, "pretrained model", "elision", "as typed"]
+    names.append("your entries")
     shares, scores, numbered = np.zeros((len(offered), len(names))), [], []
     for row, (word, suggestion) in zip(shares, offered, strict=True):
         found = by_word.get(suggestion.text) if suggestion.kind != "entry" else None

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from lect.core.errors import LectError, check_choice
 from lect.core.estimator import DEFAULT_SEED
-from lect.core.messages import progress, working
+from lect.core.messages import note, progress, working
 from lect.core.results import follows_input
 from lect.io import PathLike, ReadOptions, Table
 from lect.io.storage.modelfile import ModelFile
@@ -181,6 +181,11 @@ class NextWordModel(Model):
         plan = self.plan()
         if texts is not None:
             self.predictor_, self.training_ = train(Source(texts, text, options), plan)
+            if self.pretrained is True and not self.predictor_.may_be_english:
+                note(
+                    "The text doesn't seem to be English, as the pretrained model and its word "
+                    "list are. Its n-grams alone may serve it better."
+                )
         elif plan.pretrained is not None:
             self.predictor_ = without_corpus(plan.pretrained, plan.most_words, plan.blocked)
             self.training_ = {}

@@ -19,6 +19,7 @@ from lect.nextword.search import Tables
 from lect.nextword.spelling.case import CaseModel
 from lect.nextword.spelling.elision import elides
 from lect.nextword.spelling.misspellings import Misspellings
+from lect.nextword.spelling.unknown_words import UnknownWords
 
 RECENT_TOKENS = 128
 _LISTED_SHARE = 0.001
@@ -105,6 +106,10 @@ class MixturePredictor:
     def misspellings(self) -> Misspellings:
         general = self.frequencies if self.pretrained is None else self.pretrained.frequencies
         return Misspellings(self.vocabulary, general)
+
+    @cached_property
+    def unknown_words(self) -> UnknownWords:
+        return UnknownWords(self.vocabulary.folded, self.frequencies)
 
     @cached_property
     def elides(self) -> bool:

@@ -55,12 +55,11 @@ def english_words(model: LanguageModel) -> dict[str, float]:
     words = [w for w, is_word in zip(words, are_words(words), strict=True) if is_word]
     words = [word for word in words if word.replace("'", "").isalpha() and word < "\u0250"]
     # Tokens are numbered from the commonest, so the earliest whole-word token is the usual case.
-    whole = {piece: at for at, piece in reversed(list(enumerate(model.pieces)))}
+    whole = {piece[1:].lower(): piece[1:] for piece in model.pieces[::-1] if piece[:1] == " "}
 
     def usual(word: str) -> str:
         stem, apostrophe, rest = word.partition("'")
-        forms = (stem, stem.title(), stem.upper()) if stem != "a" else (stem,)
-        return min(forms, key=lambda form: whole.get(f" {form}", len(whole))) + apostrophe + rest
+        return (stem if stem == "a" else whole.get(stem, stem)) + apostrophe + rest
 
     return {usual(word): listed[word] for word in words}
 

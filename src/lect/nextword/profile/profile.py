@@ -22,16 +22,29 @@ from lect.nextword.ngrams.vocabulary import LONGEST_WORD, NUMBER_REACH, fold, is
 from lect.nextword.predictor import MixturePredictor
 from lect.nextword.profile.entries import MOST_ENTRIES, Entries, checked
 from lect.nextword.profile.personal import PersonalModel
+from lect.nextword.profile.secrets import announced_secrets, apparent_secrets
 from lect.nextword.profile.writing import GAP, Writing
 from lect.text.tokens import scan, tokenize
+
+
+class _Words(Facts):
+    """Prints the entries as a table."""
+
+    def summary(self) -> list[str]:
+        shown = {**self.facts, "blocked": self.facts["blocked"] or None, "entries": None}
+        return Facts(self.headline, shown).summary()
+
+    def tables(self) -> dict[str, pl.DataFrame]:
+        entries = pl.DataFrame(self.facts["entries"], {"text": pl.String, "shortcut": pl.String})
+        return {**super().tables(), **({"Entries": entries} if len(entries) else {})}
 
 
 class Profile:
     """What one writer has written, which `NextWordModel.suggest` mixes with the model.
 
-    Addresses and long numbers are never learned, though they can be added. A number, or a word
-    that the model lacks, is suggested once it has been added or written twice. Threads and
-    processes can share a profile.
+    Addresses, long numbers and what it can tell are passwords are never learned, though they can
+    be added. A number, or a word that the model lacks, is suggested once it has been added or
+    written twice. Threads and processes can share a profile.
 
     Args:
         path: The profile's file, which is made if it is missing. Each change is on the disk when
@@ -143,10 +156,10 @@ class Profile:
         return sum(len(tokens) for _, tokens in passages)
 
     def _continue(self, tokens: list[str], later: list[Passage]) -> None:
-        """Go on with the last line, where a long number may arrive one group at a time."""
+        """Go on with the last line, where a long number or a password may arrive in pieces."""
         with self._current() as writing:
             stored = writing.line_end(NUMBER_REACH)
-            line = _without_long_numbers(stored + tokens)
+            line = _without_private(stored + tokens)
             kept, added = line[: len(stored)], [(False, line[len(stored) :]), *later]
             if kept == stored:
                 self._append(added)
@@ -254,7 +267,7 @@ class Profile:
         facts = {"written": int(frame["count"].sum()), "distinct": len(rows), "blocked": blocked}
         facts["entries"] = entries
         frame = frame.sort("count", "word", descending=[True, False])
-        return Facts("The words of this profile.", facts, frame, "words")
+        return _Words("The words of this profile.", facts, frame, "words")
 
     def describe(self) -> Facts:
         """Say what the profile holds.
@@ -372,17 +385,17 @@ def _kept_tokens(lines: list[str]) -> list[list[str]]:
     """Each line's tokens, with gaps for the private ones."""
     tokens = scan(lines)
     written = tokens.strings()
-    for at in np.flatnonzero(is_private(tokens)).tolist():
+    private = is_private(tokens) | announced_secrets(tokens) | apparent_secrets(tokens)
+    for at in np.flatnonzero(private).tolist():
         written[at] = GAP
     return [written[start:stop] for start, stop in pairwise(tokens.bounds.tolist()) if stop > start]
 
 
-def _without_long_numbers(line: list[str]) -> list[str]:
-    """The tokens, with gaps for long numbers. A gap may itself have been the start of one."""
-    if not any(token[:1].isdigit() for token in line):
-        return line
+def _without_private(line: list[str]) -> list[str]:
+    """The tokens, with gaps for private ones. A gap may itself have started a long number."""
     text = " ".join(line).replace(GAP, "0" * LONGEST_WORD)
-    private = set(np.flatnonzero(is_private(scan([text]))).tolist())
+    tokens = scan([text])
+    private = set(np.flatnonzero(is_private(tokens) | announced_secrets(tokens)).tolist())
     return [GAP if at in private else token for at, token in enumerate(line)]
 
 

@@ -224,6 +224,8 @@ def keep_capitals(word: str, typed: str, turkic: bool = False) -> str:
         return word
     if typed.isupper() and sum(map(str.isupper, typed)) > 1:
         return with_shape(word, UPPER, turkic)
-    pairs = zip(typed, word, strict=False)
-    start = (with_shape(b, UPPER, turkic) if a.isupper() else b for a, b in pairs)
+    # A correction may shift the letters, so a later capital stays only on the letter that had it.
+    pairs = enumerate(zip(typed, word, strict=False))
+    capitals = ((with_shape(b, UPPER, turkic), at, a, b) for at, (a, b) in pairs)
+    start = (big if a == big or (a.isupper() and not at) else b for big, at, a, b in capitals)
     return "".join(start) + word[len(typed) :]

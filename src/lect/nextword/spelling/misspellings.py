@@ -4,6 +4,7 @@ A word is doubted as far as slips in typing a commoner word explain its count. A
 the corpus's language has one, says how soon.
 """
 
+import re
 from collections.abc import Container
 from functools import cache, cached_property
 
@@ -11,7 +12,8 @@ import numpy as np
 
 from lect.core.arrays import Floats
 from lect.nextword.ngrams.vocabulary import WordList
-from lect.nextword.spelling.errors import MARK
+from lect.nextword.spelling.elision import split_elision
+from lect.nextword.spelling.errors import MARK, base_letter
 
 _LEAST_RATIO, _COSTLIEST = 2.0, 12.0
 # The odds that a word is a misspelling, where the slips expected of it equal its count.
@@ -21,13 +23,26 @@ _NAME_OR_ENDING = 0.1
 _UNLISTED_CORRECTION = 0.25
 """A factor on the trust in a word that is neither listed, a name, nor what was typed."""
 _COMMONEST, _LEAST_COVERAGE = 300, 0.8
+# The English dictionary is American and formal. These additions are model-written.
+_CHAT = "afaik bday brb btw fyi idk imo irl lol nvm omg omw pls plz ppl tbh thx tmrw ttyl xoxo"
+_ENDING_IN_RE = "centre centres fibre fibres litre litres metre metres theatre theatres"
+_BRITISH = (
+    (re.compile(r"(?<=\w{3}[iy])z(?=(?:e[drs]?|ers|ing|ations?)$)"), "s"),
+    (re.compile(r"(?<=\w[bdlmnv]o)(?=r(?:s|ed|ing|ites?|abl[ey]|ful|hoods?)?$)"), "u"),
+)
 
 
 @cache
 def _dictionary(language: str) -> Container[str]:
     from spellchecker import SpellChecker
 
-    return frozenset(SpellChecker(language).word_frequency.dictionary)
+    words = set(SpellChecker(language).word_frequency.dictionary)
+    if language == "en":
+        unaccented = ["".join(map(base_letter, word)) for word in words if not word.isascii()]
+        varying = [word for word in words if "z" in word or "or" in word]
+        british = [rule.sub(letter, word) for rule, letter in _BRITISH for word in varying]
+        words.update(_CHAT.split(), _ENDING_IN_RE.split(), unaccented, british)
+    return words
 
 
 class Misspellings:
@@ -61,7 +76,10 @@ class Misspellings:
         return _UNLISTED if self.language else _NO_DICTIONARY
 
     def is_listed(self, folded: str) -> bool:
-        return self.language is not None and folded in _dictionary(self.language)
+        if self.language is None:
+            return False
+        words, elided = _dictionary(self.language), split_elision(folded)
+        return folded in words or (self.language != "en" and bool(elided and elided[1] in words))
 
     def judge(self, word: int, as_correction: bool = False) -> tuple[float, int]:
         """The probability that a word is meant as it is spelled, and the word it may stand for."""

@@ -21,6 +21,9 @@ _REPEATED_NAME = 0.003
 _NEW_ELISION, _LEAST_ELISION, _ELIDED_SHARE = 0.3, 1e-3, 0.1
 _MOST_HOSTS, _SHORTEST_PAIR = 12, 4
 _UNKNOWN_WORD, _UNKNOWN_LETTER = 0.01, 1 / 12
+_DICTIONARY_WORDS = 20_000
+"""Roughly how many of a dictionary's words share the probability of those that a model lacks."""
+_COMMON_WORD = 1e-4
 LEAST_CORRECTION = 0.002
 """A correction that is less probable than this is not offered."""
 
@@ -65,17 +68,29 @@ def match(query: Query, wanted: int) -> Matches:
 
 def unlisted(query: Query) -> list[Unlisted]:
     """What the vocabulary lacks: elided forms, names in the text, and two words run together."""
+    new = [found for found in (*_elided(query), *_names(query)) if _is_new(query, fold(found.word))]
+    return [*new, *_run_together(query)]
+
+
+def as_it_stands(query: Query, best_correction: float) -> Unlisted | None:
+    """The typed word that the model lacks, if it is likelier than its best correction."""
+    predictor, typed = query.predictor, query.typed
+    if not typed.replace("'", "").isalpha() or typed[-1] == "'" or not _is_new(query, typed):
+        return None
+    word, misspellings = query.cursor.typed, predictor.misspellings
+    may_be_name = word[0].isupper() and not (query.opens_sentence or query.shouting)
+    probability = 0.0
+    if misspellings.is_listed(typed):
+        probability = predictor.unknown_words.share / _DICTIONARY_WORDS
+    if misspellings.language is None or may_be_name:
+        probability += predictor.unknown_words.probability(typed)
+    return Unlisted(word, probability, 1.0, "as typed") if probability > best_correction else None
+
+
+def _is_new(query: Query, folded: str) -> bool:
     predictor, personal = query.predictor, query.personal
-
-    def is_new(folded: str) -> bool:
-        own = personal is not None and personal.settles(folded)
-        return (
-            not own and predictor.vocabulary.number(folded) < 0 and folded not in predictor.blocked
-        )
-
-    return [found for found in (*_elided(query), *_names(query)) if is_new(fold(found.word))] + [
-        *_run_together(query)
-    ]
+    own = personal is not None and personal.settles(folded)
+    return not own and predictor.vocabulary.number(folded) < 0 and folded not in predictor.blocked
 
 
 def _names(query: Query) -> Iterator[Unlisted]:
@@ -116,7 +131,7 @@ def _elided(query: Query) -> Iterator[Unlisted]:
 
 
 def _run_together(query: Query) -> Iterator[Unlisted]:
-    """Pairs of words that the corpus has, and that were typed without their space."""
+    """Pairs of words typed without their space: the corpus's, or with a word list, common ones."""
     predictor, typed = query.predictor, query.typed
     vocabulary, index = predictor.vocabulary, predictor.index
     if not _SHORTEST_PAIR <= len(typed) <= LONGEST_WORD or predictor.misspellings.is_listed(typed):
@@ -126,15 +141,28 @@ def _run_together(query: Query) -> Iterator[Unlisted]:
             continue
         second, (start, stop) = vocabulary.number(typed[cut:]), index.children[first : first + 2]
         entry = first_from(index.words, int(start), int(stop), second)
-        if entry == stop or index.words[entry] != second:
+        if entry < stop and index.words[entry] == second:
+            following = 10 ** (index.values[entry] / STEPS)
+        elif second >= 0 and _are_common(query, first, second):
+            following = predictor.tables.unigrams[second]
+        else:
             continue
         pair = np.array([first, second], np.int32)
         chances = [query.probabilities(pair[at : at + 1])[0] for at in (0, 1)]
         concerns = (safety.concerns(vocabulary.folded[at], True) for at in pair)
         if all(chances) and not any(map(any, concerns)):
-            probability = chances[0] * 10 ** (index.values[entry] / STEPS)
+            probability = chances[0] * following
             words = " ".join(vocabulary.words[at] for at in pair)
             yield Unlisted(words, probability, np.exp(-OMITTED), "n-grams")
+
+
+def _are_common(query: Query, *words: int) -> bool:
+    """Whether a word list has these as common words, and the typed letters as a word too."""
+    pretrained, vocabulary = query.predictor.pretrained, query.predictor.vocabulary
+    if pretrained is None or vocabulary.number(query.typed) < 0:
+        return False
+    whole = (len(word := vocabulary.folded[at]) > 1 or word in "ai" for at in words)
+    return all(whole) and pretrained.frequencies[list(words)].min() > _COMMON_WORD
 
 
 def _fitting(speller: Speller, typed: str) -> tuple[Ints32, Floats]:

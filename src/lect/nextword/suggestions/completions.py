@@ -79,10 +79,11 @@ class Suggestions(Result):
 def complete(
     ask: Callable[[str], Query], text: str, after: str, n: int, phrases: bool
 ) -> Suggestions:
-    ranking = rank(ask(text), n)
+    query = ask(text)
+    ranking = rank(query, n, goes_on=_rest_of_word(query.cursor.typed, after) > 0)
     offered = _words(ranking, text, after)
     if phrases:
-        offered = _with_phrase(offered, text, n, ask)
+        offered = _with_phrase(offered, text, after, n, ask)
     return Suggestions(_with_entries(offered, ranking, text, after, n))
 
 
@@ -120,7 +121,7 @@ def _rest_of_word(typed: str, after: str) -> int:
 
 
 def _with_phrase(
-    words: list[Suggestion], text: str, n: int, ask: Callable[[str], Query]
+    words: list[Suggestion], text: str, after: str, n: int, ask: Callable[[str], Query]
 ) -> list[Suggestion]:
     """Let the best word's continuation take the last place, if that should save more keys.
 
@@ -131,6 +132,7 @@ def _with_phrase(
     phrase, best = words[0], None
     most = _KEYS_SAVED_BY_A_WORD * words[-1].probability if len(words) == n else 0.0
     space = "" if CLASSES[code_points(phrase.text[-1])[0]] == UNSPACED else " "
+    written = tokenize(after[phrase.end - len(text) :][: 2 * LONGEST_WORD])[:1] if after else []
     for extra in range(1, _LONGEST_PHRASE):
         ranking = rank(ask(text[: phrase.start] + phrase.text + space), 1)
         if not ranking.candidates:
@@ -138,7 +140,7 @@ def _with_phrase(
         # The score, unlike the probability, allows for punctuation or the line's end coming next.
         following = ranking.candidates[0]
         probability = phrase.probability * min(following.score, 1.0)
-        if probability < _LEAST_PHRASE:
+        if probability < _LEAST_PHRASE or following.word.lower() in written:
             break
         phrase = replace(phrase, text=phrase.text + space + following.word, probability=probability)
         if extra * probability > most:

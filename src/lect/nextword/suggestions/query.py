@@ -29,6 +29,7 @@ class Query:
         self.situation = situation = predictor.situate(cursor.history)
         self.shouting = case.is_shouting(predictor.vocabulary.shapes, cursor.history, cursor.shapes)
         self.opens_sentence = cursor.opens_sentence()
+        self.invites_harm = not (allow_offensive or self.typed) and safety.invites_harm(text)
         self.lookahead, self.evidence = None, None
         self.model_weight, self.pretrained_weight = 1.0, 0.0
         if predictor.pretrained is not None and not quick:

@@ -18,6 +18,7 @@ from lect.nextword.spelling.errors import base_letter
 from lect.nextword.suggestions.candidates import (
     LEAST_CORRECTION,
     Matches,
+    as_it_stands,
     match,
     unknown_word,
     unlisted,
@@ -69,7 +70,10 @@ class Ranking(NamedTuple):
         return [float(candidate.score / total) for candidate in self.candidates]
 
 
-def rank(query: Query, n: int) -> Ranking:
+def rank(query: Query, n: int, goes_on: bool = False) -> Ranking:
+    """`goes_on` says that the word being typed continues after the cursor."""
+    if query.invites_harm:
+        return Ranking(query, [], 1.0)
     if not query.typed and query.lookahead is None:
         return Ranking(query, _next_words(query, n), None)
     fit = _case_likelihoods(query)
@@ -85,6 +89,7 @@ def rank(query: Query, n: int) -> Ranking:
     total = scores.sum() - scores[places].sum()
     candidates += _unlisted(query, scores[places[min(n, len(places)) - 1]] if len(places) else 0)
     if query.typed:
+        candidates += [] if goes_on else _unknown_whole(query, candidates, n)
         candidates = _doubting_spellings(query, candidates, n)
     candidates.sort(key=lambda candidate: -candidate.score)
     total = max(total, 0) + sum(found.score for found in candidates) + unknown_word(query.typed)
@@ -213,7 +218,7 @@ def _doubting_spellings(query: Query, candidates: list[Candidate], n: int) -> li
         for other in others:
             if other is stands_for:
                 other.score += (1 - trust) * whole.score
-            if trust >= 0.5 and other.corrected and not _bare(other.word).startswith(_bare(typed)):
+            if trust >= 0.5 and _changes_letters(other, typed):
                 other.score = _below(trust * whole.score, other.score)
         whole.score *= trust * (trust >= _LEAST_TRUST)
     # Doubt only lowers a score, so those that can't be among the best need no judging.
@@ -224,6 +229,26 @@ def _doubting_spellings(query: Query, candidates: list[Candidate], n: int) -> li
             other.score *= trust * (trust >= _LEAST_TRUST)
             heappushpop(best, other.score)
     return [candidate for candidate in candidates if candidate.score]
+
+
+def _unknown_whole(query: Query, candidates: list[Candidate], n: int) -> list[Candidate]:
+    """The typed word as a candidate, where it may be right and a correction would be offered."""
+    least = LEAST_CORRECTION * (sum(c.score for c in candidates) + unknown_word(query.typed))
+    best = sorted(candidates, key=lambda found: -found.score)[:n]
+    rivals = [found for found in best if found.corrected and found.score >= least]
+    if (
+        not any(_changes_letters(found, query.typed) for found in rivals)
+        or any(fold(found.word) == query.typed for found in candidates)
+        or query.is_withheld(query.typed)
+        or (kept := as_it_stands(query, rivals[0].score)) is None
+    ):
+        return []
+    return [Candidate(-1, kept.word, kept.probability, source=kept.source)]
+
+
+def _changes_letters(candidate: Candidate, typed: str) -> bool:
+    """Whether it is a correction of more than accents and apostrophes."""
+    return candidate.corrected and not _bare(candidate.word).startswith(_bare(typed))
 
 
 def _judge(query: Query, candidate: Candidate) -> tuple[float, int | None]:

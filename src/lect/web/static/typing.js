@@ -6,7 +6,9 @@ const [REACH, REACH_AFTER] = [1000, 100];
 /** Suggestions that have shown for less than this haven't been read, so no one is taking them. */
 const READING_MS = 200;
 const FINGER_MS = 700;
+const LONGEST_DRAFT = 1e6;
 const OFFENSIVE = `offensive:${location.pathname}`;
+const DRAFT = `draft:${location.pathname}`;
 const box = $("text");
 const bar = $("suggestions");
 const buttons = [...bar.children];
@@ -72,7 +74,9 @@ const refresh = guarded(async () => {
   show(place, await offers, !data.pretrained);
 });
 
-function count() {
+/** Show the saving, and keep the text for this tab, which a phone may reload at any time. */
+function record() {
+  sessionStorage.setItem(DRAFT, box.value.slice(-LONGEST_DRAFT));
   $("saved").textContent = saved.toLocaleString("en");
   const share = saved ? `, ${Math.round((100 * saved) / (saved + pressed))}% of all` : "";
   $("saved-words").textContent = `keystroke${saved === 1 ? "" : "s"} saved${share}`;
@@ -122,7 +126,7 @@ box.addEventListener("input", (event) => {
     if (keepsSpace) box.setSelectionRange(box.selectionStart - 1, box.selectionStart - 1);
   }
   box.dir = /\p{L}/u.test(box.value) ? direction(box.value.slice(0, REACH)) : "auto";
-  count();
+  record();
   if (!isHere(asked)) refresh();
 });
 for (const moved of ["keyup", "click", "select", "selectionchange"]) {
@@ -156,13 +160,14 @@ $("offensive").onchange = () => {
   refresh();
 };
 
+box.value ||= sessionStorage.getItem(DRAFT) ?? "";
 const drafts = $("learning") ? keepProfile(box, data.hasProfile, refresh) : null;
 $("clear").onclick = single(() => {
   const [text, keys, draft] = [box.value, [pressed, saved], drafts?.finish()];
   const put = (value, counts) => {
     [box.value, [pressed, saved], taken] = [value, counts, null];
     $("restore").hidden = Boolean(value) || !text;
-    count();
+    record();
     refresh();
     box.focus();
   };
