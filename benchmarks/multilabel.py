@@ -26,6 +26,7 @@ def peer(train: str, test: str) -> None:
         TfidfVectorizer(analyzer="char_wb", ngram_range=(2, 5), min_df=2, sublinear_tf=True),
     )
     x, labels = features.fit_transform(rows["text"]), MultiLabelBinarizer()
+    x.sum_duplicates()  # or each worker would try to, in read-only memory
     y = labels.fit_transform(rows["label"].str.split("|").to_list())
     model = OneVsRestClassifier(LogisticRegression(C=2, solver="liblinear", dual=True))
     scores = cross_val_predict(model, x, y, cv=5, method="decision_function", n_jobs=-1)

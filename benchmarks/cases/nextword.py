@@ -18,7 +18,7 @@ LINES = 20_000
 CORPUS, SAME = "20,000 lines of blogs, news and tweets", "models of the same 20,000 lines"
 TRAINER = ("KenLM", peer.lmplz) if which("lmplz") else ("marisa-trie", peer.marisa_train)
 NETWORK = (
-    "Two thirds of next-word training is the class network, a serial descent that KenLM lacks "
+    "Most of next-word training is the class network, a serial descent that KenLM lacks "
     "and that adds 1.5 points of top-3; fitting the mixture and scoring it are serial too."
 )
 TWICE = (

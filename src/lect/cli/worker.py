@@ -81,7 +81,7 @@ def main() -> None:
         return
     threading.Thread(target=_end_with_the_server, daemon=True).start()
     with suppress(AttributeError):  # Windows has no nice
-        os.nice(10)
+        os.nice(3)
     with naming_parameters(as_field), listening(reporter):
         try:
             reporter.say(answer=_do(json.loads(line)))

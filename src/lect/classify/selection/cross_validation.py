@@ -38,7 +38,9 @@ def plan_for(corpus: TrainingSet, validation: str, folds: int, repeats: int) -> 
     if validation == "auto":
         validation = "holdout" if large and len(corpus) > 1500 else "nested"
     strata = corpus.targets if corpus.classes else None
-    inner = 1 if validation == "holdout" and len(corpus) * corpus.classes > 150_000 else None
+    # With several labels a text, each rare one is calibrated by itself, and needs all of its rows.
+    is_ample = len(corpus) * corpus.classes > 150_000 and corpus.label_sets is None
+    inner = 1 if validation == "holdout" and is_ample else None
     plan = make_plan(corpus.groups, strata, validation, folds, repeats, corpus.seed, inner)
     if (groups := len(np.unique(corpus.groups))) < folds:
         note(f"There are only {groups} groups of rows, and so {groups} folds.")

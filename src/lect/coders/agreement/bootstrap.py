@@ -35,7 +35,7 @@ class ItemBootstrap:
         unit = min(unit or self.chance_disagreement or 1, 1 / max(1 - draws[0], 1))
         trials = np.inf if np.nanvar(draws) > 1e-9 else items or self._compared
         found, value = self._resampler.share(unit * (1 - draws), trials), float(draws[0])
-        low, high = max(1 - found.high / unit, -1), 1 - found.low / unit
+        low, high = max(1 - found.high / unit, -1.0), 1 - found.low / unit
         return Estimate(value, min(low, value), max(high, value))
 
     def sums(self, values: Any, items: Integers | None = None) -> Floats:
