@@ -83,6 +83,7 @@ def open_text(
                 note(
                     f"Read {path} as {encoding}. If its accents look wrong, name its <<encoding>>."
                 )
+            del head
         if encoding is None:
             raise LectError(f"{path} doesn't look like text. If it is, name its <<encoding>>.")
         if encoding.lower() in ("ascii", "utf-8", "utf8"):

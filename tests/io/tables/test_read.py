@@ -1,4 +1,5 @@
 import gzip
+import json
 
 import pandas as pd
 import polars as pl
@@ -16,7 +17,7 @@ from lect.io import (
     read_tables,
 )
 from lect.io.exports.base import Header
-from lect.io.tables import delimited
+from lect.io.tables import delimited, records
 from lect.io.tables.layout import DelimitedLayout
 
 ROWS = [
@@ -273,3 +274,34 @@ def test_json_lines_are_each_one_record(write):
     for broken in ('{"a":"one\ntwo"}\n{"a":1},{"a":2}\n', '{"a":[1\n2]}\n{"a":1},{"a":2}\n'):
         with pytest.raises(LectError, match=r"Line 1 .* not valid JSON"):
             read_table(write(broken, "d.jsonl"))
+
+
+JSON_VALUES = st.sampled_from(
+    [
+        st.text(
+            st.characters(exclude_categories=()) | st.sampled_from('"\\\n😀\ud83d'), max_size=4
+        ),
+        st.integers() | st.integers(2**62, 2**63 + 9),
+        st.floats() | st.integers(),
+        st.floats(-1e9, 1e9),
+        st.booleans(),
+        st.integers(0, 3) | st.sampled_from(["a", [1], True]),
+    ]
+)
+
+
+@settings(max_examples=150, deadline=None, derandomize=True, database=None)
+@given(st.data(), JSON_VALUES, JSON_VALUES, st.sampled_from([(",", ":"), (", ", ": ")]))
+def test_json_lines_read_the_same_by_the_fast_path(tmp_path_factory, data, one, two, separators):
+    record = st.tuples(one | st.none(), two).map(lambda pair: {"é.*": pair[0], "b": pair[1]})
+    rows = data.draw(st.lists(record, min_size=2, max_size=6))
+    path = tmp_path_factory.mktemp("json") / "d.jsonl"
+    path.write_text("".join(json.dumps(row, separators=separators) + "\n" for row in rows))
+    careful = read_table(path)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(delimited, "BLOCK_CHARS", 30)
+        patch.setattr(records, "_FAST_CHARS", 0)
+        patch.setattr(records, "_HELD_BYTES", 20)
+        fast = read_table(path)
+    assert fast.frame.schema == careful.frame.schema and fast.frame.equals(careful.frame)
+    assert (fast.variables, fast.details) == (careful.variables, careful.details)

@@ -17,17 +17,16 @@ from lect.core.messages import note
 from lect.io.options import Conventions, ReadOptions
 from lect.io.paths import encoding_name, has_byte_order_mark
 from lect.io.table import Origin, Table
-from lect.io.tables.formulas import MAYBE_GUARDED, unguarded
+from lect.io.tables.formulas import unguarded
 from lect.io.tables.layout import NO_SEPARATOR, DelimitedLayout, find_layout, split_lines
 from lect.io.tables.rows import footer
 from lect.io.tables.rows.grid import RowSorter
 from lect.io.tables.rows.header import SEARCH_ROWS, filled
+from lect.io.tables.strict.csv_block import Rows, parse_strictly
 from lect.runtime.parallel import imap_threads
 
 MAX_CELL_CHARS = 100_000_000
 BLOCK_CHARS = 1 << 20
-_Rows = tuple[pl.DataFrame, Ints, int]
-"""Some rows, the line of each counting from 0, and how many lines they take."""
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_CELL_CHARS))
 
@@ -122,47 +121,13 @@ class _Parser:
                 yield frame, starts + self.line
                 self.line += lines
 
-    def _regular(self, block: str) -> _Rows | None:
-        """Parse with polars, which is fast but lenient, if the block is provably well formed."""
-        layout, names = self.layout, self.layout.header.names
-        width, sep = len(names), rf"\x{{{ord(layout.sep):x}}}"
-        if layout.padded or not layout.sep.isascii() or block[0] == "\ufeff" or block[-1] != "\n":
+    def _regular(self, block: str) -> Rows | None:
+        layout = self.layout
+        if layout.padded or (layout.quoting == csv.QUOTE_NONE and '"' in block):
             return None
-        in_quotes = '"(?:[^"]|"")*"|' if layout.quoting != csv.QUOTE_NONE else ""
-        cell, text = rf'(?:{in_quotes}[^"\r\n{sep}]*)', pl.Series([block])
-        if not text.str.contains(rf"\A(?:{cell}(?:{sep}|\r?\n))*\z").item():
-            return None
-        schema, content = dict.fromkeys(names, pl.String), block.encode()
-        try:
-            frame = pl.read_csv(content, has_header=False, separator=layout.sep, schema=schema)
-        except pl.exceptions.PolarsError:
-            return None
-        codes = np.frombuffer(content, np.uint8)
-        separators, lines = (int(np.count_nonzero(codes == ord(c))) for c in (layout.sep, "\n"))
-        # polars refuses a long row, so if the separators add up, none is short either.
-        spare, starts = separators - frame.height * (width - 1), np.arange(frame.height)
-        if b'"' in content:
-            cells = pl.concat(frame.get_columns())
-            spare -= int(cells.str.count_matches(layout.sep, literal=True).sum())
-            if lines > frame.height:
-                if width > 1 and cells.str.contains(rf"\n\d+{sep}").any():
-                    return None
-                breaks = cells.str.count_matches("\n", literal=True).fill_null(0).to_numpy()
-                within = breaks.reshape(width, -1).sum(axis=0, dtype=np.int64)
-                starts, lines = starts + np.cumsum(within) - within, lines - int(within.sum())
-                spare += lines != frame.height
-                lines += int(within.sum())
-            if (cells == "").any():
-                frame = frame.select(pl.all().replace("", None))
-        elif lines != frame.height:
-            return None
-        if spare:
-            return None
-        if not self.options.verbatim and b"'" in content and text.str.contains(MAYBE_GUARDED)[0]:
-            frame = unguarded(frame)
-        return frame, starts, lines
+        return parse_strictly(block, layout.header.names, layout.sep, self.options.verbatim)
 
-    def _by_row(self, block: str, following: Iterator[str]) -> Iterator[_Rows]:
+    def _by_row(self, block: str, following: Iterator[str]) -> Iterator[Rows]:
         """Parse blocks until one ends with a row."""
         lines = split_lines(block)
 
@@ -175,10 +140,10 @@ class _Parser:
 
         while lines:
             frame, starts, used = self._first_rows(self.layout.reader(feed()), lines)
-            yield frame if self.options.verbatim else unguarded(frame), starts, used
+            yield Rows(frame if self.options.verbatim else unguarded(frame), starts, used)
             del lines[:used]
 
-    def _first_rows(self, reader: Any, lines: list[str]) -> _Rows:
+    def _first_rows(self, reader: Any, lines: list[str]) -> Rows:
         """The rows that start in `lines`, which the reader's feed adds to."""
         names, sep = self.layout.header.names, self.layout.sep
         width, wanted, rows, starts, used = len(names), len(lines), [], [], 0
@@ -209,7 +174,7 @@ class _Parser:
         frame = pl.DataFrame(
             [pl.Series(name, cells, pl.String) for name, cells in zip(names, columns, strict=True)]
         )
-        return frame.select(pl.all().replace("", None)), np.array(starts, np.int64), used
+        return Rows(frame.select(pl.all().replace("", None)), np.array(starts, np.int64), used)
 
     def _misfit(self, row: list[str], lines: list[str], at: int) -> list[str]:
         """A row of another width than the header: filled up, or nothing for an empty line."""

@@ -10,8 +10,11 @@ _FORMULA = (
     r"(?s)^'*\s*(?:=|[+@-](?:.*(?:\w\(|\|)|\s*[A-Z]{2,}\s+\(.*\)\s*$"
     rf"|{_TERM}(?:[-+*/^&<>=]+{_TERM})+$|\$?[A-Z]{{1,3}}\$?[0-9]+\s*$))"
 )
-MAYBE_GUARDED = r"""[\n,;|\t"] ?'+[ \t\r\n]*[=+@-]|^'"""
-"""A quick screen for a block of a file."""
+
+
+def _texts(frame: pl.DataFrame) -> pl.Series:
+    texts = [column for column in frame.iter_columns() if column.dtype == pl.String]
+    return pl.concat(texts) if texts else pl.Series(dtype=pl.String)
 
 
 def _changed(frame: pl.DataFrame, change: pl.Expr, only: pl.Expr) -> pl.DataFrame:
@@ -26,12 +29,13 @@ def guarded(frame: pl.DataFrame) -> pl.DataFrame:
     >>> guarded(pl.DataFrame({"a": ["=1+1", "@SUM(1)", "-2*3", "-2.5", "@ann hi"]}))["a"].to_list()
     ["'=1+1", "'@SUM(1)", "'-2*3", '-2.5', '@ann hi']
     """
-    texts = [column for column in frame.iter_columns() if column.dtype == pl.String]
-    if not texts or not pl.concat(texts).str.contains(_FORMULA).any():
+    if not _texts(frame).str.contains(_FORMULA).any():
         return frame
     return _changed(frame, pl.col(pl.String).str.replace("^", "'"), pl.lit(True))
 
 
 def unguarded(frame: pl.DataFrame) -> pl.DataFrame:
-    cells = pl.col(pl.String)
+    texts, cells = _texts(frame), pl.col(pl.String)
+    if not texts.filter(texts.str.starts_with("'")).str.contains(_FORMULA).any():
+        return frame
     return _changed(frame, cells.str.slice(1), cells.str.starts_with("'"))

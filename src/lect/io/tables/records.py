@@ -2,10 +2,11 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
+from functools import partial
+from itertools import chain, islice
 from operator import itemgetter
 from pathlib import Path
 from typing import Any, TextIO
@@ -22,13 +23,17 @@ from lect.io.options import Conventions, ReadOptions
 from lect.io.paths import extension, read_text
 from lect.io.table import Origin, Table, Variable, name_key
 from lect.io.tables.delimited import line_blocks, plain_lines
+from lect.io.tables.strict import json_block
+from lect.runtime.parallel import imap_threads
 
 EXTENSIONS = (".jsonl", ".ndjson", ".json", ".js")
 _ASSIGNMENT = re.compile(r"\s*(?:var |const )?[\w.$]+\s*=\s*(?=[\[{])")
 _START = re.compile(r'\s*(?:\[\s*)?\{\s*"[^"\n]*"\s*:|window\.YTD\.')
 _OPENS_DOCUMENT = re.compile(rf"\[|\{{$|{_ASSIGNMENT.pattern}")
-_HELD_CHARS = 48 << 20
-"""A file up to this size is decoded only once."""
+_HELD_CHARS, _HELD_BYTES = 48 << 20, 128 << 20
+"""A file is decoded only once up to this size: as text, or as the columns of flat records."""
+_FAST_CHARS = 1 << 19
+"""From this size on, the fast path repays compiling its pattern."""
 _Columns = dict[str, list[Any]]
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 
@@ -67,6 +72,13 @@ def read_json(
         files = x_archive.long_post_files(path)
         long_posts = [r for file in files for r in _document(read_text(file, "utf-8"), file)]
         export = x_archive.with_long_posts(long_posts)
+    if export == RecordExport("JSON Lines") and start[1] >= _FAST_CHARS:
+        if frames := _flat_frames(stream, path, _columns(start[0], export, path)):
+            conventions = Conventions.of(options)
+            for frame in frames:
+                yield Table(frame, str(path), {"format": export.name}, conventions=conventions)
+            return
+        decoded = islice(blocks(), 1, None)
     # A first pass finds each key's types, so that every batch has the same columns.
     kinds: dict[str, set[Any]] = {}
     held: list[_Columns] = []
@@ -80,6 +92,27 @@ def read_json(
     for cells in held or (_columns(records, export, path) for records, _ in blocks()):
         table = _table(cells, kinds, export)
         yield replace(table, source=str(path), conventions=Conventions.of(options))
+
+
+def _flat_frames(stream: TextIO, path: Path, first: _Columns) -> Iterable[pl.DataFrame] | None:
+    """The batches of a file whose records are all like those of its `first` block, and flat."""
+    schema = {name: _dtype(_kinds(values)) for name, values in first.items()}
+    if (pattern := json_block.record_pattern(schema)) is None:
+        return None
+
+    def frames() -> Iterator[Any]:
+        stream.seek(0)
+        parse = partial(json_block.parse_records, schema=schema, pattern=pattern)
+        return imap_threads(parse, line_blocks(stream, path))
+
+    held: list[pl.DataFrame] = []
+    size = 0.0
+    for frame in frames():
+        if frame is None:
+            return None
+        size += frame.estimated_size()
+        held = [*held, frame] if size <= _HELD_BYTES else []
+    return held or frames()
 
 
 def _plain(name: str, records: list[Record], columns: Collection[str]) -> RecordExport:
@@ -181,15 +214,25 @@ def _kinds(values: list[Any]) -> set[Any]:
     return kinds
 
 
+def _dtype(kinds: set[Any]) -> type[pl.DataType] | None:
+    """The type that holds every value of these kinds exactly, if one does."""
+    if kinds <= {str}:
+        return pl.String
+    if kinds == {bool}:
+        return pl.Boolean
+    if kinds <= {int, 53}:
+        return pl.Int64
+    return pl.Float64 if kinds <= {int, float} else None
+
+
 def _table(cells: _Columns, kinds: dict[str, set[Any]], export: RecordExport) -> Table:
     height = max(map(len, cells.values()), default=0)
     columns, encoded, variables = [], [], dict(export.variables)
     for name, found in kinds.items():
         values = cells.get(name, [None] * height)
-        if found <= {str}:
+        if (dtype := _dtype(found)) == pl.String:
             columns.append(text_series(name, values))
-        elif found == {bool} or found <= {int, 53} or found <= {int, float}:
-            dtype = pl.Boolean if bool in found else pl.Float64 if float in found else pl.Int64
+        elif dtype is not None:
             columns.append(as_series(pl.Series(name, values, dtype, strict=False)))
         else:
             texts = [None if value is None else _encode(value) for value in values]
