@@ -169,3 +169,27 @@ def test_a_confidently_wrong_row_does_not_send_its_own_word_away(classes):
     matrix[:5000, 0], matrix[-1] = 1, (2, 0.05)
     path = fit_path(matrix, targets, penalties=np.geomspace(1e-3, 1e-6, 7), tolerance=1e-10)
     assert 0 < np.abs(path.coefficients(6)[:, 1]).max() < 1000
+
+
+@pytest.mark.parametrize("features", [2, 60, 2000])
+def test_least_squares_ridge_equals_scikit_learns_in_every_fold(features):
+    from sklearn.linear_model import Ridge
+
+    matrix, targets, family = problem("number", max(features, 6))
+    matrix, folds = matrix[:, :features], np.arange(ROWS) % 10
+    weights, penalties = 1 + np.arange(ROWS) % 3, np.geomspace(1, 1e-5, 6)
+    found = cross_validate_path(
+        matrix, targets, folds, family, 0, weights=weights, penalties=penalties, tolerance=1e-12
+    )
+
+    def peer(rows, penalty):
+        model = Ridge(penalty * weights[rows].sum())
+        return model.fit(matrix[rows].toarray(), targets[rows], weights[rows])
+
+    for fold in (0, 9):
+        model = peer(folds != fold, penalties[found.chosen])
+        theirs = model.predict(matrix[folds == fold].toarray())
+        assert found.scores[folds == fold, 0] == pytest.approx(theirs, abs=1e-4)
+    model = peer(folds >= 0, penalties[-1])
+    assert found.path.coefficients(5)[0] == pytest.approx(model.coef_, abs=1e-3)
+    assert found.path.intercepts[5, 0] == pytest.approx(model.intercept_, abs=1e-3)

@@ -1,16 +1,18 @@
 """Ridge, lasso and elastic-net paths, and choosing their penalty by cross-validation."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from lect.core.arrays import Bools, Floats, Integers, Ints, Singles, UInts32
+from lect.core.arrays import Floats, Integers, Ints
 from lect.core.errors import LectError, check_choice
 from lect.core.messages import progress
+from lect.linear.lanczos import RidgeSolver, ridge_solvers
 from lect.linear.rows import row_losses
-from lect.linear.solver import Design, Solver
+from lect.linear.solver import Design, Solution, Solver
 from lect.runtime.parallel import map_threads, spans
 
 FAMILIES = ("logistic", "least-squares")
@@ -19,9 +21,7 @@ RULES = ("minimum", "one-se")
 TOLERANCE = 1e-6
 _BLOCK_PENALTIES = 5
 _LARGEST_DEVIANCE = -2 * np.log(1e-5)
-
-# For each output, its columns in the design's order and their coefficients.
-_Solution = list[tuple[UInts32, Singles]]
+_NO_ROWS = np.zeros(0, np.int64)
 
 
 @dataclass(frozen=True)
@@ -37,13 +37,13 @@ class Path:
     """Penalties by outputs."""
     kept: Ints
     """At each penalty, how many features have a coefficient."""
-    _solutions: list[_Solution]
+    _solutions: list[list[Solution]]
     _order: Ints
 
     def coefficients(self, position: int) -> Floats:
         """Outputs by features, at `penalties[position]`."""
         dense = np.zeros((self.intercepts.shape[1], len(self._order)))
-        for row, (members, values) in zip(dense, self._solutions[position], strict=True):
+        for row, (members, values, _) in zip(dense, self._solutions[position], strict=True):
             row[self._order[members]] = values
         return dense
 
@@ -113,8 +113,8 @@ def fit_path(
         tolerance: Stop when a pass gains less than this share of the objective.
     """
     problem = _Problem(matrix, targets, family, l1_ratio, weights, tolerance)
-    whole = _Recorder(problem.solver(problem.weights))
-    grid = problem.grid(whole.solver, penalties)
+    [solver] = problem.solvers([(problem.weights, _NO_ROWS)])
+    whole, grid = _Recorder(problem, solver), problem.grid(solver, penalties)
     with progress("Fitting the path", len(grid)) as advance:
         for start, stop in spans(len(grid), 1):
             whole.follow(grid[start:stop])
@@ -154,12 +154,16 @@ def cross_validate_path(
     numbers = np.unique(folds[(folds >= 0) & (problem.weights > 0)])
     if len(numbers) < 2:
         raise LectError(f"Choosing a penalty needs at least 2 folds, not {len(numbers)}.")
-    whole = _Recorder(problem.solver(problem.weights))
-    grid = problem.grid(whole.solver, penalties)
-    held = [
-        _Fold(problem, np.flatnonzero(folds == fold), folds < fold if forward else folds != fold)
+    parts = [
+        (
+            problem.weights * (folds < fold if forward else folds != fold),
+            np.flatnonzero(folds == fold),
+        )
         for fold in numbers[forward:]
     ]
+    first, *rest = problem.solvers([(problem.weights, _NO_ROWS), *parts])
+    whole, grid = _Recorder(problem, first), problem.grid(first, penalties)
+    held = [_Fold(problem, solver, rows) for solver, (_, rows) in zip(rest, parts, strict=True)]
     sizes = np.array([fold.weights.sum() for fold in held])
     workers: list[_Recorder | _Fold] = [whole, *held]
     with progress("Choosing the penalty", len(grid)) as advance:
@@ -227,11 +231,14 @@ class _Problem:
                 self.targets = (values == np.arange(values.max() + 1)[:, None]).astype(np.float64)
         self.design = Design.of(matrix)
 
-    def solver(self, weights: Floats) -> Solver:
+    def solvers(self, parts: list[tuple[Floats, Ints]]) -> Sequence[Solver | RidgeSolver]:
+        """A solver for each pair of row weights and held-out rows."""
+        if not self.logistic and not self.l1_ratio:
+            return ridge_solvers(self.design, self.targets[0], parts, self.tolerance)
         settings = (self.logistic, self.l1_ratio, self.tolerance)
-        return Solver(self.design, self.targets, weights, *settings)
+        return [Solver(self.design, self.targets, *part, *settings) for part in parts]
 
-    def grid(self, whole: Solver, given: Any) -> Floats:
+    def grid(self, whole: Solver | RidgeSolver, given: Any) -> Floats:
         if given is not None:
             grid = np.asarray(given, np.float64).reshape(-1)
             if not len(grid) or not (np.diff([np.inf, *grid, 0]) < 0).all():
@@ -251,49 +258,45 @@ class _Problem:
 class _Recorder:
     """The model on all rows, which keeps its solutions."""
 
-    def __init__(self, solver: Solver) -> None:
-        self.solver = solver
-        self.solutions: list[_Solution] = []
-        self.intercepts: list[list[float]] = []
+    def __init__(self, problem: _Problem, solver: Solver | RidgeSolver) -> None:
+        self.solver, self.order = solver, problem.design.order
+        self.solutions: list[list[Solution]] = []
         self.kept: list[int] = []
 
     def follow(self, penalties: Floats) -> None:
         for penalty in penalties.tolist():
             self.solver.solve(penalty)
-            outputs, used = self.solver.outputs, np.zeros(len(self.solver.design.order), bool)
+            outputs, used = self.solver.solution(), np.zeros(len(self.order), bool)
             for output in outputs:
                 used[output.members[output.coefficients != 0]] = True
-            self.solutions.append([(o.members, o.coefficients.astype(np.float32)) for o in outputs])
-            self.intercepts.append([output.intercept for output in outputs])
+            self.solutions.append(
+                [o._replace(coefficients=o.coefficients.astype(np.float32)) for o in outputs]
+            )
             self.kept.append(int(np.count_nonzero(used)))
 
     def path(self, penalties: Floats) -> Path:
-        intercepts, kept = np.array(self.intercepts), np.array(self.kept)
-        return Path(penalties, intercepts, kept, self.solutions, self.solver.design.order)
+        intercepts = np.array([[o.intercept for o in outputs] for outputs in self.solutions])
+        return Path(penalties, intercepts, np.array(self.kept), self.solutions, self.order)
 
 
 class _Fold:
     """The model without some rows, which keeps their scores and errors."""
 
-    def __init__(self, problem: _Problem, rows: Ints, training: Bools) -> None:
-        self.solver = problem.solver(problem.weights * training)
-        self.rows, self.weights, self.targets = (
-            rows,
-            problem.weights[rows],
-            problem.targets[:, rows],
-        )
+    def __init__(self, problem: _Problem, solver: Solver | RidgeSolver, rows: Ints) -> None:
+        self.solver, self.rows, self.logistic = solver, rows, problem.logistic
+        self.weights, self.targets = problem.weights[rows], problem.targets[:, rows]
         self.scores: list[NDArray[np.floating]] = []
         self.errors: list[float] = []
 
     def follow(self, penalties: Floats) -> None:
         for penalty in penalties.tolist():
             self.solver.solve(penalty)
-            scores = np.array([output.scores[self.rows] for output in self.solver.outputs])
-            errors = 2 * row_losses(scores, self.targets, self.solver.logistic)
-            if self.solver.logistic:
+            scores = self.solver.held_out_scores()
+            errors = 2 * row_losses(scores, self.targets, self.logistic)
+            if self.logistic:
                 # One row of a class that the other folds lack would otherwise swamp the curve.
                 errors = errors.clip(max=_LARGEST_DEVIANCE)
-            self.scores.append(scores.astype(np.float32 if self.solver.logistic else np.float64))
+            self.scores.append(scores.astype(np.float32 if self.logistic else np.float64))
             self.errors.append(float((errors * self.weights).sum() / self.weights.sum()))
 
 

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from lect.core.arrays import Floats, Ints, UInts32
 from lect.core.errors import LectError
@@ -17,6 +19,15 @@ from lect.runtime.parallel import check_wanted
 
 _MOST_STEPS = 500
 _MOVING = ("coefficients", "scores", "intercept")
+NOT_CONVERGED = "The smallest penalties did not quite converge. Their coefficients are approximate."
+
+
+class Solution(NamedTuple):
+    """One output's model, with its columns in the design's order."""
+
+    members: UInts32
+    coefficients: NDArray[np.floating]
+    intercept: float
 
 
 @dataclass(frozen=True)
@@ -28,6 +39,7 @@ class Design:
     """Each column's place in the matrix that was given."""
     masses: Floats
     """The sum of each column's sizes."""
+    height: int
 
     @classmethod
     def of(cls, matrix: Any) -> "Design":
@@ -41,7 +53,20 @@ class Design:
         by_column = by_column[:, order]
         by_column.sum_duplicates()
         bounds, rows = by_column.indptr.astype(np.uint64), by_column.indices.astype(np.uint32)
-        return cls(SparseColumns(bounds, rows, by_column.data), order, masses[order])
+        return cls(
+            SparseColumns(bounds, rows, by_column.data), order, masses[order], matrix.shape[0]
+        )
+
+    @cached_property
+    def every_column(self) -> UInts32:
+        return np.arange(len(self.order), dtype=np.uint32)
+
+    @cached_property
+    def transposed(self) -> Any:
+        from scipy.sparse import csr_matrix
+
+        bounds, rows, values = self.columns
+        return csr_matrix((values, rows, bounds), (len(self.order), self.height), np.float64)
 
 
 @dataclass
@@ -73,17 +98,19 @@ class Solver:
         design: Design,
         targets: Floats,
         weights: Floats,
+        held_out: Ints,
         logistic: bool,
         l1_ratio: float,
         tolerance: float,
     ) -> None:
         self.design, self.targets, self.weights = design, targets, weights / weights.sum()
         self.logistic, self.l1_ratio, self.tolerance = logistic, l1_ratio, tolerance
+        self._held_out = held_out
         starts = (targets * self.weights).sum(axis=1)
         if logistic:
             shares = starts.clip(1e-9, 1 - 1e-9)
             starts = np.log(shares / (1 - shares) if len(shares) == 1 else shares)
-        members = np.arange(0 if l1_ratio else len(design.order), dtype=np.uint32)
+        members = np.zeros(0, np.uint32) if l1_ratio else design.every_column
         self.outputs = []
         for start in starts.tolist():
             scores, zeros = np.full(len(weights), start), np.zeros(len(members))
@@ -97,6 +124,12 @@ class Solver:
     def scores(self) -> Floats:
         """Outputs by rows."""
         return np.array([output.scores for output in self.outputs])
+
+    def held_out_scores(self) -> Floats:
+        return np.array([output.scores[self._held_out] for output in self.outputs])
+
+    def solution(self) -> list[Solution]:
+        return [Solution(o.members, o.coefficients, o.intercept) for o in self.outputs]
 
     def solve(self, strength: float) -> None:
         """Move to the solution at this penalty, which is smaller than the last."""
@@ -115,7 +148,7 @@ class Solver:
                 self._measure_slopes(0.7 * l1)
                 if not self._admit(l1, keep_idle=True):
                     return
-        note("The smallest penalties did not quite converge. Their coefficients are approximate.")
+        note(NOT_CONVERGED)
 
     def _admit(self, threshold: float, keep_idle: bool) -> bool:
         """Work on the columns whose slope passes the threshold. Says whether any are new."""
