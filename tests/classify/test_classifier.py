@@ -221,3 +221,12 @@ def test_na_is_a_label_with_a_note_until_it_is_named_missing():
         assert "NA" in TextClassifier().fit(texts, labels).classes_
     assert any("missing=['NA']" in note for note in notes)
     assert TextClassifier(missing=["na"]).fit(texts, labels).classes_.tolist() == ["x", "y"]
+
+
+def test_the_learning_curve_rises_to_the_cross_validated_score(topics):
+    data = topics(500, noise=0.1)
+    found = lect.TextClassifier().fit(data["text"], data["label"]).evaluation_
+    curve = found.held_out.selection.learning_curve()
+    assert curve["rows"].to_list() == pytest.approx([25, 50, 100, 200, 400], abs=2)
+    assert curve["macro_f1"][-1] == pytest.approx(found.scores.overall["macro_f1"].value)
+    assert curve["macro_f1"][0] < curve["macro_f1"][3]

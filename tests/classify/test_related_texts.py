@@ -7,6 +7,7 @@ import polars as pl
 import pytest
 
 import lect
+from lect.core.messages import collect_notes
 from lect.text.duplicates import find_duplicates
 from lect.text.ngrams import count_known
 
@@ -161,3 +162,11 @@ def test_texts_chosen_for_being_hard_train_but_are_not_scored():
     rows = {"text": texts, "label": labels, "selection": ["random"] * 80 + ["uncertain"] * 80}
     found = lect.TextClassifier().fit_table(rows).evaluation_.to_dict()
     assert (found["rows"], found["rows_scored"]) == (160, 80) and found["accuracy"] > 0.95
+
+
+def test_a_measurement_that_goes_with_the_label_is_no_group():
+    rows = pl.DataFrame({"text": sentences(240, 8), "label": np.repeat(coins(40), 6)})
+    for divisor, is_group in ((41, False), (1, True)):
+        with collect_notes() as notes:
+            lect.TextClassifier().fit_table(rows.with_columns(x=np.arange(240) // 6 / divisor))
+        assert any("always share" in note for note in notes) == is_group

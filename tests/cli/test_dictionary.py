@@ -59,4 +59,4 @@ def test_mistakes_leave_no_output(cli, arguments, message):
 def test_one_of_a_thing_is_singular(cli):
     Path("one.txt").write_text("winner\n")
     printed = cli("dictionary", "a.csv", "--dictionary", "one.txt").out
-    assert "Counted 1 entry in 3 texts" in printed and "1 text has a match" in printed
+    assert "Looked for 1 entry in 3 texts" in printed and "1 text has a match" in printed

@@ -112,3 +112,10 @@ def test_a_folder_is_split_with_its_sources(cli, write, tmp_path):
     words = cli("corpus", "words", "parts.csv", "--by", "label", "--report", "r.html", "--json")
     assert words.json["tokens"] == 4
     assert cli("corpus", "context", "parts.csv", "t*", "--json").json["count"] == 2
+
+
+def test_phrases_without_stop_words_are_ones_that_a_text_has():
+    data = {"text": ["The weapons of mass destruction"]}
+    for length, phrases in ((2, ["mass destruction"]), (3, ["weapons of mass"])):
+        found = lect.count_words(data, length=length, stop_words=["the", "of"])
+        assert found.frequencies["word"].to_list() == phrases

@@ -97,8 +97,7 @@ def evaluate_study(study: ModelSelection, is_comparison: bool = False) -> Evalua
     metric, leaderboard = study.goal.metric, _leaderboard(study, found, is_comparison)
     facts["leaderboard"], breakdowns = leaderboard.to_dicts(), {}
     if leaderboard.height > 2:
-        shown = {metric: metric_name(metric), "low": "from", "high": "to"}
-        shown["training_score"] = "on training rows"
+        shown = {metric: metric_name(metric), "training_score": "on training rows"}
         breakdowns[BY_METHOD] = leaderboard.rename(shown, strict=False).drop("settings")
     if corpus.times is not None:
         breakdowns[BY_PERIOD] = _periods(study, found)
@@ -111,8 +110,8 @@ def evaluate_study(study: ModelSelection, is_comparison: bool = False) -> Evalua
         facts["encoder_gain"] = asdict(gain)
         remarks.insert(
             0,
-            f"Over n-grams alone, the embeddings ({corpus.embedded.embedder.name}) add {gain} to "
-            f"{metric_name(metric)}.",
+            f"Over the n-gram ensemble, the embeddings ({corpus.embedded.embedder.name}) add "
+            f"{gain} to {metric_name(metric)}.",
         )
     if study.with_repeats is not None:
         like_this = study.with_repeats.scores().overall

@@ -15,6 +15,7 @@ import polars as pl
 from lect.core.frames import is_pandas, to_pandas
 from lect.core.messages import printable
 
+_LONGEST_UNBROKEN = 40
 _ROWS_PRINTED = 40
 _Arguments = ParamSpec("_Arguments")
 _Found = TypeVar("_Found")
@@ -35,7 +36,7 @@ class Estimate:
     high: float
 
     def __format__(self, spec: str) -> str:
-        spec = spec or ".3f"
+        spec = spec or "z.3f"
         return f"{self.value:{spec}} ({self.low:{spec}} to {self.high:{spec}})"
 
     def __str__(self) -> str:
@@ -129,15 +130,20 @@ class Result(ABC):
             if frame.is_empty():
                 continue
             table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-            for name, dtype in frame.schema.items():
+            rows = [
+                [shown(format_cell(v)) for v in row] for row in frame.head(_ROWS_PRINTED).rows()
+            ]
+            for (name, dtype), *cells in zip(frame.schema.items(), *rows, strict=True):
                 side: Any = "right" if dtype.is_numeric() else "left"
-                table.add_column(shown(name), justify=side, overflow="fold")
-            for row in frame.head(_ROWS_PRINTED).iter_rows():
-                table.add_row(*(shown(format_cell(value)) for value in row))
+                # A number or a term is never broken in two.
+                unbroken = min(max(map(len, " ".join(cells).split(" "))), _LONGEST_UNBROKEN)
+                table.add_column(shown(name), justify=side, overflow="fold", min_width=unbroken)
+            for row in rows:
+                table.add_row(*row)
             console.print()
             if title:
                 console.print(shown(title), style="bold")
-            console.print(table)
+            console.print(table, crop=False)
             if frame.height > _ROWS_PRINTED:
                 console.print(f"and {frame.height - _ROWS_PRINTED:,} more rows")
 

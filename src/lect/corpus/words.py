@@ -1,7 +1,7 @@
 """Word frequencies, and the words that set groups of texts apart."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -48,7 +48,8 @@ def count_words(
         top: How many words to print. The frame has all.
         length: Count phrases of this many words.
         min_count: Leave out words that are rarer than this.
-        stop_words: A language code such as 'en', or a list of words, to leave out.
+        stop_words: A language code such as 'en', or a list of words, to leave out. A phrase may
+            have them inside.
         stem: A language whose Snowball stemmer to apply.
         options: How to read a file.
 
@@ -63,13 +64,12 @@ def count_words(
         raise LectError("<<top>> and <<min_count>> are 1 or more, and <<length>> is from 1 to 5.")
     table = as_table(data, [text, by], options)
     features = FeatureOptions((length, length), None, True, stop_words, False, False, "drop", stem)
-    found, vocabulary = count_and_learn(table.texts(text), features.checked())
-    if not len(vocabulary):
+    counts, words = _count(table.texts(text), features.checked())
+    if not len(words):
         raise LectError(f"There are no words to count in {quoted(text)}. Check <<text>>.")
-    counts = found.to_scipy().astype(np.float64)
     totals, lengths = (np.asarray(counts.sum(axis=axis)).ravel() for axis in (0, 1))
     kept = np.flatnonzero(totals >= min_count)
-    counts, words = counts[:, kept], pl.Series("word", vocabulary.names(kept), pl.String)
+    counts, words = counts[:, kept], words.gather(kept)
     columns = {
         "word": words,
         "count": totals[kept].astype(np.int64),
@@ -85,8 +85,34 @@ def count_words(
             counts, lengths, words, groups, None if units is None else table.column(units)
         )
     return WordCounts(
-        table.source, len(table), int(totals.sum()), len(totals), overall, keyness, is_noise, top
+        table.source,
+        len(table),
+        int(totals.sum()),
+        len(totals),
+        overall,
+        keyness,
+        is_noise,
+        top,
+        length,
     )
+
+
+def _count(texts: Sequence[str], features: FeatureOptions) -> tuple[Any, pl.Series]:
+    """Texts by words or phrases. Taking stop words out of a phrase would make one that no text
+    has, so a phrase is left out if it starts or ends with one."""
+    stop_words = features.stop_words if features.words != (1, 1) else None
+    features = replace(features, stop_words=None) if stop_words else features
+    found, vocabulary = count_and_learn(texts, features)
+    counts, words = (
+        found.to_scipy().astype(np.float64),
+        pl.Series("word", vocabulary.names(), pl.String),
+    )
+    if not stop_words:
+        return counts, words
+    edges = count_and_learn(stop_words, replace(features, words=(1, 1)))[1].names()
+    parts = words.str.split(" ")
+    kept = ~(parts.list.first().is_in(edges) | parts.list.last().is_in(edges))
+    return counts[:, kept.to_numpy()], words.filter(kept)
 
 
 def _keyness(
@@ -142,6 +168,7 @@ class WordCounts(Result):
     is_noise: bool
     """Whether the groups' words differ no more than their texts do."""
     top: int
+    length: int = 1
 
     def main_table(self) -> pl.DataFrame:
         return self.frequencies if self.keyness.is_empty() else self.keyness
@@ -164,12 +191,13 @@ class WordCounts(Result):
     def summary(self) -> list[str]:
         lines = [f"{CHANCE} The groups' words differ no more than their texts do."] * self.is_noise
         lines.append(
-            f"{counted(self.texts, 'text')}, with {self.tokens:,} words, {self.types:,} of them "
-            "different."
+            f"{counted(self.texts, 'text')}, with {self.tokens:,} "
+            f"{'words' if self.length == 1 else 'phrases'}, {self.types:,} of them different."
         )
         if not self.keyness.is_empty():
             lines.append(
-                "z and G² rank the words, but take each use as independent; p takes each text so."
+                "z and G² rank the words, but take each use as independent; p allows for uses that "
+                "share a text or group."
             )
         return lines
 

@@ -78,6 +78,8 @@ def open_text(
             head = stream.read(_DETECTION_BYTES)
             found = chardet.detect(head, max_bytes=len(head) + 1, include_encodings=_ENCODINGS)
             encoding = found["encoding"]
+            if len(head) < _DETECTION_BYTES:
+                stream = io.BytesIO(head)  # spares unzipping it again
             stream.seek(0)
             if encoding and not encoding.lower().startswith("utf") and not head.isascii():
                 note(

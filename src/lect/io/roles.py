@@ -75,7 +75,9 @@ _DOCUMENT = re.compile(
     r"(book|novel|work|title|source|doc|document|file|play|speech|article|essay|manifesto|thread"
     r"|interview)(id|name|title)?"
 )
-_FINER_LABEL = re.compile(r"topic|code|categor|label|class|intent|theme|predict|score|rating|^p_")
+_FINER_LABEL = re.compile(
+    r"topic|code|categor|label|class|intent|theme|predict|score|rating|confidence|probab|^p_"
+)
 _FEWEST_UNITS, _MOST_DISTINCT_UNITS = 15, 0.9
 _LONGEST_ID_NAME, _LONGEST_TITLE = 30, 80
 _DISTINCT_SHARE = 0.8
@@ -188,6 +190,7 @@ def determining_column(table: Table, labels: pl.Series, taken: Iterable[str]) ->
             name[:1] == "\0"
             or _FINER_LABEL.search(name.casefold())
             or table.frame[name].dtype.is_nested()
+            or _has_fractions(table.frame[name])
         ):
             continue
         pairs = pl.DataFrame({"unit": table.frame[name], "label": labels}).drop_nulls()
@@ -212,6 +215,11 @@ def determining_column(table: Table, labels: pl.Series, taken: Iterable[str]) ->
         "<<group=none>> takes them apart."
     )
     return name
+
+
+def _has_fractions(cells: pl.Series) -> bool:
+    values = as_text(cells).drop_nulls().cast(pl.Float64, strict=False)
+    return not values.has_nulls() and bool((values % 1 != 0).any())
 
 
 def named_group(group: str | None) -> str | None:

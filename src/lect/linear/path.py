@@ -236,7 +236,7 @@ class _Problem:
         if not self.logistic and not self.l1_ratio:
             return ridge_solvers(self.design, self.targets[0], parts, self.tolerance)
         settings = (self.logistic, self.l1_ratio, self.tolerance)
-        return [Solver(self.design, self.targets, *part, *settings) for part in parts]
+        return [Solver(self.design, self.targets, w, rows, *settings) for w, rows in parts]
 
     def grid(self, whole: Solver | RidgeSolver, given: Any) -> Floats:
         if given is not None:

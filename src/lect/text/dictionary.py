@@ -338,7 +338,7 @@ class DictionaryCounts(Result):
         entries = counted(len(self.dictionary), "entry", "entries")
         matched = counted(self.texts - self.unmatched, "text has", "texts have")
         return [
-            f"Counted {entries} in {counted(self.texts, 'text')} of "
+            f"Looked for {entries} in {counted(self.texts, 'text')} of "
             f"{counted(self.words, 'word')}. {matched} a match."
         ]
 

@@ -5,7 +5,7 @@ while learning. So any blend of them is again a single matrix of weights.
 """
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -67,6 +67,19 @@ class _Fitting:
     families: list[_Family]
     min_df: int
     seed: int
+
+    def narrowed_to(self, splits: Collection[int]) -> "_Fitting":
+        """Without the rows that these splits don't use, if those are many."""
+        used = np.any([self.splits[at].train | self.splits[at].test for at in splits], axis=0)
+        if used.mean() > 0.8:
+            return self
+        return replace(
+            self,
+            rows=self.rows.take(np.flatnonzero(used)),
+            members={target: rows[used] for target, rows in self.members.items()},
+            weights=None if self.weights is None else self.weights[used],
+            splits=[Split(split.train[used], split.test[used]) for split in self.splits],
+        )
 
 
 @dataclass(frozen=True)
@@ -219,9 +232,9 @@ def _mass(having: Singles, scales: Singles) -> Singles:
 
 
 def _solve_batch(problem: _Fitting, batch: list[tuple[int, int]]) -> list[_SplitFit]:
-    found = _statistics(problem, batch)
-    splits = [problem.splits[split] for split, _ in batch]
-    final = [lane for lane, split in enumerate(splits) if split.train.all()]
+    final = [lane for lane, (split, _) in enumerate(batch) if problem.splits[split].train.all()]
+    problem = problem.narrowed_to({split for split, _ in batch})
+    found, splits = _statistics(problem, batch), [problem.splits[split] for split, _ in batch]
     # From weights on raw term frequencies to weights on the featurizer's values.
     units = 1 / np.maximum(found.idf[:, final], 1)
     if not problem.tfidf:

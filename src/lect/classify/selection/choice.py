@@ -70,9 +70,9 @@ def choose(choices: list[Choice]) -> Choice:
     return best
 
 
-def held_out(chosen: list[Choice]) -> HeldOut:
-    """The test rows of the first trials, each predicted by that trial's choice."""
-    tests = [choice.candidate.scored[at][1] for at, choice in enumerate(chosen)]
+def held_out(chosen: list[Choice], first: int = 0) -> HeldOut:
+    """The test rows of the trials from `first` on, each predicted by that trial's choice."""
+    tests = [choice.candidate.scored[at][1] for at, choice in enumerate(chosen, first)]
     applied = [choice.apply(test) for choice, test in zip(chosen, tests, strict=True)]
     return HeldOut(
         np.concatenate([test.rows for test in tests]),

@@ -1,7 +1,7 @@
 """One run of training: the plan, every candidate's held-out scores, and the choices made."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
@@ -18,6 +18,7 @@ from lect.classify.selection.training_variation import FinalModelShift, training
 from lect.classify.training_set import TrainingSet
 from lect.core.errors import listed
 from lect.core.messages import note, progress
+from lect.runtime.parallel import spans
 from lect.stats.metrics import ClusterBootstrap, Scores, class_metric, score_classes
 from lect.stats.splits import NestedSplit, ValidationPlan, make_plan, make_time_plan, thinned
 
@@ -25,8 +26,8 @@ if TYPE_CHECKING:
     from lect.classify.methods.dictionary import DictionaryScores
 
 _NESTED_ROWS, _NESTED_ROWS_TIMES_CLASSES = 30_000, 60_000
-_CURVE_SHARES = (1 / 64, 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 1)
-_CURVE_TEST_ROWS = 600
+_CURVE_SHARES = (1 / 64, 1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2)
+_CURVE_TEST_ROWS = _CURVE_INNER_ROWS = 600
 _TRAINING_SAMPLE = 3000
 
 
@@ -49,8 +50,8 @@ def plan_for(corpus: TrainingSet, validation: str, folds: int, repeats: int) -> 
         spread = np.bincount(corpus.targets[pairs], minlength=corpus.classes)
         if rare := [label for label, n in zip(corpus.labels, spread, strict=True) if 0 < n < folds]:
             note(
-                f"Fewer distinct texts or groups than the {folds} folds have the label "
-                f"{listed(rare)}, so its score is rough. Label more of them, or merge labels."
+                f"Scores are rough for {listed(rare)}, with fewer distinct texts or groups than "
+                f"the {folds} folds. Label more of them, or merge labels."
             )
     return plan
 
@@ -116,18 +117,22 @@ class ModelSelection:
         wanted = -(-_CURVE_TEST_ROWS // int(self.plan.trials[-1].test.sum()))
         trials = self.plan.trials[-min(wanted, 5 if method in (*AUTO, *PRETRAINED) else 1) :]
         least = max(20, 3 * self.corpus.classes)
-        shares = [s for s in _CURVE_SHARES if s == 1 or s * trials[0].train.sum() >= least]
-        points = []
-        with progress("Drawing the learning curve", sum(shares)) as advance:
-            for share in shares:
-                fewer = [thinned(t, share, self.corpus.seed) for t in trials]
-                found = study_methods(self.corpus, self.settings, [method], fewer, lambda _: None)
+        shares = [s for s in _CURVE_SHARES if s * trials[0].train.sum() >= least]
+        # All sizes are fitted in one run, since they then share passes over the rows.
+        fewer = [_smaller(t, share, self.corpus.seed) for share in shares for t in trials]
+        choices: list[list[Choice]] = []
+        if fewer:
+            with progress("Drawing the learning curve", 1) as advance:
+                found = study_methods(self.corpus, self.settings, [method], fewer, advance)
                 choices = self._calibrate(found, fewer)
-                size = round(np.mean([trial.train.sum() for trial in fewer]))
-                for name in [method, "dictionary"] if self.dictionary else [method]:
-                    predicted = held_out(_chosen(choices, name))
-                    points.append((name, size, self._metric(predicted.rows, predicted.labels)))
-                advance(share)
+        runs = [(fewer[a:b], choices[a:b], a) for a, b in spans(len(fewer), len(trials))]
+        first = len(self.plan.trials) - len(trials)
+        points = []
+        for splits, made, start in [*runs, (trials, self._choices[first:-1], first)]:
+            size = round(np.mean([split.train.sum() for split in splits]))
+            for name in [method, "dictionary"] if self.dictionary else [method]:
+                predicted = held_out(_chosen(made, name), start)
+                points.append((name, size, self._metric(predicted.rows, predicted.labels)))
         return pl.DataFrame(points, ["method", "rows", self.goal.metric], orient="row")
 
     def _calibrate(self, found: list[Candidate], trials: list[NestedSplit]) -> list[list[Choice]]:
@@ -137,6 +142,13 @@ class ModelSelection:
     def _metric(self, rows: np.ndarray, labels: np.ndarray) -> float:
         truth, weights = self.corpus.targets[rows], self.corpus.weights_of(rows)
         return class_metric(self.goal.metric, truth, labels, self.corpus.classes, weights)
+
+
+def _smaller(trial: NestedSplit, share: float, seed: int) -> NestedSplit:
+    """A share of a trial's training rows, with no more inner splits than calibration needs."""
+    small = thinned(trial, share, seed)
+    needed = np.searchsorted(np.cumsum([s.test.sum() for s in small.inner]), _CURVE_INNER_ROWS) + 1
+    return replace(small, inner=small.inner[:needed])
 
 
 def _chosen(choices: list[list[Choice]], method: str | None) -> list[Choice]:
