@@ -13,13 +13,14 @@ from cases.corpora import column, paragraphs, real, tweets
 
 SKLEARN = "scikit-learn"
 PATHS = (
-    "lect follows a ridge and a lasso path 36 times each, to choose the penalty and score that "
+    "lect follows a ridge and a lasso path in 36 folds each, to choose the penalty and score that "
     "choice; the peer fits one ridge six times."
 )
 COMPARING = (
     "lect tunes nine methods in nested folds, where the peer scores seven untuned, and `knn`'s "
     "exact search grows with the square of the rows."
 )
+REGRESSION = ("--predicted", "guess", "--formula", "label ~ length", "--family", "linear")
 STRINGS = "One thread at a time reads Python's strings."
 TEXT = "We will cut taxes for working families, and keep our promise to those who served."
 
@@ -50,6 +51,24 @@ def partly_labelled(bench, path):
 
     rows = pl.read_csv(paragraphs(bench, 5000))
     rows.with_columns(label=pl.when(pl.int_range(pl.len()) < 1000).then("label")).write_csv(path)
+
+
+@made(".csv")
+def emotions(bench, path):
+    real(bench, "goemotions").head(2000 * bench.scale).write_csv(path)
+
+
+@made(".csv")
+def predicted(bench, path):
+    """Simulated predictions: the true label, but for one text in five."""
+    import polars as pl
+
+    row, truth = pl.int_range(pl.len()), (pl.col("label") == "Democratic").cast(pl.Int8)
+    pl.read_csv(paragraphs(bench, 5000)).select(
+        length=pl.col("text").str.len_chars() / 1000,
+        label=pl.when(row < 1000).then(truth),
+        guess=pl.when(row % 5 > 0).then(truth).otherwise(1 - truth),
+    ).write_csv(path)
 
 
 @made(".lect")
@@ -86,6 +105,7 @@ training("3,000 tweets, 20 classes", lambda bench: tweets(bench, 3000), limit=ST
 training("100 texts of 30,000 characters", long_documents)
 training("500 sentences, `--numeric`", scored_sentences, "--numeric", method="numbers", limit=PATHS)
 training("500 paragraphs, `--method lasso`", few, "--method", "lasso", method="lasso")
+training("2,000 comments, `--multilabel`, 28 labels", emotions, "--multilabel", method="several")
 case(
     "lect classify compare",
     "500 paragraphs",
@@ -118,6 +138,20 @@ case(
     "5,000 paragraphs, 1,000 labelled",
     lambda b: command("classify", "shares", partly_labelled(b)),
 ).peer(SKLEARN, lambda b: script(peer.shares, partly_labelled(b)))
+case(
+    "lect classify regress",
+    "the same, with `--predicted` labels",
+    lambda b: command("classify", "regress", predicted(b), *REGRESSION),
+    limit=START_UP,
+).peer("statsmodels", lambda b: script(peer.regress, predicted(b)))
+
+
+def reporting(bench):
+    fitted = lect.TextClassifier().fit_table(usual(bench))
+    return partial(lect.write_report, fitted, bench.output("r.html"))
+
+
+case("write_report", "a classifier of 2,000 paragraphs", reporting)
 
 
 def labelled(path):

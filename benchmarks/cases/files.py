@@ -9,8 +9,9 @@ import lect
 from cases.corpora import first, tweets
 
 READING = (
-    "lect parses with the same libraries. It also detects the encoding, finds the header, proves "
-    "that no row is cut or dropped, and keeps each cell's type."
+    "lect parses with the same libraries. It also detects the encoding and decodes on one thread, "
+    "which alone takes several times as long as polars' whole read of a mapped UTF-8 file; then it "
+    "finds the header, proves that no row is cut or dropped, and keeps each cell's type."
 )
 
 
@@ -22,17 +23,21 @@ def survey(bench, path):
     first(rows, 20_000 * bench.scale).write_csv(path)
 
 
-def _convert(bench, path):
-    lect.write_table(lect.read_table(tweets(bench, 10_000)).frame, path)
+@made(".jsonl")
+def records(bench, path):
+    import polars as pl
+
+    pl.read_csv(tweets(bench, 100_000)).with_row_index("id").write_ndjson(path)
 
 
 @made(".xlsx")
 def workbook(bench, path):
-    _convert(bench, path)
+    lect.write_table(lect.read_table(tweets(bench, 10_000)).frame, path)
 
 
 for input, data in {
     "100,000 tweets": lambda b: tweets(b, 100_000),
+    "100,000 tweets as JSON Lines": records,
     "20,000 rows by 73": survey,
     "a workbook of 10,000 tweets": workbook,
 }.items():

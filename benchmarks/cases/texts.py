@@ -8,11 +8,15 @@ from peers import texts as peer
 
 import lect
 from cases.classify import STRINGS
-from cases.corpora import addresses, column, tweets
+from cases.corpora import addresses, column, paragraphs, real, tweets
 
 MATCHING = (
     "polars looks up single words or fixed strings; lect tokenizes in full, and matches phrases "
     f"and wildcards. {STRINGS}"
+)
+SEARCHING = (
+    "Exact search grows with queries times rows. Among few rows, much of the time goes to "
+    "indexing, and to measuring the nearest again in double precision so that ties are kept."
 )
 PLAIN = "`re` and a dict"
 
@@ -27,6 +31,34 @@ case(
 )
 
 
+def searching(texts, search, bench):
+    rows = lect.TextVectorizer(chars=None, min_df=2).fit_transform(texts(bench))
+    return partial(search, rows, rows[::4])
+
+
+def search(rows, queries):
+    from lect.neighbors.sparse import SparseIndex
+
+    return SparseIndex(rows).search(queries, 10)
+
+
+for input, texts in {
+    "top 10 of 4,000 tweets, for a quarter of them": lambda b: column(tweets(b, 4000)),
+    "the same, of 1,800 newsgroup posts": lambda b: real(b, "newsgroups20")["text"][
+        : 1800 * b.scale
+    ],
+}.items():
+    case("SparseIndex.search", input, partial(searching, texts, search), limit=SEARCHING).peer(
+        "sparse_dot_topn", partial(searching, texts, peer.search)
+    )
+
+
+case(
+    "lect corpus words",
+    "2,000 paragraphs, by party",
+    lambda b: command("corpus", "words", paragraphs(b, 2000), "--by", "label"),
+    limit=START_UP,
+).peer("scikit-learn", lambda b: script(peer.key_words, paragraphs(b, 2000)))
 case(
     "lect dictionary",
     "VADER, 100,000 tweets",

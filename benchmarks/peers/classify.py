@@ -45,6 +45,10 @@ def vectorizer(chars=True, **options):
 
 def learner(method):
     """The nearest counterpart of each of lect's methods."""
+    if method == "several":
+        from sklearn.multiclass import OneVsRestClassifier
+
+        return OneVsRestClassifier(learner("svm"))
     module, name, options = LEARNERS[method]
     model = getattr(import_module(f"sklearn.{module}"), name)(**options)
     if module != "ensemble":
@@ -81,6 +85,7 @@ def train(path, output, method="svm"):
 
     data = read(path)
     labels = data["label"].astype(float) if method == "numbers" else data["label"]
+    labels = labels.str.get_dummies("|") if method == "several" else labels
     model, predicted = fit(data["text"].tolist(), labels.to_numpy(), method)
     Path(output).write_bytes(pickle.dumps(model))
     if method != "numbers":
@@ -174,6 +179,18 @@ def share(data):
 
 def shares(path):
     print(share(read(path)))
+
+
+def regress(path):
+    """Design-based supervised learning as it is usually written: OLS on a corrected outcome."""
+    import pandas as pd
+    import statsmodels.formula.api as smf
+
+    data = pd.read_csv(path)
+    errors = (data["label"] - data["guess"]).fillna(0) / data["label"].notna().mean()
+    print(
+        smf.ols("y ~ length", data.assign(y=data["guess"] + errors)).fit(cov_type="HC1").summary()
+    )
 
 
 def serve(path):

@@ -42,6 +42,22 @@ def word_counts(texts):
     return CountVectorizer(token_pattern=WORD).fit_transform(texts)
 
 
+def key_words(path):
+    """Counts by group, ranked by chi-squared."""
+    from sklearn.feature_selection import chi2
+
+    data = read(path)
+    print(chi2(word_counts(data["text"]), data["label"])[0].argsort()[-20:])
+
+
+def search(rows, queries):
+    import os
+
+    from sparse_dot_topn import sp_matmul_topn
+
+    return sp_matmul_topn(queries, rows.T.tocsr(), 10, sort=True, n_threads=os.cpu_count())
+
+
 def deltas(data):
     """Both Deltas to centroids and to texts at five sizes, with no refit for the text left out."""
     import numpy as np
