@@ -14,7 +14,7 @@ from lect.core.errors import LectError, check_choice
 from lect.neighbors.votes import TIE_TOLERANCE, Neighbors
 from lect.runtime.kernels import kernel
 from lect.runtime.parallel import map_threads, spans, thread_count
-from lect.runtime.simd import LANES, aligned_zeros, load, store, zeros
+from lect.runtime.simd import LANES, aligned_zeros, count_true, load, store, where, zeros
 from lect.text.weighting import column_frequencies
 
 Sparse = tuple[Ints, Ints32, Singles]
@@ -23,6 +23,7 @@ DISTANCES = ("cosine", "euclidean", "manhattan", "jaccard")
 _COSINE, _EUCLIDEAN, _MANHATTAN, _JACCARD = range(4)
 _DENSE_SHARE = 12  # a feature in one row in 12 is quicker to add densely
 _TILE = 4 * LANES
+_LOWEST = -3e38  # above the -inf that marks a skipped row
 _GROUP_QUERIES = 48
 _BLOCK_QUERIES = 96
 
@@ -74,7 +75,7 @@ class SparseIndex:
             raise LectError(f"k must be from 1 to the {self.size:,} rows there are, not {k}.")
         bounds, columns, values = self._plain(queries)
         count = len(bounds) - 1
-        own, groups = exclude or (np.full(count, -1), np.zeros(self.size))
+        own, groups = exclude or (np.full(count, -1), np.zeros(0))
         own, groups = own.astype(np.int64), groups.astype(np.int64)
         limits = (k or 0, np.inf if radius is None else float(radius))
 
@@ -109,7 +110,7 @@ def _nearest_first(
     counts: Ints, rows: Ints32, distances: Floats, k: int, radius: float
 ) -> Neighbors:
     query = np.repeat(np.arange(len(counts)), counts)
-    order = np.lexsort((distances, query))
+    order = np.argsort(query + 1j * distances, kind="stable")  # quicker than a lexsort here
     rows, distances = rows[order], distances[order]
     edge = np.full(len(counts), radius)
     if k:
@@ -203,20 +204,36 @@ def _sparse_overlaps(
 
 
 @kernel
-def _shortlist(
-    closeness: Singles, floor: float, slack: float, k: int, own: int, groups: Ints, listed: Ints32
-) -> int:
+def _kth_bound(closeness: Singles, k: int) -> float:
+    """A lower bound on the k-th largest value: the k-th largest of the lanes' maxima."""
+    most, maxima = load(closeness, 0, _TILE, _TILE), np.empty(_TILE, np.float32)
+    for start in range(_TILE, len(closeness), _TILE):
+        tile = load(closeness, start, _TILE, _TILE)
+        most = where(tile > most, tile, most)
+    store(maxima, 0, _TILE, most)
+    bound = np.float32(-np.inf)
+    for value in maxima:
+        is_reached = _TILE - count_true(most < value) >= k
+        bound = max(bound, value if is_reached else bound)
+    return float(bound)
+
+
+@kernel
+def _shortlist(closeness: Singles, floor: float, slack: float, k: int, listed: Ints32) -> int:
     """List the rows at or above `floor` that are within `slack` of the k-th closest."""
     best = np.full(max(k, 1), -np.inf, np.float32)
-    bar, count = np.float32(floor), 0
-    for start in range(0, len(groups), _TILE):
+    bar, count = (
+        np.float32(max(floor, _kth_bound(closeness, k) - slack if k else floor, _LOWEST)),
+        0,
+    )
+    for start in range(0, len(closeness), _TILE):
         chunk, above = closeness[start : start + _TILE], False
         for value in range(_TILE):
             above |= chunk[value] >= bar
         if not above:
             continue
-        for row in range(start, min(start + _TILE, len(groups))):
-            if closeness[row] >= bar and groups[row] != own:
+        for row in range(start, start + _TILE):
+            if closeness[row] >= bar:
                 listed[count] = row
                 count += 1
                 if k and closeness[row] > best[0]:
@@ -274,7 +291,7 @@ def _search(
         largest = max(largest, row_size)
     postings, dense_row, tiles = inverted
     overlaps = np.empty((min(_GROUP_QUERIES, len(sizes)), len(tiles) * _TILE), np.float32)
-    scattered, listed = np.zeros(len(dense_row), np.float32), np.empty(len(groups), np.int32)
+    scattered, listed = np.zeros(len(dense_row), np.float32), np.empty(len(row_sizes), np.int32)
     counts = np.zeros(len(sizes), np.int64)
     found, distances, total = np.empty(1024, np.int32), np.empty(1024), 0
     for query in range(len(sizes)):
@@ -293,14 +310,17 @@ def _search(
             floor = max(1e-30, (1 - radius) * np.sqrt(size) - slack)
         elif metric == _JACCARD:
             floor = max(1e-30, 1 - radius - slack)
-            for row in range(len(groups)):
+            for row in range(len(row_sizes)):
                 closeness[row] /= np.float32(size) + short_sizes[row] - closeness[row]
         else:
             slack *= size + largest
             floor = size - (radius**2 if metric == _EUCLIDEAN else radius) - slack
-            for row in range(len(groups)):
+            for row in range(len(row_sizes)):
                 closeness[row] += closeness[row] - short_sizes[row]
-        counts[query] = _shortlist(closeness, floor, slack, k, own[query], groups, listed)
+        closeness[len(row_sizes) :], group_id = -np.inf, own[query]
+        for row in range(len(groups)):
+            closeness[row] = -np.inf if groups[row] == group_id else closeness[row]
+        counts[query] = _shortlist(closeness, floor, slack, k, listed)
         while total + counts[query] > len(found):
             found, distances = (
                 np.concatenate((found, found)),
