@@ -44,8 +44,15 @@ def _spelling(decimal: str, thousands: str) -> str:
 _SPELLINGS = {".": _spelling(".", ", '"), ",": _spelling(",", ". '")}
 
 
+def _are_plain(text: pl.Series) -> bool:
+    """Whether cells are all digits, with at most a minus and a point, and so need no cleaning."""
+    return bool(text.str.contains(r"^-?[0-9]*\.?[0-9]+$").all())
+
+
 def _bare(text: pl.Series) -> pl.Series:
     """Cells without their unit, and with a plain sign and digits."""
+    if _are_plain(text):
+        return text
     # NFKC would turn 5² into 52.
     plain = text.str.replace_all(r"\p{No}", "?").str.normalize("NFKC")
     plain = plain.str.replace_many(_LOOKALIKES).str.strip_chars()
@@ -250,11 +257,12 @@ def spell_numbers(values: Floats, like: pl.Series, mark: str) -> list[str]:
     """
     cells = like.drop_nulls().unique().sort()
     cells = cells.gather_every(len(cells) // 1000 + 1)
-    mark = decimal_mark(cells, Conventions(decimal=mark))
-    bare = _bare(cells)
-    before = _commonest(cells.str.extract(rf"^\s*[+(-]?({_SIGN}\s*)").fill_null(""))
-    after = _commonest(cells.str.extract(rf"[0-9](\s*{UNIT})\)?\s*$").fill_null(""))
-    group = _commonest(bare.str.extract(rf"[0-9]([^0-9eE+{mark}-])[0-9]{{2}}").drop_nulls())
+    bare, before, after, group = cells, "", "", ""
+    if mark != "." or not _are_plain(cells):
+        mark, bare = decimal_mark(cells, Conventions(decimal=mark)), _bare(cells)
+        before = _commonest(cells.str.extract(rf"^\s*[+(-]?({_SIGN}\s*)").fill_null(""))
+        after = _commonest(cells.str.extract(rf"[0-9](\s*{UNIT})\)?\s*$").fill_null(""))
+        group = _commonest(bare.str.extract(rf"[0-9]([^0-9eE+{mark}-])[0-9]{{2}}").drop_nulls())
     decimals = bare.str.extract(rf"[{mark}]([0-9]*)$").str.len_bytes().fill_null(0)
     fewest = int(decimals[0]) if decimals.n_unique() == 1 else 0
 

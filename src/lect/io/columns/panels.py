@@ -100,6 +100,8 @@ class _Column:
 
     @cached_property
     def _folded(self) -> pl.Series:
+        if self._spellings.str.contains("^[0-9]+$").all():
+            return self._spellings
         with muted():
             return fold(with_nulls(self._spellings))
 
