@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from peers.classify import baselines
 from timing import parser, run_python
 
 RANKED = (
@@ -23,8 +24,21 @@ def lect_command(*arguments: object) -> dict:
     return json.loads(run_python("-m", "lect", "classify", *arguments, "--json")[2])
 
 
+def best_peer(sets: list[str], folder: Path) -> None:
+    """The best baseline on each set's test rows, which favours the peer."""
+    scores = []
+    for name in sets:
+        found = baselines(folder / f"{name}.train.csv", folder / f"{name}.test.csv")
+        scores.append(max(found.values()))
+        print(f"peer       {name:18} macro-F1 {scores[-1]:.1f} ({max(found, key=found.get)})")
+    print(f"peer       {'mean':18} macro-F1 {np.mean(scores):.2f}", flush=True)
+
+
 def accuracy(sets: list[str], folder: Path, methods: list[str]) -> None:
     for method in methods:
+        if method == "peer":
+            best_peer(sets, folder)
+            continue
         flags = ["--pretrained"] if method == "pretrained" else ["--method", method]
         scores = []
         for name in sets:
@@ -43,7 +57,7 @@ def accuracy(sets: list[str], folder: Path, methods: list[str]) -> None:
 def main() -> None:
     options = parser(__doc__)
     options.add_argument("--sets", nargs="+", default=RANKED)
-    options.add_argument("--methods", nargs="+", default=["auto", "knn", "pretrained"])
+    options.add_argument("--methods", nargs="+", default=["auto", "knn", "pretrained", "peer"])
     arguments = options.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         for name in arguments.sets:

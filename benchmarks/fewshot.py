@@ -7,6 +7,7 @@ import json
 import os
 import subprocess
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -41,20 +42,33 @@ def macro_f1(train, test, **settings):
         return 100 * model.test(test).scores.overall["macro_f1"].value
 
 
+def logistic_f1(train, test, encoder):
+    """scikit-learn's logistic regression on the same embeddings, with the test rows' best C."""
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.metrics import f1_score
+
+    with muted():
+        embedder = Embedder.choose(encoder, [])
+        known, unseen = (embedder.embed(rows["text"].to_list()) for rows in (train, test))
+    centre, scale = known.mean(axis=0, dtype=float), known.var(axis=0, dtype=float).sum() ** 0.5
+    models = (LogisticRegression(C=c, class_weight="balanced", max_iter=500) for c in (1, 10, 100))
+    fitted = (model.fit((known - centre) / scale, train["label"]) for model in models)
+    predicted = (model.predict((unseen - centre) / scale) for model in fitted)
+    return 100 * max(f1_score(test["label"], labels, average="macro") for labels in predicted)
+
+
 def accuracy(given):
     """100 and 500 are means over the first three blocks of that many training rows."""
     table = []
     for name in given.sets:
         train, test, codebook = split(given.data, name)
-        row = [
-            np.mean([macro_f1(block, test, **settings) for block in blocks])
-            for blocks in (
-                [*train[:300].iter_slices(100)],
-                [*train[:1500].iter_slices(500)],
-                [train],
-            )
-            for settings in ({}, {"encoder": given.encoder, "codebook": codebook})
-        ]
+        sides = (
+            macro_f1,
+            partial(logistic_f1, encoder=given.encoder),
+            partial(macro_f1, encoder=given.encoder, codebook=codebook),
+        )
+        sizes = ([*train[:300].iter_slices(100)], [*train[:1500].iter_slices(500)], [train])
+        row = [[np.mean([side(b, test) for b in blocks]) for side in sides] for blocks in sizes]
         names = codebook or train["label"].unique().sort().to_list()
         telling = codebook or name in ("emotion", "banking77")
         alone = (
@@ -63,12 +77,12 @@ def accuracy(given):
             else np.nan
         )
         table.append(row)
-        print(
-            f"| {name} | {alone:.1f} |",
-            *(f"{a:.1f} / {b:.1f} |" for a, b in np.reshape(row, (3, 2))),
-            flush=True,
-        )
-    print("| Mean | |", *(f"{a:.1f} / {b:.1f} |" for a, b in np.mean(table, axis=0).reshape(3, 2)))
+        print(f"| {name} | {alone:.1f} |", cells(row), flush=True)
+    print("| Mean | |", cells(np.mean(table, axis=0)))
+
+
+def cells(row):
+    return " ".join(" / ".join(f"{score:.1f}" for score in sides) + " |" for sides in row)
 
 
 def peer(given, task, *files):

@@ -114,6 +114,41 @@ def compare(path):
     print(Parallel(-1)(delayed(_score_fold)(texts, labels, *fold) for fold in folds))
 
 
+def baselines(train, test):
+    """Macro-F1 on the test rows of the usual strong baselines, each with C tuned on three folds."""
+    import numpy as np
+    from sklearn.feature_extraction.text import CountVectorizer
+    from sklearn.linear_model import LogisticRegression
+    from sklearn.metrics import f1_score
+    from sklearn.model_selection import GridSearchCV
+    from sklearn.svm import LinearSVC
+
+    train, test, scores = read(train), read(test), {}
+
+    def score(model, costs, known, unseen):
+        search = GridSearchCV(model, {"C": costs}, scoring="f1_macro", cv=3)
+        predicted = search.fit(known, train["label"]).predict(unseen)
+        return 100 * f1_score(test["label"], predicted, average="macro")
+
+    is_binary = train["label"].nunique() == 2
+    for chars in {False, _has_chars(train["text"], "svm")}:
+        features, name = vectorizer(chars, min_df=2), "word and character" if chars else "word"
+        rows = features.fit_transform(train["text"]), features.transform(test["text"])
+        scores[f"{name} SVM"] = score(LinearSVC(class_weight="balanced"), [0.1, 0.3, 1, 3], *rows)
+        if is_binary:
+            model = LogisticRegression(solver="liblinear", class_weight="balanced")
+            scores[f"{name} logistic"] = score(model, [1, 3, 10, 30], *rows)
+    if is_binary:  # Wang and Manning 2012
+        features = CountVectorizer(ngram_range=(1, 2), binary=True)
+        rows = features.fit_transform(train["text"]), features.transform(test["text"])
+        first = (train["label"] == train["label"][0]).to_numpy()
+        inside, outside = (1 + np.asarray(rows[0][part].sum(0)) for part in (first, ~first))
+        ratio = np.log(inside / inside.sum() / (outside / outside.sum()))
+        scaled = (part.multiply(ratio).tocsr() for part in rows)
+        scores["NBSVM"] = score(LinearSVC(class_weight="balanced"), [0.01, 0.1], *scaled)
+    return scores
+
+
 def load(path):
     return pickle.loads(Path(path).read_bytes())
 
