@@ -10,8 +10,9 @@ import pytest
 import lect
 from lect import NextWordModel, tokenize
 from lect.nextword import search
+from lect.nextword.ngrams.counting import ALL, TRAINING, count_ngrams, level_of
 from lect.nextword.ngrams.partitions import Partitions, partition
-from lect.nextword.ngrams.smoothing import discounts
+from lect.nextword.ngrams.smoothing import Smoother, discounts
 
 
 def tokens_of(line, model):
@@ -159,6 +160,22 @@ def test_order_of_lines_threads_shards_and_memory_change_no_byte(lines, tmp_path
     with ThreadPoolExecutor(3) as pool, lect.using(executor=pool):
         NextWordModel(max_size=0.5, memory=1).fit(lines).save(tmp_path / "executor")
     assert len({file.read_bytes() for file in tmp_path.iterdir()}) == 1
+
+
+@pytest.mark.parametrize(("order", "least", "memory"), [(2, 1, 1e9), (4, 1, 4e5), (4, 2, 1e9)])
+def test_held_out_lines_leave_no_trace_in_the_training_counts(tmp_path, order, least, memory):
+    def index(stream, column):
+        layout = Partitions.plan(np.bincount(np.maximum(stream, ~stream), None, 60), order, memory)
+        partitions = partition([stream], layout, tmp_path)
+        tally = count_ngrams(partitions, 60, order, True, int(level_of(least, 6)), 1e9)
+        return Smoother(tally, True).index(column).arrays()
+
+    random = np.random.default_rng(0)
+    lines = [np.r_[random.zipf(1.5, n) % 58 + 2, 1] for n in random.integers(1, 12, 900)]
+    marked = np.concatenate([line if at % 4 else ~line for at, line in enumerate(lines)])
+    marked = marked.astype(np.int32)
+    for column, stream in ((TRAINING, marked[marked >= 0]), (ALL, np.maximum(marked, ~marked))):
+        np.testing.assert_equal(index(marked, column), index(stream, ALL))
 
 
 def test_no_partition_outgrows_the_budget_however_common_a_word(tmp_path):

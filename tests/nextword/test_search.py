@@ -7,7 +7,7 @@ import pytest
 
 from lect import NextWordModel, Profile
 from lect.nextword import search
-from lect.nextword.components import mixture, network
+from lect.nextword.components import mixture, network, network_training
 from lect.nextword.components.classes import cluster_words
 from lect.nextword.cursor import read_cursor
 from lect.nextword.ngrams.vocabulary import BREAK
@@ -111,16 +111,33 @@ def test_the_network_equals_numpy(model, unseen):
 
 
 def test_a_descent_step_equals_numpy():
-    random = np.random.default_rng(0)
-    slopes = random.normal(size=(3, 4)).astype(np.float32)
+    slopes = np.random.default_rng(0).normal(size=(3, 64)).astype(np.float32)
     rows = np.c_[np.arange(27).reshape(3, 9), [1, 0, 1]].astype(np.int32)
-    inputs, history = np.zeros((27, 4), np.float32), np.ones(27, np.float32)
-    network._descend(inputs, history, rows, slopes, (slopes**2).sum(axis=1), 1.0)
+    inputs, history = np.zeros((27, 64), np.float32), np.ones(27, np.float32)
+    network_training._descend(inputs, history, rows, slopes, 1.0)
     fading = slopes.copy()
     fading[0] += 0.93 * slopes[1]
-    for found, slope, rate in ((rows[:, 0], slopes, 0.6), (rows[:, 8], fading, 0.15)):
+    for found, slope, rate in ((rows[:, 0], slopes, 0.5), (rows[:, 8], fading, 0.13)):
         expected = -rate * slope / np.sqrt(1 + (slope**2).sum(axis=1, keepdims=True))
-        assert inputs[found] == pytest.approx(expected, rel=1e-4)
+        assert inputs[found] == pytest.approx(expected, rel=1e-4, abs=1e-7)
+
+
+def test_the_sampled_softmax_has_numpys_gradients():
+    random = np.random.default_rng(0)
+    hidden = np.maximum(random.normal(size=(64, 64)), 0).astype(np.float32)
+    outputs = random.normal(0, 0.2, (10, 64)).astype(np.float32)
+    targets = random.integers(0, 10, 64, np.int16)
+    slopes, change, expected = np.empty_like(hidden), np.zeros_like(outputs), np.zeros((10, 64))
+    network_training._contrast(hidden, targets, outputs, slopes, change)
+    for rows in (slice(0, None, 2), slice(1, None, 2)):
+        vectors = outputs[targets[rows]]
+        odds = np.exp(hidden[rows] @ vectors.T)
+        errors = odds / odds.sum(axis=1, keepdims=True) - np.eye(32)
+        by_unit = (errors @ vectors) * (hidden[rows] > 0)
+        assert slopes[rows, 1:] == pytest.approx(by_unit[:, 1:], abs=2e-3)
+        np.add.at(expected, targets[rows], errors.T @ hidden[rows])
+    assert change == pytest.approx(expected, abs=0.02)
+    assert not slopes[:, 0].any()
 
 
 def test_words_that_keep_the_same_company_share_a_class():

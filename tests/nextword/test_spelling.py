@@ -100,7 +100,7 @@ def test_a_rare_right_word_and_the_writers_own_are_not_corrected_away(sloppy):
         assert sloppy.suggest(text, profile=profile)[0] == word
 
 
-@pytest.mark.parametrize("word", ["prefers", "unfriendly", "centres", "favour", "realise", "thx"])
+@pytest.mark.parametrize("word", ["prefers", "unfriendly", "centres", "favour", "realise", "pls"])
 def test_a_right_word_that_the_corpus_lacks_is_not_corrected_away(model, word):
     assert model.predictor_.vocabulary.number(word) < 0
     assert model.suggest(f"and {word}")[:1] in ([word], [])

@@ -34,9 +34,9 @@ class Cursor(NamedTuple):
 
     def opens_sentence(self) -> bool:
         tokens, last = self.tokens, self.finished - 1
-        if last < tokens.bounds[-2]:
+        if last < tokens.bounds.item(-2):
             return True
-        if tokens.text[tokens.starts[last]] not in '.!?"“':
+        if chr(tokens.points.item(tokens.starts.item(last))) not in '.!?"“':
             return False
         *before, mark = self.line(2)
         if mark[0] not in SENTENCE_ENDS:

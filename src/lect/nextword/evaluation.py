@@ -150,7 +150,7 @@ def type_lines(
 
     with progress("Typing the text", len(lines)) as advance:
         for line in map(normalize, lines):
-            ranks, counts, learned = [0] * (OFFERED + 1), np.zeros(6), 0
+            ranks, counts, learned = [0] * (OFFERED + 1), [(0,) * 6], 0
             for start, end in word_spans(line):
                 word = fold(line[start:end])
                 if end == len(line):
@@ -165,14 +165,16 @@ def type_lines(
                 while keystrokes and word not in offered and (typed := typed + 1) < len(word):
                     offered = [*map(fold, offer(line, start + typed, letter_times))]
                 cased, keys = line[start:end] in first, len(word) + 1
-                counts += (cased, usual, found > usual, found < usual, keys, len(word) - typed)
+                counts.append((cased, usual, found > usual, found < usual, keys, len(word) - typed))
             if learn:
                 learn(line[learned:], not learned)
-            rows.append((*ranks, *counts))
+            rows.append((*ranks, *map(sum, zip(*counts, strict=True))))
             advance()
     if not next_times:
         raise LectError("The text has no word with something after it. Give it whole sentences.")
-    top, second, third, missed, right_case, usuals, won, lost, all_keys, saved = np.array(rows).T
+    top, second, third, missed, right_case, usuals, won, lost, all_keys, saved = np.array(
+        rows, float
+    ).T
     words = top + second + third + missed
     median, slow = (1e6 * np.quantile(next_times, [0.5, 0.99])).tolist()
     return TypingScores(

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lect.core.arrays import Floats, Ints, Ints32, Singles
+from lect.core.arrays import Floats, Ints, Ints16, Ints32, Singles
 from lect.nextword import search
 from lect.nextword.blocklist import Blocklist
 from lect.nextword.components import mixture
-from lect.nextword.components.network import ClassNetwork, class_probabilities
+from lect.nextword.components.network import ClassNetwork, Weights, class_probabilities
 from lect.nextword.components.pretrained import Pretrained
 from lect.nextword.ngrams.index import STEPS, NgramIndex
 from lect.nextword.ngrams.vocabulary import WordList
@@ -20,6 +20,7 @@ from lect.nextword.spelling.case import CaseModel
 from lect.nextword.spelling.elision import elides
 from lect.nextword.spelling.misspellings import Misspellings
 from lect.nextword.spelling.unknown_words import UnknownWords
+from lect.runtime.kernels import kernel
 
 RECENT_TOKENS = 128
 _LISTED_SHARE = 0.001
@@ -75,6 +76,23 @@ COMPONENTS = [
 ]
 """In the order of the gate's columns."""
 PART_NAMES = [name for component in COMPONENTS for name in component.names]
+
+
+@kernel
+def _situate(
+    index: tuple[Ints32, Ints32, Ints16, int],
+    network: Weights,
+    priors: Floats,
+    gate: Floats,
+    history: Ints32,
+) -> tuple[Ints, Singles, Floats, Ints32, Floats, Ints, Floats, Floats]:
+    """The fields of a `Context`, in one call from Python instead of four."""
+    history = history[-RECENT_TOKENS:]
+    runs = search.find_contexts(index[0], index[1], index[2], index[3], history)
+    odds = class_probabilities(network, history)
+    lifts, words, shares, bounds = mixture.recall_recent(odds, priors, network.classes, history)
+    features, weights = mixture.gate_weights(gate, runs, odds, bounds)
+    return runs, odds, lifts, words, shares, bounds, features, weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,15 +159,13 @@ class MixturePredictor:
 
     def situate(self, history: Ints32) -> Context:
         index, network = self.index, self.network
-        history = history[-RECENT_TOKENS:]
-        runs = search.find_contexts(
-            index.words, index.children, index.backoffs, index.order, history
+        runs, odds, lifts, words, shares, bounds, features, weights = _situate(
+            (index.words, index.children, index.backoffs, index.order),
+            network.weights,
+            self._priors,
+            self.gate,
+            history,
         )
-        odds = class_probabilities(network.weights, history)
-        lifts, words, shares, bounds = mixture.recall_recent(
-            odds, self._priors, network.classes, history
-        )
-        features, weights = mixture.gate_weights(self.gate, runs, odds, bounds)
         return Context(runs, odds, lifts, Recalled(words, shares, bounds), features, weights)
 
     def probability(self, situation: Context, word: int) -> float:

@@ -7,10 +7,12 @@ import numpy as np
 from lect.core.arrays import Bools, Bytes, Floats, Ints, Ints16, Ints32, Singles
 from lect.nextword.ngrams.index import BLOCK, STEPS
 from lect.nextword.ngrams.vocabulary import BREAK
+from lect.runtime import simd
 from lect.runtime.kernels import kernel
 
 _NATURAL = np.log(10.0) / STEPS
 _FIRST_CUT = 0.01
+_SKIPPED_BLOCKS = 32
 _FRESH, _RECALLED, _DONE = 0, 1, 2
 
 
@@ -97,6 +99,11 @@ def _gather_ngrams(
         entry, stop = runs[run, 0], runs[run, 1]
         while entry < stop:
             block = entry // BLOCK
+            if stop - entry > _SKIPPED_BLOCKS * BLOCK and least > -32768:
+                ahead = simd.load(peaks, block, _SKIPPED_BLOCKS, _SKIPPED_BLOCKS)
+                if not simd.flags(ahead > min(least - 1, 32767)):
+                    entry = (block + _SKIPPED_BLOCKS) * BLOCK
+                    continue
             end = min(stop, (block + 1) * BLOCK)
             if peaks[block] >= least:
                 for at in range(entry, end):

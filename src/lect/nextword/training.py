@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from threading import Event
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
@@ -17,12 +17,20 @@ from lect.io.paths import PathLike, scratch_folder
 from lect.nextword import evaluation
 from lect.nextword.blocklist import Blocklist
 from lect.nextword.components import mixture
-from lect.nextword.components.network import TRAINING_TOKENS, ClassNetwork, Shape
+from lect.nextword.components.network import ClassNetwork
+from lect.nextword.components.network_training import TRAINING_TOKENS, Shape, train_network
 from lect.nextword.ngrams.corpus import TokenizedCorpus, TokenSettings
-from lect.nextword.ngrams.counting import NgramCounts, count_ngrams, least_count, level_of
-from lect.nextword.ngrams.index import MAX_ORDER
+from lect.nextword.ngrams.counting import (
+    ALL,
+    TRAINING,
+    NgramCounts,
+    count_ngrams,
+    least_count,
+    level_of,
+)
+from lect.nextword.ngrams.index import MAX_ORDER, NgramIndex
 from lect.nextword.ngrams.partitions import Partitions, partition
-from lect.nextword.ngrams.smoothing import smooth
+from lect.nextword.ngrams.smoothing import Smoother
 from lect.nextword.ngrams.sources import Source
 from lect.nextword.ngrams.vocabulary import RESERVED, WordList
 from lect.nextword.predictor import PART_NAMES, MixturePredictor
@@ -31,7 +39,7 @@ from lect.nextword.spelling import case
 from lect.nextword.suggestions.query import Query
 from lect.nextword.suggestions.ranking import rank
 from lect.runtime.blas import single_blas
-from lect.runtime.parallel import thread_count
+from lect.runtime.parallel import map_threads, thread_count, using
 from lect.text.tokens import normalize
 
 _LEAST_HELD_WORDS = 300
@@ -75,7 +83,7 @@ def train(source: Source, plan: NextWordSettings) -> tuple[MixturePredictor, dic
 
 
 class _Training:
-    """The mixture is fitted and scored without the held-out lines, which are then counted too."""
+    """The mixture is fitted and scored without the held-out lines. The final n-grams have them."""
 
     def __init__(
         self,
@@ -102,63 +110,58 @@ class _Training:
         self.room -= case.SHAPES * self.case_rows + 8 * len(vocabulary) * bool(pretraining)
 
     def run(self) -> tuple[MixturePredictor, dict[str, Any]]:
-        plan, corpus = self.plan, self.corpus
-        level, trial = int(level_of(plan.min_count, MAX_ORDER)), None
-        passes = 1 + bool(self.held) + self.mixed
+        plan, corpus, vocabulary = self.plan, self.corpus, self.vocabulary
+        # The network and the case model are serial descents, so they run beside the rest.
         with (
-            progress("Learning from the text", passes * corpus.tokens) as advance,
-            _meanwhile(self._train_network, lambda done: advance(done * corpus.tokens)) as network,
-            _meanwhile(self._train_case, lambda done: None) as case_model,
+            progress("Learning from the text", (1 + self.mixed) * corpus.tokens) as advance,
+            _Background(lambda share: advance(round(share * corpus.tokens))) as background,
         ):
-            if self.held:
-                tally = self._count(self.cutoff, level, advance)
-                trial, level = smooth(tally, plan.kneser_ney, self.base), tally.level
-                del tally
-            tally = self._count(-1, level, advance)
-            index = smooth(tally, plan.kneser_ney, self.base)
-            facts = {
-                "lines": corpus.lines,
-                "tokens": corpus.tokens - corpus.lines,
-                "least_word_count": int(corpus.least_word_count),
-                "distinct_ngrams": int(tally.spectra[:, 1:].sum()),
-                "least_counts": [least_count(tally.level, n) for n in range(2, plan.order + 1)],
-            }
-            del tally
-            predictor = MixturePredictor(
-                self.vocabulary,
-                index,
+            network = background.start(partial(self._train_network, background.going))
+            case_model = background.start(self._train_case)
+            with using(jobs=max(1, thread_count() - self.mixed)):
+                indexes, facts = self._ngrams(advance)
+            tried = MixturePredictor(
+                vocabulary,
+                indexes[-1],
                 network(),
                 mixture.even_gate(1),
                 plan.reading.punctuation,
                 corpus.capitalises,
                 plan.blocked,
-                case_model(),
-                self.pretrained,
+                pretrained=self.pretrained,
             )
-        if trial is not None:
-            with progress("Fitting the mixture"):
-                tried = replace(predictor, index=trial)
-                if self.mixed:
-                    tried, facts["weights"] = self._fit_gate(tried)
-                    predictor = replace(predictor, gate=tried.gate)
-            if predictor.pretrained is not None:
+            if self.mixed:
+                tried, facts["weights"] = self._fit_gate(tried)
+            tried = replace(tried, case=case_model())
+        if self.held:
+            if tried.pretrained is not None:
                 gate, facts["pretrained_weight"] = fit_pretrained_gate(tried, self._fitting_lines)
-                part = replace(predictor.pretrained, gate=gate)
-                predictor = replace(predictor, pretrained=part)
-                tried = replace(tried, pretrained=part)
+                tried = replace(tried, pretrained=replace(tried.pretrained, gate=gate))
             facts["held_out"] = self._score(tried)
-        return predictor, facts
+        return replace(tried, index=indexes[0]), facts
 
-    def _count(self, above: float, level: int, advance: Callable[[int], None]) -> NgramCounts:
+    def _ngrams(self, advance: Callable[[int], None]) -> tuple[list[NgramIndex], dict[str, Any]]:
+        """The index of all lines, then any without the held-out ones, and facts of counting."""
+        plan, corpus, tally = self.plan, self.corpus, self._count(advance)
+        smoother = Smoother(tally, plan.kneser_ney, self.base)
+        return map_threads(smoother.index, [ALL, TRAINING] if self.held else [ALL]), {
+            "lines": corpus.lines,
+            "tokens": corpus.tokens - corpus.lines,
+            "least_word_count": int(corpus.least_word_count),
+            "distinct_ngrams": int(tally.spectra[:, ALL, 1:].sum()),
+            "least_counts": [least_count(tally.level, n) for n in range(2, plan.order + 1)],
+        }
+
+    def _count(self, advance: Callable[[int], None]) -> NgramCounts:
         plan, corpus = self.plan, self.corpus
 
         def partitions() -> Iterator[tuple[int, Ints32]]:
             layout = Partitions.plan(corpus.frequencies, plan.order, plan.memory_bytes)
-            for group, rows in partition(corpus.streams(above), layout, corpus.folder):
+            for group, rows in partition(corpus.streams(self.cutoff), layout, corpus.folder):
                 advance(len(rows))
                 yield group, rows
 
-        words = len(self.vocabulary)
+        words, level = len(self.vocabulary), int(level_of(plan.min_count, MAX_ORDER))
         return count_ngrams(partitions(), words, plan.order, plan.kneser_ney, level, self.room)
 
     def _train_network(self, going: Callable[[float], bool]) -> ClassNetwork:
@@ -166,9 +169,9 @@ class _Training:
             return ClassNetwork.blank(len(self.vocabulary))
         stream, _ = self.corpus.shuffled(self.cutoff, TRAINING_TOKENS)
         seed = self.plan.reading.seed
-        return ClassNetwork.train(stream, len(self.vocabulary), self.shape, seed, going)
+        return train_network(stream, len(self.vocabulary), self.shape, seed, going)
 
-    def _train_case(self, going: Callable[[float], bool]) -> case.CaseModel:
+    def _train_case(self) -> case.CaseModel:
         if not self.plan.reading.punctuation:
             return case.CaseModel.blank()  # the tokens don't show where sentences start
         words, shapes = self.corpus.shuffled(self.cutoff, case.TRAINING_TOKENS)
@@ -208,22 +211,24 @@ class _Training:
         return scores.held_out
 
 
-@contextmanager
-def _meanwhile(
-    work: Callable[[Callable[[float], bool]], Part], advance: Callable[[float], None]
-) -> Iterator[Callable[[], Part]]:
-    """Do the work on a thread of its own if there is one to spare. It stops if the block fails."""
-    left = Event()
+class _Background:
+    """Work in turn on one more thread, if there is one to spare. It stops if the block fails."""
 
-    def going(done: float) -> bool:
-        advance(done)
-        return not left.is_set()
+    def __init__(self, advance: Callable[[float], None]) -> None:
+        self._advance, self._left, self._pool = advance, Event(), ThreadPoolExecutor(1)
 
-    if thread_count() == 1:
-        yield lambda: work(going)
-        return
-    with ThreadPoolExecutor(1) as pool:
-        try:
-            yield pool.submit(work, going).result
-        finally:
-            left.set()
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._left.set()
+        self._pool.shutdown(cancel_futures=True)
+
+    def start(self, work: Callable[[], Part]) -> Callable[[], Part]:
+        """Gives a function that waits for the result."""
+        return work if thread_count() == 1 else self._pool.submit(work).result
+
+    def going(self, share: float) -> bool:
+        """Report a further share of the work as done, and learn whether the rest is wanted."""
+        self._advance(share)
+        return not self._left.is_set()

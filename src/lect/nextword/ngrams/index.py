@@ -77,9 +77,13 @@ class Trie:
         rows = np.argsort(keys)
         if (keys[rows[1:]] == keys[rows[:-1]]).any():
             rows = np.unique(keys, return_index=True)[1]
-        self.parents.append(parents[rows])
-        self.words.append(words[rows])
+        self.extend(parents[rows], words[rows])
         return rows
+
+    def extend(self, parents: Ints32, words: Ints32) -> None:
+        """Add the next order, which is sorted by parent and word already."""
+        self.parents.append(parents)
+        self.words.append(words)
 
     def pack(
         self, values: list[Ints16], backoffs: list[Ints16], counts: Sequence[Integers]

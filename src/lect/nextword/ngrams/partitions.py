@@ -60,14 +60,18 @@ class Partitions:
 def _occurrences(
     stream: Ints32, order: int, first_files: Ints, file_counts: Ints, files: int
 ) -> tuple[Ints32, Ints]:
-    """A row per token, holding it and then the words before it, and where each file's rows are."""
+    """A row per token, holding it and then the words before it, and where each file's rows are.
+
+    A held-out token stands as ~word in the stream, and in the first column.
+    """
+    words = np.maximum(stream, ~stream)
     homes, bounds = np.empty(len(stream), np.int32), np.zeros(files + 1, np.int64)
     for at in range(len(stream)):
-        before = stream[at - 1] if at else BREAK
+        before = words[at - 1] if at else BREAK
         homes[at] = first_files[before]
         if file_counts[before] > 1:
             # Where only a bigram ends here, any file of the group will do.
-            other = at if before == BREAK or order == 2 else (stream[at - 2] if at > 1 else BREAK)
+            other = at if before == BREAK or order == 2 else (words[at - 2] if at > 1 else BREAK)
             homes[at] += ((other * 0x9E3779B1) & 0xFFFFFFFF) * file_counts[before] >> 32
         bounds[homes[at] + 1] += 1
     for file in range(files):
@@ -78,7 +82,7 @@ def _occurrences(
         filled[homes[at]] += 1
         rows[row, 0], ended = stream[at], False
         for back in range(1, order):
-            word = stream[at - back] if at >= back else BREAK
+            word = words[at - back] if at >= back else BREAK
             rows[row, back] = NONE if ended else word
             ended = ended or word == BREAK
     return rows, bounds

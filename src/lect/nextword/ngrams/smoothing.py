@@ -1,9 +1,11 @@
 """From counts to scores: interpolated modified Kneser-Ney, and Stupid Backoff."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from lect.core.arrays import Floats, Integers, Ints
-from lect.nextword.ngrams.counting import NgramCounts, spectrum
+from lect.core.arrays import Floats, Integers, Ints, Ints32
+from lect.nextword.ngrams.counting import NgramCounts, least_count, spectrum
 from lect.nextword.ngrams.index import NgramIndex, Trie, encode
 
 STUPID_BACKOFF = 0.4
@@ -25,7 +27,7 @@ def discounts(spectrum: Ints) -> Floats:
 
 
 def _discounted(adjusted: Integers, spectrum: Ints) -> Floats:
-    taken: Floats = discounts(spectrum)[np.minimum(adjusted, 3)]
+    taken: Floats = discounts(spectrum).take(adjusted, mode="clip")
     return adjusted - taken
 
 
@@ -38,30 +40,60 @@ def unigram_index(probabilities: Floats) -> NgramIndex:
     return trie.pack(values, [np.zeros_like(values[0])], counts)
 
 
-def smooth(tally: NgramCounts, kneser_ney: bool, base: Floats | None = None) -> NgramIndex:
-    """`base` is the distribution below the unigrams, by default uniform."""
-    size = len(tally.raw)
-    trie = Trie(size)
-    if kneser_ney:
-        scores = _discounted(tally.adjusted, spectrum(tally.adjusted)) / tally.adjusted.sum()
-        scores += (1 - scores.sum()) * (1 / size if base is None else base)
-    else:
-        scores = np.maximum(tally.raw / tally.raw.sum(), _LEAST)
-    values, backoffs, counts = [encode(np.log10(scores))], [], [tally.raw.astype(np.uint32)]
-    suffixes = np.zeros(size, np.int32)
-    for order, (grams, seen) in enumerate(zip(tally.grams, tally.spectra, strict=True), 2):
-        rows = trie.add(trie.contexts(grams.words), grams.words[:, -1])
-        parents, adjusted, totals = trie.parents[-1], grams.adjusted[rows], grams.totals[rows]
-        if kneser_ney:
-            own = _discounted(adjusted, seen) / totals
-            # What pruning removed joins what discounting did, so every context still sums to one.
-            left = np.maximum(1 - np.bincount(parents, own, len(scores)), _LEAST)
-            suffixes = trie.child(order - 1, suffixes[parents], trie.words[-1])
-            scores = own + left[parents] * scores[suffixes]
+class _Order(NamedTuple):
+    """The n-grams of one order, as the trie arranges them."""
+
+    rows: Ints
+    """Where each stands among the counts."""
+    words: Ints32
+    parents: Ints32
+    suffixes: Ints32
+    """Where each stands in the order below, without its last word and without its first."""
+
+
+class Smoother:
+    """Arranges the counted n-grams once, and makes an index of either column of counts."""
+
+    def __init__(self, tally: NgramCounts, kneser_ney: bool, base: Floats | None = None) -> None:
+        """`base` is the distribution below the unigrams, by default uniform."""
+        self.tally, self.kneser_ney, self.base = tally, kneser_ney, base
+        self._orders: list[_Order] = []
+        size = tally.raw.shape[1]
+        trie, suffixes = Trie(size), np.zeros(size, np.int32)
+        for order, grams in enumerate(tally.grams, 2):
+            rows = trie.add(trie.contexts(grams.words), grams.words[:, -1])
+            words, parents = trie.words[-1], trie.parents[-1]
+            suffixes = trie.child(order - 1, suffixes.take(parents), words)
+            self._orders.append(_Order(rows, words, parents, suffixes))
+
+    def index(self, column: int) -> NgramIndex:
+        tally = self.tally
+        raw, adjusted, size = tally.raw[column], tally.adjusted[column], tally.raw.shape[1]
+        if self.kneser_ney:
+            scores = _discounted(adjusted, spectrum(adjusted)) / adjusted.sum()
+            scores += (1 - scores.sum()) * (1 / size if self.base is None else self.base)
         else:
-            left = np.full(len(scores), STUPID_BACKOFF)
-            scores = adjusted / totals
-        values.append(encode(np.log10(scores)))
-        backoffs.append(encode(np.log10(left)))
-        counts.append(grams.raw[rows])
-    return trie.pack(values, backoffs, counts)
+            scores = np.maximum(raw / raw.sum(), _LEAST)
+        values, backoffs, counts = [encode(np.log10(scores))], [], [raw.astype(np.uint32)]
+        trie, places = Trie(size), np.arange(size, dtype=np.int32)
+        for at, (grams, arranged) in enumerate(zip(tally.grams, self._orders, strict=True)):
+            raw = grams.raw[arranged.rows, column]
+            # Without the held-out lines, some n-grams are too rare, and the others move up.
+            kept = raw >= least_count(tally.level, at + 2)
+            rows, words, parents, suffixes = (part[kept] for part in arranged)
+            parents, suffixes = places.take(parents), places.take(suffixes)
+            places = kept.cumsum(dtype=np.int32) - 1
+            trie.extend(parents, words)
+            adjusted, totals = grams.adjusted[rows, column], grams.totals[rows, column]
+            if self.kneser_ney:
+                own = _discounted(adjusted, tally.spectra[at, column]) / totals
+                # What pruning removed joins what discounting did, so each context sums to one.
+                left = np.maximum(1 - np.bincount(parents, own, len(scores)), _LEAST)
+                scores = own + left.take(parents) * scores.take(suffixes)
+            else:
+                left = np.full(len(scores), STUPID_BACKOFF)
+                scores = adjusted / totals
+            values.append(encode(np.log10(scores)))
+            backoffs.append(encode(np.log10(left)))
+            counts.append(raw[kept])
+        return trie.pack(values, backoffs, counts)

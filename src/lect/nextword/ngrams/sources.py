@@ -27,16 +27,24 @@ def read_lines(
     """Lines that aren't blank, about a megabyte at a time. Very long ones are cut at a space."""
     batch, size = [], 0
     for text in _texts(texts, _for_each(texts, column), options or ReadOptions()):
-        for line in text.splitlines():
-            pieces = [line] if len(line) <= _LONGEST_LINE else _PIECE.findall(line)
-            for piece in filter(None, map(str.strip, pieces)):
-                batch.append(piece)
-                size += len(piece)
-                if size >= _BATCH_CHARS:
-                    yield batch
-                    batch, size = [], 0
+        lines = text.splitlines()
+        if len(text) > _LONGEST_LINE and max(map(len, lines)) > _LONGEST_LINE:
+            lines = [piece for line in lines for piece in _pieces(line)]
+        # Lines are added in runs, since a loop over each would hold up the other threads.
+        step = max(1, len(lines) * _BATCH_CHARS // (8 * len(text) + 1))
+        for start in range(0, len(lines), step):
+            run = list(filter(None, map(str.strip, lines[start : start + step])))
+            batch += run
+            size += sum(map(len, run))
+            if size >= _BATCH_CHARS:
+                yield batch
+                batch, size = [], 0
     if batch:
         yield batch
+
+
+def _pieces(line: str) -> list[str]:
+    return [line] if len(line) <= _LONGEST_LINE else _PIECE.findall(line)
 
 
 @dataclass(frozen=True)

@@ -9,8 +9,10 @@ from numpy.typing import NDArray
 
 from lect.core.arrays import Bools, Bytes, Floats, Ints, Ints32, UInts32
 from lect.io.storage.modelfile import ModelFile
+from lect.runtime import simd
 from lect.runtime.kernels import kernel
 from lect.text.characters import CLASSES, FOLDED, LETTER, code_points
+from lect.text.tokens import extend_key
 
 LOWER, TITLE, UPPER, UNCASED = range(4)
 """A token's shape. Its first two letters decide, so iPhone is LOWER and McCain TITLE."""
@@ -21,9 +23,16 @@ _FEATURES, _REACH = 8, 10
 _USUAL_LOGIT = 4.0
 _STEP = 1 / 12
 _RATE, _CAUTION, _NEGLIGIBLE = 0.45, 0.3, 0.01
+_SAFE_LEAD = np.log(2 / _NEGLIGIBLE)
 _MOST_BITS, _MOST_PASSES = 20, 4
 _BREAK = 1
+_BLOCK = 256
 _FINAL_SIGMA = ord("ς")
+_SET_BITS = np.array([bits.bit_count() for bits in range(1 << _REACH)])
+_STYLES = np.array(
+    [[min(m, 4) + 5 * (4 * m // max(n, 1)) for n in range(_REACH + 1)] for m in range(_REACH + 1)]
+)
+"""By how many of the last tokens have unusual capitals, and how many have case."""
 Weights = NDArray[np.int8]
 
 
@@ -57,51 +66,53 @@ def shapes_of(words: Sequence[str]) -> Bytes:
 
 @kernel
 def _rows(
-    usual: Bytes, words: Ints32, shapes: Bytes, end: int, word: int, size: int, rows: Ints
-) -> None:
-    """The table's row for each feature of a word that follows `words[:end]`."""
-    states = marked = seen = 0
-    for back in range(1, min(end, _REACH) + 1):
-        before, shape = words[end - back], shapes[end - back]
-        if before == _BREAK:
-            break
-        # A capital says more where the word seldom has one.
-        unusual = shape != usual[before] and shape != UNCASED
-        if back <= 3:
-            states += (1 + shape + 4 * unusual) << (4 * (back - 1))
-        marked, seen = marked + unusual, seen + (shape != UNCASED)
-    last, second = np.int64(words[end - 1]), np.int64(words[end - 2] if end > 1 else _BREAK)
-    own, style = np.int64(usual[word]), min(marked, 4) + 5 * (4 * marked // max(seen, 1))
-    token = np.int64(word)
-    features = (
-        (token, 0, 0),
-        (token, last, 0),
-        (token, last, states & 15),
-        (token, last, second),
-        (token, states & 255, min(marked, 3)),
-        (own, states, style),
-        (own, last, states & 255),
-        (token, style, 0),
-    )
-    for at in range(_FEATURES):
-        key = np.uint64(at + 1)
-        for part in features[at]:
-            key = (key ^ np.uint64(part)) * np.uint64(0x9E3779B97F4A7C15)
-            key ^= key >> np.uint64(29)
-        rows[at] = (key >> np.uint64(32)) & np.uint64(size - 1)
+    usual: Bytes, stream: Ints32, shapes: Bytes, ends: Ints, words: Ints32, size: int
+) -> UInts32:
+    """The table's row for each feature of each word, after the stream up to its end. Ends rise."""
+    rows = np.empty((len(words), _FEATURES), np.uint32)
+    # The line's last tokens, the latest lowest: four bits each for three, and one each for ten.
+    states = marks = cased = 0
+    read = max(0, ends[0] - _REACH) if len(ends) else 0
+    for item in range(len(words)):
+        end = ends[item]
+        while read < end:
+            before, shape = np.uint32(stream[read]), shapes[read]
+            # A capital says more where the word seldom has one.
+            unusual = (shape != usual[before]) & (shape != UNCASED)
+            kept = (before != _BREAK) * ((1 << _REACH) - 1)
+            states = (states << 4 | 1 + shape + 4 * unusual) & (before != _BREAK) * 0xFFF
+            marks, cased = (marks << 1 | unusual) & kept, (cased << 1 | (shape != UNCASED)) & kept
+            read += 1
+        marked, seen = _SET_BITS[marks], _SET_BITS[cased]
+        last, second = np.int64(stream[end - 1]), np.int64(stream[end - 2] if end > 1 else _BREAK)
+        token = np.int64(words[item])
+        own, style = np.int64(usual[token]), _STYLES[marked, seen]
+        features = (
+            (token, 0, 0),
+            (token, last, 0),
+            (token, last, states & 15),
+            (token, last, second),
+            (token, states & 255, min(marked, 3)),
+            (own, states, style),
+            (own, last, states & 255),
+            (token, style, 0),
+        )
+        for at in range(_FEATURES):
+            key = np.uint64(at + 1)
+            for part in features[at]:
+                key = extend_key(key, np.uint64(part))
+            rows[item, at] = (key >> np.uint64(32)) & np.uint64(size - 1)
+    return rows
 
 
 @kernel
-def _softmax(table: NDArray[Any], rows: Ints, step: float, usual: int, out: Floats) -> None:
-    total = 0.0
-    for shape in range(SHAPES):
-        logit = _USUAL_LOGIT * (shape == usual % UNCASED)
-        for row in rows:
-            logit += step * table[row, shape]
-        out[shape] = np.exp(np.float32(logit))
-        total += out[shape]
-    for shape in range(SHAPES):
-        out[shape] /= total
+def _softmax(lower: float, title: float, upper: float, usual: int) -> tuple[float, float, float]:
+    """The shapes' probabilities, from their weights' sums. The usual shape has a head start."""
+    lower += _USUAL_LOGIT * (usual % UNCASED == LOWER)
+    title = np.exp(title + _USUAL_LOGIT * (usual == TITLE) - lower)
+    upper = np.exp(upper + _USUAL_LOGIT * (usual == UPPER) - lower)
+    share = 1 / (1 + title + upper)
+    return share, title * share, upper * share
 
 
 @kernel
@@ -110,24 +121,46 @@ def _train(
 ) -> tuple[NDArray[Any], Ints32]:
     """AdaGrad, whose sums of squares are the last column. Also counts each row's examples."""
     table, examples = np.zeros((size, SHAPES + 1), np.float32), np.zeros(size, np.int32)
-    rows, odds = np.empty(_FEATURES, np.int64), np.empty(SHAPES)
+    ends, own = np.empty(_BLOCK, np.int64), np.empty(_BLOCK, np.int32)
+    sums = np.empty((_BLOCK, SHAPES + 1), np.float32)
     for done in range(passes):
-        for at in range(1, len(words)):
-            word, shape = int(words[at]), shapes[at]
-            # A sentence's first word says nothing of its case elsewhere.
-            opens = stops[words[at - 1]] or (shapes[at - 1] == UNCASED and stops[words[at - 2]])
-            if word <= _BREAK or shape == UNCASED or opens:
-                continue
-            _rows(usual, words, shapes, at, word, size, rows)
-            _softmax(table, rows, 1.0, usual[word], odds)
-            odds[shape] -= 1
-            if odds[shape] < -_NEGLIGIBLE:
-                for row in rows:
-                    examples[row] += done == 0
-                    table[row, SHAPES] += odds[shape] ** 2
-                    rate = _RATE / np.sqrt(_CAUTION + table[row, SHAPES])
-                    for column in range(SHAPES):
-                        table[row, column] -= rate * odds[column]
+        for start in range(1, len(words), _BLOCK):
+            count = 0
+            for at in range(start, min(start + _BLOCK, len(words))):
+                # A sentence's first word says nothing of its case elsewhere.
+                opens = stops[words[at - 1]] | ((shapes[at - 1] == UNCASED) & stops[words[at - 2]])
+                ends[count], own[count] = at, words[at]
+                count += (words[at] > _BREAK) & (shapes[at] != UNCASED) & ~opens
+            rows = _rows(usual, words, shapes, ends[:count], own[:count], size)
+            # A loop without branches waits for many rows of the table at once.
+            for item in range(count):
+                total = simd.zeros(table, 4)
+                for feature in range(_FEATURES):
+                    total += simd.load(table, 4 * rows[item, feature], 4, 4)
+                simd.store(sums, 4 * item, 4, total)
+            for item in range(count):
+                shape, expected = shapes[ends[item]], usual[own[item]]
+                # Most words are in their usual shape, and far enough ahead to teach nothing.
+                rival = max(sums[item, (shape + 1) % SHAPES], sums[item, (shape + 2) % SHAPES])
+                if shape == expected and sums[item, shape] + _USUAL_LOGIT - rival > _SAFE_LEAD:
+                    continue
+                lower = title = upper = 0.0
+                for feature in range(_FEATURES):
+                    row = rows[item, feature]
+                    lower, title = lower + table[row, LOWER], title + table[row, TITLE]
+                    upper += table[row, UPPER]
+                odds = _softmax(lower, title, upper, expected)
+                error = 1 - odds[shape]
+                if error > _NEGLIGIBLE:
+                    for feature in range(_FEATURES):
+                        row = rows[item, feature]
+                        examples[row] += done == 0
+                        table[row, SHAPES] += error**2
+                        rate = np.float32(_RATE) / np.sqrt(
+                            np.float32(_CAUTION) + table[row, SHAPES]
+                        )
+                        for column in range(SHAPES):
+                            table[row, column] -= rate * (odds[column] - (column == shape))
     return table, examples
 
 
@@ -149,11 +182,21 @@ def is_shouting(usual: Bytes, history: Ints32, shapes: Bytes) -> bool:
 def shape_probabilities(
     table: Weights, usual: Bytes, history: Ints32, shapes: Bytes, words: Ints32
 ) -> Floats:
-    out, rows = np.empty((len(words), SHAPES)), np.empty(_FEATURES, np.int64)
+    known, ends = np.empty(len(words), np.int32), np.empty(len(words), np.int64)
     for at in range(len(words)):
-        word = int(words[at]) if words[at] < len(usual) else 0
-        _rows(usual, history, shapes, len(history), word, len(table), rows)
-        _softmax(table, rows, _STEP, usual[word], out[at])
+        known[at], ends[at] = words[at] if words[at] < len(usual) else 0, len(history)
+    rows, out = (
+        _rows(usual, history, shapes, ends, known, len(table)),
+        np.empty((len(words), SHAPES)),
+    )
+    for at in range(len(words)):
+        lower = title = upper = 0.0
+        for row in rows[at]:
+            lower, title = lower + _STEP * table[row, LOWER], title + _STEP * table[row, TITLE]
+            upper += _STEP * table[row, UPPER]
+        out[at, LOWER], out[at, TITLE], out[at, UPPER] = _softmax(
+            lower, title, upper, usual[known[at]]
+        )
     return out
 
 
