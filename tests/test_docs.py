@@ -18,22 +18,36 @@ NUMBER = re.compile(r"[-+]?\d[\d,]*\.?\d*")
 
 
 def shows(printed, shown):
-    """Whether each line of `shown` was printed, with numbers near enough for another processor."""
+    """Whether `shown` was printed, but for each `...`, with numbers near enough for another CPU."""
 
     def parts(text):
         numbers = [float(number.replace(",", "")) for number in NUMBER.findall(text)]
         return " ".join(re.sub("─+", "─", NUMBER.sub("#", text)).split()), numbers
 
     words, numbers = parts(printed)
-    for piece in shown.split("...\n"):
+    for piece in shown.split("..."):
         wanted, figures = parts(piece)
         if (start := words.find(wanted)) < 0:
             return False
         numbers = numbers[words[:start].count("#") :]
         if numbers[: len(figures)] != pytest.approx(figures, rel=0.1, abs=0.03):
             return False
-        words = words[start:]
+        words, numbers = words[start + len(wanted) :], numbers[len(figures) :]
     return True
+
+
+@pytest.mark.parametrize(
+    ("shown", "matches"),
+    [
+        ("rows: 1,000\nmass 8 467.7", True),
+        ("...\nmass 8 460\n...", True),
+        ("mass 8 300", False),
+        ("mass 8 ...\nrows: 1,000", False),
+        ("mass ...\nmass", False),
+    ],
+)
+def test_shown_output_is_compared_in_order_and_by_value(shown, matches):
+    assert shows("rows: 1,000\nmass   8   467.7\n", shown) is matches
 
 
 @pytest.mark.parametrize(
