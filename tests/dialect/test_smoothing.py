@@ -4,7 +4,9 @@ from scipy import sparse
 
 from lect.dialect import Question, Questionnaire
 from lect.dialect.locate.network import Network
-from lect.dialect.locate.network_training import Entries, gradients
+from lect.dialect.locate.network_training import gradients
+from lect.dialect.surfaces import products
+from lect.dialect.surfaces.kmeans import cluster
 from lect.dialect.surfaces.settings import Smoothing
 from lect.dialect.surfaces.smoothing import Smoother
 from lect.geo.sphere import distance_km, unit_vectors
@@ -76,7 +78,7 @@ def test_the_networks_gradients_are_the_slopes_of_its_loss():
         logits = Network(*moved)(sheets) @ spread + offset
         return (np.log(np.exp(logits).sum(axis=1)) - logits[np.arange(5), zone]).sum()
 
-    shown = Entries(*np.indices(sheets.shape).reshape(2, -1), sheets.ravel().astype(np.float32))
+    shown = products.nonzero_rows(sheets.astype(np.float32))
     single = Network(*(array.astype(np.float32) for array in weights))
     spread, offset, kept = (a.astype(np.float32) for a in (spread, offset, np.ones((5, 4))))
     slopes = gradients(single, spread, shown, offset, zone, kept)
@@ -84,6 +86,43 @@ def test_the_networks_gradients_are_the_slopes_of_its_loss():
         for position in np.ndindex(slope.shape):
             rise = loss(1e-6, which, position) - loss(-1e-6, which, position)
             assert slope[position] == pytest.approx(rise / 2e-6, abs=1e-4)
+
+
+@pytest.mark.parametrize("width", [5, 128, 300])
+def test_trainings_sparse_product_equals_numpys(width):
+    random = np.random.default_rng(0)
+    matrix = random.random((9, 20), np.float32) * (random.random((9, 20)) < 0.2)
+    table = random.random((20, width), np.float32)
+    found = products.sparse_product(products.nonzero_rows(matrix), table)
+    np.testing.assert_allclose(found, matrix @ table, rtol=1e-5)
+
+
+def test_trainings_interpolation_equals_numpys():
+    random = np.random.default_rng(0)
+    values, pull = random.random((21, 7), np.float32), random.random((30, 4))
+    around = random.integers(0, 7, (30, 4), np.int32)
+    expected = (values[:, around] * pull).sum(axis=2)
+    np.testing.assert_allclose(products.interpolate(values, around, pull), expected, rtol=1e-5)
+
+
+def test_a_mean_of_networks_gives_the_mean_of_their_outputs():
+    random = np.random.default_rng(0)
+    shapes, sheets = ((6, 4), (4,), (4, 3)), random.random((5, 6))
+    networks = [Network(*(random.standard_normal(s, np.float32) for s in shapes)) for _ in range(3)]
+    expected = np.mean([network(sheets) for network in networks], axis=0)
+    np.testing.assert_allclose(Network.mean(networks)(sheets), expected, atol=1e-5)
+
+
+def test_weighted_clusters_are_as_tight_as_scikit_learns():
+    from sklearn.cluster import KMeans
+
+    random = np.random.default_rng(0)
+    points, weights = random.normal(size=(600, 3)), random.exponential(size=600) ** 2
+    label = cluster(points, weights, 12, 0, tries=5)
+    centres = np.array([np.average(points, 0, weights * (label == at)) for at in range(12)])
+    theirs = KMeans(12, n_init=5, random_state=0).fit(points, sample_weight=weights).inertia_
+    assert weights @ ((points - centres[label]) ** 2).sum(axis=1) < 1.05 * theirs
+    assert len(set(cluster(np.repeat(points[:2], 5, axis=0), np.ones(10), 4, 0))) == 2
 
 
 def test_survey_weights_enter_the_shares_and_the_search(survey):

@@ -1,11 +1,14 @@
 """Training: from respondents to a calibrated locator, with figures from held-out respondents."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from operator import call
 from typing import Any
 
 import numpy as np
 
-from lect.core.arrays import Bools, Bytes, Floats, Ints, Keys, Singles
+from lect.core.arrays import Bools, Bytes, Floats, Ints, Ints32, Keys, Singles
 from lect.core.hashing import distinct_keys, mix
 from lect.core.messages import progress
 from lect.dialect import ranking
@@ -15,7 +18,8 @@ from lect.dialect.held_out import HeldOutSheets, outcomes, sample
 from lect.dialect.locate import calibration
 from lect.dialect.locate.batches import replay
 from lect.dialect.locate.locator import Calibration, Locator
-from lect.dialect.locate.network_training import TrainingSheets, train_networks
+from lect.dialect.locate.network import Network
+from lect.dialect.locate.network_training import PROGRESS_STEPS, TrainingSheets, train_network
 from lect.dialect.surfaces import smoothing
 from lect.dialect.surfaces.area_cells import AreaCells
 from lect.dialect.surfaces.regions import DialectRegions, find_regions
@@ -29,7 +33,7 @@ from lect.geo.grid import Grid
 from lect.geo.projection import edge_fade
 from lect.neighbors.spherical import SphereIndex
 from lect.runtime.blas import single_blas
-from lect.runtime.parallel import thread_count
+from lect.runtime.parallel import map_threads, thread_count
 from lect.stats.folds import assign_folds
 
 _LEAST_FOR_NETWORK = 2000
@@ -38,7 +42,7 @@ _OPINION = 0.55
 _FOLDS, _FEWEST_TRIED = 5, 2
 """With one fold, a dialect region's level would rest on one network and a few hundred rows."""
 _ENOUGH_HELD_OUT, _MOST_HELD_OUT = 2500, 6000
-_SEARCH_ANSWERS = 300_000
+_SEARCH_ANSWERS = 150_000
 _SCORED_LENGTHS = (12, 25)
 _ROWS_FOR_RANKING, _ROWS_FOR_CURVE = 2000, 1000
 _REGIONS = 8
@@ -149,29 +153,40 @@ class _Trainer:
         locators, effects = self._with_traits(locators, kept)
         locators = self._with_network(locators, kept)
         with progress("Calibrating on held-out respondents"):
-            locators = self._calibrated(locators)
+            locators, asked_at = self._calibrated(locators)
         choosing = self._trials(locators, ~self.measuring)
         measuring = [t.using(prior=self.plan.prior) for t in self._trials(locators, self.measuring)]
-        with progress("Ranking the questions"):
-            order, gains = ranking.rank_questions(sample(choosing, _ROWS_FOR_RANKING))
-            few = len(order) <= len(ranking.CURVE_LENGTHS)
-            lengths = list(range(1, len(order)) if few else ranking.CURVE_LENGTHS)
-            curve = ranking.error_curve(sample(measuring, _ROWS_FOR_CURVE), order, lengths)
+        if self.plan.prior != locators[0].prior:
+            asked_at = list(map(_replayed, measuring))
         with progress("Scoring on held-out respondents"):
-            scores, error_km = self._measure(measuring, regions)
+            # The ranking is mostly serial, so the scores use the other threads meanwhile.
+            jobs: list[Callable[[], Any]] = [
+                partial(self._rank, choosing, measuring),
+                partial(self._measure, measuring, asked_at, regions),
+            ]
+            ranked, (scores, error_km) = map_threads(call, jobs)
         return FittedDialect(
-            locators[-1].with_prior(self.plan.prior),
+            replace(locators[-1].with_prior(self.plan.prior), precision=np.float64),
             smoothing.answer_counts(smoothing.weighted(self.people.sheets, self.people.weights)),
             support,
             search,
             effects,
             regions,
-            ranking.Ranking(self.questionnaire, order, gains, curve, len(order)),
+            ranked,
             scores,
             error_km,
             is_noise,
             self.areas,
         )
+
+    def _rank(
+        self, choosing: list[HeldOutSheets], measuring: list[HeldOutSheets]
+    ) -> ranking.Ranking:
+        order, gains = ranking.rank_questions(sample(choosing, _ROWS_FOR_RANKING))
+        few = len(order) <= len(ranking.CURVE_LENGTHS)
+        lengths = list(range(1, len(order)) if few else ranking.CURVE_LENGTHS)
+        curve = ranking.error_curve(sample(measuring, _ROWS_FOR_CURVE), order, lengths)
+        return ranking.Ranking(self.questionnaire, order, gains, curve, len(order))
 
     def _search(self) -> SmoothingSearch:
         searched = np.flatnonzero(~self.measuring)
@@ -193,9 +208,15 @@ class _Trainer:
         shares, weight = self.smoother.shares(self._centred(self.grid.vectors), settings)
         surfaces = Surfaces(self.questionnaire, self.zones, self.density, np.log(shares))
         support = weight / (weight + max(settings.alpha, _LEAST_FIRM_WEIGHT))
-        final = Locator(self.grid, surfaces, surfaces.information, tilts=(None,) * len(self.traits))
+        final = Locator(
+            self.grid,
+            surfaces,
+            surfaces.information,
+            tilts=(None,) * len(self.traits),
+            precision=np.float32,
+        )
         with progress("Smoothing without the held-out respondents"):
-            locators = [self._without(self.fold == fold, final) for fold in self.tried]
+            locators = map_threads(lambda fold: self._without(self.fold == fold, final), self.tried)
         return [*locators, final], np.round(255 * support * self.fade).astype(np.uint8)
 
     def _is_worth_trying(self, search: SmoothingSearch, narrower: SmoothingSearch) -> bool:
@@ -238,19 +259,22 @@ class _Trainer:
             )
         return _clearly_positive(np.concatenate(terms), _PATTERN_ERRORS)
 
-    def _calibrated(self, locators: list[Locator]) -> list[Locator]:
-        """The final locator may learn from the measuring rows too, as they don't measure it."""
-        weights = calibration.fit_weights(self._trials(locators, ~self.measuring))[0]
-        rough = [replace(one, calibration=Calibration.rough(weights.tolist())) for one in locators]
-        choosing, measuring = (
-            [calibration.at_all_lengths(trial) for trial in self._trials(rough, rows)]
-            for rows in (~self.measuring, self.measuring)
+    def _calibrated(self, locators: list[Locator]) -> tuple[list[Locator], list[Ints32]]:
+        """The calibrated locators, and the quizzes of the measuring rows.
+
+        The final locator may learn from those rows too, as they don't measure it.
+        """
+        choosing = self._trials(locators, ~self.measuring)
+        rough = Calibration.rough(calibration.fit_weights(choosing)[0].tolist())
+        choosing = [trial.using(calibration=rough) for trial in choosing]
+        calibrator = calibration.Calibrator(
+            map_threads(lambda t: calibration.at_all_lengths(t, _replayed(t)), choosing)
         )
-        tried, final = calibration.calibrate(choosing, choosing + measuring)
-        return [
-            *(replace(one, calibration=tried) for one in locators[:-1]),
-            replace(locators[-1], calibration=final),
-        ]
+        tried = [replace(one, calibration=calibrator.calibration) for one in locators[:-1]]
+        measuring = self._trials(tried, self.measuring)
+        asked_at = map_threads(_replayed, measuring)
+        final = calibrator.with_more(list(map(calibration.at_all_lengths, measuring, asked_at)))
+        return [*tried, replace(locators[-1], calibration=final)], asked_at
 
     def _shares(self, rows: Bools, places: Floats) -> Singles:
         sheets, vectors = self.people.sheets[rows], self.vectors[rows]
@@ -304,24 +328,32 @@ class _Trainer:
         return locators, findings
 
     def _with_network(self, locators: list[Locator], kept: list[Bools]) -> list[Locator]:
-        """Add the network if the survey is large enough and it clearly helps in the first fold."""
+        """Add the network if the survey is large enough and it clearly helps in the first fold.
+
+        Each fold's locator has a network of its own, and the final one has their mean.
+        """
         wanted = self.plan.network
         if wanted is False or (wanted is None and len(self.people) < _LEAST_FOR_NETWORK):
             return locators
 
         weights, plain = calibration.fit_weights(self._trials(locators[:1], ~self.measuring))
 
-        def trained(indexes: list[int]) -> list[Locator]:
-            jobs = [(self._examples(kept[i], _OPINION * weights[0]), locators[i]) for i in indexes]
-            found = train_networks(jobs, self.plan.seed)
-            return [replace(locators[i], network=n) for i, n in zip(indexes, found, strict=True)]
+        def trained(fold: int) -> Locator:
+            examples = self._examples(kept[fold], _OPINION * weights[0])
+            random = np.random.default_rng([self.plan.seed, fold])
+            return replace(
+                locators[fold], network=train_network(examples, locators[fold], random, advance)
+            )
 
         # Spare threads start on the other networks before it is known that they are wanted.
-        first = trained(list(range(min(thread_count(), len(locators)))))
-        learned = calibration.fit_weights(self._trials(first[:1], ~self.measuring))[1]
-        if not wanted and not _clearly_positive(plain - learned):
-            return locators
-        return first + trained(list(range(len(first), len(locators))))
+        with progress("Training the network", PROGRESS_STEPS * len(self.tried)) as advance:
+            found = map_threads(trained, self.tried[: thread_count()])
+            learned = calibration.fit_weights(self._trials(found[:1], ~self.measuring))[1]
+            if not wanted and not _clearly_positive(plain - learned):
+                return locators
+            found += map_threads(trained, self.tried[len(found) :])
+        network = Network.mean([one.network for one in found if one.network])
+        return [*found, replace(locators[-1], network=network)]
 
     def _examples(self, kept: Bools, weight: float) -> TrainingSheets:
         """Use out-of-fold surfaces, to avoid leakage."""
@@ -332,14 +364,13 @@ class _Trainer:
         return TrainingSheets(self.people.sheets, np.flatnonzero(kept), zone, fold, opinions)
 
     def _measure(
-        self, trials: list[HeldOutSheets], regions: DialectRegions
+        self, trials: list[HeldOutSheets], asked_at: list[Ints32], regions: DialectRegions
     ) -> tuple[list[LocationScore], Floats]:
         """Scores for short quizzes and whole sheets, and the typical error around each cell."""
         vectors, cell = (
             np.concatenate([getattr(t, n) for t in trials]) for n in ("vectors", "cell")
         )
         lengths = [n for n in _SCORED_LENGTHS if n < len(self.questionnaire)]
-        asked_at = [replay(t.locator, t.sheets, t.groups, max(lengths, default=0)) for t in trials]
         scores = []
         for asked in (*lengths, None):
             cut = [
@@ -366,6 +397,10 @@ class _Trainer:
         logs = np.log(errors + self.grid.cell_km)[near.rows]
         typical = np.exp(np.bincount(near.queries, near.weights(None, "kernel") * logs))
         return scores, typical - self.grid.cell_km
+
+
+def _replayed(trial: HeldOutSheets) -> Ints32:
+    return replay(trial.locator, trial.sheets, trial.groups, calibration.QUIZ_LENGTHS[-1])
 
 
 def _clearly_positive(gains: Floats, errors: float = 2) -> bool:

@@ -16,6 +16,7 @@ from lect.core.arrays import Bools, Floats, Integers, Ints, Ints32, Singles
 from lect.geo.sphere import chord_to_km, unit_vectors
 from lect.io.storage.modelfile import ModelFile, pack_strings
 
+_CACHED_IMAGES = 8
 LAYERS = ("land", "area", "borders", "states", "frames")
 """Rings, to fill by the even-odd rule: all `land` in view, and the `area` that the cells cover.
 Lines: national `borders` with coasts, `states`, and the `frames` of insets."""
@@ -144,18 +145,19 @@ class Grid:
 
         With a `flat_top`, under 2g - g²: nearly a disc, and still two separable blurs.
         """
-        padded = np.concatenate([values, np.zeros((len(values), 1), values.dtype)], axis=1)
-        images = padded.take(self.index, axis=1)
-        down, across = (_gaussian_band(size, width, values.dtype) for size in self.nearest.shape)
-        blurred = (1 + flat_top) * down @ images @ across
+        height, length = self.nearest.shape
+        down, across = (_gaussian_band(size, width, values.dtype) for size in (height, length))
         if flat_top:
-            down, across = (
-                _gaussian_band(n, width / 2**0.5, values.dtype) for n in self.nearest.shape
-            )
-            blurred -= down @ images @ across
-        return np.asarray(
-            blurred.reshape(len(values), -1).take(self.row * self.width + self.column, axis=1)
-        )
+            narrow = [_gaussian_band(n, width / 2**0.5, values.dtype) for n in (height, length)]
+            down, across = np.hstack([2 * down, -narrow[0]]), np.stack([across, narrow[1]])
+        padded = np.concatenate([values, np.zeros((len(values), 1), values.dtype)], axis=1)
+        places, blurred = self.row * length + self.column, np.empty(values.shape, values.dtype)
+        for start in range(0, len(values), _CACHED_IMAGES):
+            block = slice(start, start + _CACHED_IMAGES)
+            images = padded[block].take(self.index, axis=1)
+            images = down @ (images[:, None] @ across).reshape(len(images), -1, length)
+            blurred[block] = images.reshape(len(images), -1).take(places, axis=1)
+        return blurred
 
     def to_dict(self) -> dict[str, Any]:
         """What a browser needs to draw the map, as plain lists. A path is x, y, x, y…"""

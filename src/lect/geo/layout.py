@@ -1,6 +1,9 @@
 """Laying a grid over the places of a survey."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -16,6 +19,7 @@ from lect.geo.outlines import land, state_lines
 from lect.geo.projection import Box, Projection, rings_of, windows
 from lect.geo.sphere import EARTH_RADIUS_KM, unit_vectors
 from lect.geo.towns import towns
+from lect.runtime.parallel import map_threads
 
 _MOST_POSITIONS = 30_000
 _INSET_SIZE = 0.2
@@ -38,7 +42,7 @@ class _ProjectedArea:
 
 def lay_grid(lat: Floats, lon: Floats, counts: Ints, cells: int) -> Grid:
     """About `cells` square cells of equal area over the land where these sites are."""
-    parts = [_shapes(area, lat, lon) for area in find_areas(lat, lon, counts)]
+    parts = map_threads(lambda area: _shapes(area, lat, lon), find_areas(lat, lon, counts))
     width, height = _size(parts[0].area.box)
     cell_km = max(parts[0].covered.area / cells, width * height / _MOST_POSITIONS) ** 0.5
     panels = [_panel(parts[0].area, cell_km)]
@@ -62,10 +66,16 @@ def lay_grid(lat: Floats, lon: Floats, counts: Ints, cells: int) -> Grid:
     north, east = np.vstack(places)[on_globe].T.copy()
     index_image = np.full(taken.shape, -1, np.int32)
     index_image[row, column] = np.arange(len(row))
-    population, names, cities = _towns(
-        parts, panels, index_image, unit_vectors(north, east), panel_of
-    )
-    main, page = _to_page_end(parts[0], panels[0], len(taken))
+
+    def outlines() -> dict[str, list[Singles]]:
+        main, page = _to_page_end(parts[0], panels[0], len(taken))
+        return _outlines([main, *parts[1:]], [page, *panels[1:]])
+
+    jobs: list[Callable[[], Any]] = [
+        outlines,
+        partial(_towns, parts, panels, index_image, unit_vectors(north, east), panel_of),
+    ]
+    paths, (population, names, cities) = map_threads(call, jobs)
     return Grid(
         _nearest_cells(index_image, panels),
         row,
@@ -76,7 +86,7 @@ def lay_grid(lat: Floats, lon: Floats, counts: Ints, cells: int) -> Grid:
         population,
         names,
         panels,
-        _outlines([main, *parts[1:]], [page, *panels[1:]]),
+        paths,
         cities["label"].to_list(),
         cities["cell"].to_numpy().astype(np.int32),
         cities.select("x", "y").to_numpy().astype(float).reshape(-1, 2),
@@ -182,9 +192,9 @@ def _outlines(parts: list[_ProjectedArea], panels: list[Panel]) -> dict[str, lis
     frames = windows(panels)
     layers: dict[str, list[Singles]] = {layer: [] for layer in LAYERS}
     for part, panel, window in zip(parts, panels, frames, strict=True):
-        ground = shapely.union_all(part.countries)
-        states = shapely.union_all(part.area.projection.view(state_lines(), part.area.box))
-        edges = shapely.union_all(shapely.boundary(part.countries))
+        lines = part.area.projection.view(state_lines(), part.area.box)
+        pieces = [part.countries, shapely.boundary(part.countries), lines]
+        ground, edges, states = map_threads(shapely.union_all, pieces)
         inside = shapely.box(*part.area.box).buffer(-panel.cell_km / 100)
         shapes = {
             "land": ground,

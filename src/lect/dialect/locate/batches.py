@@ -44,17 +44,13 @@ def blocks(locator: Locator, groups: Ints32) -> list[tuple[Locator, Ints]]:
     ]
 
 
-def dense(sheets: Sheets) -> Floats:
-    return np.asarray(sheets.toarray(), float)
-
-
 def replay(locator: Locator, sheets: Sheets, groups: Ints32, steps: int) -> Ints32:
     """At which step the adaptive order asks each question of each respondent, else `steps`."""
     asked_at = np.empty((sheets.shape[0], len(locator.information)), np.int32)
 
     def ask(block: tuple[Locator, Ints]) -> None:
         adapted, rows = block
-        asked_at[rows] = adapted.replay(dense(sheets[rows]), steps)
+        asked_at[rows] = adapted.replay(adapted.dense(sheets[rows]), steps)
         advance(len(rows))
 
     with progress("Replaying the quiz", len(groups)) as advance:
@@ -106,7 +102,7 @@ def guess_all(
 def _guess_block(
     job: tuple[Locator, tuple[int, Bools] | None], work: tuple[Sheets, Ints32, Any]
 ) -> Locations:
-    sheets, locator, truth = dense(work[0]), job[0].adapted(work[1]), work[2]
+    sheets, locator, truth = job[0].dense(work[0]), job[0].adapted(work[1]), work[2]
     if job[1] is not None:
         steps, pool = job[1]
         asked = locator.replay(sheets, steps, pool) < steps

@@ -197,8 +197,8 @@ class Location(Result):
                 {
                     "city": [city.name for city in cities],
                     figure: [getattr(city, figure) for city in cities],
-                    "points to it": [_short(city.clue) for city in cities],
-                    "points away": [_short(city.counter_clue) for city in cities],
+                    "points to it": [_if_pointing(city.clue, True) for city in cities],
+                    "points away": [_if_pointing(city.counter_clue, False) for city in cities],
                 }
             )
 
@@ -216,6 +216,11 @@ class Location(Result):
         from html import escape
 
         return f"<pre>{escape(repr(self))}</pre>"
+
+
+def _if_pointing(clue: Clue, toward: bool) -> str:
+    """Blank where even the strongest answer points the other way."""
+    return _short(clue) if (clue.share_there > clue.share_overall) == toward else ""
 
 
 def _short(clue: Clue) -> str:

@@ -13,6 +13,7 @@ from lect.core.arrays import Bools, Floats, Integers, Ints, Ints32, Singles
 from lect.core.errors import check_choice
 from lect.dialect.locate.network import Network
 from lect.dialect.surfaces.shares import Surfaces, summed
+from lect.dialect.survey.answers import Sheets
 from lect.geo.grid import Grid
 from lect.stats.calibration import softmax
 
@@ -75,6 +76,9 @@ class Locator:
     """For each trait that matters, how each of its groups favours each answer."""
     dialect_of: Ints32 | None = None
     """Each cell's dialect region."""
+    precision: type = np.float64
+    """That of dense sheets. Training's single precision is faster, but there a row's rounding may
+    depend on the rows that come with it."""
 
     @cached_property
     def level_of(self) -> Ints32:
@@ -138,6 +142,9 @@ class Locator:
     def _answer_information(self) -> Floats:
         return self.information[self.surfaces.questionnaire.question_of]
 
+    def dense(self, sheets: Sheets) -> Floats:
+        return np.asarray(sheets.toarray(), self.precision)
+
     def evidence(self, sheets: Floats) -> Floats:
         return sheets @ self._answer_information
 
@@ -149,11 +156,11 @@ class Locator:
     def _weighed(self, sheets: Floats) -> tuple[Floats, Floats | None]:
         """The sheets scaled by the surfaces' weight, and the network's weighted term by zone."""
         evidence, settings = self.evidence(sheets), self.calibration
-        scaled = sheets * settings.at(settings.surfaces, evidence)[:, None]
+        scaled = sheets * settings.at(settings.surfaces, evidence).astype(sheets.dtype)[:, None]
         if self.network is None:
             return scaled, None
         weight = settings.at(settings.network, evidence) * (evidence > 0)
-        return scaled, self.network(sheets) * weight[:, None]
+        return scaled, self.network(sheets) * weight.astype(sheets.dtype)[:, None]
 
     def posterior(self, sheets: Floats) -> Singles:
         scaled, learned = self._weighed(sheets)
@@ -166,7 +173,8 @@ class Locator:
     def beliefs(self, sheets: Floats) -> Floats:
         """The posterior by zone."""
         scaled, learned = self._weighed(sheets)
-        logits = summed(scaled, self.surfaces.zone_log_shares) + self._log_priors[1]
+        logits = summed(scaled, self.surfaces.zone_tables(sheets.dtype)[1])
+        logits += self._log_priors[1].astype(sheets.dtype)
         return softmax(logits if learned is None else logits + learned, axis=1)
 
     def guess(self, posterior: Singles, evidence: Floats) -> tuple[Ints, Floats, Floats]:
@@ -249,7 +257,7 @@ class Locator:
             rows = np.flatnonzero(unasked.any(axis=1))
             if not len(rows):
                 break
-            known = sheets[rows] * (asked_at[rows] < step)[:, questionnaire.question_of]
+            known = sheets[rows] * (asked_at[rows] < step).take(questionnaire.question_of, axis=1)
             gains = self.surfaces.information_gain(self.beliefs(known))
             best = np.where(unasked[rows], gains, -1).argmax(axis=1)
             asked_at[rows, best], unasked[rows, best] = step, False

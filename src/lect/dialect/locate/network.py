@@ -1,5 +1,6 @@
 """A small network that corrects what the surfaces get wrong by taking answers one at a time."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -26,7 +27,14 @@ class Network:
 
     def __call__(self, sheets: Floats) -> Floats:
         hidden = summed(sheets * input_scale(sheets.sum(axis=1))[:, None], self.into) + self.bias
-        return np.asarray(np.maximum(hidden, 0) @ self._exact_out)
+        out = self.out if sheets.dtype == np.float32 else self._exact_out
+        return np.asarray(np.maximum(hidden, 0) @ out)
+
+    @classmethod
+    def mean(cls, networks: "Sequence[Network]") -> "Network":
+        """One wider network, whose output is the mean of theirs."""
+        into, bias, out = zip(*((one.into, one.bias, one.out) for one in networks), strict=True)
+        return cls(np.hstack(into), np.hstack(bias), np.vstack(out) / len(networks))
 
 
 def input_scale(answered: NDArray[Any]) -> NDArray[Any]:

@@ -1,36 +1,30 @@
 """Training the network on sheets with most answers hidden, as they are during a quiz."""
 
-from dataclasses import dataclass, replace
-from functools import partial
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from lect.core.arrays import Ints, Ints32, Singles
-from lect.core.messages import progress
+from lect.core.arrays import Bytes, Floats, Ints, Ints32, Singles
 from lect.dialect.locate.locator import Locator
 from lect.dialect.locate.network import Network, input_scale
+from lect.dialect.surfaces.products import Rows, as_rows, sparse_product
 from lect.dialect.surfaces.zones import Zones
 from lect.dialect.survey.answers import Sheets
 from lect.runtime.kernels import kernel
-from lect.runtime.parallel import map_threads
+from lect.runtime.parallel import check_wanted
 from lect.stats.calibration import softmax
 
-_BATCH, _STEPS_A_ROUND = 256, 40
-_NARROWEST, _WIDEST, _ROWS_A_UNIT = 128, 512, 40
-_EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 36, 300, 8000
-_RATE, _DECAY, _DROPOUT, _WARM_UP = 6e-3, 0.15, 0.45, 50
-_FEWEST_SHOWN = 6
+PROGRESS_STEPS = 100
+_SMALLEST_BATCH, _LARGEST_BATCH, _BATCHES_AN_EPOCH = 256, 640, 24
+_NARROWEST, _WIDEST, _ROWS_A_UNIT = 128, 192, 80
+_EPOCHS, _FEWEST_STEPS, _MOST_STEPS = 24, 200, 3000
+_RATE, _DECAY, _DROPOUT, _WARM_UP = 0.01, 0.33, 0.22, 30
+_FEWEST_SHOWN, _LENGTHS = 6, 64
 _SPREADS = (0.5, 1.5, 5.0)
 """An output also moves the zones around it, at these multiples of the distance between zones."""
-
-
-class Entries(NamedTuple):
-    """The cells of a matrix that aren't zero."""
-
-    row: Ints
-    column: Ints
-    value: Singles
 
 
 @dataclass(frozen=True)
@@ -44,86 +38,67 @@ class TrainingSheets:
     opinions: Singles
     """For each fold, the weighted log share of each answer by zone, made without that fold."""
 
-    @property
-    def steps(self) -> int:
-        return int(np.clip(_EPOCHS * len(self.rows) / _BATCH, _FEWEST_STEPS, _MOST_STEPS))
 
+def train_network(
+    examples: TrainingSheets,
+    locator: Locator,
+    random: np.random.Generator,
+    advance: Callable[[int], None],
+) -> Network:
+    zones, question_of = locator.surfaces.zones, locator.surfaces.questionnaire.question_of
+    log_prior = np.log(zones.total(locator.surfaces.density)).astype(np.float32)
+    width = int(np.clip(len(examples.zone) // _ROWS_A_UNIT, _NARROWEST, _WIDEST))
+    width, spread = width - width % 16, _spread(zones)
+    into = random.normal(0, 0.1, (examples.sheets.shape[1], width)).astype(np.float32)
+    weights = [into, np.zeros(width, np.float32), np.zeros((width, len(zones)), np.float32)]
+    network, optimizer = Network(*weights), _AdamW(weights)
+    folds = examples.fold[examples.rows]
+    by_fold = [(examples.rows[folds == f], examples.opinions[f]) for f in np.unique(folds)]
+    sheets, chances = as_rows(examples.sheets), _chances_shown(examples.sheets, locator)
+    batch = 8 * int(
+        np.clip(len(examples.rows) / _BATCHES_AN_EPOCH, _SMALLEST_BATCH, _LARGEST_BATCH) / 8
+    )
+    steps = int(np.clip(_EPOCHS * len(examples.rows) / batch, _FEWEST_STEPS, _MOST_STEPS))
 
-def train_networks(jobs: list[tuple[TrainingSheets, Locator]], seed: int) -> list[Network]:
-    """Train side by side, a few steps at a time so that Ctrl-C is prompt."""
-    learners = [_NetworkTrainer(examples, locator, seed) for examples, locator in jobs]
-    rounds = -(-max((examples.steps for examples, _ in jobs), default=0) // _STEPS_A_ROUND)
-    with progress("Training the network", rounds) as advance:
-        for index in range(rounds):
-            map_threads(partial(_NetworkTrainer.learn, share=(index + 1) / rounds), learners)
-            advance()
-    return [replace(one.network, out=one.network.out @ one.spread) for one in learners]
+    def dice(columns: int) -> Bytes:
+        return (
+            random.bit_generator.random_raw(batch * columns // 8).view(np.uint8).reshape(batch, -1)
+        )
 
-
-class _NetworkTrainer:
-    def __init__(self, examples: TrainingSheets, locator: Locator, seed: int) -> None:
-        self.examples, self.locator, self.random = examples, locator, np.random.default_rng(seed)
-        zones = locator.surfaces.zones
-        self.log_prior = np.log(zones.total(locator.surfaces.density)).astype(np.float32)
-        self.spread = _spread(zones)
-        width = int(np.clip(len(examples.zone) // _ROWS_A_UNIT, _NARROWEST, _WIDEST))
-        into = self.random.normal(0, 0.1, (examples.sheets.shape[1], width)).astype(np.float32)
-        weights = [into, np.zeros(width, np.float32), np.zeros((width, len(zones)), np.float32)]
-        self.network, self.optimizer = Network(*weights), _AdamW(weights)
-        folds = examples.fold[examples.rows]
-        self.by_fold = [(examples.rows[folds == f], examples.opinions[f]) for f in np.unique(folds)]
-
-    def learn(self, share: float) -> None:
-        """Go on until this share of the steps is done."""
-        examples, random = self.examples, self.random
-        for step in range(self.optimizer.steps, round(share * examples.steps)):
-            members, opinion = self.by_fold[step % len(self.by_fold)]
-            rows = random.choice(members, _BATCH)
-            shown = _partly_hidden(examples.sheets, rows, self.locator, random)
-            offset = np.tile(self.log_prior, (_BATCH, 1))
-            _add_rows(offset, shown.row, shown.value, opinion, shown.column)
-            dice = random.bit_generator.random_raw(_BATCH * len(self.network.bias) // 8)
-            alive = dice.view(np.uint8).reshape(_BATCH, -1) >= round(256 * _DROPOUT)
-            kept = alive * np.float32(1 / (1 - _DROPOUT))
-            slopes = gradients(self.network, self.spread, shown, offset, examples.zone[rows], kept)
-            rate = _RATE * min((step + 1) / _WARM_UP, 1 - step / examples.steps)
-            self.optimizer.step(slopes, rate)
+    for step in range(steps):
+        check_wanted()
+        advance(PROGRESS_STEPS * (step + 1) // steps - PROGRESS_STEPS * step // steps)
+        members, opinion = by_fold[step % len(by_fold)]
+        rows = members[random.integers(0, len(members), batch)]
+        shown = _partly_hidden(sheets, rows, question_of, chances, dice(chances.shape[1] + 1))
+        offset = sparse_product(shown, opinion)
+        offset += log_prior
+        kept = (dice(width) >= round(256 * _DROPOUT)) * np.float32(1 / (1 - _DROPOUT))
+        slopes = gradients(network, spread, shown, offset, examples.zone[rows], kept)
+        optimizer.step(slopes, _RATE * min((step + 1) / _WARM_UP, 1 - step / steps))
+    return Network(network.into, network.bias, network.out @ spread)
 
 
 def gradients(
-    network: Network,
-    spread: Singles,
-    shown: Entries,
-    offset: Singles,
-    zone: Ints32,
-    kept: Singles,
+    network: Network, spread: Singles, shown: Rows, offset: Singles, zone: Ints32, kept: Singles
 ) -> list[Singles]:
     """The slope of the summed log loss by each weight. `kept` is the dropout's factor."""
-    scale = input_scale(np.bincount(shown.row, shown.value, len(zone))).astype(np.float32)
-    inputs = shown.value * scale[shown.row]
-    hidden = np.tile(network.bias, (len(zone), 1))
-    _add_rows(hidden, shown.row, inputs, network.into, shown.column)
+    bounds, answers, values = shown
+    row = np.repeat(np.arange(len(zone)), np.diff(bounds))
+    inputs = values * input_scale(np.bincount(row, values, len(zone))).astype(np.float32)[row]
+    hidden = sparse_product((bounds, answers, inputs), network.into)
+    hidden += network.bias
     gate = (hidden > 0) * kept
     hidden *= gate
-    error = softmax(hidden @ network.out @ spread + offset, axis=1)
+    out = network.out @ spread
+    error = hidden @ out
+    error += offset
+    error = softmax(error, axis=1)
     error[np.arange(len(zone)), zone] -= 1
-    error = error @ spread.T
-    back = error @ network.out.T
+    back = error @ out.T
     back *= gate
-    into = np.zeros_like(network.into)
-    _add_rows(into, shown.column, inputs, back, shown.row)
-    return [into, back.sum(axis=0), hidden.T @ error]
-
-
-@kernel
-def _add_rows(
-    sums: Singles, targets: Ints, factors: Singles, table: Singles, sources: Ints
-) -> None:
-    """Add each source row of the table, times its factor, to its target row of the sums."""
-    for entry in range(len(factors)):
-        target, source, factor = targets[entry], sources[entry], factors[entry]
-        for column in range(sums.shape[1]):
-            sums[target, column] += factor * table[source, column]
+    by_answer = sparse.csr_array((inputs, answers, bounds), (len(zone), len(network.into))).tocsc()
+    return [sparse_product(as_rows(by_answer), back), back.sum(axis=0), hidden.T @ error @ spread.T]
 
 
 def _spread(zones: Zones) -> Singles:
@@ -135,22 +110,38 @@ def _spread(zones: Zones) -> Singles:
     return np.where(spread > 1e-6, spread, 0).astype(np.float32)
 
 
+def _chances_shown(sheets: Sheets, locator: Locator) -> Floats:
+    """For quizzes of many lengths, each question's chance in 256 of being asked.
+
+    Questions arrive at rates in proportion to their information, until enough of a sheet is shown.
+    """
+    questions = len(locator.information)
+    fewest, rates = min(_FEWEST_SHOWN, questions / 3), locator.information + 1e-6
+    answered = locator.surfaces.questionnaire.per_question(sheets.sum(axis=0)) / sheets.shape[0]
+    waits = np.geomspace(0.01 / rates.sum(), 20 / rates.min(), 400)
+    expected = -np.expm1(-waits[:, None] * rates) @ answered
+    counts = np.geomspace(fewest, 1.5 * questions, _LENGTHS)
+    return np.asarray(-256 * np.expm1(-np.interp(counts, expected, waits)[:, None] * rates))
+
+
+@kernel
 def _partly_hidden(
-    sheets: Sheets, rows: Ints, locator: Locator, random: np.random.Generator
-) -> Entries:
-    """Keep a random number of each sheet's answers, more often the revealing ones."""
-    questionnaire, chosen = locator.surfaces.questionnaire, sheets[rows]
-    row = np.repeat(np.arange(len(rows)), np.diff(chosen.indptr))
-    place = row * len(questionnaire) + questionnaire.question_of.take(chosen.indices)
-    waits = np.full((len(rows), len(questionnaire)), np.inf, np.float32)
-    waits.ravel()[place] = 0
-    luck = random.standard_exponential(waits.shape, np.float32)
-    waits += luck / np.asarray(locator.information + 1e-6, "f4")
-    fewest, most = min(_FEWEST_SHOWN, len(questionnaire) / 3), len(questionnaire)
-    counts = np.exp(random.uniform(np.log(fewest), np.log(1.5 * most), len(rows)))
-    last = np.sort(waits, axis=1)[np.arange(len(rows)), counts.astype(int).clip(1, most) - 1]
-    kept = np.flatnonzero((waits <= last[:, None]).take(place))
-    return Entries(row[kept], chosen.indices[kept].astype(np.int64), chosen.data[kept])
+    sheets: Rows, rows: Ints, question_of: Ints, chances: Floats, dice: Bytes
+) -> Rows:
+    """Keep some of each sheet's answers. A sheet has a die for each question and for its length."""
+    (starts, answers, values), size = sheets, 1
+    for row in rows:
+        size += starts[row + 1] - starts[row]
+    bounds, count = np.zeros(len(rows) + 1, np.int32), 0
+    columns, shares = np.empty(size, np.int32), np.empty(size, np.float32)
+    for at in range(len(rows)):
+        length = dice[at, -1] % len(chances)
+        for entry in range(starts[rows[at]], starts[rows[at] + 1]):
+            question = question_of[answers[entry]]
+            columns[count], shares[count] = answers[entry], values[entry]
+            count += dice[at, question] < chances[length, question]
+        bounds[at + 1] = count
+    return bounds, columns[:count], shares[:count]
 
 
 class _AdamW:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from lect.core.arrays import Bools, Floats, Ints32
+from lect.dialect.surfaces.kmeans import cluster
 from lect.dialect.surfaces.shares import Surfaces
-from lect.dialect.surfaces.zones import cluster
 from lect.geo.grid import Grid
 
 _DIMENSIONS = 24

@@ -61,11 +61,22 @@ class Surfaces:
     def overall(self) -> Floats:
         return np.asarray(self.zone_shares @ self.zones.total(self.density))
 
+    def zone_tables(self, precision: Any) -> tuple[NDArray[Any], ...]:
+        """By zone, the shares, their logarithms and each question's entropy."""
+        if precision == np.float32:
+            return self._single_zone_tables
+        return self.zone_shares, self.zone_log_shares, self._zone_entropy
+
+    @cached_property
+    def _single_zone_tables(self) -> tuple[Singles, ...]:
+        return tuple(table.astype(np.float32) for table in self.zone_tables(float))
+
     def information_gain(self, beliefs: Floats) -> Floats:
         """What each question is expected to tell, in nats, for each row of beliefs by zone."""
-        expected = beliefs @ self.zone_shares.T
+        shares, _, entropies = self.zone_tables(beliefs.dtype)
+        expected = beliefs @ shares.T
         entropy = -self.questionnaire.per_question(expected * np.log(expected))
-        return np.asarray(np.maximum(entropy - beliefs @ self._zone_entropy.T, 0))
+        return np.asarray(np.maximum(entropy - beliefs @ entropies.T, 0))
 
     @cached_property
     def information(self) -> Floats:
@@ -83,8 +94,12 @@ class Surfaces:
         return np.asarray(sheets[:, used] / answered @ np.exp(self.log_shares[used]))
 
 
-def summed(sheets: Floats, table: NDArray[Any]) -> NDArray[Any]:
+def summed(sheets: NDArray[Any], table: NDArray[Any]) -> NDArray[Any]:
     """`sheets @ table` in the table's precision. No row's rounding depends on the other rows."""
+    if sheets.dtype == np.float32:
+        from lect.dialect.surfaces.products import nonzero_rows, sparse_product
+
+        return sparse_product(nonzero_rows(sheets), np.ascontiguousarray(table))
     given = np.flatnonzero(sheets != 0)
     if len(sheets) == 1:  # the same sums in the same order, without building a matrix
         return np.asarray((sheets.T[given].astype(table.dtype) * table[given]).sum(axis=0)[None])

@@ -13,6 +13,7 @@ from scipy import sparse
 
 from lect.core.arrays import Floats, Ints, Ints32, Singles
 from lect.core.messages import progress
+from lect.dialect.surfaces.products import Rows, as_rows
 from lect.dialect.surfaces.settings import Smoothing, SmoothingSearch
 from lect.dialect.survey.answers import Sheets
 from lect.dialect.survey.questions import Questionnaire
@@ -20,9 +21,6 @@ from lect.neighbors.spherical import SphereIndex
 from lect.neighbors.votes import TIE_TOLERANCE
 from lect.runtime.kernels import kernel
 from lect.runtime.parallel import map_threads, spans
-
-Rows = tuple[Ints32, Ints32, Singles]
-"""A sparse matrix as its bounds, columns and values."""
 
 _LANES = 8
 """Sigmas are tried this many at a time, which the processor adds in one step."""
@@ -87,7 +85,7 @@ class Smoother:
         sheets = weighted(sheets, weights)
         sites, site, sizes = np.unique(vectors, axis=0, return_inverse=True, return_counts=True)
         entries = (site.astype(np.int32), np.arange(len(site), dtype=np.int32))
-        counts = _rows(sparse.csr_array((np.ones(len(site), np.float32), entries)) @ sheets)
+        counts = as_rows(sparse.csr_array((np.ones(len(site), np.float32), entries)) @ sheets)
         overall, index = overall_shares(sheets, questionnaire), SphereIndex(sites, sizes)
         return cls(questionnaire, sheets, weights, overall, sites, site, sizes, counts, index)
 
@@ -120,7 +118,7 @@ class Smoother:
 
         def score(span: tuple[int, int]) -> tuple[Floats, float, float]:
             chosen = rows[slice(*span)]
-            own, site = _rows(self.sheets[chosen]), self.site[chosen]
+            own, site = as_rows(self.sheets[chosen]), self.site[chosen]
             answers, weights = own[1], own[2].astype(float)
             others = (totals[answers] - weights) / (
                 question_totals[answers] - np.repeat(self.weights[chosen], np.diff(own[0]))
@@ -148,13 +146,6 @@ class Smoother:
             scores, baseline, answered = map(sum, zip(*map_threads(score, blocks), strict=True))
         losses = -np.swapaxes(scores, 1, 2)[:, : len(sigmas)] / answered
         return SmoothingSearch(ks, sigmas, alphas, losses, -baseline / answered, len(rows))
-
-
-def _rows(matrix: Sheets) -> Rows:
-    bounds, columns = (
-        part.astype(np.int32, copy=False) for part in (matrix.indptr, matrix.indices)
-    )
-    return bounds, columns, matrix.data.astype(np.float32, copy=False)
 
 
 @kernel
@@ -192,6 +183,9 @@ def _add_neighbours(
             if position == 0:
                 first_share = share
             for lane in range(_LANES):
+                if lane and sigmas[lane] == sigmas[lane - 1]:
+                    weights[lane] = weights[lane - 1]
+                    continue
                 exponent = 0.5 * (distances[position] / sigmas[lane]) ** 2
                 weights[lane] = share * np.exp(-exponent) if exponent < 40 else 0.0
             w0, w1, w2, w3, w4, w5, w6, w7 = weights

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from lect.core.arrays import Floats, Ints32, Singles
+from lect.dialect.surfaces.kmeans import cluster
 from lect.geo.grid import Grid
 from lect.geo.sphere import chord_to_km
 
@@ -56,6 +57,10 @@ class Zones:
 
     def spread(self, values: Floats) -> Singles:
         """Rows of values by zone, interpolated to the cells."""
+        if values.dtype == np.float32:
+            from lect.dialect.surfaces.products import interpolate
+
+            return interpolate(values, self.around, self.pull)  # type: ignore[arg-type]
         return np.asarray((self._spreader @ values.T.astype(np.float32, order="C")).T)
 
 
@@ -70,21 +75,6 @@ def make_zones(grid: Grid, density: Floats, seed: int) -> Zones:
     chord, around = cKDTree(centres).query(grid.vectors, range(1, min(_AROUND, len(centres)) + 1))
     pull = (chord_to_km(chord) + grid.cell_km / 4) ** -3.0
     return Zones(centres, around.astype(np.int32), pull / pull.sum(axis=1, keepdims=True))
-
-
-def cluster(points: Floats, weights: Floats, count: int, seed: int, tries: int = 1) -> Ints32:
-    """Weighted k-means, with clusters numbered from 0 and none empty."""
-    import warnings
-
-    from sklearn.cluster import KMeans
-    from threadpoolctl import threadpool_limits
-
-    # Its sums depend on the number of threads.
-    with threadpool_limits(1), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Number of distinct clusters")
-        means = KMeans(min(count, len(points)), n_init=tries, random_state=seed % 2**32)
-        label = means.fit_predict(points, sample_weight=weights / weights.mean())
-    return np.unique(label, return_inverse=True)[1].astype(np.int32)
 
 
 def respondent_density(grid: Grid, cell: Ints32, weights: Floats) -> Floats:
