@@ -108,3 +108,9 @@ def test_the_most_disputed_rows_are_the_mislabelled_ones():
     for kind in (lect.TextClassifier, lect.MultilabelClassifier):
         found = kind().fit(texts, labels).disputed()
         assert set(found["text"][:2]) == {texts[7], texts[40]}
+
+
+def test_free_text_given_as_labels_is_refused_before_it_is_laid_out():
+    labels = [f"a{row}|b{row}" for row in range(8000)]
+    with pytest.raises(lect.LectError, match="16,000 different labels, and the limit is 2,000"):
+        lect.MultilabelClassifier().fit(labels, labels)

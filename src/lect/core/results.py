@@ -222,7 +222,8 @@ def format_cell(value: Any) -> str:
     if isinstance(value, Mapping):
         return ", ".join(f"{key} = {format_cell(item)}" for key, item in value.items())
     if isinstance(value, list | tuple):
-        return ", ".join(map(format_cell, value))
+        items = list(map(format_cell, value))
+        return ("; " if any(", " in item for item in items) else ", ").join(items)
     return str(value)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from lect.core.arrays import Bools
+from lect.core.errors import LectError, quoted
 from lect.io.columns.cells import as_text, categories, codes_among, fold
 
 NO_LABELS = "(none)"
@@ -16,6 +17,7 @@ INAPPLICABLE = "(not applicable)"
 """A text that was coded, and of which the question wasn't asked."""
 YES_NO = {"true": "1", "yes": "1", "y": "1", "1": "1", "false": "0", "no": "0", "n": "0", "0": "0"}
 _TICKS = YES_NO | dict.fromkeys(("x", "✓", "✔", "checked"), "1") | {"unchecked": "0"}
+_MANY_LABELS, _MOST_CELLS = 2000, 100_000_000
 _SEPARATORS = ("|", ";", "\n", "#", ",")
 
 
@@ -79,18 +81,18 @@ def label_matrix(
     parts = _parts(cells.names)
     flat = [part for cell in parts for part in cell]
     known = list(names or ())
-    known += (
-        categories(
-            [p for p, at in zip(flat, codes_among(flat, known), strict=True) if at == -2]
-        ).names
-        if flat
-        else []
-    )
+    if flat:
+        others = [p for p, at in zip(flat, codes_among(flat, known), strict=True) if at == -2]
+        known += categories(others).names
+    if len(known) > _MANY_LABELS and len(column) * len(known) > _MOST_CELLS:
+        raise LectError(
+            f"{quoted(column.name)} has {len(known):,} different labels, and the limit is "
+            f"{_MANY_LABELS:,} for so many rows. Check the label column, or merge rare labels."
+        )
     matrix = np.zeros((len(parts) + 1, len(known)), bool)
     if flat:
-        matrix[
-            np.repeat(np.arange(len(parts)), list(map(len, parts))), codes_among(flat, known)
-        ] = True
+        rows = np.repeat(np.arange(len(parts)), list(map(len, parts)))
+        matrix[rows, codes_among(flat, known)] = True
     return matrix[cells.codes], cells.codes >= 0, known
 
 
