@@ -25,7 +25,7 @@ from lect.text.duplicates import (
     linked_groups,
     surplus_support,
 )
-from lect.text.ngrams import Counts, Vocabulary, count_and_learn
+from lect.text.ngrams import Counts, Vocabulary, check_lengths, count_and_learn
 from lect.text.tokens import normalize
 from lect.text.units import FeatureOptions
 
@@ -147,16 +147,18 @@ def make_corpus(
     rows, sets, members = np.flatnonzero(known), None, names
     if targets.ndim == 2:  # ordered and checked as a number that stands for the set
         sets, names = targets, []
-        targets = (sets @ (text_keys(members) >> np.uint64(24))).astype(float)
         if len(rows) and not 2 <= len(members) <= MOST_CLASSES:
             raise LectError(
                 f"The texts have {len(members):,} labels in all; give 2 to {MOST_CLASSES:,}."
             )
+        row, member = sets.nonzero()
+        targets = np.bincount(row, (text_keys(members) >> np.uint64(24))[member], len(sets))
     unlabelled, weights = len(every_text) - len(rows), sample_weights(weights, len(every_text))
     rows = rows[weights[rows] > 0]
     if names and len(used := np.unique(targets[rows])) < len(names):
         targets, names = np.searchsorted(used, targets), [names[code] for code in used]
     _check_targets(targets[rows], names)
+    check_lengths([every_text[row] for row in rows.tolist()])
     if gaps := [name for name in names if name.lower() in MISSING_SPELLINGS]:
         note(f"{quoted(gaps[0])} is taken as a label. If it means none, add <<missing={gaps[0]}>>.")
     if unlabelled:

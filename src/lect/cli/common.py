@@ -128,13 +128,19 @@ class Run:
     spinner: ExitStack = field(default_factory=ExitStack)
     """To close before printing."""
     drawn: list[Path] = field(default_factory=list)
+    exported: list[Path] = field(default_factory=list)
+
+    def export(self, result: Result) -> None:
+        """Write the tables for a paper: before other outputs, where they may be too long."""
+        if self.common.tables is not None and not self.exported:
+            write_tables(result, self.common.tables)
+            self.exported.append(self.common.tables)
 
     def show(self, result: Result) -> None:
         """Print a command's one result."""
         if self.common.figures is not None and not self.drawn:
             note("This result has no figures.")
-        if self.common.tables is not None:
-            write_tables(result, self.common.tables)
+        self.export(result)
         self.spinner.close()
         if (receive := receiver.get()) is not None:
             receive(result, self.notes)

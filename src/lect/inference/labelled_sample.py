@@ -85,7 +85,7 @@ def _coded(
     if len(found.names) > _MOST_LABELS:
         raise LectError(
             f"{quoted(label)} has {len(found.names):,} different labels; the limit is "
-            f"{_MOST_LABELS:,}."
+            f"{_MOST_LABELS:,}. Check the label column, or merge rare labels."
         )
     return rows, codes, found.names, label_parts(table, rows, codes, found.names)
 

@@ -154,7 +154,10 @@ def read_codebook(source: Any) -> Codebook:
         elif row["description"]:
             instructions.append(row["description"])
     if not 0 < len(by_variable) <= _MOST_VARIABLES:
-        raise LectError(f"A codebook has 1 to {_MOST_VARIABLES} variables; {table.source} doesn't.")
+        raise LectError(
+            f"A codebook has 1 to {_MOST_VARIABLES} variables, and {table.source} has "
+            f"{len(by_variable):,}. Check its column of variables, or split it."
+        )
     questions: list[Question] = []
     for rows in by_variable.values():
         questions.append(_question(rows, questions))

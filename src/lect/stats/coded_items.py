@@ -202,13 +202,18 @@ def one_set_per_item(table: Table, text: str, label: str, missing: Collection[st
         with muted():
             people = categories(table.column(coder)).codes[rows].astype(np.int64)
     pairs, pair = np.unique(np.column_stack([items[rows], people]), axis=0, return_inverse=True)
-    ticked, sums = np.zeros((len(pairs), len(labels)), bool), np.zeros((len(keys), len(labels)))
-    np.logical_or.at(ticked, pair.ravel().astype(np.int64), matrix[rows])
-    np.add.at(sums, pairs[:, 0].astype(np.int64), ticked)
+    # Only the ticks are counted, as there may be thousands of labels.
+    row, which = matrix[rows].nonzero()
+    width = max(len(labels), 1)
+    by_pair, which = np.divmod(np.unique(pair.ravel()[row] * width + which), width)
+    places, sums = np.unique(pairs[by_pair, 0].astype(np.int64) * width + which, return_counts=True)
+    item, which = np.divmod(places, width)
     votes = np.bincount(pairs[:, 0], minlength=len(keys))
-    lots = (mix(keys[:, None] ^ text_keys(labels)) & np.uint64(1)) - 0.5
+    lots = (mix(keys[item] ^ text_keys(labels)[which]) & np.uint64(1)) - 0.5
+    won = np.zeros((len(keys), len(labels)), bool)
+    won[item, which] = 2 * sums + lots > votes[item]
     order = np.argsort(firsts)
-    joined = joined_labels((2 * sums + lots > votes[:, None])[order], labels, votes[order] > 0)
+    joined = joined_labels(won[order], labels, votes[order] > 0)
     _note_several(votes, "the labels that most gave, and ties drawn by lot")
     merged = table.with_frame(table.frame[firsts[order]].with_columns(joined.alias(label)))
     return replace(

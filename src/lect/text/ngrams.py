@@ -235,12 +235,16 @@ def text_shards(texts: Sequence[str], size: int = _SHARD_CHARS) -> Iterator[Sequ
                 return
 
 
-def _count_shard(texts: Sequence[str], options: FeatureOptions) -> list[_ShardCounts]:
+def check_lengths(texts: Sequence[str]) -> None:
     if len(longest := max(texts, key=len, default="")) > MOST_TEXT_CHARS:
         raise LectError(
             f"The text {quoted(longest)} has {len(longest):,} characters; the limit is "
             f"{MOST_TEXT_CHARS:,}. Cut it into chapters or passages."
         )
+
+
+def _count_shard(texts: Sequence[str], options: FeatureOptions) -> list[_ShardCounts]:
+    check_lengths(texts)
     return [
         _ShardCounts(
             *_count(units.keys, units.bounds, *units.sizes, units.are_words), units, units.are_words

@@ -72,7 +72,7 @@ class Body:
 
 def checked_text(name: str, text: str, longest: int) -> str:
     if len(text) > longest:
-        raise LectError(f"The field '{name}' is longer than {longest:,} characters.")
+        raise LectError(f"The field '{name}' is longer than {longest:,} characters. Shorten it.")
     # JSON can spell half an emoji, which no database or frame accepts.
     return text.encode("utf-8", "replace").decode()
 
@@ -80,7 +80,7 @@ def checked_text(name: str, text: str, longest: int) -> str:
 async def read_bytes(request: Request, most: int) -> bytes:
     stated = request.headers.get("content-length", "")
     size, chunks = 0, []
-    too_large = f"The request is larger than the {most >> 20} MB that this address accepts."
+    too_large = f"The request is larger than the {most >> 20} MB accepted here. Send it in parts."
     if stated.isdecimal() and int(stated) > most:
         raise HTTPException(413, too_large)
     try:

@@ -17,9 +17,10 @@ from starlette.routing import Route
 
 from lect.core.errors import LectError
 from lect.core.parameters import as_query, naming_parameters
-from lect.io import ReadOptions, Table, read_table
+from lect.io import ReadOptions, Table, read_batches
 from lect.io.paths import scratch_folder
 from lect.io.storage.database import is_database
+from lect.io.tables.read import whole_table
 from lect.io.tables.workbook import unpacked_bytes
 from lect.web.api import PRIVATE, download, download_format, read_bytes, visitor_notes
 from lect.web.guards import is_host
@@ -122,16 +123,20 @@ def _with_notes(table: Response, notes: list[str]) -> Response:
 
 
 def _read(source: Path, columns: Sequence[str], options: ReadOptions) -> Table:
-    too_large = HTTPException(
-        413,
-        f"This page takes up to {_MOST_ROWS:,} rows and {_MOST_CELLS:,} cells. Split the table, "
-        "or use lect's predict command.",
-    )
     if is_database(source):
         raise LectError("That file is a database, not a table. Export it as CSV.")
     if unpacked_bytes(source) > _MOST_UNPACKED_BYTES:
-        raise too_large
-    table = read_table(source, columns, options)
-    if len(table) > _MOST_ROWS or len(table) * table.frame.width > _MOST_CELLS:
-        raise too_large
-    return table
+        raise _too_large(f"workbooks that unpack to {_MOST_UNPACKED_BYTES >> 20} MB at most")
+    batches, rows = [], 0
+    for batch in read_batches(source, columns, options):
+        batches.append(batch)
+        rows += len(batch)
+        if rows > _MOST_ROWS or rows * batch.frame.width > _MOST_CELLS:
+            raise _too_large(f"up to {_MOST_ROWS:,} rows and {_MOST_CELLS:,} cells")
+    return whole_table(batches)
+
+
+def _too_large(limit: str) -> HTTPException:
+    return HTTPException(
+        413, f"This page takes {limit}. Split the table, or use lect's predict command."
+    )

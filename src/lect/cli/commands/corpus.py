@@ -46,6 +46,7 @@ def words(
             data, text, by=by, group=group, top=top, length=length, min_count=min_count,
             stop_words=stop_word_list(stop_words), stem=stem, options=common.reading,
         )  # fmt: skip
+        run.export(result)
         run.table(result.main_table(), output)
         run.report(result, report)
         run.show(result)
@@ -72,6 +73,7 @@ def context(
     """
     with common.run([data], tables=[output]) as run:
         result = lect.find_contexts(data, term, text, window=window, options=common.reading)
+        run.export(result)
         run.table(result.main_table(), output)
         run.show(result)
 

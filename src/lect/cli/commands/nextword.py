@@ -16,7 +16,7 @@ from lect.nextword import NextWordModel, Profile, compare_next_word_models
 from lect.nextword.comparison import ORDERS, SAMPLES
 from lect.nextword.model import METHODS, STUPID_BACKOFF
 from lect.nextword.ngrams.sources import read_lines
-from lect.nextword.profile.entries import Entry, checked
+from lect.nextword.profile.entries import MOST_ENTRIES, Entry, checked
 
 app = App(name="nextword", help="Predict the next word.")
 
@@ -300,8 +300,8 @@ def add(
     _required("word or phrase", texts)
     if shortcut is not None and len(texts) > 1:
         raise LectError("A shortcut stands for one text. Put a phrase in quotes.")
-    for text in texts:
-        checked(text, shortcut)
+    if len({checked(text, shortcut) for text in texts}) > MOST_ENTRIES and not undo:
+        raise LectError(f"A profile holds {MOST_ENTRIES:,} entries at most. Add fewer.")
     with common.run() as run, Profile(existing(profile) if undo else profile) as own:
         for text in texts:
             if not undo:

@@ -12,6 +12,7 @@ from lect.core.errors import LectError
 from lect.core.results import Facts
 from lect.io import read_table, write_table
 from lect.io.columns.cells import comma_list
+from lect.io.writing.write import check_room
 from lect.models.base import load_one_of
 
 app = App(name="table")
@@ -127,10 +128,15 @@ def impute(
         save: Save the imputer, to fill other tables or explain a cell.
     """
     from lect.tabular import NeighborsImputer
+    from lect.tabular.multiple_imputation.models import check_draw_count
 
     with common.run([data], [save], [output, mask, donors, intervals, draws], report=report) as run:
         imputer = NeighborsImputer(**vars(search), **columns.settings(), seed=common.seed)
         table = read_table(data, columns.named(), common.reading)
+        if draws is not None:
+            check_draw_count(draw_count)
+        check_room(draws, len(table) * draw_count, table.frame.width)
+        check_room(output, *table.frame.shape, table)
         result = imputer.impute(table, columns.group, fill_skipped=fill_skipped)
         by_row = partial(table.with_rows_set_aside, blank=True)
         wanted: tuple[tuple[Path | None, Callable[[], pl.DataFrame]], ...] = (
@@ -141,6 +147,8 @@ def impute(
         )
         # Everything is worked out before anything is written, so that a mistake leaves no files.
         frames = [(path, make()) for path, make in wanted if path is not None]
+        for path, frame in frames:
+            check_room(path, *frame.shape)
         write_table(result.frame, output, table)
         run.report(result, report)
         for path, frame in frames:
@@ -275,6 +283,7 @@ def predict(
         if len(data) != 1 or level is not None:
             raise LectError("An imputer fills one table at a time, and takes no --level.")
         table = read_table(data[0], loaded.column_names_, common.reading)
+        check_room(output, *table.frame.shape, table)
         result = loaded.fill(table, fill_skipped=fill_skipped)
         write_table(result.frame, output, table)
         run.show(result)

@@ -58,7 +58,8 @@ class _DawidSkene:
         if not fits_in_memory(codes):
             raise LectError(
                 f"{labels:,} labels on {len(codes.items):,} items are too many for a model of "
-                "each coder. Use <<method=majority>>, or <<level=interval>> if they are quantities."
+                f"each coder, which holds {MOST_CELLS:,} numbers at most. Use <<method=majority>>, "
+                "or <<level=interval>> if they are quantities."
             )
         cell = codes.coder * np.int64(labels) + codes.label
         occurs = np.bincount(cell) > 0

@@ -101,7 +101,9 @@ class Roster:
                 (invited[allowed.index(folded)], folded, key),
             )
             if not found and (added.lastrowid or 0) > _MOST_CODERS:
-                raise LectError(f"A round takes at most {_MOST_CODERS:,} coders.")
+                raise LectError(
+                    f"A round takes at most {_MOST_CODERS:,} coders. Ask its host to start another."
+                )
             return Coder(*connection.execute(find, [folded]).fetchone()[:3])
 
     def coder_with(self, key: str) -> Coder | None:

@@ -17,6 +17,7 @@ def read_yaml(text: str, lexicon: Lexicon) -> None:
     import yaml
 
     hint = "Put quotes around an entry that starts with * or holds a colon."
+    too_deep = f"nests categories more than {MAX_DEPTH} deep. Flatten them."
 
     def build(event: Any, events: Iterator[Any], depth: int) -> Any:
         line = event.start_mark.line + 1
@@ -27,7 +28,7 @@ def read_yaml(text: str, lexicon: Lexicon) -> None:
         if isinstance(event, yaml.AliasEvent):
             raise lexicon.fault(line, f"has the YAML alias *{event.anchor}. {hint}")
         if depth > 2 * MAX_DEPTH:
-            raise lexicon.fault(line, f"nests categories more than {MAX_DEPTH} deep. Flatten them.")
+            raise lexicon.fault(line, too_deep)
         items = []
         while not isinstance(inner := next(events), yaml.CollectionEndEvent):
             items.append(build(inner, events, depth + 1))
@@ -46,6 +47,8 @@ def read_yaml(text: str, lexicon: Lexicon) -> None:
     except yaml.MarkedYAMLError as error:
         mark = error.context_mark or error.problem_mark
         line = mark.line + 1 if mark else None
+        if "nesting depth" in str(error.problem):
+            raise lexicon.fault(line, too_deep) from error
         raise lexicon.fault(line, f"is not valid YAML: {error.problem}. {hint}") from error
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, max(text.find(chr(max(int(error.character), 0))), 0)) + 1

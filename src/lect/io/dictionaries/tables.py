@@ -40,6 +40,7 @@ def read_dictionary_table(path: Path, options: ReadOptions, lexicon: Lexicon) ->
     # What is taken for a header here may be an entry, such as "word". Real faults recur below.
     with suppress(LectError):
         table = read_table(path, _ALL_HEADINGS, options)
+    if table is not None:
         roles = _marked(table) or _headed(table.frame)
     if table is None or len(roles) < 2:
         table = read_table(path, options=replace(options, header_row=0))

@@ -165,10 +165,12 @@ class _Parser:
                 if used >= wanted:
                     break
         except csv.Error as error:
+            where = "at the end of its cell"
+            if "field limit" in str(error):
+                where = f"within {MAX_CELL_CHARS:,} characters, the limit of a cell"
             raise LectError(
-                f"Line {self.line + used:,} of {self.path} has a quote that isn't closed at the "
-                f"end of its cell: {quoted(lines[used].strip())}. Close it, and write a quote "
-                'inside a cell as "".'
+                f"Line {self.line + used:,} of {self.path} has a quote that isn't closed {where}: "
+                f'{quoted(lines[used].strip())}. Close it, and write a quote inside a cell as "".'
             ) from error
         columns = zip(*rows, strict=True) if rows else [()] * width
         frame = pl.DataFrame(

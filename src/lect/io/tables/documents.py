@@ -3,7 +3,7 @@
 import zipfile
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
-from typing import Any, TextIO
+from typing import IO, Any, TextIO
 
 import polars as pl
 
@@ -70,17 +70,33 @@ def _word_text(path: Path) -> str:
         if sum(part.file_size for part in package.archive.infolist()) > MAX_UNPACKED_BYTES:
             raise LectError(f"{path} unpacks to over 1 GB. Save its text as a .txt file.")
         parts = [package.main, *map(package.related, ("/footnotes", "/endnotes"))]
-        roots = [package.xml(part) for part in parts if part]
+        pieces = (_word_pieces(package.archive.open(part)) for part in parts if part)
+        return "".join(map("".join, pieces)).strip()
     except (zipfile.BadZipFile, KeyError, etree.XMLSyntaxError) as error:
         raise LectError(
             f"{path} is damaged, protected by a password or not a Word document. Save it again."
         ) from error
-    pieces = []
-    for root in roots:
-        etree.strip_elements(root, *_WORD_COPIES, with_tail=False)
-        for _, element in etree.iterwalk(root, tag=[f"{{*}}{tag}" for tag in ("t", *_WORD_MARKS)]):
-            pieces.append(_WORD_MARKS.get(etree.QName(element).localname) or element.text or "")
-    return "".join(pieces).strip()
+
+
+def _word_pieces(stream: IO[bytes]) -> Iterator[str]:
+    """The text of one part. Its whole tree would take many times the memory of its XML."""
+    from lxml import etree
+
+    tags = [*(f"{{*}}{tag}" for tag in ("t", "tr", *_WORD_MARKS)), *_WORD_COPIES]
+    depth = 0  # inside copies
+    for event, element in etree.iterparse(
+        stream, ("start", "end"), tag=tags, resolve_entities=False, huge_tree=True
+    ):
+        name = element.tag.rpartition("}")[2]
+        if name not in ("t", "tr") and name not in _WORD_MARKS:
+            depth += 1 if event == "start" else -1
+        elif event == "end":
+            if not depth and name != "tr":
+                yield _WORD_MARKS.get(name) or element.text or ""
+            if name in ("p", "tr"):
+                element.clear()
+                while element.getprevious() is not None:
+                    del element.getparent()[0]
 
 
 def visible_files(folder: Path) -> list[Path]:

@@ -100,6 +100,11 @@ def _first_rows(lines: list[str], sep: str) -> tuple[list[list[str]], list[int]]
     return rows, starts
 
 
+def check_width(columns: int, path: Path) -> None:
+    if columns > MAX_COLUMNS:
+        raise LectError(f"{path} has over {MAX_COLUMNS:,} columns, the limit. Keep fewer.")
+
+
 def find_layout(
     head: str, path: Path, columns: Collection[str], options: ReadOptions
 ) -> DelimitedLayout:
@@ -131,8 +136,7 @@ def find_layout(
         position, header = 0, Header(unique_names([None] * len(next(filter(None, rows)))), rows=0)
     else:
         position, header = find_header(rows, columns, options.header_row is not None, path)
-    if len(header.names) > MAX_COLUMNS:
-        raise LectError(f"{path} has over {MAX_COLUMNS:,} columns, the limit. Keep fewer.")
+    check_width(len(header.names), path)
     titles += [
         skipped + start for row, start in zip(rows[:position], starts, strict=False) if filled(row)
     ]

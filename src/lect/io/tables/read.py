@@ -72,7 +72,11 @@ def read_table(
 
         lect.read_table("survey.xlsx").frame
     """
-    table = concatenate(list(read_batches(path, columns, options)))
+    return whole_table(list(read_batches(path, columns, options)))
+
+
+def whole_table(batches: Sequence[Table]) -> Table:
+    table = concatenate(batches)
     # A separator at the end of every line leaves a column with no name and no cells.
     frame = table.frame
     while frame.width > 1 and is_unnamed(last := frame.columns[-1]) and not frame[last].count():

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, islice
 from operator import itemgetter
@@ -23,6 +23,7 @@ from lect.io.options import Conventions, ReadOptions
 from lect.io.paths import extension, read_text
 from lect.io.table import Origin, Table, Variable, name_key
 from lect.io.tables.delimited import line_blocks, plain_lines
+from lect.io.tables.layout import check_width
 from lect.io.tables.strict import json_block
 from lect.runtime.parallel import imap_threads
 
@@ -34,8 +35,31 @@ _HELD_CHARS, _HELD_BYTES = 48 << 20, 128 << 20
 """A file is decoded only once up to this size: as text, or as the columns of flat records."""
 _FAST_CHARS = 1 << 19
 """From this size on, the fast path repays compiling its pattern."""
+MAX_SPARSE_CELLS = 100_000_000
+"""Of a table in which under 1% of the cells are given, as when words or ids are the keys."""
 _Columns = dict[str, list[Any]]
 _encode = json.JSONEncoder(ensure_ascii=False).encode
+
+
+@dataclass
+class _Extent:
+    """The size of the table so far, known before its cells are laid out."""
+
+    names: set[str] = field(default_factory=set)
+    rows: int = 0
+    given: int = 0
+
+    def add(self, records: list[Record], names: Iterable[str], path: Path) -> None:
+        self.names.update(names)
+        self.rows += len(records)
+        self.given += sum(map(len, records))
+        check_width(len(self.names), path)
+        if self.rows * len(self.names) > max(MAX_SPARSE_CELLS, 100 * self.given):
+            raise LectError(
+                f"The records of {path} share few of their {len(self.names):,} keys, and would "
+                f"make over {MAX_SPARSE_CELLS:,} cells, the limit for a nearly empty table. "
+                "Save a record for each key, or put the keys that vary inside one field."
+            )
 
 
 def is_json(head: str) -> bool:
@@ -82,10 +106,10 @@ def read_json(
     # A first pass finds each key's types, so that every batch has the same columns.
     kinds: dict[str, set[Any]] = {}
     held: list[_Columns] = []
-    size = 0
+    size, extent = 0, _Extent()
     with pausing_collection():
         for records, length in chain([start], decoded):
-            cells, size = _columns(records, export, path), size + length
+            cells, size = _columns(records, export, path, extent), size + length
             for name, values in cells.items():
                 kinds.setdefault(name, set()).update(_kinds(values))
             held = [*held, cells] if size <= _HELD_CHARS else []
@@ -184,20 +208,23 @@ def _decode(text: str, path: Path, first_line: int) -> Any:
         raise LectError(f"{path} is nested too deeply. Save it as flat records.") from error
 
 
-def _columns(records: list[Record], export: RecordExport, path: Path) -> _Columns:
+def _columns(
+    records: list[Record], export: RecordExport, path: Path, extent: _Extent | None = None
+) -> _Columns:
     try:
         if export.rows is not None:
             records = list(chain.from_iterable(map(export.rows, records)))
         shapes = dict.fromkeys(map(tuple, records))
         names = dict.fromkeys(chain.from_iterable(shapes))
-        if len(shapes) == 1:
-            return {name: list(map(itemgetter(name), records)) for name in names}
-        return {name: [record.get(name) for record in records] for name in names}
     except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
         raise LectError(
             f"{path} starts as {export.name} does, but a record has another shape "
             f"({quoted(repr(error))}). Export it again, or save it as flat records."
         ) from error
+    (extent or _Extent()).add(records, names, path)
+    if len(shapes) == 1:
+        return {name: list(map(itemgetter(name), records)) for name in names}
+    return {name: [record.get(name) for record in records] for name in names}
 
 
 def _kinds(values: list[Any]) -> set[Any]:

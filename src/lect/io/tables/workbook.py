@@ -28,7 +28,7 @@ from lect.io.tables.rows.grid import RowSorter
 from lect.io.tables.rows.header import SAMPLE_ROWS, filled, find_header, named_header
 
 MAX_UNPACKED_BYTES = 4 << 30
-MAX_CELLS = 200_000_000
+MAX_CELLS = 100_000_000  # calamine's own limit
 ALL_SHEETS = "all"
 _LINES_A_SHEET = 1 << 21
 _TYPES = {
@@ -95,6 +95,13 @@ def _damaged(path: Path) -> LectError:
     )
 
 
+def _too_many_cells(path: Path) -> LectError:
+    return LectError(
+        f"A sheet of {path} spans over {MAX_CELLS:,} cells, the limit. Delete any stray cells far "
+        "from the table, name another <<sheet>>, or save it as CSV."
+    )
+
+
 def sheet_rows(sheet: Any) -> list[list[Any]]:
     """A calamine sheet's cells from A1, None where empty."""
     return list(sheet.to_python(skip_empty_area=False, preserve_errors=True, empty_as_none=True))
@@ -114,14 +121,11 @@ def _load(content: bytes, path: Path, wanted: str | None) -> list[_Sheet]:
         for name in names or [s.name for s in known if s.visible == s.visible.Visible]:
             sheet = book.get_sheet_by_name(name, load_merged_cells=has_merges)
             if sheet.total_height * sheet.total_width > MAX_CELLS:
-                raise LectError(
-                    f"The sheet {quoted(name)} of {path} spans over {MAX_CELLS:,} cells, the "
-                    "limit. Delete any stray cells far from the table, or save it as CSV."
-                )
+                raise _too_many_cells(path)
             if rows := sheet_rows(sheet):
                 sheets.append(_Sheet(name, rows, sheet.merged_cell_ranges if has_merges else ()))
     except calamine.CalamineError as error:
-        raise _damaged(path) from error
+        raise (_too_many_cells if "Cell limit" in str(error) else _damaged)(path) from error
     if not sheets:
         raise LectError(f"{path} is empty. Export or save it again.")
     return sheets

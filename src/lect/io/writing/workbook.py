@@ -4,7 +4,6 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from io import BytesIO
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -23,16 +22,30 @@ from lect.io.writing.output import Output
 from lect.io.writing.sheet_editor import DATE_FORMATS, WorkbookEditor
 
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARS = 1_048_576, 16_384, 32_767
-_TOO_LARGE = "The table is too large for a workbook. Write .csv or .parquet."
+
+
+def check_sheet_size(rows: int, columns: int) -> None:
+    """`rows` are those below the header."""
+    if rows >= _SHEET_ROWS or columns > _SHEET_COLUMNS:
+        raise LectError(
+            f"The table is too large for a workbook, whose sheets hold {_SHEET_ROWS - 1:,} rows "
+            f"and {_SHEET_COLUMNS:,} columns. Write .csv or .parquet."
+        )
 
 
 def write_workbook(outputs: Iterator[Output], path: Path) -> None:
-    first, second = next(outputs), next(outputs, None)
+    # Writing is slow, so a table that won't fit is found first.
+    held, rows = [], 0
+    for output in outputs:
+        held.append(output)
+        rows += output.frame.height
+        if output.origin.workbook is None:
+            check_sheet_size(rows, output.frame.width)
     # Through memory, so that a full disk is Python's own error, with its cause.
-    if second is None and first.origin.workbook is not None:
-        path.write_bytes(_edited(first, first.origin.workbook))
+    if len(held) == 1 and (workbook := held[0].origin.workbook) is not None:
+        path.write_bytes(_edited(held[0], workbook))
     else:
-        path.write_bytes(_new([("Sheet1", _rows(chain([first], filter(None, [second]), outputs)))]))
+        path.write_bytes(_new([("Sheet1", _rows(held))]))
 
 
 def _cells(column: pl.Series, source: Table) -> list[Any]:
@@ -94,8 +107,7 @@ def _new(sheets: Iterable[tuple[str, Iterable[tuple[Sequence[Any], Sequence[Any]
             writers = {str: sheet.write_string, bool: sheet.write_boolean}
             writers |= dict.fromkeys((int, float), sheet.write_number)
             for at, (row, formats) in enumerate(rows):
-                if at >= _SHEET_ROWS or len(row) > _SHEET_COLUMNS:
-                    raise LectError(_TOO_LARGE)
+                check_sheet_size(at, len(row))
                 if at == 1 and formats:
                     sheet.freeze_panes(1, 0)
                 for column, value in enumerate(row):
@@ -148,8 +160,7 @@ def _edited(output: Output, content: bytes) -> bytes:
         for name, cells in values.items():
             rows, column = changed[name], where.columns.get(name)
             if column is None:
-                if free >= _SHEET_COLUMNS:
-                    raise LectError(_TOO_LARGE)
+                check_sheet_size(0, free + 1)
                 rows, column, free = None, free, free + 1
                 if where.header_row:
                     sheet.add_header(where.header_row, column, name, max(where.columns.values()))

@@ -56,6 +56,15 @@ def check_table_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
         import_extra("pyreadstat", "stats", "Writing SPSS and Stata files")
 
 
+def check_room(path: PathLike | None, rows: int, columns: int, like: Table | None = None) -> None:
+    """Refuse, before slow work, a table that the format won't hold."""
+    keeps_sheets = like is not None and like.origin is not None and like.origin.workbook is not None
+    if path is not None and extension(path) == ".xlsx" and not keeps_sheets:
+        from lect.io.writing.workbook import check_sheet_size
+
+        check_sheet_size(rows, columns)
+
+
 @working("Writing the table")
 def write_table(
     frame: Any, path: PathLike, like: Table | None = None, verbatim: bool = False

@@ -45,14 +45,20 @@ class Profiles:
         secret = secrets.token_urlsafe(24)
         with self._lock:
             if self._count >= MOST_PROFILES:
-                raise HTTPException(429, "This server has no room for another profile.")
+                raise HTTPException(
+                    429,
+                    f"This server has no room for another profile: it holds {MOST_PROFILES:,}. "
+                    "Ask its host to delete old ones.",
+                )
             self._count += 1
         Profile(self._path(secret)).close()
         return secret
 
     def check_room(self, secret: str) -> None:
         if self._path(secret).stat().st_size > MOST_BYTES:
-            raise HTTPException(413, "Your profile is full. Erase it to start again.")
+            raise HTTPException(
+                413, f"Your profile is full, at {MOST_BYTES >> 20} MB. Erase it to start again."
+            )
 
     @contextmanager
     def once(self, secret: str, name: str) -> Iterator[bool]:

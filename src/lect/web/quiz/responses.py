@@ -61,6 +61,7 @@ class Responses:
                 f"The responses have their own column for {listed(taken)}, which is also a "
                 "question's id. Give that question another id."
             )
+        _check_count(len(questions), path)
         self._database = Database(path, KIND, VERSION, _create)
         self.close = self._database.close
         try:
@@ -92,6 +93,11 @@ class Responses:
 
     def to_frame(self) -> pl.DataFrame:
         return self._database.export()
+
+
+def _check_count(questions: int, path: Path) -> None:
+    if questions > _MOST_QUESTIONS:
+        raise LectError(f"{path} can hold {_MOST_QUESTIONS:,} questions at most. Ask fewer.")
 
 
 def _hashed(receipt: str) -> bytes:
@@ -128,8 +134,7 @@ def _admit(connection: sqlite3.Connection, questions: Questionnaire, path: Path)
         [(q.id, q.text, json.dumps(q.answers)) for q in questions],
     )
     numbers = dict(connection.execute("SELECT id, number FROM questions ORDER BY number"))
-    if len(numbers) > _MOST_QUESTIONS:
-        raise LectError(f"{path} can hold {_MOST_QUESTIONS:,} questions at most. Ask fewer.")
+    _check_count(len(numbers), path)
     cells = [
         f"(SELECT cell FROM answers WHERE response = r.response_id AND question = {number:d}) "
         f"AS {sql_name(name)}"

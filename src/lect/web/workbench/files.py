@@ -44,7 +44,8 @@ class Files:
             p[0] == "." or len(p.encode()) > 200 for p in parts
         ):
             raise LectError(
-                f"{quoted(name)} is hidden, too long or too deep in folders. Rename it."
+                f"{quoted(name)} is hidden, has a part of over 200 bytes, or is over {_DEEPEST} "
+                "levels deep. Rename or move it."
             )
         parts[0] = re.sub("^[-~]", "_", parts[0])
         path = self._project.path("/".join([self._folder(drop), *parts]))

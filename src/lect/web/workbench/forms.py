@@ -82,7 +82,9 @@ class Option:
             return value in (True, "yes")
         if self.is_repeated:
             given = value if isinstance(value, list) else comma_list(self._text(value)) or []
-            return [self._text(part) for part in given[:_MOST_VALUES]]
+            if len(given) > _MOST_VALUES:
+                raise LectError(f"“{self.title}” takes {_MOST_VALUES} values at most. Give fewer.")
+            return list(map(self._text, given))
         if self.kind not in (int, float):
             return self._text(",".join(map(str, value)) if isinstance(value, list) else value)
         try:

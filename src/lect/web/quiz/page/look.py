@@ -48,7 +48,8 @@ class Look:
             content = stream.read(_LARGEST_FILE + 1)
         if len(content) > _LARGEST_FILE:
             raise LectError(
-                f"{path} is over {_LARGEST_FILE >> 20} MB, and every taker would wait for it."
+                f"{path} is over {_LARGEST_FILE >> 20} MB, and every taker would wait for it. "
+                "Use a smaller file."
             )
         return self.add(role.replace("_", "-"), suffix, content)
 
