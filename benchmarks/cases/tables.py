@@ -7,17 +7,20 @@ from harness import START_UP, case, command, made, script
 
 import lect
 
-EXACT = "Exact search grows with queries times rows."
 TUNING = (
-    "lect first learns weights, corrections and k for each column, in steps whose Python parts "
-    "hold the GIL; KNNImputer learns nothing, and `plain` is its like."
+    "lect learns a regression, weights and k for each column, and then cross-validates it all to "
+    "report its error. KNNImputer learns and reports nothing, and its [fills](table.md) are worse."
 )
-CORRECTING = (
-    "lect solves a regression for each row's pattern of missing values and corrects each donor by "
-    "it, where the peer only averages."
-)
+CHAINS = "Each draw fits a regression for each column, or each of its classes, in six passes."
 NUMBER = "q1"
-SHAPES = {"survey": (1500, 20), "wide": (400, 150), "long": (5000, 12)}
+FORMULA = "q0 ~ q1 + q3 + q4"
+SHAPES = {
+    "survey": (1500, 20),
+    "pilot": (200, 20),
+    "wide": (300, 80),
+    "small": (500, 10),
+    "long": (5000, 12),
+}
 
 
 def peers():
@@ -29,7 +32,10 @@ def table(bench, path, shape, part):
     """The rows to learn from (part 0), or as many others (part 1)."""
     from tabular import masked, simulated
 
-    rows, columns = SHAPES[shape][0] * bench.scale, SHAPES[shape][1]
+    if shape == "widest":
+        rows, columns = 300, min(300 * bench.scale, 2000)
+    else:
+        rows, columns = SHAPES[shape][0] * bench.scale, SHAPES[shape][1]
     frame = simulated(2 * rows, columns, seed=9)
     masked(frame.slice(part * rows, rows), part).write_csv(path)
 
@@ -60,49 +66,42 @@ def knn(bench, path, shape):
     peers().save(tuned, path)
 
 
-def filling(bench, shape, **settings):
-    rows = frame(bench, shape)
-    return lambda: lect.NeighborsImputer(**settings).fit_transform(rows)
+def imputing(shape, description):
+    def ours(bench):
+        return command("table", "impute", table(bench, shape, 0), "-o", bench.output("filled.csv"))
+
+    def theirs(bench):
+        source, output = table(bench, shape, 0), bench.output("filled.csv")
+        return script(peers().fill_file, source, output, "KNNImputer")
+
+    case("lect table impute", description, ours, limit=TUNING).peer("KNNImputer", theirs)
 
 
-def filling_with(method, shape):
-    return lambda bench: partial(peers().fill, pandas_frame(bench, shape), method)
-
-
-def impute_command(bench):
-    return command("table", "impute", table(bench, "survey", 0), "-o", bench.output("filled.csv"))
-
-
-def impute_script(bench):
-    source, output = table(bench, "survey", 0), bench.output("filled.csv")
-    return script(peers().fill_file, source, output, "KNNImputer")
-
-
-def imputation(bench):
-    return lect.NeighborsImputer().impute(frame(bench, "survey"))
-
-
-SURVEY = "1,500 simulated rows by 20"
-case("lect table impute", SURVEY, impute_command, limit=TUNING).peer("KNNImputer", impute_script)
+imputing("survey", "1,500 simulated rows by 20")
+imputing("wide", "300 simulated rows by 80")
+imputing("widest", "300 simulated rows by 300; the larger, by 2,000")
 case(
     "NeighborsImputer.fit_transform",
-    SURVEY,
-    partial(filling, shape="survey"),
-    threads=True,
-    limit=TUNING,
-).peer("KNNImputer", filling_with("KNNImputer", "survey"))
-case(
-    "NeighborsImputer.fit_transform",
-    "400 simulated rows by 150",
-    partial(filling, shape="wide"),
-    limit=TUNING,
-).peer("KNNImputer", filling_with("KNNImputer", "wide"))
+    "200 simulated rows by 20",
+    lambda bench: partial(lect.NeighborsImputer().fit_transform, frame(bench, "pilot")),
+).peer("missForest", lambda b: partial(peers().fill, pandas_frame(b, "pilot"), "missForest"))
 case(
     "Imputation.draws",
-    f"3 draws of {SURVEY}",
-    lambda b: partial(imputation(b).draws, 3),
-    limit=EXACT,
-).peer("IterativeImputer", lambda bench: partial(peers().draws, pandas_frame(bench, "survey"), 3))
+    "3 draws of 500 simulated rows by 10",
+    lambda bench: partial(lect.NeighborsImputer().impute(frame(bench, "small")).draws, 3),
+    limit=CHAINS,
+).peer("IterativeImputer", lambda bench: partial(peers().draws, pandas_frame(bench, "small"), 3))
+case(
+    "lect table regress",
+    "20 imputations of 500 simulated rows by 10",
+    lambda b: command(
+        "table", "regress", table(b, "small", 0), "--formula", FORMULA, "--draw-count=20"
+    ),
+    limit=START_UP,
+).peer(
+    "IterativeImputer and statsmodels",
+    lambda bench: script(peers().regress_file, table(bench, "small", 0), FORMULA, 20),
+)
 
 
 def train_command(bench):
@@ -117,24 +116,6 @@ def train_script(bench):
 
 LONG = "5,000 simulated rows by 12"
 case("lect table train", LONG, train_command, limit=START_UP).peer("boosting", train_script)
-
-
-def calling(method, shape):
-    """A model of the usual size, on as many new rows or ten times as many."""
-
-    def ours(bench):
-        loaded = lect.load(model(bench.at(1), shape))
-        return partial(getattr(loaded, method), frame(bench, shape, 1))
-
-    def theirs(bench):
-        loaded = peers().load(knn(bench.at(1), shape))
-        return partial(getattr(loaded, method), pandas_frame(bench, shape, 1))
-
-    return ours, theirs
-
-
-ours, theirs = calling("predict", "long")
-case("NeighborsRegressor.predict", LONG, ours, limit=CORRECTING).peer("scikit-learn", theirs)
 
 
 def on_new_rows(bench, saved):

@@ -25,8 +25,26 @@ def one_hot(matrix, categorical):
 def knn_imputer(gappy, categorical):
     from sklearn.impute import KNNImputer
 
+    return on_one_hot(KNNImputer(), gappy, categorical)
+
+
+def iterative_imputer(gappy, categorical):
+    """Chained Bayesian ridge regressions, in three rounds."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        return on_one_hot(chained(max_iter=3), gappy, categorical)
+
+
+def chained(**settings):
+    from sklearn.experimental import enable_iterative_imputer  # noqa: F401
+    from sklearn.impute import IterativeImputer
+
+    return IterativeImputer(**settings)
+
+
+def on_one_hot(imputer, gappy, categorical):
     encoded, source = one_hot(gappy, categorical)
-    filled = KNNImputer().fit_transform(encoded)
+    filled = imputer.fit_transform(encoded)
     return np.column_stack(
         [
             filled[:, source == j].argmax(axis=1)
@@ -78,7 +96,12 @@ def boosting(gappy, categorical):
     return filled
 
 
-IMPUTERS = {"KNNImputer": knn_imputer, "missForest": miss_forest, "boosting": boosting}
+IMPUTERS = {
+    "KNNImputer": knn_imputer,
+    "IterativeImputer": iterative_imputer,
+    "missForest": miss_forest,
+    "boosting": boosting,
+}
 
 
 def coded(frame):
@@ -153,11 +176,20 @@ def predict_file(model, source, output):
 
 def draws(frame, count):
     """Multiple imputation by chained linear regressions, with categories' codes as numbers."""
-    from sklearn.experimental import enable_iterative_imputer  # noqa: F401
-    from sklearn.impute import IterativeImputer
-
     gappy = coded(frame)[0]
     return [
-        IterativeImputer(sample_posterior=True, max_iter=5, random_state=seed).fit_transform(gappy)
+        chained(sample_posterior=True, max_iter=5, random_state=seed).fit_transform(gappy)
         for seed in range(count)
     ]
+
+
+def regress_file(source, formula, count):
+    """Least squares on each of those draws, pooled by Rubin's rules."""
+    from statsmodels.formula.api import ols
+
+    frame = pd.read_csv(source)
+    tables = (pd.DataFrame(drawn, columns=frame.columns) for drawn in draws(frame, int(count)))
+    fits = [ols(formula, table).fit() for table in tables]
+    estimates = pd.DataFrame([fit.params for fit in fits])
+    within = pd.DataFrame([fit.bse**2 for fit in fits]).mean()
+    print(estimates.mean(), (within + (1 + 1 / len(fits)) * estimates.var()) ** 0.5)

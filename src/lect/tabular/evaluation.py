@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from statistics import NormalDist
 
 import numpy as np
 import polars as pl
@@ -11,6 +12,7 @@ from lect.core.errors import counted, listed
 from lect.core.hashing import distinct_keys
 from lect.core.results import Estimate, estimate_frame, format_cell
 from lect.stats.evaluation import CHANCE, NO_BETTER, Evaluation
+from lect.stats.intervals import Z95
 from lect.stats.metrics import ClusterBootstrap, Scores, score_classes, score_numbers
 from lect.tabular.knn.model import HeldOutCells
 from lect.tabular.schema.columns import Column
@@ -88,7 +90,8 @@ class ColumnScores:
         if self.column.categorical:
             wrong = self._resampler.means(self._losses(self.check.predicted))
             return self._resampler.share(wrong, self.rows)
-        return self._scores(self._resampler).overall["rmse"]
+        squares = self._resampler.means(self._losses(self.check.predicted))
+        return self._resampler.error(np.sqrt(squares))
 
     def _losses(self, guesses: Floats) -> Floats:
         misses = self.check.truth - guesses
@@ -103,10 +106,15 @@ class ColumnScores:
         ]
 
     @cached_property
+    def gain(self) -> Estimate:
+        """How far the mean loss is below the baseline's."""
+        gains = self._losses(self.check.baseline) - self._losses(self.check.predicted)
+        return self._resampler.interval(self._resampler.means(gains))
+
+    @property
     def is_noise(self) -> bool:
         """Whether the gain over the baseline is within its own margin of error."""
-        gains = self._losses(self.check.baseline) - self._losses(self.check.predicted)
-        return not self._resampler.interval(self._resampler.means(gains)).low > 0
+        return not self.gain.low > 0
 
     @property
     def baseline_error(self) -> float:
@@ -153,7 +161,11 @@ def evaluate_columns(scored: list[ColumnScores]) -> Evaluation:
         for s in scored
         if s.rows
     }
-    scores = Scores({name: s.error for name, s in measured.items()})
+    # Columns with as many scored cells share their bootstrap draws, if they come in turn.
+    errors = {
+        name: measured[name].error for name in sorted(measured, key=lambda n: measured[n].rows)
+    }
+    scores = Scores({name: errors[name] for name in measured})
     baseline = {name: s.baseline_error for name, s in measured.items()}
     frame = scores.to_frame().with_columns(baseline=pl.Series(baseline.values(), dtype=pl.Float64))
     findings = [
@@ -163,13 +175,22 @@ def evaluate_columns(scored: list[ColumnScores]) -> Evaluation:
     warnings = [warning for s in measured.values() for warning in s.few_groups()][:1]
     varying = [s for s in measured.values() if s.baseline_error > 0]
     weak = [s.column.name for s in varying if s.is_noise or s.error.value > 0.97 * s.baseline_error]
-    if varying and all(s.is_noise for s in varying):
+    if varying and _is_chance(varying):
         warnings.insert(0, f"{CHANCE} The fills are no better than the baseline, the mean or mode.")
     elif weak:
         warnings.insert(
             0, f"The fills are little or no better than the baseline in {listed(weak)}."
         )
     return Evaluation(findings, scores, baseline, {}, warnings, {"": frame}, frame)
+
+
+def _is_chance(scored: list[ColumnScores]) -> bool:
+    """Whether no more columns beat their baseline than one in 40, as chance allows, and none does
+    after Bonferroni's correction."""
+    gains = [s.gain for s in scored if not s.is_noise]
+    widening = NormalDist().inv_cdf(1 - 0.025 / len(scored)) / Z95
+    is_clear = any(gain.value > widening * (gain.value - gain.low) for gain in gains)
+    return len(gains) <= len(scored) // 40 and not is_clear
 
 
 def readable(estimate: Estimate) -> str:

@@ -23,6 +23,7 @@ from lect.tabular.knn.predictions import (
     block_size,
     summarise,
 )
+from lect.tabular.knn.screening import Subtable
 
 REMARKS = {
     FALLBACK: "no donor has any of the same columns, so the mean or mode stands in",
@@ -43,7 +44,8 @@ def explain(fitted: FittedTable, values: Floats, at: int, donors: int) -> CellEx
     fitted.tune([at])
     pool, rule = fitted.knn.base.pool(at), fitted.knn.rules[at]
     column = fitted.schema.columns[at]
-    near = pool.search(pool.ask(values), rule, rule.k)
+    subtable = fitted.knn.base.subtable(at)
+    near = pool.search(pool.ask(subtable.values(values)), rule, rule.k)
     weights = near.found.weights(rule.k, pool.method.weighting)
     answers, said = answer(pool, rule, near, weights), summarise(pool, near, weights)[0]
     predicted = column.plain(fitted.points(at, answers.values))[0]
@@ -59,8 +61,9 @@ def explain(fitted: FittedTable, values: Floats, at: int, donors: int) -> CellEx
             interval = low, high
         if rule.blend[0] and len(weights):
             amounts = rule.blend[0] * _trend_differences(pool, near, weights)
-            corrections = _by_name(fitted, amounts)
-    shares = _shares(pool, near.queries.weights)
+            amounts[abs(amounts) < 1e-9 * pool.unit] = 0  # what all donors share with the row
+            corrections = _corrections(fitted, subtable, amounts)
+    shares = subtable.by_column(_shares(pool, near.queries.weights))
     return CellExplanation(
         column.name,
         predicted,
@@ -79,6 +82,15 @@ def _by_name(fitted: FittedTable, figures: Floats) -> dict[str, float]:
     """A figure for each column that has one, the largest first."""
     order = sorted(fitted.schema.shown, key=lambda at: -abs(figures[at]))
     return {fitted.schema.columns[at].name: float(figures[at]) for at in order if figures[at]}
+
+
+def _corrections(fitted: FittedTable, subtable: Subtable, amounts: Floats) -> dict[str, float]:
+    """By name, the largest first. The components' amounts belong to no one column."""
+    own, rest = np.split(amounts, [len(subtable.columns)])
+    found = _by_name(fitted, subtable.by_column(np.append(own, 0 * rest)))
+    if rest.any():
+        found[unique_names([*fitted.schema.inputs, "other columns"])[-1]] = float(rest.sum())
+    return dict(sorted(found.items(), key=lambda item: -abs(item[1])))
 
 
 def _shares(pool: DonorPool, weights: Floats) -> Floats:
@@ -124,8 +136,9 @@ def column_shares(fitted: FittedTable, at: int) -> tuple[dict[str, float], dict[
     trend = np.zeros(pool.table.width)
     if asked.slopes is not None and any(rule.blend):
         trend = asked.slopes.importances.mean(axis=0)
-    weights = _shares(pool, pool.weigh(asked, rule).weights)
-    return _by_name(fitted, weights), _by_name(fitted, trend / (trend.sum() or 1))
+    shares = _shares(pool, pool.weigh(asked, rule).weights), trend / (trend.sum() or 1)
+    weights, trend = map(fitted.knn.base.subtable(at).by_column, shares)
+    return _by_name(fitted, weights), _by_name(fitted, trend)
 
 
 def list_donors(
@@ -139,8 +152,8 @@ def list_donors(
     and `asked` the row that stood for each: one that has the value is its only donor."""
     base, rules = fitted.knn.base, fitted.knn.rules
     parts, blocks = [pl.DataFrame(schema=_DONOR_COLUMNS)], []
-    for at, rows in gaps.items():
-        column, own = fitted.schema.columns[at], values[asked[at], at]
+    for at in base.in_order(gaps):
+        rows, column, own = gaps[at], fitted.schema.columns[at], values[asked[at], at]
         copies = pl.DataFrame({"row": rows + 1}).with_columns(
             column=pl.lit(column.name),
             donor_row=asked[at] + 1,
@@ -156,11 +169,12 @@ def list_donors(
         at, cells = block
         rows = gaps[at][cells]
         pool, rule, column = base.pool(at), rules[at], fitted.schema.columns[at]
-        found = pool.search(pool.ask(values[asked[at][cells]]), rule, rule.k).found
+        queries = base.subtable(at).values(values[asked[at][cells]])
+        found = pool.search(pool.ask(queries), rule, rule.k).found
         frame = pl.DataFrame({"row": rows[found.queries] + 1}).with_columns(
             column=pl.lit(column.name),
             donor_row=fitted.source_rows[found.rows] + 1,
-            value=as_text(column.typed(pool.table.values[found.rows, at])),
+            value=as_text(column.typed(base.table.values[found.rows, at])),
             weight=found.weights(rule.k, pool.method.weighting),
             distance=found.distances,
         )
@@ -171,4 +185,5 @@ def list_donors(
         for part in imap_threads(listing, blocks):
             parts.append(part)
             advance()
-    return pl.concat(parts).sort("row", maintain_order=True)
+    names = [fitted.schema.columns[at].name for at in gaps]
+    return pl.concat(parts).sort("row", pl.col("column").cast(pl.Enum(names)), maintain_order=True)

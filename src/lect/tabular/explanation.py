@@ -45,7 +45,10 @@ class CellExplanation(Result):
             return [f"{self.column}: no prediction; {self.remark}."]
         lines = [f"{self.column}: {format_cell(self.predicted)}"]
         if self.interval is not None:
-            lines[0] += f" (90% interval {' to '.join(map(format_cell, self.interval))})"
+            ends = (
+                float(end) if isinstance(self.predicted, float) else end for end in self.interval
+            )
+            lines[0] += f" (90% interval {' to '.join(map(format_cell, ends))})"
         if self.probabilities:
             lines.append(f"Probabilities: {_shares(self.probabilities)}.")
         if self.remark:
@@ -56,10 +59,18 @@ class CellExplanation(Result):
                 said += ", before allowing for how they differ from this row"
             lines += [f"{said}.", f"Rows were compared by {_shares(self.weights)}."]
         if self.corrections:
-            largest = list(self.corrections.items())[:4]
-            moves = (f"{name} {'+' * (by > 0)}{format_cell(by)}" for name, by in largest)
-            lines.append(f"The largest allowances: {', '.join(moves)}.")
+            lines.append(f"The allowances: {self._allowances()}.")
         return lines
+
+    def _allowances(self) -> str:
+        """The largest by column and, for numbers, the rest of the way to the prediction."""
+        moves = list(self.corrections.items())[:4]
+        if not isinstance(self.predicted, str):
+            rest = self.predicted - self.average - sum(by for _, by in moves)
+            moves.append(("all else", float(rest)))
+        least = 0.01 * max(abs(by) for _, by in moves)
+        shown = [(name, by) for name, by in moves if abs(by) >= least]
+        return ", ".join(f"{name} {'+' * (by > 0)}{format_cell(by)}" for name, by in shown)
 
     def tables(self) -> dict[str, pl.DataFrame]:
         shown = self.donors[:, :_PRINTED_COLUMNS]

@@ -23,11 +23,7 @@ from lect.tabular.knn.settings import KnnSettings
 from lect.tabular.schema.constants import with_single_records
 from lect.tabular.schema.encoding import EncodedTable, row_keys
 from lect.tabular.schema.inputs import InputTable
-from lect.tabular.schema.schema import (
-    Schema,
-    in_content_order,
-    learn_schema,
-)
+from lect.tabular.schema.schema import Schema, check_width, in_content_order, learn_schema
 from lect.tabular.schema.skips import SkipPattern, find_skips, skipped_cells
 
 
@@ -50,6 +46,7 @@ class FittedTable:
         groups: Any = None,
     ) -> Self:
         """`groups` is a column's name, or a value for each row."""
+        check_width(given.table)
         method, rows = KnnSettings.of(settings), np.arange(len(given.table))
         groups, group, left_out = training_groups(given, groups, settings, target)
         if left_out is not None:
@@ -72,7 +69,7 @@ class FittedTable:
         table = replace(schema.coded(np.ascontiguousarray(values).take(order, axis=0)), groups=keys)
         if target is None:
             table = with_single_records(table, schema.columns)
-        knn = KnnModel(table, method, one_column=target is not None)
+        knn = KnnModel.of(table, method, schema.target)
         return cls(schema, knn, rows[order], group)
 
     @property

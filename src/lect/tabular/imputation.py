@@ -73,7 +73,7 @@ class Imputation(Result):
             for at in fitted.table.constant_columns & set(gaps):
                 asked[at] = _representatives(values, groups, at)[gaps[at]]
         fitted.tune(list(gaps))
-        answers = fitted.knn.predict(dict.fromkeys(gaps, values), picked=asked)
+        answers = fitted.knn.fill(values, asked)
         for at, found in answers.items():
             is_copied = ~np.isnan(own := values[asked[at], at])
             found.values[is_copied], found.sources[is_copied] = own[is_copied], FROM_DONORS

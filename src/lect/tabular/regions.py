@@ -72,7 +72,7 @@ def decision_regions(
     grids = {}
     for k in sorted({1, some, many}):
         method = KnnSettings("standard", k, None, "uniform", "mean", False, True, None, model.seed)
-        answers = KnnModel(flat, method, one_column=True).predict({2: grid})[2]
+        answers = KnnModel.of(flat, method, target=2).predict(2, grid)
         grids[k] = answers.values.reshape(len(up), len(across))
     return DecisionRegions(
         (schema.columns[axes[0]], schema.columns[axes[1]]), across, up, points, grids

@@ -8,9 +8,12 @@ from numpy.typing import NDArray
 
 from lect.io.storage.modelfile import ModelFile
 from lect.tabular.fitted import FittedTable
+from lect.tabular.knn.components import MOST_COMPONENTS, Components
 from lect.tabular.knn.donors import ColumnModel
 from lect.tabular.knn.model import HeldOutCells, KnnModel
+from lect.tabular.knn.screening import Screening, Subtable
 from lect.tabular.knn.settings import KnnSettings
+from lect.tabular.knn.subtables import Subtables
 from lect.tabular.knn.trend import Basis, Trend
 from lect.tabular.schema.columns import KINDS, NATIVE, Column
 from lect.tabular.schema.constants import with_single_records
@@ -20,7 +23,7 @@ from lect.tabular.schema.schema import MOST_COLUMNS, Schema
 
 def pack(fitted: FittedTable) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
     schema, knn, source_rows = fitted.schema, fitted.knn, fitted.source_rows
-    base, trend = knn.base, knn.base.trend
+    base = knn.base
     metadata: dict[str, Any] = {
         "schema": asdict(schema),
         "method": asdict(base.method),
@@ -36,10 +39,27 @@ def pack(fitted: FittedTable) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         metadata["rules"][str(column)] = fields
     for column, check in knn.checks.items():
         arrays[f"check.{column}"] = np.array([row for row in astuple(check) if row is not None])
-    if trend is not None:
-        metadata["trend"] = {"rows": trend.rows}
-        arrays |= {"trend.starts": trend.basis.starts, "trend.knots": trend.basis.knots}
-        arrays |= {"trend.means": trend.means, "trend.covariance": trend.covariance}
+    for number, trend in sorted(base.trends.items()):
+        name = _trend_name(number)
+        metadata[name] = {"rows": trend.rows}
+        arrays |= {f"{name}.starts": trend.basis.starts, f"{name}.knots": trend.basis.knots}
+        arrays |= {f"{name}.means": trend.means, f"{name}.covariance": trend.covariance}
+        if trend.basis.stiffness is not None:
+            arrays[f"{name}.stiffness"] = trend.basis.stiffness
+    if (components := base.screening.components) is not None:
+        members = [subtable.columns for subtable in base.screening.subtables]
+        parts = {
+            "homes": base.screening.homes,
+            "columns": np.concatenate(members),
+            "bounds": np.cumsum([0, *map(len, members)]),
+            "starts": components.basis.starts,
+            "knots": components.basis.knots,
+            "effects": components.effects,
+            "shares": components.shares,
+        }
+        if base.screening.offsets is not None:
+            parts["offsets"] = base.screening.offsets
+        arrays |= {f"screening.{name}": array for name, array in parts.items()}
     return metadata, arrays
 
 
@@ -56,8 +76,12 @@ def unpack(stored: ModelFile, supervised: bool) -> FittedTable:
         stored.require(valid, "a category's code is out of range")
     if not supervised:
         table = with_single_records(table, schema.columns)
-    trend = _trend(stored, table) if "trend" in stored.metadata else None
-    knn = KnnModel(table, KnnSettings(**stored.metadata["method"]), supervised, trend)
+    screening = _screening(stored, table)
+    base = Subtables(table, KnnSettings(**stored.metadata["method"]), screening, supervised)
+    for number, subtable in enumerate(screening.subtables):
+        if (name := _trend_name(number)) in stored.metadata:
+            base.trends[number] = _trend(stored, name, subtable.of(table.head(1)))
+    knn = KnnModel(base, schema.target)
     for key, fields in stored.metadata["rules"].items():
         stored.require(int(key) in range(table.width), "a rule has no column")
         knn.rules[int(key)] = _rule(stored, key, fields, knn)
@@ -102,31 +126,75 @@ def _schema(stored: ModelFile) -> Schema:
     return schema
 
 
-def _trend(stored: ModelFile, table: EncodedTable) -> Trend:
-    knots = stored.array("trend.knots", np.float64)
-    starts = stored.offsets("trend.starts", len(knots), table.width)
-    means = stored.array("trend.means", np.float64, knots.shape)
-    covariance = stored.array("trend.covariance", np.float64, knots.shape * 2)
-    sizes, rows = np.diff(starts), stored.metadata["trend"]["rows"]
+def _trend_name(number: int) -> str:
+    return f"trend.{number}" if number else "trend"
+
+
+def _basis(stored: ModelFile, name: str, table: EncodedTable) -> Basis:
+    knots = stored.array(f"{name}.knots", np.float64)
+    starts = stored.offsets(f"{name}.starts", len(knots), table.width)
+    sizes = np.diff(starts)
     fitting = sizes.min() > 0 and ((table.levels == 0) | (sizes <= table.levels)).all()
-    finite = all(np.isfinite(array).all() for array in (knots, means, covariance))
-    stored.require(fitting and finite and rows >= 1, "its trend doesn't fit its columns")
-    return Trend(Basis(starts, knots, table.nominal), means, covariance, rows)
+    stored.require(fitting and np.isfinite(knots).all(), f"its {name} doesn't fit its columns")
+    stiffness = None
+    if f"{name}.stiffness" in stored.arrays:
+        stiffness = stored.array(f"{name}.stiffness", np.float64, (table.width,))
+        stored.require((np.isfinite(stiffness) & (stiffness > 0)).all(), "a penalty is wrong")
+    return Basis(starts, knots, table.nominal, stiffness)
+
+
+def _trend(stored: ModelFile, name: str, table: EncodedTable) -> Trend:
+    basis, rows = _basis(stored, name, table), stored.metadata[name]["rows"]
+    means = stored.array(f"{name}.means", np.float64, basis.knots.shape)
+    covariance = stored.array(f"{name}.covariance", np.float64, basis.knots.shape * 2)
+    finite = np.isfinite(means).all() and np.isfinite(covariance).all()
+    stored.require(finite and rows >= 1, "its trend doesn't fit its columns")
+    return Trend(basis, means, covariance, rows)
+
+
+def _screening(stored: ModelFile, table: EncodedTable) -> Screening:
+    if "screening.homes" not in stored.arrays:
+        return Screening.whole(table.width)
+    basis = _basis(stored, "screening", table)
+    effects = stored.array("screening.effects", np.float64, (len(basis.knots), None))
+    shares = stored.array("screening.shares", np.float64, (table.width, effects.shape[1]))
+    columns = stored.array("screening.columns", np.int64, below=table.width)
+    members = np.split(columns, stored.offsets("screening.bounds", len(columns))[1:-1])
+    homes = stored.array("screening.homes", np.int64, (table.width,), below=len(members))
+    stored.require(
+        effects.shape[1] <= MOST_COMPONENTS
+        and np.isfinite(effects).all()
+        and np.isfinite(shares).all()
+        and all((np.diff(m) > 0).all() and {*(table.place or ())} <= {*m} for m in members),
+        "its screening doesn't fit its columns",
+    )
+    offsets = None
+    if "screening.offsets" in stored.arrays:
+        offsets = stored.array("screening.offsets", np.float64, (None, None))
+        fitting = len(offsets) <= len(table) and offsets.shape[1] <= effects.shape[1]
+        stored.require(fitting and np.isfinite(offsets).all(), "its screening has wrong offsets")
+    components = Components(basis, effects, shares)
+    return Screening([Subtable(chosen, components) for chosen in members], homes, offsets)
 
 
 def _rule(stored: ModelFile, key: str, fields: dict[str, Any], knn: KnnModel) -> ColumnModel:
     rule = ColumnModel(
         log_weights=stored.array(f"emphasis.{key}", np.float64, (None, None)), **_tuples(fields)
     )
-    base = knn.base
-    shape = (1 + len(rule.cues), len(base.space.kinds) - 1)
+    base, column = knn.base, int(key)
+    subtable = base.subtable(column)
+    # A place is three more features.
+    shape = (1 + len(rule.cues), subtable.width - 1 + 3 * bool(base.table.place))
+    has_trend = base.screening.homes[column] in base.trends
     stored.require(
-        (rule.k is None or (type(rule.k) is int and rule.k >= 1))
-        and all(type(at) is int and 0 <= at < base.table.width for at in rule.cues + rule.local)
+        column in subtable.columns
+        and has_trend == base.method.learns(len(base.table))
+        and (rule.k is None or (type(rule.k) is int and rule.k >= 1))
+        and all(type(at) is int and 0 <= at < subtable.width for at in rule.cues + rule.local)
         and (not rule.log_weights.size or rule.log_weights.shape == shape)
         and np.isfinite([*rule.blend, rule.error, *rule.log_weights.ravel()]).all()
         and len(rule.blend) == 3
-        and (not any(rule.blend) or (base.trend is not None and base.method.correct)),
+        and (not any(rule.blend) or (has_trend and base.method.correct)),
         "a column's rule is wrong",
     )
     return rule

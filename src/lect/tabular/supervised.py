@@ -107,7 +107,7 @@ class SupervisedTableModel(TableModel):
         return self.fitted_.knn.rules[self._at].k
 
     def _answers(self, values: Floats, probabilities: bool = False) -> KnnPredictions:
-        answers = self.fitted_.knn.predict({self._at: values}, probabilities)[self._at]
+        answers = self.fitted_.knn.predict(self._at, values, probabilities)
         for source in np.unique(answers.sources[answers.sources != FROM_DONORS]).tolist():
             note(f"For some rows, {REMARKS[source]}.")
         return answers

@@ -1,9 +1,7 @@
 """The donors of one column, and finding them for a block of queries."""
 
-import threading
 from dataclasses import dataclass, field, replace
-from functools import cached_property, lru_cache
-from typing import Any
+from functools import cached_property
 
 import numpy as np
 
@@ -19,8 +17,6 @@ from lect.tabular.knn.trend import Slopes, Trend
 from lect.tabular.schema.encoding import EncodedTable
 
 _IMPORTANCE_POWER = 0.8
-_building = threading.Lock()
-_POOLED_CELLS = 8_000_000
 
 
 @dataclass(frozen=True)
@@ -86,19 +82,6 @@ class SearchTable:
         self.features = self.space.features(table.values)
         if self.trend is not None:
             self.located = self.trend.complete(table)
-
-    @cached_property
-    def _pools(self) -> Any:
-        kept = max(2, _POOLED_CELLS // max(self.features.size, 1))
-        return lru_cache(kept)(lambda column: DonorPool(self, column))
-
-    def pool(self, column: int) -> "DonorPool":
-        with _building:  # or each thread that wants a pool would build its own copy
-            found: DonorPool = self._pools(column)
-        return found
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_pools"}
 
 
 class DonorPool:

@@ -24,14 +24,20 @@ def masked_like_missing(table: EncodedTable, column: int, rows: Ints, seed: int)
     column's rate of missing values up to its rate beside the real ones.
     """
     values, missing = table.values[rows], table.missing_pattern
-    real, rest = missing[missing[:, column]], missing[~missing[:, column]]
-    if not len(real) or not len(rest):
+    real = missing[missing[:, column]]
+    if len(real) in (0, len(missing)):
         return values
-    beside, usual = real.mean(axis=0), rest.mean(axis=0)
+    together = real.sum(axis=0)
+    beside, usual = (
+        together / len(real),
+        (table.missing_counts - together) / (len(missing) - len(real)),
+    )
     excess = (beside - usual) / (beside * (1 - usual)).clip(1e-9)
     excess[beside - usual < 2 * np.sqrt(usual * (1 - usual) / len(real))] = 0
-    patterns = real[(uniforms(rows, seed + 1) * len(real)).astype(int)]
-    values[patterns & (uniforms(rows, seed + 2)[:, None] < excess)] = np.nan
+    cued = np.flatnonzero(excess)
+    patterns = real[:, cued][(uniforms(rows, seed + 1) * len(real)).astype(int)]
+    hidden, at = np.nonzero(patterns & (uniforms(rows, seed + 2)[:, None] < excess[cued]))
+    values[hidden, cued[at]] = np.nan
     return values
 
 

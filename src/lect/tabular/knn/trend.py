@@ -5,7 +5,8 @@ one covariance matrix of all levels is estimated by EM. Its inverse gives, in cl
 ridge regression of a column on whichever columns a row has.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -23,6 +24,8 @@ SIDES = 16
 _MOST_KNOTS, _MOST_CATEGORIES = 10, 48
 _MOST_LEVELS, _MOST_MISSING_LEVELS = 500, 80
 MOST_ROWS, _BLOCK_ROWS = 30_000, 1024
+MANY, _MOST_LEVELS_OF_MANY = 40, 320
+"""With more columns than that to predict, each gets less effort."""
 _EM_WORK = 3e9
 _RAREST_OUTPUT = 0.005
 
@@ -36,12 +39,16 @@ class Basis:
     knots: Floats
     """The value at each level."""
     nominal: Bools
+    stiffness: Floats | None = None
+    """By column, a factor on the penalty of its effects."""
 
     @classmethod
     def of(cls, table: EncodedTable, fine: bool) -> Self:
         """`fine` affords a knot at each of many recurring values, for one column to predict."""
         missing = max(float(np.isnan(table.values).mean()), 0.01)
         budget = min(_MOST_LEVELS, _MOST_MISSING_LEVELS / missing, len(table) / 4)
+        if not fine and table.width > MANY:
+            budget = min(budget, _MOST_LEVELS_OF_MANY)
         each = max(2, int(budget / table.width))
         finest = min(128, 2000 // table.width) if fine and each >= _MOST_KNOTS else 0
         knots = [
@@ -54,6 +61,13 @@ class Basis:
 
     def block(self, column: int) -> slice:
         return slice(self.starts[column], self.starts[column + 1])
+
+    def by_size(self) -> Iterator[tuple[Ints, Ints]]:
+        """Columns with equally many levels, and a row of levels for each."""
+        sizes = np.diff(self.starts)
+        for size in set(sizes.tolist()):
+            columns = np.flatnonzero(sizes == size)
+            yield columns, self.starts[columns, None] + np.arange(size)
 
     def locate(self, values: Floats) -> tuple[Ints32, Floats]:
         """Each cell's level (-1 for a missing value), and how far it is towards the next."""
@@ -135,9 +149,30 @@ class Trend:
         rounds = _rounds(levels, size, fresh=start is None)
         order = np.argsort(_pattern_keys(levels), kind="stable")
         levels, parts = levels[order], parts[order]
-        for _ in range(rounds):
+        for left in range(rounds, 0, -1):
+            if left == 2 and start is None and not fine and table.width > MANY:
+                basis = replace(basis, stiffness=(3 * trend._unexplained()).clip(0.05, 3))
+                trend = cls(basis, trend.means, trend.covariance, count)
             trend = trend._improved(levels, parts)
         return trend
+
+    def _unexplained(self) -> Floats:
+        """The share of each column's variance that the others leave.
+
+        Where that is small a regression needs little penalty, and where it is large, much.
+        """
+        shares = np.empty(len(self.basis.nominal))
+        for columns, levels in self.basis.by_size():
+            blocks = levels[:, :, None], levels[:, None]
+            knots = self.basis.knots[levels] - self.basis.knots[levels[:, :1]]
+            is_nominal = self.basis.nominal[columns, None, None]
+            lines = np.where(
+                is_nominal, np.eye(levels.shape[1]), knots[:, :, None] * knots[:, None]
+            )
+            left = np.linalg.inv(self.precision[blocks]) - self.penalty[blocks]
+            left, whole = ((lines * of).sum(axis=(1, 2)) for of in (left, self.covariance[blocks]))
+            shares[columns] = left / whole.clip(1e-300)
+        return shares
 
     def _expected(self, levels: Ints32, parts: Floats, conditional: bool) -> tuple[Floats, Floats]:
         return _expect(levels, parts, self.basis.starts, self.means, self.precision, conditional)
@@ -222,20 +257,22 @@ def _pattern_keys(levels: Ints32) -> NDArray[np.void]:
 
 def _penalty(basis: Basis, means: Floats) -> Floats:
     """The inverse of the effects' prior covariance, in rows. Straight lines are nearly free."""
-    width = len(basis.nominal)
-    penalty = np.zeros((len(means), len(means)))
-    for column, nominal in enumerate(basis.nominal):
-        block = basis.block(column)
-        knots, shares = basis.knots[block], means[block].clip(1e-9)
-        prior = np.eye(len(knots))
-        if not nominal and len(knots) > 1:
-            steps = np.arange(len(knots))
-            prior = 0.3 * prior + np.exp(-0.25 * (steps[:, None] - steps) ** 2)
-            line = (knots - knots[0]) / (knots[-1] - knots[0])
-            line -= shares @ line / shares.sum()
-            prior += 4 * np.outer(line, line) / max(shares @ line**2, 1e-4)
-        penalty[block, block] = np.linalg.inv(prior) * width
-    return penalty
+    penalty = np.eye(len(means))
+    for columns, every in basis.by_size():
+        levels, size = every[~basis.nominal[columns]], every.shape[1]
+        if size == 1 or not len(levels):
+            continue
+        steps = np.arange(size)
+        knots, shares = basis.knots[levels], means[levels].clip(1e-9)
+        lines = (knots - knots[:, :1]) / (knots[:, -1:] - knots[:, :1])
+        lines -= ((shares * lines).sum(axis=1) / shares.sum(axis=1))[:, None]
+        variances = (shares * lines**2).sum(axis=1).clip(1e-4)[:, None, None]
+        prior = 0.3 * np.eye(size) + np.exp(-0.25 * (steps[:, None] - steps) ** 2)
+        prior = prior + 4 * lines[:, :, None] * lines[:, None] / variances
+        penalty[levels[:, :, None], levels[:, None]] = np.linalg.inv(prior)
+    if basis.stiffness is not None:
+        penalty *= basis.stiffness.repeat(np.diff(basis.starts))
+    return penalty * len(basis.nominal)
 
 
 @kernel

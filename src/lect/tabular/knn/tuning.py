@@ -29,6 +29,9 @@ class TuningBudget:
 
 ONE_COLUMN = TuningBudget(48, 128, 4000, _CURVE_KS, patient=True)
 EVERY_COLUMN = TuningBudget(24, 64, 640, (1, 3, 6, 12, 28, 64), patient=False)
+MANY_COLUMNS = TuningBudget(16, 64, 640, (3, 8, 20, 56), patient=False)
+MANY_SHORT_COLUMNS = TuningBudget(0, 64, 128, (4, 32), patient=False)
+"""A few hundred rows can't tell more about dozens of weights than the trend does."""
 
 
 @dataclass(frozen=True)
@@ -51,12 +54,17 @@ def tune(pool: DonorPool, before: int, effort: TuningBudget) -> ColumnModel:
     rows = pool.having[(pool.having >= (pool.donors_before or 0)) & (pool.having < before)]
     if not method.tunes or min(len(rows), donors) < 3:
         return ColumnModel(k)
-    few = len(rows) <= min(effort.steps * effort.batch, effort.choosing_rows)
+    if not effort.steps:
+        rows = rows[: effort.choosing_rows]
+    few = not effort.steps or len(rows) <= min(effort.steps * effort.batch, effort.choosing_rows)
     learning = pool.trend is not None and min(len(rows), donors) >= FEWEST_TO_LEARN
     start, stages = ColumnModel(k), [False]
     if learning:
-        trials = MaskedRows(pool, rows[: effort.steps * effort.batch], repeated=few)
-        start, stages = starting_rule(pool, trials), [False, True] if effort.patient else [True]
+        trials = MaskedRows(pool, rows if few else rows[: effort.steps * effort.batch], few)
+        start, stages = (
+            starting_rule(pool, trials),
+            [False, True] if effort.patient else [effort.steps > 0],
+        )
 
     def rule_after(learned: bool) -> ColumnModel:
         if not learned:

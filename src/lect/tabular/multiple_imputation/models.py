@@ -92,7 +92,11 @@ class _Planner:
         self.is_constant = np.isin(self.features.owners, [-1, *self.constants])
         self.wanted = np.isnan(table.values) & ~skipped_cells(skips, table.values)
         self.base = Plan(table.values.T.copy(), self.groups, self.features, self.is_constant, [], 0)
-        self.sample = Chain(self.base, np.random.default_rng(0)).matrix[:, :_SAMPLE]
+        self._sample_from(Chain(self.base, np.random.default_rng(0)))
+
+    def _sample_from(self, chain: Chain) -> None:
+        self.sample = chain.matrix[:, :_SAMPLE]
+        self.lengths = np.linalg.norm(self.sample, axis=1).clip(1e-9)
 
     def plan(self, seed: int) -> Plan:
         analysis, counts = self.analysis, self.wanted.sum(axis=0)
@@ -105,7 +109,7 @@ class _Planner:
         if len(models) > 1:  # products are sought in a table completed by main effects
             chain = Chain(first, np.random.default_rng([seed, 0]))
             chain.run()
-            self.sample = chain.matrix[:, :_SAMPLE]
+            self._sample_from(chain)
         models = {
             at: replace(m, terms=self.features.products(self._products(m)[0]))
             for at, m in models.items()
@@ -175,7 +179,7 @@ class _Planner:
         sizes = np.linalg.norm(targets, axis=1, keepdims=True).clip(1e-9)
         sizes[-1] *= 2
         strength = np.abs(targets / sizes @ self.sample.T).max(axis=0)
-        strength /= np.linalg.norm(self.sample, axis=1).clip(1e-9)
+        strength /= self.lengths
         order = np.argsort(-(strength + np.isin(owners, forced)), kind="stable")
         return order[~np.isin(owners[order], [-1, at, -1 if without is None else without])]
 

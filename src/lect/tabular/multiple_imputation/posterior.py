@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.lapack import dposv, dtrtrs
+from scipy.linalg.lapack import dposv, dpotrf, dtrtri, dtrtrs
 from scipy.special import expit
 
 from lect.core.arrays import Floats, Ints
@@ -47,10 +47,14 @@ def _null_space_prior(products: Floats) -> Floats:
     return np.asarray(pull.T @ np.linalg.solve(pull @ null, pull))
 
 
+def _is_singular(root: Floats, products: Floats) -> bool:
+    return bool(root.diagonal().min() ** 2 <= 1e3 * _RANK_TOLERANCE * products.diagonal().max())
+
+
 def _solve(products: Floats, target: Floats) -> tuple[Floats, Floats]:
     """The least-squares solution, and the Cholesky factor of its precision."""
     root, solution, failed = dposv(products, target)
-    if failed or root.diagonal().min() ** 2 <= 1e3 * _RANK_TOLERANCE * products.diagonal().max():
+    if failed or _is_singular(root, products):
         root, solution, _ = dposv(products + _null_space_prior(products), target)
     return solution, root
 
@@ -74,8 +78,11 @@ def _logistic_prior(features: Floats) -> Floats:
     """A ridge that keeps separated classes finite. Each feature's is divided by its variance
     inflation factor, so that it shrinks correlated features no more than independent ones."""
     products = features @ features.T
-    null = _null_space_prior(products)
-    inflation = np.linalg.inv(products + null).diagonal() * products.diagonal()
+    null, (root, failed) = np.zeros_like(products), dpotrf(products)
+    if failed or _is_singular(root, products):
+        null = _null_space_prior(products)
+        root = dpotrf(products + null)[0]
+    inflation = (dtrtri(root)[0] ** 2).sum(axis=1) * products.diagonal()
     return np.asarray(null + np.diag(_ridge(len(features)) / inflation.clip(1)))
 
 

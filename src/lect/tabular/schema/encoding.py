@@ -45,6 +45,11 @@ class EncodedTable:
         return np.isnan(self.values[:_PATTERN_ROWS])
 
     @cached_property
+    def missing_counts(self) -> Ints:
+        """By column, in `missing_pattern`."""
+        return np.asarray(self.missing_pattern.sum(axis=0))
+
+    @cached_property
     def group_numbers(self) -> Ints:
         """Each row's group, counting from 0."""
         assert self.groups is not None
@@ -72,9 +77,12 @@ class EncodedTable:
             values[:, column] = own[self.group_numbers]
         return replace(self, values=values)
 
-    def take(self, rows: Integers | Bools) -> Self:
+    def take(self, rows: Integers | Bools | slice) -> Self:
         groups = None if self.groups is None else self.groups[rows]
         return replace(self, values=self.values[rows], groups=groups)
+
+    def head(self, rows: int) -> Self:
+        return self.take(slice(rows))
 
     def having(self, column: int) -> Ints:
         return np.flatnonzero(~np.isnan(self.values[:, column]))

@@ -150,6 +150,11 @@ def cells_with_nulls(
     return series
 
 
+def check_width(table: Table) -> None:
+    if table.frame.width > MOST_COLUMNS:
+        raise LectError(f"A table can have at most {MOST_COLUMNS:,} columns. Keep fewer.")
+
+
 @progress("Reading the columns")
 def learn_schema(
     given: InputTable, settings: Mapping[str, Any], target: pl.Series | None, classes: bool
@@ -160,8 +165,7 @@ def learn_schema(
     categories or numbers.
     """
     table = given.table
-    if table.frame.width > MOST_COLUMNS:
-        raise LectError(f"A table can have at most {MOST_COLUMNS:,} columns. Keep fewer.")
+    check_width(table)
     inputs = tuple(name for name in table.frame.columns if target is None or name != target.name)
     if target is not None:
         beside = table.frame if target.name in table.frame.columns else table.frame.hstack([target])

@@ -3,10 +3,11 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
-from lect.core.arrays import Bools, Floats, Ints
+from lect.core.arrays import Bools, Floats, Ints, Singles
 from lect.core.errors import counted, listed, quoted
 from lect.core.results import format_cell
 from lect.tabular.schema.columns import Column
@@ -16,6 +17,7 @@ from lect.tabular.schema.encoding import EncodedTable
 _MOST_ANSWERS = 30
 _NEARLY_ALL, _FAR_MORE = 0.98, 0.25
 _FEWEST_ROWS = 8
+_MOST_CELLS = 4_000_000
 _FALSE_ALARMS = 1e-3
 """The chance, for one column, that values missing at random pass for a skip pattern."""
 _AGE = re.compile(r"(^|[^a-z])age($|[^a-z])|^age|age(yrs?|years?)$", re.IGNORECASE)
@@ -92,22 +94,29 @@ def find_skips(
     if constants := table.constant_columns & set(incomplete):
         lacking = np.isnan(table.with_constants_copied(constants).values)
         occasions = {g.column for g in gates if is_occasion(table, columns, g.column)}
-    for at in sorted(incomplete):
-        left = np.ones(len(table), bool)
-        tested = []
-        for gate in (gate for gate in gates if gate.column != at):
+    counted_blanks = blanks.astype(np.float32)
+    is_suspect = np.array([gate.may_skip(counted_blanks) for gate in gates]).reshape(
+        -1, table.width
+    )
+
+    def likeliest(at: int, left: Bools, among: list[_Gate]) -> tuple[float, SkipPattern | None]:
+        found = []
+        for gate in (gate for gate in among if gate.column != at):
             # A constant that wasn't asked again at some wave still holds there.
             is_timing = gate.column in occasions or (
                 at in table.recorded_once and not gate.bears_on(lacking[:, at])
             )
-            tested.append((gate, lacking if is_timing else blanks))
+            found.append(gate.test(at, (lacking if is_timing else blanks)[:, at], left))
+        return min(found, key=lambda pair: pair[0], default=(0, None))
+
+    for at in sorted(incomplete):
+        left, among = np.ones(len(table), bool), list(compress(gates, is_suspect[:, at].tolist()))
         while blanks[left, at].sum() >= _FEWEST_ROWS:
-            found = [gate.test(at, blank[:, at], left) for gate, blank in tested]
-            chance, skip = min(found, key=lambda pair: pair[0], default=(0, None))
+            chance, skip = likeliest(at, left, among)
             if skip is None or chance > np.log(_FALSE_ALARMS / tests):
                 break
             skips.append(skip)
-            left &= ~skip.applies(table.values[:, skip.gate])
+            left, among = left & ~skip.applies(table.values[:, skip.gate]), gates
     return skips
 
 
@@ -131,6 +140,16 @@ class _Gate:
             _, each, sizes = np.unique(pairs, return_inverse=True, return_counts=True)
             is_constant = len(sizes) <= 1.2 * (table.group_numbers[-1] + 1)
             self.witnesses = 1 / sizes[each] if is_constant else self.witnesses
+
+    def may_skip(self, blanks: Singles) -> Bools:
+        """For each column, whether enough rows have answers at which it is nearly always blank."""
+        count, step = len(self.answers), max(1, _MOST_CELLS // len(self.codes))
+        codes, found = np.where(self.is_known, self.codes, -1), np.zeros(blanks.shape[1])
+        for start in range(0, count, step):
+            gave = (codes == np.arange(count)[start : start + step, None]).astype(np.float32)
+            rows = gave.sum(axis=1, dtype=float)
+            found += rows @ (gave @ blanks >= _NEARLY_ALL * rows[:, None])
+        return found >= _FEWEST_ROWS
 
     def bears_on(self, blank: Bools) -> bool:
         """Whether far more rows are blank with some answer than with another."""
