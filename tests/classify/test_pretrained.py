@@ -118,7 +118,7 @@ def test_compare_and_shares_take_an_encoder(encoder):
     rows = pl.DataFrame({"text": TEXTS, "label": LABELS})
     compared = lect.compare_classifiers(rows, methods=["ensemble"], encoder=encoder)
     assert {"stacked", "embeddings", "ensemble"} < set(compared.to_frame()["method"])
-    assert "Over n-grams alone" in repr(compared)
+    assert "Over the n-gram ensemble" in repr(compared)
     texts, labels = tiny_bert.sentences(600)
     corpus = pl.DataFrame({"text": texts, "label": labels[:30] + [None] * 570})
     ours, theirs = (lect.estimate_shares(corpus, encoder=given) for given in (encoder, None))
@@ -261,3 +261,17 @@ def test_short_answers_get_the_encoder_of_their_language():
         default_encoder(["Arbeitslosigkeit", "Preise", "Inflation", "hohe Mieten"]) == MULTILINGUAL
     )
     assert default_encoder(["unemployment", "prices", "Inflation", "high rents", "NHS"]) == ENGLISH
+
+
+@pytest.mark.parametrize("rows", [12, 60])
+def test_the_discriminant_equals_its_textbook_form(rows):
+    from lect.classify.embeddings.ridge import Ridge, linear_scores
+
+    vectors, labels = np.random.default_rng(0).normal(size=(rows, 20)), np.arange(rows) % 5 // 2
+    models = Ridge(vectors.astype("f4")).discriminant(np.eye(3, dtype="f4")[labels], 2.0)
+    x = (vectors - vectors.mean(axis=0)) / vectors.var(axis=0).sum() ** 0.5
+    means = np.array([x[labels == label].mean(axis=0) for label in range(3)])
+    within = (x - means[labels]).T @ (x - means[labels]) + 2 * np.eye(20)
+    weights = np.linalg.solve(within, means.T) * rows / 3
+    expected = x @ weights - np.diag(means @ weights) / 2
+    assert linear_scores(models, vectors)[0] == pytest.approx(expected.T, abs=1e-3)

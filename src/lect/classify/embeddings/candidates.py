@@ -27,6 +27,7 @@ from lect.runtime.parallel import map_threads
 from lect.stats.splits import NestedSplit, Split, splits_of
 
 PENALTIES = (0.3, 1.0, 4.0)
+_DISCRIMINANT_PENALTY = 2.0
 _DESCRIPTION_PENALTY = 0.03  # for each row
 # Each kind of model's expected part in a blend, which carries small samples.
 _NGRAMS, _EMBEDDINGS, _DESCRIPTIONS = 0.2, 0.7, 0.3
@@ -48,11 +49,13 @@ def cross_validated(
 
     def fit(split: Split) -> tuple[HeldOutScores, LinearModels | None]:
         ridge = Ridge(vectors[split.train], corpus.weights_of(split.train))
-        weights, intercepts = ridge.fit(targets[split.train], penalties)
+        parts = [ridge.fit(targets[split.train], penalties)]
+        if corpus.classes and corpus.label_sets is None:
+            parts.append(ridge.discriminant(targets[split.train], _DISCRIMINANT_PENALTY))
         if directions is not None:
             penalty = _DESCRIPTION_PENALTY * split.train.sum()
-            similar, offsets = ridge.whitened(directions.T * np.float32(penalty), [penalty])
-            weights, intercepts = np.vstack([weights, similar]), np.vstack([intercepts, offsets])
+            parts.append(ridge.whitened(directions.T * np.float32(penalty), [penalty]))
+        weights, intercepts = map(np.vstack, zip(*parts, strict=True))
         models, unseen = (weights, intercepts), vectors[split.test]
         scores, flags = linear_scores(models, unseen), evidence_flags(np.any(unseen != 0, axis=1))
         return HeldOutScores(
@@ -79,8 +82,9 @@ def linear_candidates(
 ) -> list[Candidate]:
     """`ngrams` is the ensemble to stack with, if 'stacked' is among the methods."""
     scored, models = cross_validated(corpus, trials)
-    count = len(scored[0][0].scores)
-    kinds = [(len(PENALTIES), _EMBEDDINGS), *[(1, _DESCRIPTIONS)] * (count - len(PENALTIES))]
+    assert corpus.embedded is not None
+    count, described = len(scored[0][0].scores), corpus.embedded.directions is not None
+    kinds = [(count - described, _EMBEDDINGS), *[(1, _DESCRIPTIONS)] * described]
 
     def build(blend: Floats) -> Fitted:
         return Fitted.of_embeddings(blended(corpus, models, blend), corpus.classes)

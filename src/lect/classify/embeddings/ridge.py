@@ -37,6 +37,23 @@ class Ridge:
         means = np.average(targets, axis=0, weights=self._weights).astype(np.float32)
         return weights, intercepts + means
 
+    def discriminant(self, members: Singles, penalty: float) -> LinearModels:
+        """Shrunken linear discriminant analysis, in which, unlike ridge, no class masks another.
+
+        `members` has a column for each class. The scatter within classes is the total one less
+        that of their means, so Woodbury's identity inverts it.
+        """
+        sizes = self._weights @ members
+        means = self._weighted.T @ members / np.maximum(sizes, 1e-9)
+        total = self.whitened(means, [penalty])[0][0] * np.float64(self._scale)
+        between = np.eye(len(sizes)) - sizes[:, None] * (means.T @ total)
+        weights = np.linalg.solve(between.T, total.T).T * sizes.mean()
+        intercepts = -(means * weights).sum(axis=0) / 2
+        intercepts[sizes == 0] = intercepts.min()
+        weights /= self._scale
+        intercepts -= self._centre @ weights
+        return weights[None].astype(np.float32), intercepts[None].astype(np.float32)
+
     def whitened(self, directions: Singles, penalties: Sequence[float]) -> LinearModels:
         """Similarity to some directions, with the rows' own main axes played down."""
         along = self._axes.T @ directions
