@@ -7,7 +7,7 @@ from sklearn.linear_model import Ridge
 
 from lect import NeighborsClassifier, NeighborsImputer, NeighborsRegressor
 from lect.tabular import pool_estimates
-from lect.tabular.knn import local_regression, metric_learning
+from lect.tabular.knn import local_regression, metric_learning, space
 from lect.tabular.knn.masking import MaskedRows, masked_like_missing
 from lect.tabular.knn.trend import Trend
 from lect.tabular.schema.encoding import EncodedTable
@@ -59,6 +59,19 @@ def test_em_recovers_a_covariance_that_gaps_would_hide():
     owner = np.repeat(np.arange(3), np.diff(trend.basis.starts))
     lines = (owner[:, None] == np.arange(3)) * trend.basis.knots[:, None]
     np.testing.assert_allclose(lines.T @ trend.covariance @ lines, np.cov(whole.T), atol=0.04)
+
+
+def test_features_are_interpolated_normal_scores():
+    random = np.random.default_rng(0)
+    values = np.column_stack([random.lognormal(size=2000), random.integers(3, size=(2000, 2))])
+    queries = np.vstack([values[:50], [[-5, 9, 1], [np.nan, 0.5, 2], [1e3, np.nan, np.nan]]])
+    expected = queries.copy()
+    for at in (0, 1):
+        knots, scores, slope = space._warp(np.sort(values[:, at]), straight=False)
+        expected[:, at] = np.interp(queries[:, at], knots, scores)
+        expected[:, at] += (queries[:, at] - knots[0]) * slope
+    found = space.FeatureSpace(coded(values, [0, 0, 3]), "learned").features(queries)
+    np.testing.assert_allclose(found, expected)
 
 
 def test_local_lines_equal_a_weighted_ridge():

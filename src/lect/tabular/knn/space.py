@@ -7,6 +7,7 @@ import numpy as np
 from lect.core.arrays import Floats
 from lect.geo.sphere import EARTH_RADIUS_KM, unit_vectors
 from lect.neighbors.mixed import CATEGORY, NUMBER, PLACE, PLACE_REST
+from lect.runtime.kernels import kernel
 from lect.tabular.schema.encoding import EncodedTable
 
 METRICS = ("learned", "gower", "standard", "euclidean")
@@ -24,14 +25,17 @@ class FeatureSpace:
     def __init__(self, table: EncodedTable, metric: str) -> None:
         self.place, self.power = table.place, 1 if metric == "gower" else 2
         self.kinds = np.where(table.nominal, CATEGORY, NUMBER)
-        self.warps: dict[int, tuple[Floats, Floats, float]] = {}
+        self.warps = np.full((table.width, 2, len(_SCORES) + 1), np.nan)
+        """By column, its knots and their scores; then NaN; and last, the raw scale's slope."""
         units = np.ones(table.width)
         for column in np.flatnonzero(~table.nominal).tolist() if metric != "euclidean" else ():
             seen = np.sort(table.seen(column))
             if not len(seen) or seen[0] == seen[-1]:
                 units[column] = np.inf
             elif metric == "learned":
-                self.warps[column] = _warp(seen, column in (self.place or ()))
+                knots, scores, slope = _warp(seen, column in (self.place or ()))
+                self.warps[column, :, : len(knots)] = knots, scores
+                self.warps[column, 1, -1] = slope
             else:
                 units[column] = seen[-1] - seen[0] if metric == "gower" else seen.std()
         if self.place is not None:
@@ -60,14 +64,9 @@ class FeatureSpace:
         return points
 
     def features(self, values: Floats) -> Floats:
-        if self.place is None:
-            features = values.copy() if self.warps else values
-        else:
-            features = np.hstack([values, self._points(values)])
-        for column, (knots, scores, slope) in self.warps.items():
-            cells = values[:, column]
-            features[:, column] = np.interp(cells, knots, scores) + (cells - knots[0]) * slope
-        return features
+        is_warped = not np.isnan(self.warps[:, 0, 0]).all()
+        features = _warped(np.ascontiguousarray(values), self.warps) if is_warped else values
+        return features if self.place is None else np.hstack([features, self._points(values)])
 
     def counting(self, values: Floats) -> Floats:
         """For each row, 1 for the features that count and 0 for the rest."""
@@ -93,3 +92,22 @@ def _warp(seen: Floats, straight: bool) -> tuple[Floats, Floats, float]:
     scores = np.interp(ranks / len(seen), _SHARES, _SCORES)
     linear = 1.0 if straight else _LINEAR_SHARE
     return knots, (1 - linear) * scores, linear / seen.std()
+
+
+@kernel
+def _warped(values: Floats, warps: Floats) -> Floats:
+    """`np.interp` for all columns at once, since a call for each is slow on a few rows."""
+    features = values.copy()
+    for row in range(len(values)):
+        for column in range(len(warps)):
+            value, first = values[row, column], warps[column, 0, 0]
+            if first != first:
+                continue
+            at = 0
+            for knot in range(1, warps.shape[2]):
+                at += warps[column, 0, knot] <= value
+            low, high, score = warps[column, 0, at], warps[column, 0, at + 1], warps[column, 1, at]
+            if low < value < high:
+                score += (warps[column, 1, at + 1] - score) / (high - low) * (value - low)
+            features[row, column] = score + (value - first) * warps[column, 1, -1]
+    return features
