@@ -40,7 +40,7 @@ def connect(path: PathLike | None) -> sqlite3.Connection:
     """Open a file that exists, or with None a database in memory. Transactions are explicit."""
     address = ":memory:" if path is None else f"{Path(path).resolve().as_uri()}?mode=rw"
     connection = sqlite3.connect(
-        address, _BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
+        address, timeout=_BUSY_SECONDS, isolation_level=None, check_same_thread=False, uri=True
     )
     # The default rollback journal, not WAL: after a kill, the one file holds every commit.
     try:
