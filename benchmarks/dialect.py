@@ -1,6 +1,6 @@
-"""The dialect model's accuracy beside the Times' rule, and the time to train on large surveys.
+"""The dialect model's accuracy beside its peers', and the time to train on large surveys.
 
-The default parts take a minute and a half on two cores. `--only scale` takes about four.
+`scale` runs only when it is named with --only.
 """
 
 import json
@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from cases.dialect import simulated_survey
+from peers.dialect import logistic_guesses
 from timing import parser, run_python
 
 import lect
@@ -24,41 +25,49 @@ def command(task, *arguments):
     return json.loads(output)
 
 
-def harvard_model(data, scratch):
-    model = scratch / "harvard.lect"
-    if not model.exists():
-        files = (data / "harvard/train.csv.gz", "--questions", data / "harvard/questions.csv")
-        command("train on Harvard, 38,065 rows", "train", *files, "-o", model)
-    return model
+def show(task, model, train, test, ask=None):
+    """lect's figures, and the median errors of its peers on the best fixed set of questions."""
+    kept = model.rank_questions(ask).kept
 
+    def read(frame):
+        table = lect.io.as_table(frame)
+        cells = [question_cells(table, q.id) if q.id in kept else None for q in model.questions]
+        homes = unit_vectors(frame["lat"].cast(float), frame["lon"].cast(float))
+        return read_sheets(model.questions, cells, len(table)), homes
 
-def show(task, score, times_rule):
-    median, mean, coverage = score.scores.overall.values()
+    used = train.with_row_index("row", 1).join(model.set_aside_, "row", how="anti")
+    with muted():
+        median, mean, coverage = (score := model.test(test, ask=ask)).scores.overall.values()
+        (sheets, truth), (known, homes) = read(test), read(used.drop_nulls(["lat", "lon"]))
+    # The Times' rule takes the cell whose locals most often answer alike.
+    alike = sheets @ np.exp(model.fitted.locator.surfaces.log_shares)
+    asked = np.unique(known.indices)
+    peers = {
+        "the Times' rule": model.grid.vectors[alike.argmax(axis=1)],
+        "scikit-learn": logistic_guesses(
+            known[:, asked].toarray(), homes, sheets[:, asked].toarray()
+        ),
+    }
+    errors = (f"{name} {np.median(distance_km(at, truth)):.1f} km" for name, at in peers.items())
     print(
         f"{task:<26} median {median:.1f} km, mean {mean.value:.0f} km, coverage "
-        f"{coverage.value:.1%}; the Times' rule {times_rule:.1f} km",
+        f"{coverage.value:.1%}; {', '.join(errors)}",
         flush=True,
     )
-
-
-def times_rule(model, frame, keep=None):
-    """The median error of the cell whose locals most often answer alike, on the best fixed set."""
-    table, kept = lect.io.as_table(frame), model.rank_questions(keep).kept
-    cells = [question_cells(table, q.id) if q.id in kept else None for q in model.questions]
-    with muted():
-        sheets = read_sheets(model.questions, cells, len(table))
-    best = (sheets @ np.exp(model.fitted.locator.surfaces.log_shares)).argmax(axis=1)
-    truth = unit_vectors(frame["lat"].cast(float), frame["lon"].cast(float))
-    return np.median(distance_km(model.grid.vectors[best], truth))
+    return score
 
 
 def harvard(data, scratch):
-    path, test = harvard_model(data, scratch), data / "harvard/test.csv.gz"
-    model, frame = lect.load(path), lect.read_table(test).frame
+    train, test = (lect.read_table(data / f"harvard/{n}.csv.gz").frame for n in ("train", "test"))
+    model = lect.DialectModel().fit(train, questions=data / "harvard/questions.csv")
+    model.save(scratch / "harvard.lect")
+    bayes = lect.DialectModel(network=False).fit(train, questions=data / "harvard/questions.csv")
     for ask in (12, 25, None):
-        score = model.test(frame, ask=ask)
-        show(f"Harvard, {ask or 'all'} questions", score, times_rule(model, frame, ask))
-    print(score)
+        score = show(f"Harvard, {ask or 'all'} questions", model, train, test, ask)
+        print(
+            f"  naive Bayes alone: {bayes.test(test, ask=ask).scores.overall['median_km']:.1f} km"
+        )
+        print(score)
 
 
 def europe(data, scratch):
@@ -75,12 +84,7 @@ def europe(data, scratch):
         model = lect.DialectModel()
         model.fit(frame.filter(~held_out), questions=data / country / "questions.csv")
         model.save(scratch / f"{country}.lect")
-        with muted():
-            show(
-                f"{country.title()}, {test.height} held out",
-                model.test(test),
-                times_rule(model, test),
-            )
+        show(f"{country.title()}, {test.height} held out", model, frame.filter(~held_out), test)
 
 
 def atlases(data, scratch):
@@ -109,7 +113,7 @@ def atlases(data, scratch):
 def world(data, scratch):
     people = simulated_survey(7000)
     model, test = lect.DialectModel().fit(people.head(5000)), people.tail(2000)
-    show("The world, simulated", model.test(test), times_rule(model, test))
+    show("The world, simulated", model, people.head(5000), test)
     lect.write_map(model, scratch / "world.png", "Q001")
 
 
@@ -126,7 +130,7 @@ PARTS = {part.__name__: part for part in (harvard, europe, atlases, world, scale
 if __name__ == "__main__":
     arguments = parser(__doc__)
     arguments.add_argument("--only", choices=PARTS, action="append")
-    arguments.add_argument("--keep", type=Path, help="a folder to keep and reuse the models in")
+    arguments.add_argument("--keep", type=Path, help="a folder to keep the models in")
     chosen = arguments.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         for name in chosen.only or [name for name in PARTS if name != "scale"]:

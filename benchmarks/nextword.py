@@ -12,7 +12,7 @@ from shutil import which
 
 import numpy as np
 import polars as pl
-from peers.nextword import lmplz
+from peers.nextword import kenlm_suggester, lmplz, write_shortlists
 from timing import parser, print_ratio, run_python, timed
 
 import lect
@@ -72,6 +72,13 @@ class Bench:
         tokens = (" ".join(lect.tokenize(line)) for line in self.held if line.strip())
         expected = [score for line in tokens for score, _, _ in theirs.full_scores(line)]
         print(f"largest gap to KenLM's log10 scores: {np.abs(np.log10(ours) - expected).max():.1e}")
+        write_shortlists(arpa, self.folder / "shortlists")
+        sides = {"lect": self.model.suggest}
+        sides["KenLM"] = kenlm_suggester(arpa, self.folder / "shortlists")
+        for name, suggest in sides.items():
+            scores = type_lines(self.held, suggest, (), keystrokes=False)
+            figures = f"top-1 {scores.top1:.2%}, top-3 {scores.top3:.2%}"
+            print(f"{name}: {figures}, {scores.median_microseconds:.0f} µs")
 
     def methods(self):
         variants = {

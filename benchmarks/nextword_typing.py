@@ -3,7 +3,6 @@
 By default: corrections, case and phrases. The other parts need the `pretrained` extra.
 """
 
-import gzip
 import json
 import re
 import subprocess
@@ -14,7 +13,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-import polars as pl
+from peers.nextword import read_typos, symspell_corrector
 from timing import parser, print_ratio, run_python
 
 import lect
@@ -51,16 +50,12 @@ class Bench:
         return lect.load(self.trained("ngrams"))
 
     def corrections(self):
-        import symspellpy
-
-        content = gzip.decompress((self.data / "typos.csv.gz").read_bytes())
-        rows = pl.read_csv(content, infer_schema=False).fill_null("").rows()
-        peer = symspellpy.SymSpell()
-        words = Path(symspellpy.__file__).with_name("frequency_dictionary_en_82_765.txt")
-        peer.load_dictionary(words, 0, 1)
+        rows = read_typos(self.data / "typos.csv.gz")
+        within_two, closest = symspell_corrector(False), symspell_corrector(True)
         sides = {
             "lect": lambda row: self.model.suggest(row[0] + row[1]),
-            "SymSpell": lambda row: [s.term for s in peer.lookup(row[1], symspellpy.Verbosity.ALL)],
+            "SymSpell, all within two edits": lambda row: within_two(row[1]),
+            "SymSpell, the closest": lambda row: closest(row[1]),
         }
         for name, correct in sides.items():
             correct(("a ", "becuse"))

@@ -1,5 +1,6 @@
-"""Dialect maps and the locator, on a simulated survey of the whole world."""
+"""Dialect maps and the locator, on the Harvard survey and a simulated one of the whole world."""
 
+import gzip
 from functools import partial
 from importlib import import_module
 
@@ -12,20 +13,12 @@ SURVEY = "1,000 simulated people world-wide, 40 questions"
 SHEETS = "1,000 simulated sheets, world-wide"
 WORLD = "a model of 5,000 simulated people world-wide"
 BY_HAND = "NumPy and SciPy"
-TWELVE = {f"Q{number:03}": "1" for number in range(1, 13)}
 MORE = (
-    "A dialect model also gets outlines and town names (on one thread), a network, regions "
-    "calibrated for each quiz length and a ranking of questions; the script has none of these."
-)
-ONE = (
-    "For one speaker both sides make a few dozen small NumPy calls, and lect also reads the "
-    "answers' wording and runs its network."
+    "A dialect model also gets outlines and town names, regions calibrated for each quiz length, "
+    "a ranking of questions and, from 2,000 people, a network; the script has none of these."
 )
 SMALL = "Each adaptive step is many NumPy calls on small arrays, which hold the GIL between them."
 ATLAS = "An atlas has every answer, regions and outlines; the script draws one answer a question."
-
-
-AFTER = f"12 answers, {WORLD}"
 
 
 def peer():
@@ -101,6 +94,20 @@ def trained_by_hand(bench, path):
     )
 
 
+@made(".csv")
+def harvard(bench, path):
+    """The first tenth of the rows, or all of them."""
+    lines = gzip.decompress((bench.data / "dialect/harvard/train.csv.gz").read_bytes()).splitlines()
+    path.write_bytes(b"\n".join(lines[: 1 + 3807 * bench.scale]))
+
+
+def train_harvard(bench):
+    questions = bench.data / "dialect/harvard/questions.csv"
+    return command(
+        "dialect", "train", harvard(bench), "--questions", questions, "-o", bench.output("us")
+    )
+
+
 def model(bench):
     return trained(bench.at(1))
 
@@ -125,6 +132,7 @@ def theirs(name, count=1000, **options):
     return side
 
 
+case("lect dialect train", "3,807 rows of the Harvard survey", train_harvard)
 case(
     "lect dialect train",
     SURVEY,
@@ -145,21 +153,11 @@ case(
 ).peer(BY_HAND, theirs("predict", 300, ask=25))
 
 
-def loading(work):
-    """A side from `work(the loaded model, bench)`."""
-    return lambda bench: work(lect.load(trained(bench)), bench)
-
-
-def by_hand(work):
-    return lambda bench: work(peer().load(trained_by_hand(bench)), bench)
-
-
 case(
-    "DialectModel.next_question",
-    AFTER,
-    loading(lambda loaded, _: partial(loaded.next_question, TWELVE)),
-    limit=ONE,
-).peer(BY_HAND, by_hand(lambda m, _: partial(peer().asker(m), peer().first_answers(m, 12))))
+    "lect dialect publish",
+    WORLD,
+    lambda b: command("dialect", "publish", model(b), "-o", b.folder / "quiz"),
+)
 case(
     "lect dialect atlas",
     WORLD,

@@ -6,7 +6,6 @@ Training is timed beside KenLM if its `lmplz` and `build_binary` are on the path
 import gzip
 import random
 import shutil
-from functools import partial
 from shutil import which
 
 from harness import START_UP, case, command, made, script
@@ -14,16 +13,23 @@ from peers import nextword as peer
 
 import lect
 
-LINES = 20_000
-CORPUS, SAME = "20,000 lines of blogs, news and tweets", "models of the same 20,000 lines"
-TRAINER = ("KenLM", peer.lmplz) if which("lmplz") else ("marisa-trie", peer.marisa_train)
+LINES, TENTH = 20_000, 59_000
+SAME = "the n-grams of 20,000 lines"
 NETWORK = (
-    "Most of next-word training is the class network, a serial descent that KenLM lacks "
-    "and that adds 1.5 points of top-3; fitting the mixture and scoring it are serial too."
+    "lect also trains a class network, a serial descent that adds 1.7 points of top-3, and then "
+    "fits its mixture on one thread. It starts in 0.7 s, and KenLM at once."
 )
-TWICE = (
-    "lect tokenizes, counts with and without held-out lines, and scores itself on one thread; "
-    "KenLM splits at spaces and counts once, in C++."
+MORE = (
+    "lect also tokenizes, learns case, and scores itself on one thread; KenLM splits at spaces. "
+    "It starts in 0.7 s, and KenLM at once."
+)
+MIXTURE = (
+    "lect searches a mixture of n-grams, its class network and the line's own words, and chooses "
+    "case; KenLM ranks a dozen words that were listed beforehand, and finds fewer."
+)
+CONTEXT = (
+    "lect weighs completions, likely slips and the context; SymSpell looks up the closest words, "
+    "and puts the right one first less often."
 )
 
 
@@ -35,20 +41,9 @@ def corpus(bench, path, lines):
     path.write_bytes(b"\n".join(every[: lines * bench.scale]))
 
 
-@made(".txt")
-def held(bench, path, lines):
-    kept = peer.lines_of(bench.data / "nextword/heldout.txt")[: lines * bench.scale]
-    path.write_text("\n".join(kept), "utf-8")
-
-
 @made(".lect")
 def model(bench, path):
     lect.NextWordModel().fit(corpus(bench, LINES)).save(path)
-
-
-@made(".marisa")
-def trie(bench, path):
-    peer.marisa_train(corpus(bench, LINES), path)
 
 
 @made(".arpa")
@@ -62,41 +57,40 @@ def packed(bench, path):
     (peer.pack if which("build_binary") else shutil.copy)(arpa(bench), path)
 
 
-@made(".txt")
-def vocabulary(bench, path):
-    path.write_text("\n".join(lect.load(model(bench)).predictor_.vocabulary.folded), "utf-8")
+@made(".pickle")
+def shortlists(bench, path):
+    peer.write_shortlists(arpa(bench), path)
 
 
-def training(name, input, ours, text=lambda bench: corpus(bench, LINES), **options):
-    run = script if name.startswith("lect") else partial
-    case(name, input, ours, **options).peer(
-        TRAINER[0], lambda bench: run(TRAINER[1], text(bench), bench.output("peer.model"))
-    )
+def training(input, limit, *flags):
+    def ours(bench):
+        return command("nextword", "train", corpus(bench, TENTH), *flags, "-o", bench.output("m"))
+
+    added = case(" ".join(["lect nextword train", *flags]), input, ours, limit=limit)
+    if which("lmplz"):
+        added.peer("KenLM", lambda b: script(peer.lmplz, corpus(b, TENTH), b.output("m.kenlm")))
 
 
-def fitting(text=lambda bench: corpus(bench, LINES), **settings):
-    return lambda bench: partial(lect.NextWordModel(**settings).fit, text(bench))
+training("59,000 lines of blogs, news and tweets", NETWORK)
+training("the same, n-grams alone", MORE, "--no-mix")
 
 
-training(
-    "lect nextword train",
-    CORPUS,
-    lambda b: command("nextword", "train", corpus(b, LINES), "-o", b.output("words.lect")),
-    limit=NETWORK,
-)
-training("NextWordModel.fit", "the same, n-grams alone", fitting(mix=False), limit=TWICE)
-
-
-def beginnings(bench, letters=0, lines=40):
-    """What stands before each word of some held-out lines, with its first letters."""
-    every = peer.lines_of(held(bench.at(1), lines))
-    return [line[: word.start() + letters] for line in every for word in peer.WORD.finditer(line)]
-
-
-def suggesting(suggester, letters=0, count=1000):
+def next_words(suggester):
     def side(bench):
-        suggest, texts = suggester(bench), beginnings(bench, letters, 100)[:count]
-        return lambda: list(map(suggest, texts))
+        lines = (bench.data / "nextword/heldout.txt").read_text("utf-8").splitlines()
+        texts = [line[: word.start()] for line in lines for word in peer.WORD.finditer(line)]
+        suggest = suggester(bench)
+        return lambda: list(map(suggest, texts[:1000]))
+
+    return side
+
+
+def corrections(corrector, with_context):
+    def side(bench):
+        rows = peer.read_typos(bench.data / "nextword/typos.csv.gz")[:300]
+        texts = [before + typed if with_context else typed for before, typed, _ in rows]
+        correct = corrector(bench)
+        return lambda: list(map(correct, texts))
 
     return side
 
@@ -105,36 +99,20 @@ def our_suggester(bench):
     return lect.load(model(bench)).suggest
 
 
-def marisa(bench):
-    return peer.marisa_suggester(trie(bench))
-
-
-def kenlm(bench):
-    return peer.kenlm_suggester(packed(bench), vocabulary(bench))
-
-
+case(
+    "NextWordModel.suggest", f"1,000 next words, {SAME}", next_words(our_suggester), limit=MIXTURE
+).peer("KenLM, shortlists", next_words(lambda b: peer.kenlm_suggester(packed(b), shortlists(b))))
 case(
     "NextWordModel.suggest",
-    f"1,000 next words, {SAME}",
-    suggesting(our_suggester),
-    limit=(
-        "lect also mixes in its class network and the line's own words; NLTK only looks up counts."
-    ),
-).peer("marisa-trie", suggesting(marisa)).peer(
-    "NLTK", suggesting(lambda bench: peer.nltk_suggester(corpus(bench, LINES)))
-)
-case("NextWordModel.suggest", f"50 completions, {SAME}", suggesting(our_suggester, 1, 50)).peer(
-    "KenLM", suggesting(kenlm, 1, 50)
-)
+    f"300 spelling corrections, {SAME}",
+    corrections(our_suggester, with_context=True),
+    limit=CONTEXT,
+).peer("SymSpell", corrections(lambda _: peer.symspell_corrector(closest=True), with_context=False))
 case(
     "lect nextword predict",
     SAME,
     lambda bench: command("nextword", "predict", model(bench), "see you "),
     limit=START_UP,
-).peer("KenLM", lambda b: script(peer.kenlm_predict, packed(b), vocabulary(b), "see you "))
-case(
-    "lect nextword test",
-    "100 lines, key by key",
-    lambda b: command("nextword", "test", model(b.at(1)), held(b, 100)),
-    limit=START_UP,
-).peer("marisa-trie, word by word", lambda b: script(peer.marisa_test, trie(b.at(1)), held(b, 100)))
+).peer(
+    "KenLM, shortlists", lambda b: script(peer.kenlm_predict, packed(b), shortlists(b), "see you ")
+)

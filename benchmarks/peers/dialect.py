@@ -189,11 +189,37 @@ def predict_file(model, data, output):
     predict(load(model), read(data)).to_csv(output, index=False)
 
 
-def first_answers(model, count):
-    """The sheet of someone who gave the first answer to the first questions."""
-    sheet = np.zeros((1, len(model["logs"])), np.float32)
-    sheet[0, : count * model["choices"] : model["choices"]] = 1
-    return sheet
+def logistic_guesses(sheets, vectors, new_sheets, clusters=150):
+    """scikit-learn's multinomial regression on k-means clusters of homes, with C chosen on a fifth.
+
+    The guess is the peak of the chances after a blur, whose width is chosen on the same fifth.
+    """
+    from scipy.spatial.distance import cdist
+    from sklearn.cluster import KMeans
+    from sklearn.linear_model import LogisticRegression
+
+    means = KMeans(min(clusters, len(vectors) // 4), n_init=1, random_state=0).fit(vectors)
+    held, span = np.arange(len(vectors)) % 5 == 0, km(np.ptp(vectors, axis=0).max())
+
+    def fitted(rows, penalty):
+        return LogisticRegression(C=penalty, tol=1e-3, max_iter=200).fit(
+            sheets[rows], means.labels_[rows]
+        )
+
+    def guesses(model, given, width):
+        centres = means.cluster_centers_[model.classes_]
+        blur = np.exp(-0.5 * (km(cdist(centres, centres)) / width) ** 2)
+        return centres[(model.predict_proba(given) @ blur).argmax(axis=1)]
+
+    errors = {}
+    for penalty in (0.01, 0.1, 1, 10):
+        model = fitted(~held, penalty)
+        for width in span / np.array([400, 100, 50, 25]):
+            apart = np.linalg.norm(guesses(model, sheets[held], width) - vectors[held], axis=1)
+            errors[penalty, width] = np.median(apart)
+    penalty, width = min(errors, key=errors.get)
+    found = guesses(fitted(slice(None), penalty), new_sheets, width)
+    return found / np.linalg.norm(found, axis=1, keepdims=True)
 
 
 def draw(model, output, questions=1):

@@ -1,12 +1,16 @@
-"""Next-word models from KenLM, marisa-trie and NLTK, and a profile kept in SQLite."""
+"""Next words from KenLM, and corrections from SymSpell."""
 
+import csv
+import gzip
+import pickle
 import re
 import subprocess
-from collections import Counter
+from collections import defaultdict
 from heapq import nlargest
 from pathlib import Path
 
 WORD = re.compile(r"[\w'@#]+")
+TOKEN = re.compile(r"[\w'@#]+|\.+|[^\w\s]")
 
 
 def lmplz(text, output):
@@ -21,98 +25,56 @@ def pack(arpa, output):
     subprocess.run(["build_binary", arpa, output], check=True, capture_output=True)
 
 
-def kenlm_model(path):
+def write_shortlists(arpa, output):
+    """KenLM scores but doesn't search, so this keeps each context's three likeliest words."""
+    followers = defaultdict(list)
+    with Path(arpa).open(encoding="utf-8") as lines:
+        for line in lines:
+            if len(fields := line.rstrip("\n").split("\t")) > 1:
+                context, _, word = fields[1].rpartition(" ")
+                if WORD.match(word):
+                    followers[context].append((float(fields[0]), word))
+    best = {context: [word for _, word in nlargest(3, seen)] for context, seen in followers.items()}
+    Path(output).write_bytes(pickle.dumps(best))
+
+
+def kenlm_suggester(path, shortlists):
+    """The next word: KenLM ranks the shortlists of the text's last zero to three tokens."""
     import kenlm
 
     settings = kenlm.Config()
     settings.show_progress = False
-    return kenlm.Model(str(path), settings)
-
-
-def kenlm_suggester(path, words):
-    """KenLM has no search, so every word that fits is scored."""
-    import kenlm
-
-    model, words = kenlm_model(path), Path(words).read_text("utf-8").split("\n")
+    model, best = kenlm.Model(str(path), settings), pickle.loads(Path(shortlists).read_bytes())
 
     def suggest(text):
-        *history, typed = [*WORD.findall(text.lower()), *[""] * (not WORD.match(text[-1:]))]
-        state, after = kenlm.State(), kenlm.State()
-        model.BeginSentenceWrite(state)
-        for word in history[-3:]:
-            model.BaseScore(state, word, after)
+        history = ["<s>", *TOKEN.findall(text[-80:].lower().replace("’", "'"))][-3:]
+        state, after, words = kenlm.State(), kenlm.State(), dict.fromkeys(best[""])
+        model.NullContextWrite(state)
+        for at, token in enumerate(history):
+            model.BaseScore(state, token, after)
             state, after = after, state
-        fitting = [word for word in words if word.startswith(typed)] if typed else words
-        return nlargest(3, fitting, key=lambda word: model.BaseScore(state, word, after))
+            words |= dict.fromkeys(best.get(" ".join(history[at:]), ()))
+        return sorted(words, key=lambda word: -model.BaseScore(state, word, after))[:3]
 
     return suggest
 
 
-def kenlm_predict(path, words, text):
-    print(kenlm_suggester(path, words)(text))
+def kenlm_predict(path, shortlists, text):
+    print(kenlm_suggester(path, shortlists)(text))
 
 
-def stupid_backoff(followers):
-    """Suggest from `followers(context)`, the words after a context with their counts."""
+def symspell_corrector(closest):
+    """With its own English word list: all words within two edits, or only the closest of them."""
+    import symspellpy
 
-    def suggest(text):
-        history, scores, weight = WORD.findall(text[-200:].lower())[-3:], {}, 1.0
-        for start in range(len(history) + 1):
-            counts = followers(tuple(history[start:]))
-            total = counts.total()
-            for word, count in counts.most_common(3):
-                scores.setdefault(word, weight * count / total)
-            weight *= 0.4
-        return sorted(scores, key=scores.get, reverse=True)[:3]
-
-    return suggest
+    peer = symspellpy.SymSpell()
+    words = Path(symspellpy.__file__).with_name("frequency_dictionary_en_82_765.txt")
+    peer.load_dictionary(words, 0, 1)
+    verbosity = symspellpy.Verbosity.CLOSEST if closest else symspellpy.Verbosity.ALL
+    return lambda typed: [found.term for found in peer.lookup(typed, verbosity)[:3]]
 
 
-def ngrams(line):
-    words = WORD.findall(line.lower())
-    return [tuple(words[at : at + n]) for n in (1, 2, 3, 4) for at in range(len(words) - n + 1)]
-
-
-def lines_of(path):
-    return Path(path).read_text("utf-8").splitlines()
-
-
-def marisa_train(text, output):
-    import marisa_trie
-
-    counts = Counter(gram for line in lines_of(text) for gram in ngrams(line))
-    keys = ((" ".join(gram[:-1]) + "|" + gram[-1], (n,)) for gram, n in counts.items())
-    words = Counter({gram[0]: n for gram, n in counts.items() if len(gram) == 1})
-    commonest = [(f"^|{word}", (n,)) for word, n in words.most_common(3)]
-    marisa_trie.RecordTrie("<I", [*keys, *commonest]).save(str(output))
-
-
-def marisa_suggester(path):
-    import marisa_trie
-
-    trie = marisa_trie.RecordTrie("<I").mmap(str(path))
-
-    def followers(context):
-        prefix = f"{' '.join(context) or '^'}|"
-        return Counter({key[len(prefix) :]: n for key, (n,) in trie.items(prefix)})
-
-    return stupid_backoff(followers)
-
-
-def nltk_suggester(text):
-    from nltk.lm import NgramCounter
-
-    counts = NgramCounter(map(ngrams, lines_of(text)))
-    commonest = Counter(dict(counts.unigrams.most_common(3)))
-    return stupid_backoff(lambda context: counts[context] if context else commonest)
-
-
-def top3(suggest, lines):
-    """The share of words among the three suggested, before any letter is typed."""
-    words = ((line, word) for line in lines for word in WORD.finditer(line))
-    hits = [word[0].lower() in suggest(line[: word.start()]) for line, word in words]
-    return sum(hits) / len(hits)
-
-
-def marisa_test(path, text):
-    print(top3(marisa_suggester(path), lines_of(text)))
+def read_typos(path):
+    """Rows of the text before a misspelling, the misspelling and the word meant."""
+    with gzip.open(path, "rt", encoding="utf-8", newline="") as stream:
+        return list(csv.reader(stream))[1:]
