@@ -121,9 +121,16 @@ class Slopes:
 
 
 class Trend:
-    def __init__(self, basis: Basis, means: Floats, covariance: Floats, rows: int) -> None:
+    def __init__(
+        self,
+        basis: Basis,
+        means: Floats,
+        covariance: Floats,
+        rows: int,
+        penalty: Floats | None = None,
+    ) -> None:
         self.basis, self.means, self.covariance, self.rows = basis, means, covariance, rows
-        self.penalty = _penalty(basis, means) / rows
+        self.penalty = _penalty(basis, means) / rows if penalty is None else penalty
         self.precision: Any = np.linalg.inv(covariance + self.penalty)
         seconds = covariance + np.outer(means, means)
         self._moments = np.array([seconds.diagonal(), np.append(0, 2 * seconds.diagonal(1))])
@@ -146,14 +153,16 @@ class Trend:
             trend = cls(basis, means, apart, count)
         else:
             trend = start
+        is_many = not fine and table.width > MANY
         rounds = _rounds(levels, size, fresh=start is None)
         order = np.argsort(_pattern_keys(levels), kind="stable")
         levels, parts = levels[order], parts[order]
         for left in range(rounds, 0, -1):
-            if left == 2 and start is None and not fine and table.width > MANY:
+            if left == 2 and start is None and is_many:
                 basis = replace(basis, stiffness=(3 * trend._unexplained()).clip(0.05, 3))
                 trend = cls(basis, trend.means, trend.covariance, count)
-            trend = trend._improved(levels, parts)
+            # The penalty hardly moves with the means, but the last must be as a load finds it.
+            trend = trend._improved(levels, parts, is_many and start is None and left > 1)
         return trend
 
     def _unexplained(self) -> Floats:
@@ -177,7 +186,7 @@ class Trend:
     def _expected(self, levels: Ints32, parts: Floats, conditional: bool) -> tuple[Floats, Floats]:
         return _expect(levels, parts, self.basis.starts, self.means, self.precision, conditional)
 
-    def _improved(self, levels: Ints32, parts: Floats) -> "Trend":
+    def _improved(self, levels: Ints32, parts: Floats, keeps_penalty: bool) -> "Trend":
         def moments(span: tuple[int, int]) -> tuple[Floats, Floats]:
             centred, conditional = self._expected(levels[slice(*span)], parts[slice(*span)], True)
             return centred.sum(axis=0), centred.T @ centred + conditional + np.tril(
@@ -191,7 +200,8 @@ class Trend:
         # The penalty acts as noise on every level, which is no part of a cell's own variance.
         missing = np.repeat((levels < 0).mean(axis=0), np.diff(self.basis.starts))
         covariance = products - np.outer(shift, shift) - self.penalty * missing
-        return Trend(self.basis, self.means + shift, covariance, len(levels))
+        penalty = self.penalty if keeps_penalty else None
+        return Trend(self.basis, self.means + shift, covariance, len(levels), penalty)
 
     def complete(self, table: EncodedTable) -> tuple[Ints32, Floats]:
         """The table, located and roughly imputed, so that any donor has a trend."""

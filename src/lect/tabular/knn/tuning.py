@@ -168,7 +168,8 @@ def _best_blend(steps: Floats, wanted: Floats) -> Floats:
     products[0][0], targets[0] = products[0][0] + prior, targets[0] + prior
     blend = [0.0, 0.0, 0.0]
     for _, at in product(range(12), range(3)):
-        if products[at][at] > 1e-20:
-            rest = targets[at] - sum(p * b for p, b in zip(products[at], blend, strict=True))
-            blend[at] = min(max(blend[at] + rest / products[at][at], 0), _MOST_BLEND[at])
+        row = products[at]
+        if row[at] > 1e-20:
+            rest = targets[at] - (row[0] * blend[0] + row[1] * blend[1] + row[2] * blend[2])
+            blend[at] = min(max(blend[at] + rest / row[at], 0), _MOST_BLEND[at])
     return np.array(blend)
