@@ -262,3 +262,13 @@ def test_no_completion_leads_toward_harm(before, word):
     assert not any(word in found.text.split() for found in model.complete(before.strip("-")[:-1]))
     assert model.complete(text, allow_offensive=True)[0].text == word
     assert model.suggest("look , ", 1) == [word]
+
+
+def test_a_list_of_entries_is_added_whole_or_not_at_all():
+    profile = Profile()
+    profile.add("Quokka Street")
+    profile.add(["Quokka Street", "Wombat Way", "Wombat Way"])
+    for texts, shortcut in ([["a b", "c d"], "ab"], [[f"flat {n}" for n in range(9999)], None]):
+        with pytest.raises(LectError, match=r"one text|10,000 entries"):
+            profile.add(texts, shortcut)
+    assert len(profile.words().facts["entries"]) == 2

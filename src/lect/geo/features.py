@@ -149,7 +149,10 @@ def _kml_bytes(path: PathLike) -> bytes:
             name = next(name for name in archive.namelist() if name.lower().endswith(".kml"))
             content = archive.open(name).read(_LARGEST_KML + 1)
     if len(content) > _LARGEST_KML:
-        raise LectError(f"{path} holds more than the limit of {_LARGEST_KML >> 20} MB of KML.")
+        raise LectError(
+            f"{path} holds more than the limit of {_LARGEST_KML >> 20} MB of KML. "
+            "Simplify its shapes, or save it as GeoJSON."
+        )
     return content.lstrip()
 
 

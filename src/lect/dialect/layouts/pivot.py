@@ -17,7 +17,8 @@ def widened(frame: pl.DataFrame, keys: list[str], question: str, answer: str) ->
     named = named.filter(pl.col(question) != "")
     if (count := named[question].n_unique()) > _MOST_QUESTIONS:
         raise LectError(
-            f"{quoted(question)} has {count:,} questions, and the limit is {_MOST_QUESTIONS:,}."
+            f"{quoted(question)} has {count:,} questions, and the limit is {_MOST_QUESTIONS:,}. "
+            "Check that this column names the questions, or keep fewer."
         )
     asked = named[question].unique(maintain_order=True).to_list()
     free = dict(zip(asked, unique_names([*keys, *asked])[len(keys) :], strict=True))

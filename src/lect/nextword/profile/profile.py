@@ -202,26 +202,31 @@ class Profile:
             self._store.rewrite(without)
         return found
 
-    def add(self, text: str, shortcut: str | None = None) -> None:
+    def add(self, text: str | list[str], shortcut: str | None = None) -> None:
         """Add a word, phrase, address or number, to be offered as soon as it is begun.
 
         Args:
-            text: What to offer, exactly as it should be written.
+            text: What to offer, exactly as it should be written, or a list of such texts.
             shortcut: An abbreviation that offers it too.
 
         Example::
 
             profile.add("12 Mill Lane, Leeds LS6 2AB", shortcut="addr")
         """
-        entry = checked(text, shortcut)
+        texts = text if isinstance(text, list) else [text]
+        if shortcut and len(texts) > 1:
+            raise LectError("A shortcut stands for one text, so add that text alone.")
+        entries = dict.fromkeys(checked(one, shortcut) for one in texts)
         with self._lock:
             listed = self._store.entries()
-            if len(listed) >= MOST_ENTRIES:
-                raise LectError(f"A profile holds {MOST_ENTRIES:,} entries at most. Remove some.")
+            known = {other for other, _ in listed}
             # Adding a text again without a shortcut changes nothing, and with one replaces it.
-            if entry.shortcut or all(other != entry.text for other, _ in listed):
+            new = [entry for entry in entries if entry.shortcut or entry.text not in known]
+            if len(listed) + len(new) > MOST_ENTRIES:
+                raise LectError(f"A profile holds {MOST_ENTRIES:,} entries at most. Remove some.")
+            if new:
                 self._loaded = None
-                self._store.change_entries([(entry.text, "")], [entry])
+                self._store.change_entries([(entry.text, "") for entry in new], new)
 
     def remove(self, text: str) -> int:
         """Remove entries that `add` made from the file.
