@@ -95,6 +95,6 @@ def test_an_imputer_is_tuned_by_fit_and_never_by_transform(monkeypatch):
 
 def test_printing_an_imputation_computes_nothing(monkeypatch):
     result = lect.NeighborsImputer().impute(lect.datasets.load_penguins())
-    monkeypatch.setattr("lect.tabular.knn.model.KnnModel.predict", pytest.fail)
+    monkeypatch.setattr("lect.tabular.knn.model.KnnModel._answers", pytest.fail)
     monkeypatch.setattr("lect.tabular.evaluation.ClusterBootstrap", pytest.fail)
     assert "Filled 19 cells" in str(result)

@@ -6,7 +6,7 @@ import pytest
 
 import lect
 from lect.io import as_table
-from lect.io.columns.panels import Layout
+from lect.io.columns.panels import PanelStructure
 
 
 def growth(count=24, times=6, seed=0):
@@ -45,7 +45,7 @@ def trial(site="center", unit="id"):
 
 
 def first_units(frame):
-    return next((units.columns for units in Layout(as_table(frame)).units()), None)
+    return next((units.columns for units in PanelStructure(as_table(frame)).units()), None)
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from lect.coders.layouts import LongTable, from_tables, read_sources
 from lect.core.errors import LectError, listed, quoted, unknown
 from lect.core.messages import muted, note
 from lect.io import ReadOptions, Table
-from lect.io.codebook import NOTE, Codebook, Question, read_codebook
+from lect.io.codebook import NOTE, Codebook, CodingQuestion, read_codebook
 from lect.io.columns.cells import as_text, categories
 from lect.io.roles import usual_column
 from lect.io.table import is_unnamed, name_key
@@ -90,7 +90,7 @@ def _alone(codes: LongTable, names: list[str]) -> LongTable:
 
 
 def _where_asked(
-    codes: LongTable, gate: LongTable, book: Codebook, question: Question
+    codes: LongTable, gate: LongTable, book: Codebook, question: CodingQuestion
 ) -> LongTable:
     """Blank what a coder typed where, by their own earlier answer, the variable doesn't apply."""
     if not (codes.item.equals(gate.item) and len(codes.label) == len(gate.label)):

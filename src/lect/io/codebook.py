@@ -56,7 +56,7 @@ _MOST_VARIABLES = 100
 
 
 @dataclass(frozen=True)
-class Entry:
+class Code:
     label: str
     description: str = ""
     examples: Sequence[str] = ()
@@ -65,12 +65,12 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Question:
+class CodingQuestion:
     """One variable of a codebook."""
 
     name: str
     kind: str
-    entries: Sequence[Entry]
+    entries: Sequence[Code]
     description: str = ""
     when: Sequence[str] = ()
     """An earlier variable, then its labels under which this one applies; empty if always."""
@@ -93,7 +93,7 @@ class Question:
 
 @dataclass(frozen=True)
 class Codebook:
-    questions: Sequence[Question]
+    questions: Sequence[CodingQuestion]
     instructions: str = ""
 
     @property
@@ -101,7 +101,7 @@ class Codebook:
         """The first variable's labels, with their descriptions."""
         return {entry.label: entry.description for entry in self.questions[0].entries}
 
-    def question(self, name: str | None, labels: Sequence[str] = ()) -> Question:
+    def question(self, name: str | None, labels: Sequence[str] = ()) -> CodingQuestion:
         """The variable of that name; or the only one with labels, or with most of these."""
         if named := [q for q in self.questions if name_key(q.name) == name_key(name)]:
             return named[0]
@@ -114,7 +114,7 @@ class Codebook:
             )
         return labelled[shared.index(max(shared))]
 
-    def applies(self, question: Question, answers: pl.Series) -> Bools:
+    def applies(self, question: CodingQuestion, answers: pl.Series) -> Bools:
         """Where a question is asked, given the answers to the one that its `when` names."""
         gate, *wanted = question.when
         if self.question(gate).kind == ANY_OF:
@@ -127,7 +127,9 @@ class Codebook:
     @classmethod
     def restore(cls, saved: Mapping[str, Any]) -> Self:
         questions = [
-            Question(**{**question, "entries": [Entry(**entry) for entry in question["entries"]]})
+            CodingQuestion(
+                **{**question, "entries": [Code(**entry) for entry in question["entries"]]}
+            )
             for question in saved["questions"]
         ]
         return cls(questions, saved["instructions"])
@@ -158,7 +160,7 @@ def read_codebook(source: Any) -> Codebook:
             f"A codebook has 1 to {_MOST_VARIABLES} variables, and {table.source} has "
             f"{len(by_variable):,}. Check its column of variables, or split it."
         )
-    questions: list[Question] = []
+    questions: list[CodingQuestion] = []
     for rows in by_variable.values():
         questions.append(_question(rows, questions))
     return Codebook(questions, "\n\n".join(instructions))
@@ -208,10 +210,10 @@ def _parts(text: str, separators: str) -> list[str]:
     return list(filter(None, map(str.strip, re.split(separators, text))))
 
 
-def _question(rows: list[dict[str, Any]], earlier: list[Question]) -> Question:
+def _question(rows: list[dict[str, Any]], earlier: list[CodingQuestion]) -> CodingQuestion:
     name = rows[0]["variable"]
     entries = [
-        Entry(r["label"], r["description"], r["examples"], r["code"]) for r in rows if r["label"]
+        Code(r["label"], r["description"], r["examples"], r["code"]) for r in rows if r["label"]
     ]
     labels = pl.Series([entry.label for entry in entries], dtype=pl.String)
     if len(twice := labels.filter(fold(labels).is_duplicated())):
@@ -229,7 +231,7 @@ def _question(rows: list[dict[str, Any]], earlier: list[Question]) -> Question:
         raise LectError(f"A label of {quoted(name)} has a |, which parts its labels. Rename it.")
     description = "\n\n".join(r["description"] for r in rows if r["description"] and not r["label"])
     entries = [] if kind in (NUMBER, NOTE) else entries
-    return Question(name, kind, entries, description, _condition(name, condition, earlier))
+    return CodingQuestion(name, kind, entries, description, _condition(name, condition, earlier))
 
 
 def _kind(spelled: str) -> str:
@@ -243,7 +245,7 @@ def _kind(spelled: str) -> str:
     raise unknown("kind", spelled, _KINDS, "a codebook")
 
 
-def _condition(name: str, text: str, earlier: list[Question]) -> list[str]:
+def _condition(name: str, text: str, earlier: list[CodingQuestion]) -> list[str]:
     if not text:
         return []
     variable, *rest = re.split(r"==?|:| is ", text, maxsplit=1)

@@ -11,7 +11,7 @@ import numpy as np
 
 from lect.core.arrays import Floats, Ints, Keys, Singles, UInts32
 from lect.core.messages import note
-from lect.linear.solver import NOT_CONVERGED, Design, Solution
+from lect.linear.solver import NOT_CONVERGED, FeatureColumns, Solution
 from lect.runtime.kernels import kernel
 from lect.runtime.parallel import check_wanted, spans
 from lect.runtime.simd import load, store, zeros
@@ -21,7 +21,7 @@ _MOST_STEPS = 1000
 
 
 def ridge_solvers(
-    design: Design, targets: Floats, folds: list[tuple[Floats, Ints]], tolerance: float
+    design: FeatureColumns, targets: Floats, folds: list[tuple[Floats, Ints]], tolerance: float
 ) -> list["RidgeSolver"]:
     """A solver for each pair of row weights and held-out rows."""
     solvers = []
@@ -35,7 +35,7 @@ def ridge_solvers(
 class _Group:
     """Solvers whose bases grow together."""
 
-    def __init__(self, design: Design) -> None:
+    def __init__(self, design: FeatureColumns) -> None:
         self.design, self.steps, self._lock = design, 0, Lock()
         self.solvers: list[RidgeSolver] = []
 

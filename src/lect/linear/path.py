@@ -12,7 +12,7 @@ from lect.core.errors import LectError, check_choice
 from lect.core.messages import progress
 from lect.linear.lanczos import RidgeSolver, ridge_solvers
 from lect.linear.rows import row_losses
-from lect.linear.solver import Design, Solution, Solver
+from lect.linear.solver import FeatureColumns, Solution, Solver
 from lect.runtime.parallel import map_threads, spans
 
 FAMILIES = ("logistic", "least-squares")
@@ -229,7 +229,7 @@ class _Problem:
                 raise LectError("Classes must be numbered from 0. For numbers, use least-squares.")
             if values.max() > 1:
                 self.targets = (values == np.arange(values.max() + 1)[:, None]).astype(np.float64)
-        self.design = Design.of(matrix)
+        self.design = FeatureColumns.of(matrix)
 
     def solvers(self, parts: list[tuple[Floats, Ints]]) -> Sequence[Solver | RidgeSolver]:
         """A solver for each pair of row weights and held-out rows."""

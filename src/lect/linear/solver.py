@@ -31,7 +31,7 @@ class Solution(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Design:
+class FeatureColumns:
     """The features, with the heaviest column first, shared by the solvers of all folds."""
 
     columns: SparseColumns
@@ -42,7 +42,7 @@ class Design:
     height: int
 
     @classmethod
-    def of(cls, matrix: Any) -> "Design":
+    def of(cls, matrix: Any) -> "FeatureColumns":
         from scipy.sparse import csc_matrix
 
         by_column = csc_matrix(matrix, dtype=np.float32)
@@ -95,7 +95,7 @@ class Solver:
 
     def __init__(
         self,
-        design: Design,
+        design: FeatureColumns,
         targets: Floats,
         weights: Floats,
         held_out: Ints,

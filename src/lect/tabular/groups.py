@@ -12,7 +12,7 @@ from lect.core.hashing import content_keys, distinct_keys, mix
 from lect.core.messages import note
 from lect.io import Table
 from lect.io.columns.cells import as_series, as_text
-from lect.io.columns.panels import Layout, Units
+from lect.io.columns.panels import PanelStructure, UnitColumns
 from lect.io.roles import ID, named_group, named_role
 from lect.stats.folds import group_keys, resampling_keys
 from lect.tabular.schema.inputs import InputTable
@@ -49,7 +49,7 @@ def group_cells(table: Table, columns: tuple[str, ...]) -> pl.Series:
 def chosen_columns(table: Table, group: str | int) -> tuple[str, ...]:
     """The columns that the user named, with a note if they seem to merge different units."""
     columns = group_columns(table, group)
-    if len(columns) == 1 and (nested := Layout(table).nested(columns[0])):
+    if len(columns) == 1 and (nested := PanelStructure(table).nested(columns[0])):
         note(
             f"{nested.evidence()}. If those are different units, give "
             f"<<group={','.join(nested.columns)}>>."
@@ -59,10 +59,10 @@ def chosen_columns(table: Table, group: str | int) -> tuple[str, ...]:
 
 def _default_units(
     given: InputTable, settings: Mapping[str, Any], target: pl.Series | None
-) -> Units | None:
+) -> UnitColumns | None:
     """People who merely share a place are no group, unless the place gives their target away."""
     taken = [find_column(given.table, name) for name in settings["types"] or ()]
-    for units in Layout(given.table, target).units(taken) if given.named else ():
+    for units in PanelStructure(given.table, target).units(taken) if given.named else ():
         if (
             not units.is_place
             or units.time

@@ -15,7 +15,7 @@ from lect.core.results import Result, follows_input
 from lect.io import PathLike, ReadOptions, Table, as_table
 from lect.io.columns.cells import as_texts
 from lect.io.dictionaries import read_dictionary
-from lect.io.dictionaries.entries import Category, Condition, Entry, Lexicon
+from lect.io.dictionaries.entries import Category, Condition, DictionaryEntry, Lexicon
 from lect.io.dictionaries.nested import read_nested
 from lect.io.stream import extend_files
 from lect.runtime.kernels import kernel
@@ -351,13 +351,15 @@ def _count_batch(
     return dictionary.columns(tally, rates), tally
 
 
-def _vagueness(entry: Entry) -> tuple[int, int, int, str, float]:
+def _vagueness(entry: DictionaryEntry) -> tuple[int, int, int, str, float]:
     """Sorts exact entries first, then those that spell out more, then the innermost."""
     wild = entry.pattern.count("*") + entry.pattern.count("?")
     return wild > 0, wild - len(entry.pattern), -len(entry.category), entry.pattern, entry.weight
 
 
-def _compile_rules(entries: list[Entry], categories: list[Category], patterns: Patterns) -> _Rules:
+def _compile_rules(
+    entries: list[DictionaryEntry], categories: list[Category], patterns: Patterns
+) -> _Rules:
     number = {category: position for position, category in enumerate(categories)}
     tests: dict[Condition, int] = {}
     conditions = [tests.setdefault(e.condition, len(tests)) if e.condition else -1 for e in entries]

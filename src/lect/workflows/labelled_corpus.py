@@ -31,7 +31,7 @@ _WORDS_COMPARED = 500
 
 
 @dataclass(frozen=True, kw_only=True)
-class Design:
+class SampleDesign:
     """The settings that `estimate_shares` describes."""
 
     text: str

@@ -20,7 +20,7 @@ from lect.io.roles import cluster_column
 from lect.stats.coded_items import is_multilabel, one_set_per_item, stacked_codes
 from lect.stats.regression.formula import Formula
 from lect.stats.regression.glm import FAMILIES
-from lect.workflows.labelled_corpus import Design
+from lect.workflows.labelled_corpus import SampleDesign
 
 _MOST_NUMBERED_CLASSES = 10
 
@@ -66,7 +66,7 @@ def regress_labels(
         raise LectError(f"<<power>> is from 0 to 1, not {power}.")
     check_margin(margin)
     with collect_notes() as notes:
-        design = Design(text=text, label=label, **settings)
+        design = SampleDesign(text=text, label=label, **settings)
         table, apart = design.tables(data, ())
         name = table.match(label) or label
         ticked = _tickable(table if apart is None else apart, design)
@@ -104,7 +104,7 @@ def regress_labels(
     return CorrectedRegression(formula, fits, *agreement, difference, margin, notes)
 
 
-def _tickable(coded: Table, design: Design) -> list[str]:
+def _tickable(coded: Table, design: SampleDesign) -> list[str]:
     """The labels, if a text may have several."""
     if not is_multilabel(coded, design.label, design.multilabel):
         return []
@@ -113,7 +113,7 @@ def _tickable(coded: Table, design: Design) -> list[str]:
         return label_matrix(merged.column(design.label))[2]
 
 
-def _is_quantity(table: Table, coded: Table, design: Design) -> bool:
+def _is_quantity(table: Table, coded: Table, design: SampleDesign) -> bool:
     """Whether the labels are measurements, or ratings whose predictions fall between them."""
     with muted():
         coded = stacked_codes(coded, design.label)

@@ -11,7 +11,7 @@ from lect.inference.groups import crossed_groups
 from lect.inference.precision import check_margin
 from lect.inference.shares import Shares, shares_of
 from lect.io import ReadOptions
-from lect.workflows.labelled_corpus import Design
+from lect.workflows.labelled_corpus import SampleDesign
 
 
 @working("Estimating shares")
@@ -80,7 +80,7 @@ def estimate_shares(
     if period is not None and not columns:
         raise LectError("<<period>> needs a column of dates. Name it with <<by>>.")
     check_margin(margin)
-    design = Design(
+    design = SampleDesign(
         text=text, label=label, predicted=predicted, weight=weight, survey_weight=survey_weight,
         group=group, labels=labels, missing=missing, multilabel=multilabel, method=method,
         pretrained=pretrained, encoder=encoder, codebook=codebook, seed=seed, options=options,

@@ -11,7 +11,7 @@ import polars as pl
 from lect.core.arrays import Singles
 from lect.core.errors import LectError, listed, quoted
 from lect.core.messages import note
-from lect.io.codebook import Entry
+from lect.io.codebook import Code
 from lect.io.columns.cells import codes_among, fold
 from lect.pretrained.embeddings import Embedder
 from lect.pretrained.encoder import unit_rows
@@ -20,7 +20,7 @@ _QUOTE_CHARS = 20
 _UNTELLING = re.compile(r"(?i)yes|no|true|false|y|n|(label|class|code|topic|cat)?[\W\d]*\w?[\W\d]*")
 
 
-def entries_for(labels: Sequence[str], entries: Sequence[Entry]) -> list[Entry]:
+def entries_for(labels: Sequence[str], entries: Sequence[Code]) -> list[Code]:
     """The codebook's entries under the texts' own spelling, which may be their codes."""
     bare = [_bare(label) for label in labels]
     by_name, by_code = (
@@ -31,7 +31,7 @@ def entries_for(labels: Sequence[str], entries: Sequence[Entry]) -> list[Entry]:
         return list(entries)
     if (by_code >= 0).sum() > (by_name >= 0).sum():
         entries = [
-            Entry(e.code, (_wordings(replace(e, examples=())) or [""])[0], e.examples)
+            Code(e.code, (_wordings(replace(e, examples=())) or [""])[0], e.examples)
             for e in entries
         ]
         by_name = by_code
@@ -62,7 +62,7 @@ def _bare(label: str) -> str:
     return re.sub(r"^0+(?=\d+$)", "", label)
 
 
-def without_examples_among(entries: Sequence[Entry], texts: Sequence[str]) -> list[Entry]:
+def without_examples_among(entries: Sequence[Code], texts: Sequence[str]) -> list[Code]:
     """An example that is a labelled text trains as one. As an example too, it would leak."""
     labelled = fold(pl.Series(texts, dtype=pl.String))
 
@@ -79,7 +79,7 @@ def without_examples_among(entries: Sequence[Entry], texts: Sequence[str]) -> li
 
 
 def label_directions(
-    labels: Sequence[str], entries: Sequence[Entry], embedder: Embedder
+    labels: Sequence[str], entries: Sequence[Code], embedder: Embedder
 ) -> Singles | None:
     """Labels by dimensions: how each label's meaning differs from the others'. None if unknown."""
     if embedder.identity is None or (found := label_vectors(labels, entries, embedder)) is None:
@@ -90,14 +90,14 @@ def label_directions(
 
 
 def label_vectors(
-    labels: Sequence[str], entries: Sequence[Entry], embedder: Embedder
+    labels: Sequence[str], entries: Sequence[Code], embedder: Embedder
 ) -> Singles | None:
     """Each label's embedding, or zeros if nothing describes it. None unless two have one."""
     places = (
         codes_among(labels, [entry.label for entry in entries]) if entries else [-1] * len(labels)
     )
     wordings = [
-        _wordings(entries[place] if place >= 0 else Entry(label, ""))
+        _wordings(entries[place] if place >= 0 else Code(label, ""))
         for label, place in zip(labels, places, strict=True)
     ]
     known = np.array(list(map(bool, wordings)))
@@ -111,7 +111,7 @@ def label_vectors(
     return found
 
 
-def _wordings(entry: Entry) -> list[str]:
+def _wordings(entry: Code) -> list[str]:
     name = re.sub(r"(?<=[a-z])(?=[A-Z])|_+", " ", entry.label).strip()
     name = "" if name.isascii() and _UNTELLING.fullmatch(name) else name
     described = ": ".join(filter(None, (name, entry.description)))

@@ -13,7 +13,7 @@ from lect.classify.embeddings.scorers import EmbeddingWeights
 from lect.core.arrays import Singles
 from lect.core.errors import LectError, counted
 from lect.core.hashing import text_keys
-from lect.io.codebook import Entry, read_codebook
+from lect.io.codebook import Code, read_codebook
 from lect.io.columns.cells import categories, codes_among
 from lect.pretrained.embeddings import Embedder
 from lect.pretrained.encoder import unit_rows
@@ -43,7 +43,7 @@ def from_codebook(
     """Each label scores a text by its likeness to the description, and to any texts `given` it."""
     seen = categories([label for label in given if label]).names if any(given) else []
     entries = entries_for(seen, read_codebook(codebook).question(variable, seen).entries)
-    entries += [Entry(label) for label in seen if label not in (e.label for e in entries)]
+    entries += [Code(label) for label in seen if label not in (e.label for e in entries)]
     labels, distinct = [entry.label for entry in entries], list(filter(str.strip, set(texts)))
     # Examples for only some labels would draw every text to those.
     labelled = sum(map(bool, given)) * (len(seen) == len(labels))

@@ -303,10 +303,10 @@ def add(
     if len({checked(text, shortcut) for text in texts}) > MOST_ENTRIES and not undo:
         raise LectError(f"A profile holds {MOST_ENTRIES:,} entries at most. Add fewer.")
     with common.run() as run, Profile(existing(profile) if undo else profile) as own:
-        for text in texts:
-            if not undo:
-                own.add(text, shortcut)
-            elif not own.remove(text):
+        if not undo:
+            own.add(list(texts), shortcut)
+        for text in texts if undo else ():
+            if not own.remove(text):
                 note(f"The profile has no entry {quoted(text)}.")
         entries = pl.DataFrame(
             own.words().facts["entries"], dict.fromkeys(Entry._fields, pl.String)

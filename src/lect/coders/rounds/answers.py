@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from lect.core.errors import LectError, check_choice, listed, quoted, unknown
-from lect.io.codebook import ANY_OF, NOTE, NUMBER, Codebook, Entry, Question, read_codebook
+from lect.io.codebook import ANY_OF, NOTE, NUMBER, Code, Codebook, CodingQuestion, read_codebook
 from lect.io.columns.cells import codes_among, comma_list
 from lect.io.columns.label_sets import NO_LABELS
 from lect.io.paths import extension, read_text
@@ -52,14 +52,14 @@ def _table(labels: Any) -> dict[str, list[str]]:
 def described_as(book: Codebook, other: Codebook) -> Codebook:
     """A codebook of one variable, with what it leaves undescribed taken from another."""
     own, theirs = book.questions[0], other.questions[0]
-    entries: list[Entry] = [
+    entries: list[Code] = [
         entry if entry.description or at < 0 else replace(theirs.entries[at], label=entry.label)
         for entry, at in zip(own.entries, codes_among(own.labels, theirs.labels), strict=True)
     ]
     return Codebook([replace(theirs, entries=entries)], book.instructions or other.instructions)
 
 
-def shortcut_keys(question: Question) -> list[str | None]:
+def shortcut_keys(question: CodingQuestion) -> list[str | None]:
     """A key per label: the labels themselves if each is one digit, else 1, 2, 3 and so on."""
     if all(re.fullmatch("[0-9]", label) for label in question.labels):
         return list(question.labels)
@@ -84,7 +84,7 @@ def checked_answers(book: Codebook, given: Any) -> list[str | None]:
     return list(cells.values())
 
 
-def _cell(question: Question, answer: Any) -> str | None:
+def _cell(question: CodingQuestion, answer: Any) -> str | None:
     name = quoted(question.name)
     if question.kind == NOTE:
         if not isinstance(answer, str | None) or len(answer or "") > _LONGEST_NOTE:

@@ -13,7 +13,7 @@ from lect.coders.rounds.turns import SET_STATUS
 from lect.core.errors import LectError, quoted
 from lect.core.messages import note, progress
 from lect.io import Table
-from lect.io.codebook import DEFAULT_VARIABLE, ONE_OF, Codebook, Entry, Question
+from lect.io.codebook import DEFAULT_VARIABLE, ONE_OF, Code, Codebook, CodingQuestion
 from lect.io.columns.cells import as_text
 from lect.io.roles import check_ids
 from lect.io.storage.database import sql_name
@@ -142,9 +142,9 @@ def migrate(connection: sqlite3.Connection) -> None:
     settings = {
         name: json.loads(value) for name, value in connection.execute("SELECT * FROM settings")
     }
-    entries = [Entry(*pair) for pair in settings["codebook"]["labels"].items()]
+    entries = [Code(*pair) for pair in settings["codebook"]["labels"].items()]
     book = Codebook(
-        [Question(DEFAULT_VARIABLE, ONE_OF, entries)], settings["codebook"]["instructions"]
+        [CodingQuestion(DEFAULT_VARIABLE, ONE_OF, entries)], settings["codebook"]["instructions"]
     )
     names = [row[1] for row in connection.execute("PRAGMA table_info(export)")][6:]
     extra = {f"c{at}": f"data_{n}" if name_key(n) == "ruling" else n for at, n in enumerate(names)}

@@ -38,7 +38,7 @@ _PROBES = 200
 
 
 @dataclass(frozen=True)
-class Units:
+class UnitColumns:
     """Columns whose values, together, name a unit. A site comes before the ids within it."""
 
     columns: tuple[str, ...]
@@ -225,7 +225,7 @@ def _recodes(unit: _Column, other: _Column) -> bool:
     return bool(is_banded or turns <= 2)
 
 
-class Layout:
+class PanelStructure:
     """What a table's cells show about its units."""
 
     def __init__(self, table: Table, target: pl.Series | None = None) -> None:
@@ -239,7 +239,7 @@ class Layout:
             c.name: _Column(c) for c in cells if not c.dtype.is_nested() and c.dtype != pl.Object
         }
 
-    def units(self, taken: Collection[str] = ()) -> Iterator[Units]:
+    def units(self, taken: Collection[str] = ()) -> Iterator[UnitColumns]:
         """The candidates, likeliest first. None is one of the `taken` columns."""
         taken = [*taken, *filter(None, [self.target])]
         if (name := roles.repeating_id(self.table, taken)) in self.columns:
@@ -251,7 +251,7 @@ class Layout:
             is_amount = column.numbers is not None and not column.is_dense
             if column.count >= _FEWEST_UNITS or not is_amount:
                 if time := self._time(column.codes):
-                    yield Units((column.name,), time, (), column.is_id, column.is_place)
+                    yield UnitColumns((column.name,), time, (), column.is_id, column.is_place)
                 elif column.looks_serial and (nested := self.nested(column.name, True)):
                     yield nested
         many = [column for column in free if column.count >= _FEWEST_UNITS]
@@ -261,9 +261,9 @@ class Layout:
         for column in many:
             is_repeating = column.count * _FEWEST_ROWS_EACH <= len(self.table)
             if is_repeating and (constants := self._witnesses(column)):
-                yield Units((column.name,), None, constants, is_place=column.is_place)
+                yield UnitColumns((column.name,), None, constants, is_place=column.is_place)
 
-    def nested(self, name: str, needs_time: bool = False) -> Units | None:
+    def nested(self, name: str, needs_time: bool = False) -> UnitColumns | None:
         """An id with its site, if the same ids plainly mean other units in other sites."""
         unit = self.columns.get(name)
         if unit is None or self._time(unit.codes):
@@ -273,7 +273,7 @@ class Layout:
             if both.max() < max(site.count, unit.count):  # one alone tells the units apart
                 continue
             if (time := self._time(both)) or (not needs_time and self._splits(unit, site, both)):
-                return Units((site.name, name), time, is_named=unit.is_id)
+                return UnitColumns((site.name, name), time, is_named=unit.is_id)
         return None
 
     def _sites(self, unit: _Column) -> list[_Column]:
@@ -289,16 +289,16 @@ class Layout:
             if other not in (unit, site)
         )
 
-    def _named(self, unit: _Column, taken: Collection[str]) -> Iterator[Units]:
+    def _named(self, unit: _Column, taken: Collection[str]) -> Iterator[UnitColumns]:
         if nested := self.nested(unit.name):
             yield nested
             return
         for site in () if self._time(unit.codes) else self._sites(unit):
             if self._counts_rows(unit, site):
                 if site.name not in taken and site.count >= _FEWEST_IN_PANEL:
-                    yield Units((site.name,), unit.name)
+                    yield UnitColumns((site.name,), unit.name)
                 return
-        yield Units((unit.name,), is_named=True)
+        yield UnitColumns((unit.name,), is_named=True)
 
     def _counts_rows(self, unit: _Column, site: _Column) -> bool:
         """Whether an id only numbers each site's rows from 1, as of the pupils in a school."""

@@ -24,7 +24,7 @@ class Condition:
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class DictionaryEntry:
     pattern: str
     category: Category
     weight: float = 1.0
@@ -39,7 +39,9 @@ class Lexicon:
     unit: str = "Line"
     """What the source's positions are called."""
     categories: dict[Category, None] = field(default_factory=dict)
-    entries: dict[tuple[str, Category, Condition | None], Entry] = field(default_factory=dict)
+    entries: dict[tuple[str, Category, Condition | None], DictionaryEntry] = field(
+        default_factory=dict
+    )
     has_lists: bool = False
 
     def fault(self, line: int | None, problem: str) -> LectError:
@@ -55,7 +57,7 @@ class Lexicon:
         self.categories[category] = None
         return category
 
-    def add(self, entry: Entry, line: int | None) -> None:
+    def add(self, entry: DictionaryEntry, line: int | None) -> None:
         pattern = " ".join(entry.pattern.split()).lower()
         if not pattern:
             raise self.fault(line, "has an empty entry. Fill it in or remove it.")
@@ -76,7 +78,7 @@ class Lexicon:
                 "Keep one of them.",
             )
 
-    def add_typed(self, entry: Entry, line: int | None) -> None:
+    def add_typed(self, entry: DictionaryEntry, line: int | None) -> None:
         """An entry, or several with commas between. An emoticon such as :,( stays whole."""
         parts = [part for part in _LIST_COMMA.split(entry.pattern) if part.strip()]
         if not any(map(str.isalnum, entry.pattern)):
@@ -95,7 +97,7 @@ class Lexicon:
         sides = [self.add_category((), name, line) for name in ("positive", "negative")]
         if score:
             add = self.add_typed if typed else self.add
-            add(Entry(pattern, sides[score < 0], abs(score)), line)
+            add(DictionaryEntry(pattern, sides[score < 0], abs(score)), line)
 
 
 class Outline:

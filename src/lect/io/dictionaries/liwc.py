@@ -7,7 +7,7 @@ from lect.core.messages import note
 from lect.io.dictionaries.entries import (
     Category,
     Condition,
-    Entry,
+    DictionaryEntry,
     Lexicon,
     Outline,
     numbered_lines,
@@ -42,7 +42,7 @@ def read_liwc(text: str, lexicon: Lexicon) -> None:
             for digits, wanted in ((code["then"], True), (code["otherwise"], False)):
                 if digits and int(digits) in known:
                     test = Condition(code["next"] or "", after, wanted) if conditional else None
-                    lexicon.add(Entry(pattern, known[int(digits)], 1.0, test), number)
+                    lexicon.add(DictionaryEntry(pattern, known[int(digits)], 1.0, test), number)
                 elif digits:
                     unlisted.setdefault(int(digits), number)
     if unlisted:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from lect.core.errors import quoted
-from lect.io.dictionaries.entries import MAX_DEPTH, Category, Entry, Lexicon
+from lect.io.dictionaries.entries import MAX_DEPTH, Category, DictionaryEntry, Lexicon
 
 
 class _Scalar(str):
@@ -61,7 +61,7 @@ def read_nested(value: Any, lexicon: Lexicon, category: Category = ()) -> None:
         for key, inner in value.items():
             line, weight = getattr(key, "line", None), _number(inner)
             if category and weight is not None:
-                lexicon.add_typed(Entry(str(key), category, weight), line)
+                lexicon.add_typed(DictionaryEntry(str(key), category, weight), line)
             elif category and key == "":  # quanteda's name for entries beside subcategories
                 read_nested(inner, lexicon, category)
             else:
@@ -75,7 +75,7 @@ def read_nested(value: Any, lexicon: Lexicon, category: Category = ()) -> None:
             raise lexicon.fault(
                 line, f"has {quoted(value)} in no category. Write it as category: [entry, entry]."
             )
-        lexicon.add_typed(Entry(str(value), category), line)
+        lexicon.add_typed(DictionaryEntry(str(value), category), line)
 
 
 def _number(value: Any) -> float | None:

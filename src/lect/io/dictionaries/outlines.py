@@ -3,7 +3,7 @@
 import re
 
 from lect.core.errors import quoted
-from lect.io.dictionaries.entries import Category, Entry, Lexicon, Outline, numbered_lines
+from lect.io.dictionaries.entries import Category, DictionaryEntry, Lexicon, Outline, numbered_lines
 
 _WEIGHT = re.compile(r"\((-?[0-9]*[.,]?[0-9]+)\)$")
 _COLOUR = re.compile(r"#[0-9A-Fa-f]{6}$")
@@ -35,7 +35,7 @@ def read_wordstat(text: str, lexicon: Lexicon) -> None:
         if not parent:
             raise lexicon.fault(number, f"has {quoted(name)} in no category. Indent it under one.")
         pattern = name[: weight.start()].replace("_", " ").strip()
-        lexicon.add(Entry(pattern, parent, float(weight[1].replace(",", "."))), number)
+        lexicon.add(DictionaryEntry(pattern, parent, float(weight[1].replace(",", "."))), number)
 
 
 def read_lexicoder(text: str, lexicon: Lexicon) -> None:
@@ -46,7 +46,7 @@ def read_lexicoder(text: str, lexicon: Lexicon) -> None:
         if name.startswith("+"):
             category = lexicon.add_category((), _COLOUR.sub("", name[1:]), number)
         elif category:
-            lexicon.add(Entry(name, category), number)
+            lexicon.add(DictionaryEntry(name, category), number)
         else:
             raise lexicon.fault(
                 number, f"has {quoted(name)} in no category. Put a line such as +name above it."

@@ -12,7 +12,7 @@ from lect.core.errors import LectError, listed, quoted
 from lect.core.messages import note
 from lect.io.columns.cells import as_text, categories, fold
 from lect.io.columns.numbers import looks_numeric, numbers
-from lect.io.dictionaries.entries import Category, Entry, Lexicon
+from lect.io.dictionaries.entries import Category, DictionaryEntry, Lexicon
 from lect.io.options import ReadOptions
 from lect.io.table import Table, is_unnamed, name_key
 from lect.io.tables.read import read_table
@@ -62,7 +62,7 @@ def read_dictionary_table(path: Path, options: ReadOptions, lexicon: Lexicon) ->
         for name in coded.names[code].split(" > "):
             category = lexicon.add_category(category, name, row)
         if weight:
-            lexicon.add_typed(Entry(pattern, category, weight), row)
+            lexicon.add_typed(DictionaryEntry(pattern, category, weight), row)
 
 
 def _headed(frame: pl.DataFrame, guess: bool = True) -> dict[str, pl.Series]:

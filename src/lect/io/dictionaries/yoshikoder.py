@@ -2,7 +2,7 @@
 
 from xml.parsers import expat
 
-from lect.io.dictionaries.entries import Category, Entry, Lexicon
+from lect.io.dictionaries.entries import Category, DictionaryEntry, Lexicon
 
 
 def read_yoshikoder(text: str, lexicon: Lexicon) -> None:
@@ -42,6 +42,6 @@ def read_yoshikoder(text: str, lexicon: Lexicon) -> None:
         if tag == "cnode":
             category = lexicon.add_category(parent, name, line + blank_lines)
         elif parent:
-            lexicon.add(Entry(name, parent), line + blank_lines)
+            lexicon.add(DictionaryEntry(name, parent), line + blank_lines)
         else:
             raise lexicon.fault(line + blank_lines, "has a pnode outside any cnode. Move it.")

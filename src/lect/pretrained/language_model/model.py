@@ -11,7 +11,7 @@ from lect.core.arrays import Singles
 from lect.core.errors import LectError
 from lect.pretrained.hub import ModelFiles
 from lect.pretrained.language_model import kernels
-from lect.pretrained.language_model.weights import Weights
+from lect.pretrained.language_model.weights import DecoderWeights
 
 _SLOTS = 2048
 _KEPT_DISTRIBUTIONS = 192
@@ -25,7 +25,7 @@ class LanguageModel:
     """
 
     def __init__(self, files: ModelFiles, slots: int = _SLOTS) -> None:
-        self._weights = weights = Weights.load(files)
+        self._weights = weights = DecoderWeights.load(files)
         self._tokenizer, self.size = files.tokenizer(), len(weights.embedding)
         start = files.config.get("bos_token_id")
         self.start = start if isinstance(start, int) else 0

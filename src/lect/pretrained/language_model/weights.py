@@ -75,7 +75,7 @@ def _convert(files: ModelFiles, folder: Path) -> None:
 
 
 @dataclass(frozen=True)
-class Weights:
+class DecoderWeights:
     layers: Layers
     embedding: NDArray[np.float16]
     norm: Singles

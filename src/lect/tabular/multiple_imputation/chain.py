@@ -11,7 +11,7 @@ from scipy.special import expit
 from lect.core.arrays import Bools, Floats, Ints
 from lect.runtime.parallel import check_wanted, spans
 from lect.stats.regression.formula import Design
-from lect.tabular.multiple_imputation.features import MOST_CLASSES, Features, Term
+from lect.tabular.multiple_imputation.features import MOST_CLASSES, PredictorEncoding, Term
 from lect.tabular.multiple_imputation.matching import Donors, Support
 from lect.tabular.multiple_imputation.posterior import (
     LinearDraw,
@@ -57,7 +57,7 @@ class Plan:
     """A row for each column."""
     groups: Ints | None
     """Each row's group, counting from 0 in order."""
-    features: Features
+    features: PredictorEncoding
     is_constant: Bools
     """By feature, whether it is the same in all of a group's rows."""
     conditionals: list[Conditional]

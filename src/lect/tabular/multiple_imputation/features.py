@@ -21,7 +21,7 @@ _MOST_CROSSED, _MOST_PRODUCTS = 12, 6
 
 
 @dataclass(frozen=True)
-class Features:
+class PredictorEncoding:
     """A number is standardised, and a category has an indicator for each class but the commonest.
 
     A skewed amount, such as an income, also has its logarithm. Feature 0 is the intercept.
@@ -107,7 +107,7 @@ def suits_logarithm(matrix: Floats, target: Floats) -> bool:
 
 
 def clear_products(
-    features: Features, matrix: Floats, used: Ints, target: Floats
+    features: PredictorEncoding, matrix: Floats, used: Ints, target: Floats
 ) -> tuple[list[Pair], float]:
     """The squares and interactions that a forward search finds, and the share of the main
     effects' residual variance that they explain. `matrix` has the `used` features' values.

@@ -13,8 +13,8 @@ from lect.runtime.blas import single_blas
 from lect.runtime.parallel import map_shards
 from lect.tabular.multiple_imputation.chain import Chain, Conditional, Plan
 from lect.tabular.multiple_imputation.features import (
-    Features,
     Pair,
+    PredictorEncoding,
     Term,
     clear_products,
     suits_logarithm,
@@ -87,7 +87,7 @@ class _Planner:
         self.names, self.columns, self.skips = names, sorted(columns), skips
         self.analysis, self.outcome = analysis, None if analysis is None else analysis.outcome
         analysed = [] if analysis is None else self._used(analysis.terms)
-        self.features = Features.of(table, names, self.columns, analysed)
+        self.features = PredictorEncoding.of(table, names, self.columns, analysed)
         self.groups = None if table.groups is None else table.group_numbers
         self.is_constant = np.isin(self.features.owners, [-1, *self.constants])
         self.wanted = np.isnan(table.values) & ~skipped_cells(skips, table.values)

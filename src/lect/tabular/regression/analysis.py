@@ -17,11 +17,11 @@ from lect.stats.regression.formula import Design
 from lect.stats.regression.glm import FAMILIES, Coefficients, Fit, fit_regression
 from lect.stats.regression.sandwich import Clusters
 from lect.tabular.groups import named_columns
-from lect.tabular.multiple_imputation.features import Features
+from lect.tabular.multiple_imputation.features import PredictorEncoding
 from lect.tabular.multiple_imputation.models import Analysis, check_draw_count, draw_tables
 from lect.tabular.multiple_imputation.rubin import pool
 from lect.tabular.regression.result import Regression
-from lect.tabular.regression.study import Study
+from lect.tabular.regression.study import RegressionProblem
 from lect.tabular.schema.encoding import EncodedTable
 from lect.tabular.schema.inputs import InputTable
 
@@ -80,7 +80,7 @@ def regress_table(
     settings |= {"seed": seed, "fill_skipped": fill_skipped}
     with collect_notes() as notes, single_blas():
         given = InputTable.of(data, (*named_columns(group), survey_weight), options)
-        study = Study.read(given, formula, group, survey_weight, settings)
+        study = RegressionProblem.read(given, formula, group, survey_weight, settings)
         model = _Model(study, family)
         return model.result(formula, draw_count, seed, notes)
 
@@ -88,7 +88,7 @@ def regress_table(
 class _Model:
     """The outcome is a last column beside the study's, so that it is imputed on its own scale."""
 
-    def __init__(self, study: Study, family: str | None) -> None:
+    def __init__(self, study: RegressionProblem, family: str | None) -> None:
         self.study, self.design = study, study.design()
         outcome, self.family, self.event = _outcome(study, family)
         self.values = np.column_stack([study.table.values, outcome])
@@ -179,7 +179,9 @@ class _Model:
         usable = [at for at in range(table.width) if len(table.having(at))]
         spare = [at for at in usable if at not in (*own, *sources, self.weight)]
         gates = [s.gate for s in study.skips if s.column in own + sources and s.gate in spare]
-        features = Features.of(table, [*study.names, ""], [a for a in usable if a in own + spare])
+        features = PredictorEncoding.of(
+            table, [*study.names, ""], [a for a in usable if a in own + spare]
+        )
         owners, matrix = features.owners, np.ones((len(features), len(table)))
         for at in np.unique(owners[1:]).tolist():
             mine = np.flatnonzero(owners == at)
@@ -221,7 +223,7 @@ class _Model:
         return draw_tables(self._table(), [*study.names, ""], columns, skips, count, seed, analysis)
 
 
-def _outcome(study: Study, family: str | None) -> tuple[Floats, str, str | None]:
+def _outcome(study: RegressionProblem, family: str | None) -> tuple[Floats, str, str | None]:
     """The outcome's values, the family and, if it has two values, the one that counts as 1."""
     factor, data = study.formula.outcome, study.data(study.table.values)
     values, name = factor.expression(data, study.levels)(data), quoted(factor.text)

@@ -11,7 +11,7 @@ from lect.core.errors import LectError, counted, listed, quoted
 from lect.core.hashing import shuffled
 from lect.core.messages import muted, note
 from lect.io import Table, roles
-from lect.io.columns.panels import Layout, Units
+from lect.io.columns.panels import PanelStructure, UnitColumns
 from lect.stats.folds import group_keys
 from lect.stats.regression.formula import Design, Formula
 from lect.tabular.groups import chosen_columns, group_cells, keys_by_content
@@ -30,7 +30,7 @@ from lect.tabular.schema.skips import SkipPattern, describe_skips, find_skips, s
 
 
 @dataclass(frozen=True)
-class Study:
+class RegressionProblem:
     formula: Formula
     columns: tuple[Column, ...]
     table: EncodedTable
@@ -159,7 +159,7 @@ def _clusters(
     """The columns of clusters: as named, or else the likeliest units that suit the formula."""
     if group is not None:
         return () if roles.named_group(group) is None else chosen_columns(table, group)
-    for units in Layout(table).units():
+    for units in PanelStructure(table).units():
         if _suits(units, Formula.parse(text, table, [units.columns[-1], *unused]), table):
             note(
                 f"{units.evidence()}, so rows that share it are one cluster. If the rows are "
@@ -169,7 +169,7 @@ def _clusters(
     return ()
 
 
-def _suits(units: Units, formula: Formula, table: Table) -> bool:
+def _suits(units: UnitColumns, formula: Formula, table: Table) -> bool:
     name = units.columns[-1]
     if name in formula.outcome.columns.values():
         return False

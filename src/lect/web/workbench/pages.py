@@ -39,7 +39,7 @@ class Outcome:
 
 
 @dataclass(frozen=True)
-class Panel:
+class StepPanel:
     step: Step
     main: Sequence[Option]
     more: Sequence[Option]
@@ -60,7 +60,7 @@ class Pages:
             settings=self.project.settings, reading_options=reading, **fields,
         )  # fmt: skip
 
-    def _panel(self, name: str, columns: Sequence[Any] = (), **fixed: Any) -> Panel:
+    def _panel(self, name: str, columns: Sequence[Any] = (), **fixed: Any) -> StepPanel:
         """With the outcomes whose options have these `fixed` values."""
         # Jobs first: one that ends meanwhile then shows as a job, a result or both.
         jobs, found, step = self.study.steps.jobs, results.records(self.project), STEPS[name]
@@ -89,7 +89,7 @@ class Pages:
             [self.options[name][n].offering(groups if n == "by" else names, files) for n in fields]
             for fields in (step.main_fields, step.more_fields)
         )
-        return Panel(step, main, more, outcomes[0].call.values if outcomes else {}, outcomes)
+        return StepPanel(step, main, more, outcomes[0].call.values if outcomes else {}, outcomes)
 
     def _corpus(self) -> dict[str, Any]:
         file, preview, job, text = self.project.settings["corpus"], None, None, None
