@@ -12,7 +12,7 @@ from lect import NextWordModel, tokenize
 from lect.nextword import search
 from lect.nextword.ngrams.counting import ALL, TRAINING, count_ngrams, level_of
 from lect.nextword.ngrams.partitions import Partitions, partition
-from lect.nextword.ngrams.smoothing import Smoother, discounts
+from lect.nextword.ngrams.smoothing import NgramSmoother, discounts
 
 
 def tokens_of(line, model):
@@ -168,7 +168,7 @@ def test_held_out_lines_leave_no_trace_in_the_training_counts(tmp_path, order, l
         layout = Partitions.plan(np.bincount(np.maximum(stream, ~stream), None, 60), order, memory)
         partitions = partition([stream], layout, tmp_path)
         tally = count_ngrams(partitions, 60, order, True, int(level_of(least, 6)), 1e9)
-        return Smoother(tally, True).index(column).arrays()
+        return NgramSmoother(tally, True).index(column).arrays()
 
     random = np.random.default_rng(0)
     lines = [np.r_[random.zipf(1.5, n) % 58 + 2, 1] for n in random.integers(1, 12, 900)]

@@ -13,7 +13,7 @@ from lect.dialect.locate.locator import PRIORS, Calibration, Locator
 from lect.dialect.locate.network import Network
 from lect.dialect.ranking import Ranking
 from lect.dialect.surfaces.area_cells import AreaCells
-from lect.dialect.surfaces.legend import Entry, legends
+from lect.dialect.surfaces.legend import LegendEntry, legends
 from lect.dialect.surfaces.regions import DialectRegions
 from lect.dialect.surfaces.settings import SmoothingSearch
 from lect.dialect.surfaces.shares import Surfaces
@@ -54,7 +54,7 @@ class FittedDialect:
         return np.asarray(np.clip(LEAST_OPACITY + 1.5 * support / 255, 0, 1))
 
     @cached_property
-    def legends(self) -> list[list[Entry]]:
+    def legends(self) -> list[list[LegendEntry]]:
         opacity = np.array([self.opacity(position) for position in range(len(self.support))])
         return legends(self.locator.surfaces, self.counts, opacity)
 

@@ -11,7 +11,7 @@ from scipy.spatial import cKDTree
 from lect.core.arrays import Floats, Ints
 from lect.geo import outlines
 from lect.geo.sphere import unit_vectors
-from lect.geo.towns import Area, towns
+from lect.geo.towns import Division, towns
 
 Spot = tuple[float, float]
 _MOST_POINTS, _LATTICE = 5000, 80
@@ -25,7 +25,7 @@ def _lattice(low: Any, high: Any) -> Floats:
 class NamedAreas:
     """Areas of the gazetteer, by their centres. Each reaches as far as its towns are nearest."""
 
-    by_centre: dict[Spot, list[Area]]
+    by_centre: dict[Spot, list[Division]]
 
     def _of_towns(self) -> Ints:
         districts = towns()["district"].to_numpy()

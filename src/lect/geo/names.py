@@ -20,7 +20,7 @@ from lect.geo.towns import (
     COUNTRY,
     COUNTY,
     STATE,
-    Area,
+    Division,
     area_names,
     areas_called,
     key_span,
@@ -65,7 +65,7 @@ class Town(NamedTuple):
 class _Name:
     towns: list[Town]
     """Those that it could mean, from large to small."""
-    areas: list[Area]
+    areas: list[Division]
     qualified: bool
     """Whether a known area follows it."""
 
@@ -272,7 +272,7 @@ def _means_area(name: _Name, town: Town | None, home: str | None) -> bool:
         and (town.population >= _NATIONALLY_KNOWN * _inhabitants()[town.country])
     )
 
-    def is_known(area: Area) -> bool:
+    def is_known(area: Division) -> bool:
         if area.short:
             return area.level == STATE and area.country == home and not is_large
         if area.level == COUNTY:
@@ -284,7 +284,7 @@ def _means_area(name: _Name, town: Town | None, home: str | None) -> bool:
     return any(map(is_known, name.areas))
 
 
-def _is_seat(town: Town, area: Area) -> bool:
+def _is_seat(town: Town, area: Division) -> bool:
     """Whether the area is named for this town, as the province of Utrecht is."""
     if area.short or area.level == COUNTY or not area.holds(town.district):
         return False
@@ -305,14 +305,14 @@ def _are_areas(names: list[_Name], declared: bool) -> bool:
     return sure >= 3 and 2 * sure > len(known)
 
 
-def _areas_meant(names: list[_Name], code: str | None) -> list[list[Area] | str]:
+def _areas_meant(names: list[_Name], code: str | None) -> list[list[Division] | str]:
     """Georgia is a state among states, and a country among countries."""
 
-    def kind(area: Area) -> tuple[str, int]:
+    def kind(area: Division) -> tuple[str, int]:
         return area.country if area.level else "", -area.level
 
     votes = Counter(found for name in names for found in set(map(kind, name.areas)))
-    outcomes: list[list[Area] | str] = []
+    outcomes: list[list[Division] | str] = []
     for name in names:
         options = [a for a in name.areas if name.qualified or code in (None, a.country)]
         best = max(((votes[kind(a)], -a.level) for a in options), default=None)
@@ -326,7 +326,7 @@ def _areas_meant(names: list[_Name], code: str | None) -> list[list[Area] | str]
     return outcomes
 
 
-def _centre(ranges: list[Area]) -> tuple[float, float]:
+def _centre(ranges: list[Division]) -> tuple[float, float]:
     """The town nearest to the mean position of an area's inhabitants."""
     inside = towns_in(ranges)
     vectors = unit_vectors(inside["lat"].to_numpy(), inside["lon"].to_numpy())

@@ -69,7 +69,7 @@ def key_span(keys: pl.Series, low: str, high: str) -> slice:
 COUNTRY, STATE, COUNTY = range(3)
 
 
-class Area(NamedTuple):
+class Division(NamedTuple):
     """A country, state or county. It holds the districts from `first` to `last`.
 
     A British county has several such ranges, under one `area` number.
@@ -89,14 +89,14 @@ class Area(NamedTuple):
 
 @cache
 def areas() -> pl.DataFrame:
-    """Each `Area` under the key of each of its names, sorted by key. One has its usual `name`."""
+    """Each `Division` under the key of each of its names, by key. One has its usual `name`."""
     return _read("areas").sort("key", maintain_order=True).rechunk()
 
 
 @lru_cache(maxsize=4096)
-def areas_called(key: str) -> list[Area]:
+def areas_called(key: str) -> list[Division]:
     rows = areas()[key_span(areas()["key"], key, key + "\0")]
-    return list(map(Area._make, rows.select(Area._fields).rows()))
+    return list(map(Division._make, rows.select(Division._fields).rows()))
 
 
 def area_names(level: int) -> pl.DataFrame:
@@ -104,7 +104,7 @@ def area_names(level: int) -> pl.DataFrame:
     return areas().filter(pl.col("level") == level, pl.col("name") != "")
 
 
-def towns_in(ranges: list[Area]) -> pl.DataFrame:
+def towns_in(ranges: list[Division]) -> pl.DataFrame:
     """From the largest down."""
     districts = towns()["district"].to_numpy()
     return towns().filter(

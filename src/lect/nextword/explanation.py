@@ -15,7 +15,7 @@ from lect.nextword.profile import personal
 from lect.nextword.search import first_from
 from lect.nextword.suggestions.completions import Suggestion
 from lect.nextword.suggestions.query import Query
-from lect.nextword.suggestions.ranking import Ranking
+from lect.nextword.suggestions.ranking import RankedWords
 
 _CONTEXT_NAMES = {BREAK: "(line start)", UNKNOWN: "(rare word)"}
 _COUNTS = {"word": pl.String, "context": pl.String, "count": pl.Int64, "context_count": pl.Int64}
@@ -58,7 +58,7 @@ class SuggestionExplanation(Result):
         return tables
 
 
-def explain(ranking: Ranking, offered: list[tuple[str, Suggestion]]) -> SuggestionExplanation:
+def explain(ranking: RankedWords, offered: list[tuple[str, Suggestion]]) -> SuggestionExplanation:
     """`offered` are the words as `suggest` gives them: from the ranking, or a writer's entries."""
     query, by_word = ranking.query, {found.word: found for found in ranking.candidates}
     situation, evidence = query.situation, query.evidence

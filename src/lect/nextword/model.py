@@ -42,7 +42,7 @@ from lect.nextword.spelling.case import CaseModel
 from lect.nextword.suggestions import completions
 from lect.nextword.suggestions.completions import Suggestions
 from lect.nextword.suggestions.query import Query
-from lect.nextword.suggestions.ranking import Ranking, rank
+from lect.nextword.suggestions.ranking import RankedWords, rank
 from lect.nextword.training import NextWordSettings, train
 from lect.stats.evaluation import Evaluation
 
@@ -209,7 +209,7 @@ class NextWordModel(Model):
     def _view(self, profile: Profile | None) -> AbstractContextManager[PersonalModel | None]:
         return nullcontext() if profile is None else profile.view(self._predictor)
 
-    def _rank(self, text: str, n: int, personal: PersonalModel | None) -> Ranking:
+    def _rank(self, text: str, n: int, personal: PersonalModel | None) -> RankedWords:
         query = Query(self._predictor, text, personal, allow_offensive=self.allow_offensive)
         return rank(query, int(n))
 

@@ -30,7 +30,7 @@ from lect.nextword.ngrams.counting import (
 )
 from lect.nextword.ngrams.index import MAX_ORDER, NgramIndex
 from lect.nextword.ngrams.partitions import Partitions, partition
-from lect.nextword.ngrams.smoothing import Smoother
+from lect.nextword.ngrams.smoothing import NgramSmoother
 from lect.nextword.ngrams.sources import Source
 from lect.nextword.ngrams.vocabulary import RESERVED, WordList
 from lect.nextword.predictor import PART_NAMES, MixturePredictor
@@ -143,7 +143,7 @@ class _Training:
     def _ngrams(self, advance: Callable[[int], None]) -> tuple[list[NgramIndex], dict[str, Any]]:
         """The index of all lines, then any without the held-out ones, and facts of counting."""
         plan, corpus, tally = self.plan, self.corpus, self._count(advance)
-        smoother = Smoother(tally, plan.kneser_ney, self.base)
+        smoother = NgramSmoother(tally, plan.kneser_ney, self.base)
         return map_threads(smoother.index, [ALL, TRAINING] if self.held else [ALL]), {
             "lines": corpus.lines,
             "tokens": corpus.tokens - corpus.lines,

@@ -16,7 +16,7 @@ _LEAST_PEAK, _LEAST_AREA, _LEAST_FAMILY_GAIN = 0.12, 0.002, 0.004
 
 
 @dataclass(frozen=True)
-class Entry:
+class LegendEntry:
     """An answer, or a family of similar transcriptions, which takes the name of the first."""
 
     name: str
@@ -24,7 +24,7 @@ class Entry:
     colour: int = -1
 
 
-def legends(surfaces: Surfaces, counts: Floats, opacity: Floats) -> list[list[Entry]]:
+def legends(surfaces: Surfaces, counts: Floats, opacity: Floats) -> list[list[LegendEntry]]:
     """Each question's entries, from the commonest down. The pooled rest is never one.
 
     An answer that several questions share, such as yes, has one colour in all of them if it can.
@@ -53,7 +53,9 @@ def legends(surfaces: Surfaces, counts: Floats, opacity: Floats) -> list[list[En
     return found
 
 
-def _entries(question: Question, shares: Floats, counts: Floats, opacity: Floats) -> list[Entry]:
+def _entries(
+    question: Question, shares: Floats, counts: Floats, opacity: Floats
+) -> list[LegendEntry]:
     """All that lead somewhere, and then those that peak highest."""
     real = [
         i for i in np.argsort(-counts, kind="stable").tolist() if counts[i] and i != question.other
@@ -75,7 +77,7 @@ def _entries(question: Question, shares: Floats, counts: Floats, opacity: Floats
         or (rank < _USUAL_COLOURS and peaks[index] >= _LEAST_PEAK)
     ]
     shown.sort(key=lambda group: (-counts[group].sum(), group[0]))
-    return [Entry(question.answers[group[0]], group) for group in shown]
+    return [LegendEntry(question.answers[group[0]], group) for group in shown]
 
 
 def _families(question: Question, real: list[int], counts: Floats) -> list[list[int]]:

@@ -51,7 +51,7 @@ class _Order(NamedTuple):
     """Where each stands in the order below, without its last word and without its first."""
 
 
-class Smoother:
+class NgramSmoother:
     """Arranges the counted n-grams once, and makes an index of either column of counts."""
 
     def __init__(self, tally: NgramCounts, kneser_ney: bool, base: Floats | None = None) -> None:

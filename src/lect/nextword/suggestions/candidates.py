@@ -28,7 +28,7 @@ LEAST_CORRECTION = 0.002
 """A correction that is less probable than this is not offered."""
 
 
-class Matches(NamedTuple):
+class WordMatches(NamedTuple):
     words: Ints32
     probabilities: Floats
     likelihoods: Floats
@@ -49,21 +49,25 @@ def unknown_word(typed: str) -> float:
     return _UNKNOWN_WORD * _UNKNOWN_LETTER ** len(typed)
 
 
-def match(query: Query, wanted: int) -> Matches:
+def match(query: Query, wanted: int) -> WordMatches:
     """All completions, and the corrections that could be among the `wanted` best."""
     vocabulary, personal = query.predictor.vocabulary, query.personal
     words = np.arange(*vocabulary.speller.span(query.typed), dtype=np.int32)
     if personal is not None:
         words = np.concatenate([words, personal.completions(query.typed)])
-    found = [Matches(words, query.probabilities(words), np.ones(len(words)))]
+    found = [WordMatches(words, query.probabilities(words), np.ones(len(words)))]
     best = found[0].probabilities[top_places(found[0].probabilities, wanted)]
     least = LEAST_CORRECTION * (found[0].probabilities.sum() + unknown_word(query.typed))
     limit = -np.log(max(least, best[-1] if len(best) == wanted else 0, 1e-300))
     if query.typed and limit >= MARK:
         near = [vocabulary.speller.near(query.typed, limit)]
         near += [] if personal is None else [personal.corrections(query.typed)]
-        found += [Matches(w, query.probabilities(w), np.exp(-costs)) for w, costs in near if len(w)]
-    return Matches._make(map(np.concatenate, zip(*found, strict=True))) if found[1:] else found[0]
+        found += [
+            WordMatches(w, query.probabilities(w), np.exp(-costs)) for w, costs in near if len(w)
+        ]
+    return (
+        WordMatches._make(map(np.concatenate, zip(*found, strict=True))) if found[1:] else found[0]
+    )
 
 
 def unlisted(query: Query) -> list[Unlisted]:

@@ -12,7 +12,7 @@ from lect.core.results import Result
 from lect.nextword.cursor import as_typed
 from lect.nextword.ngrams.vocabulary import LONGEST_WORD
 from lect.nextword.suggestions.query import Query
-from lect.nextword.suggestions.ranking import Ranking, rank
+from lect.nextword.suggestions.ranking import RankedWords, rank
 from lect.text.characters import CLASSES, UNSPACED, code_points
 from lect.text.tokens import EMOJI, normalize, scan, tokenize
 
@@ -87,7 +87,7 @@ def complete(
     return Suggestions(_with_entries(offered, ranking, text, after, n))
 
 
-def for_last_word(ranking: Ranking, text: str, n: int) -> list[tuple[str, Suggestion]]:
+def for_last_word(ranking: RankedWords, text: str, n: int) -> list[tuple[str, Suggestion]]:
     """Each suggestion that can be written in place of the unfinished word alone, and that text."""
     start, fitting = len(text) - len(as_typed(text, ranking.query.cursor.typed)), {}
     for found in _with_entries(_words(ranking, text, ""), ranking, text, "", n):
@@ -98,7 +98,7 @@ def for_last_word(ranking: Ranking, text: str, n: int) -> list[tuple[str, Sugges
     return [(word, found) for found, word in fitting.items() if word.strip()]
 
 
-def _words(ranking: Ranking, text: str, after: str) -> list[Suggestion]:
+def _words(ranking: RankedWords, text: str, after: str) -> list[Suggestion]:
     typed = as_typed(text, ranking.query.cursor.typed)
     span = (len(text) - len(typed), len(text) + _rest_of_word(typed, after))
     return [
@@ -149,7 +149,7 @@ def _with_phrase(
 
 
 def _with_entries(
-    offered: list[Suggestion], ranking: Ranking, text: str, after: str, n: int
+    offered: list[Suggestion], ranking: RankedWords, text: str, after: str, n: int
 ) -> list[Suggestion]:
     """Add the entries that the text's end matches. The best has a place unless it is unlikely."""
     own: dict[str, Suggestion] = {}
@@ -181,7 +181,7 @@ def _with_entries(
     return [*ranked[:-1], merged[best]] if needs_place else ranked
 
 
-def _entry_probability(ranking: Ranking, typed: str) -> float:
+def _entry_probability(ranking: RankedWords, typed: str) -> float:
     """By Bayes' rule, against the probability that other words were typed like this."""
     predictor, other = ranking.query.predictor, float(ranking.total or 1)
     tokens = tokenize(typed)

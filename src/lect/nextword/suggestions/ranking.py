@@ -17,7 +17,7 @@ from lect.nextword.spelling.case import LOWER, TITLE, UNCASED, UPPER
 from lect.nextword.spelling.errors import base_letter
 from lect.nextword.suggestions.candidates import (
     LEAST_CORRECTION,
-    Matches,
+    WordMatches,
     as_it_stands,
     match,
     unknown_word,
@@ -40,7 +40,7 @@ _ROUNDS, _NODES, _WORTH_A_PASS = 3, 4, 0.05
 
 
 @dataclass(slots=True)
-class Candidate:
+class RankedWord:
     number: int
     """-1 for a word that neither the model nor the profile has."""
     word: str
@@ -52,9 +52,9 @@ class Candidate:
     """What offered a word without a number."""
 
 
-class Ranking(NamedTuple):
+class RankedWords(NamedTuple):
     query: Query
-    candidates: list[Candidate]
+    candidates: list[RankedWord]
     total: float | None
     """The sum of all words' scores, where the ranking had to find it."""
 
@@ -70,19 +70,19 @@ class Ranking(NamedTuple):
         return [float(candidate.score / total) for candidate in self.candidates]
 
 
-def rank(query: Query, n: int, goes_on: bool = False) -> Ranking:
+def rank(query: Query, n: int, goes_on: bool = False) -> RankedWords:
     """`goes_on` says that the word being typed continues after the cursor."""
     if query.invites_harm:
-        return Ranking(query, [], 1.0)
+        return RankedWords(query, [], 1.0)
     if not query.typed and query.lookahead is None:
-        return Ranking(query, _next_words(query, n), None)
+        return RankedWords(query, _next_words(query, n), None)
     fit = _case_likelihoods(query)
     matches = match(query, n + _SPARE)
     scores = _scores(query, matches, fit, n)
     wanted = n + _SPARE
     while True:
         places = top_places(scores, wanted)
-        candidates = _shortlist(query, Matches._make(part[places] for part in matches), fit)
+        candidates = _shortlist(query, WordMatches._make(part[places] for part in matches), fit)
         if len(candidates) >= n or len(places) < wanted:
             break
         wanted *= 4
@@ -93,14 +93,14 @@ def rank(query: Query, n: int, goes_on: bool = False) -> Ranking:
         candidates = _doubting_spellings(query, candidates, n)
     candidates.sort(key=lambda candidate: -candidate.score)
     total = max(total, 0) + sum(found.score for found in candidates) + unknown_word(query.typed)
-    distinct: dict[str, Candidate] = {}
+    distinct: dict[str, RankedWord] = {}
     for candidate in candidates:
         if not candidate.corrected or candidate.score >= LEAST_CORRECTION * total:
             distinct.setdefault(candidate.word, candidate)
-    return Ranking(query, list(distinct.values())[:n], total)
+    return RankedWords(query, list(distinct.values())[:n], total)
 
 
-def _next_words(query: Query, n: int) -> list[Candidate]:
+def _next_words(query: Query, n: int) -> list[RankedWord]:
     """With nothing typed, a threshold search spares scoring the vocabulary."""
     wanted = n
     while True:
@@ -110,7 +110,7 @@ def _next_words(query: Query, n: int) -> list[Candidate]:
             word = query.spelling(number)
             if not query.is_withheld(fold(word)):
                 found.append(
-                    Candidate(number, query.written(number, word, _likeliest(odds)), score)
+                    RankedWord(number, query.written(number, word, _likeliest(odds)), score)
                 )
         if len(found) >= n or len(words) < wanted:
             return found[:n]
@@ -144,7 +144,7 @@ def _usual_shapes(query: Query, words: Ints32) -> Ints32:
     return np.where(words < len(shapes), shapes.take(words, mode="clip"), UNCASED)
 
 
-def _scores(query: Query, matches: Matches, fit: Floats, n: int) -> Floats:
+def _scores(query: Query, matches: WordMatches, fit: Floats, n: int) -> Floats:
     """The matches' scores for a first cut, with the best refined by the pretrained model."""
     words, probabilities, likelihoods = matches
     scores: Floats = probabilities * likelihoods
@@ -163,7 +163,7 @@ def _scores(query: Query, matches: Matches, fit: Floats, n: int) -> Floats:
     return mixed
 
 
-def _shortlist(query: Query, matches: Matches, fit: Floats) -> list[Candidate]:
+def _shortlist(query: Query, matches: WordMatches, fit: Floats) -> list[RankedWord]:
     """The matches that may be offered, each in its likeliest case."""
     words, probabilities, likelihoods = matches
     usual = _usual_shapes(query, words)
@@ -180,11 +180,11 @@ def _shortlist(query: Query, matches: Matches, fit: Floats) -> list[Candidate]:
         word, score = query.spelling(number), sum(odds) * likelihood
         if not query.is_withheld(fold(word)):
             written = query.written(number, word, _likeliest(odds))
-            found.append(Candidate(number, written, score, likelihood < 1, share))
+            found.append(RankedWord(number, written, score, likelihood < 1, share))
     return found
 
 
-def _unlisted(query: Query, least: float) -> list[Candidate]:
+def _unlisted(query: Query, least: float) -> list[RankedWord]:
     found = []
     for word, probability, likelihood, source in unlisted(query):
         if not query.is_withheld(fold(word)):
@@ -194,14 +194,14 @@ def _unlisted(query: Query, least: float) -> list[Candidate]:
                 pretrained = query.pretrained_weight * spelled
             score = query.model_weight * probability + pretrained
             found.append(
-                Candidate(
+                RankedWord(
                     -1, written, score * likelihood, likelihood < 1, pretrained / score, source
                 )
             )
     return found
 
 
-def _doubting_spellings(query: Query, candidates: list[Candidate], n: int) -> list[Candidate]:
+def _doubting_spellings(query: Query, candidates: list[RankedWord], n: int) -> list[RankedWord]:
     """Move score from misspellings to the words meant, and keep a right word above corrections."""
     typed, personal = query.typed, query.personal
     if query.is_withheld(typed) or (personal is not None and personal.has_added(typed)):
@@ -231,7 +231,7 @@ def _doubting_spellings(query: Query, candidates: list[Candidate], n: int) -> li
     return [candidate for candidate in candidates if candidate.score]
 
 
-def _unknown_whole(query: Query, candidates: list[Candidate], n: int) -> list[Candidate]:
+def _unknown_whole(query: Query, candidates: list[RankedWord], n: int) -> list[RankedWord]:
     """The typed word as a candidate, where it may be right and a correction would be offered."""
     least = LEAST_CORRECTION * (sum(c.score for c in candidates) + unknown_word(query.typed))
     best = sorted(candidates, key=lambda found: -found.score)[:n]
@@ -243,15 +243,15 @@ def _unknown_whole(query: Query, candidates: list[Candidate], n: int) -> list[Ca
         or (kept := as_it_stands(query, rivals[0].score)) is None
     ):
         return []
-    return [Candidate(-1, kept.word, kept.probability, source=kept.source)]
+    return [RankedWord(-1, kept.word, kept.probability, source=kept.source)]
 
 
-def _changes_letters(candidate: Candidate, typed: str) -> bool:
+def _changes_letters(candidate: RankedWord, typed: str) -> bool:
     """Whether it is a correction of more than accents and apostrophes."""
     return candidate.corrected and not _bare(candidate.word).startswith(_bare(typed))
 
 
-def _judge(query: Query, candidate: Candidate) -> tuple[float, int | None]:
+def _judge(query: Query, candidate: RankedWord) -> tuple[float, int | None]:
     own = query.personal is not None and query.personal.vouches_for(fold(candidate.word))
     if own or not 0 <= candidate.number < len(query.predictor.vocabulary):
         return 1.0, None

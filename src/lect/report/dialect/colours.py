@@ -11,7 +11,7 @@ from matplotlib.colors import LinearSegmentedColormap, is_color_like, to_hex, to
 from lect.core.arrays import Floats, Singles
 from lect.core.errors import LectError, quoted
 from lect.dialect.fitted import LEAST_OPACITY
-from lect.dialect.surfaces.legend import COLOURS, Entry
+from lect.dialect.surfaces.legend import COLOURS, LegendEntry
 from lect.io.columns.cells import comma_list
 
 # Land without data is a grey that is on no colour scale, so it never reads as 0%.
@@ -81,7 +81,7 @@ class Palette:
         chosen = [(name.strip(), to_hex(colour.strip())) for name, colour in pairs]
         return cls([c for name, c in chosen if not name], {name: c for name, c in chosen if name})
 
-    def for_entries(self, entries: Sequence[Entry], question: Any) -> list[str]:
+    def for_entries(self, entries: Sequence[LegendEntry], question: Any) -> list[str]:
         """Colours that are given go to the answers in the legend's order."""
         named = {question.find(name): colour for name, colour in (self.by_answer or {}).items()}
         listed = list(self.colours)

@@ -13,7 +13,7 @@ from lect.dialect import DialectModel, Location, SiteAnswers
 from lect.dialect.evaluation import km
 from lect.dialect.fitted import LEAST_OPACITY
 from lect.dialect.sites import cell_distances, classical_scaling
-from lect.dialect.surfaces.legend import Entry
+from lect.dialect.surfaces.legend import LegendEntry
 from lect.dialect.surfaces.regions import DialectRegions, find_regions
 from lect.dialect.survey.ratings import mean_rating, step_values
 from lect.geo.sphere import unit_vectors
@@ -76,7 +76,9 @@ def overall_shares(model: DialectModel, question: str) -> Floats:
     return np.asarray(counts / max(counts.sum(), 1))
 
 
-def legend(model: DialectModel, name: str, palette: Palette = USUAL) -> list[tuple[Entry, str]]:
+def legend(
+    model: DialectModel, name: str, palette: Palette = USUAL
+) -> list[tuple[LegendEntry, str]]:
     """A question's entries with their colours."""
     entries = model.fitted.legends[model.questions.position(name)]
     return list(zip(entries, palette.for_entries(entries, model.questions[name]), strict=True))

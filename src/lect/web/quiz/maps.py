@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from xxhash import xxh32_hexdigest
 
 from lect.dialect import DialectModel, Location
-from lect.dialect.surfaces.legend import Entry
+from lect.dialect.surfaces.legend import LegendEntry
 
 _CACHED_MAPS = 2048
 _FULL_SHARE = 0.1
@@ -135,7 +135,7 @@ class Maps:
             told = model.fitted.locator.surfaces.information[model.questions.position(name)]
             return -float(areas[kept] @ np.log(areas[kept])) * told * (1 + 3 * short), name, kept
 
-        def entries_of(name: str) -> tuple[list[Entry], NDArray[Any]]:
+        def entries_of(name: str) -> tuple[list[LegendEntry], NDArray[Any]]:
             entries, shares = (
                 model.fitted.legends[model.questions.position(name)],
                 model.shares(name),

@@ -81,7 +81,7 @@ class Project:
     def claim(self) -> sqlite3.Connection:
         """A lock for one app at a time, which ends with the connection or its process."""
         (cache := self.path(CACHE)).mkdir(mode=0o700, exist_ok=True)
-        connection = sqlite3.connect(cache / "lock", 0, check_same_thread=False)
+        connection = sqlite3.connect(cache / "lock", timeout=0, check_same_thread=False)
         try:
             connection.execute("BEGIN EXCLUSIVE")
         except sqlite3.OperationalError as error:
