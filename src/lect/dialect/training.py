@@ -132,7 +132,7 @@ class _Trainer:
         if areas is not None:
             self.fade = (areas.of_cell >= 0).astype(float)
         self.zones = make_zones(grid, self.density, plan.seed)
-        self.smoother = smoothing.NgramSmoother.of(
+        self.smoother = smoothing.Smoother.of(
             questionnaire, people.sheets, self.vectors, people.weights
         )
 
@@ -278,7 +278,7 @@ class _Trainer:
 
     def _shares(self, rows: Bools, places: Floats) -> Singles:
         sheets, vectors = self.people.sheets[rows], self.vectors[rows]
-        smoother = smoothing.NgramSmoother.of(
+        smoother = smoothing.Smoother.of(
             self.questionnaire, sheets, vectors, self.people.weights[rows]
         )
         return smoother.shares(self._centred(places), self.smoothing)[0]
