@@ -119,3 +119,9 @@ def test_phrases_without_stop_words_are_ones_that_a_text_has():
     for length, phrases in ((2, ["mass destruction"]), (3, ["weapons of mass"])):
         found = lect.count_words(data, length=length, stop_words=["the", "of"])
         assert found.frequencies["word"].to_list() == phrases
+
+
+def test_a_phrase_never_spans_a_number_a_link_or_punctuation():
+    data = {"text": ["We cut 300 jobs. Taxes rose, however.", "See http://a.org/b taxes rose"]}
+    found = lect.count_words(data, length=2).frequencies
+    assert found["word", "count"].rows() == [("taxes rose", 2), ("we cut", 1)]

@@ -185,3 +185,10 @@ def test_single_records_that_are_not_everyones(waves):
     for table, blank in ((workers, ~pl.col("works")), (homes, ~first), (deaths, ~pl.col("died"))):
         filled = lect.NeighborsImputer(plain=True).impute(table, "nr").frame
         assert filled.filter(blank)["school"].is_null().all()
+
+
+@pytest.mark.parametrize(("divisor", "skipped"), [(1, 50), (3, 0)])
+def test_an_answer_can_end_a_line_of_questions_but_a_score_cannot(divisor, skipped):
+    gate, y = 1 + np.arange(200) % 4, np.random.default_rng(0).normal(size=200)
+    table = {"gate": gate / divisor, "y": np.where(gate == 2, np.nan, y)}
+    assert lect.NeighborsImputer(plain=True).impute(table).filled_cells == 50 - skipped

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict, dataclass, is_dataclass
 from functools import wraps
 from html import escape
@@ -112,7 +112,9 @@ class Result(ABC):
         from rich.console import Console
         from rich.table import Table
 
-        console = Console(file=file, markup=False, emoji=False, highlight=False)
+        console = Console(
+            file=file, force_jupyter=False, markup=False, emoji=False, highlight=False
+        )
         if not console.is_terminal:
             console.width = 120
 
@@ -153,8 +155,22 @@ class Result(ABC):
         return "\n".join(line.rstrip() for line in buffer.getvalue().splitlines())
 
     def _repr_html_(self) -> str:
-        sentences = "".join(f"<p>{escape(sentence)}</p>" for sentence in self.summary())
-        return sentences + self.main_table()._repr_html_()
+        parts = [f"<p>{escape(sentence)}</p>" for sentence in self.summary()]
+        parts += [_html_table(title, f) for title, f in self.tables().items() if not f.is_empty()]
+        return "".join(parts)
+
+
+def _html_table(title: str, frame: pl.DataFrame) -> str:
+    def row(tag: str, cells: Iterable[Any]) -> str:
+        return f"<tr>{''.join(f'<{tag}>{escape(format_cell(c))}</{tag}>' for c in cells)}</tr>"
+
+    body = "".join(row("td", cells) for cells in frame.head(_ROWS_PRINTED).iter_rows())
+    more = frame.height - _ROWS_PRINTED
+    return (
+        f"<p><b>{escape(title)}</b></p>" * bool(title)
+        + f"<table><thead>{row('th', frame.columns)}</thead><tbody>{body}</tbody></table>"
+        + f"<p>and {more:,} more rows</p>" * (more > 0)
+    )
 
 
 def follows_input(task: Callable[_Arguments, _Found]) -> Callable[_Arguments, _Found]:

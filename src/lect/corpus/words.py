@@ -46,7 +46,7 @@ def count_words(
         group: A column, such as the document, whose rows count as one text in the test of chance.
             By default it is a repeating id or document; 'none' is none.
         top: How many words to print. The frame has all.
-        length: Count phrases of this many words.
+        length: Count phrases of this many adjacent words.
         min_count: Leave out words that are rarer than this.
         stop_words: A language code such as 'en', or a list of words, to leave out. A phrase may
             have them inside.
@@ -98,21 +98,23 @@ def count_words(
 
 
 def _count(texts: Sequence[str], features: FeatureOptions) -> tuple[Any, pl.Series]:
-    """Texts by words or phrases. Taking stop words out of a phrase would make one that no text
-    has, so a phrase is left out if it starts or ends with one."""
-    stop_words = features.stop_words if features.words != (1, 1) else None
-    features = replace(features, stop_words=None) if stop_words else features
-    found, vocabulary = count_and_learn(texts, features)
-    counts, words = (
-        found.to_scipy().astype(np.float64),
-        pl.Series("word", vocabulary.names(), pl.String),
+    """Texts by words or phrases. A phrase never closes a gap, so it has no number or punctuation
+    inside, and a stop word only between other words."""
+    found, vocabulary = count_and_learn(texts, replace(features, words=(1, 1)))
+    words = pl.Series("word", vocabulary.names(), pl.String)
+    if features.words == (1, 1) or not len(words):
+        return found.to_scipy().astype(np.float64), words
+    stop_words = features.stop_words or ()
+    whole = replace(features, stop_words=None, numbers=True, punctuation=True, urls="keep")
+    inner = (
+        count_and_learn(stop_words, replace(whole, words=(1, 1)))[1].names() if stop_words else []
     )
-    if not stop_words:
-        return counts, words
-    edges = count_and_learn(stop_words, replace(features, words=(1, 1)))[1].names()
-    parts = words.str.split(" ")
-    kept = ~(parts.list.first().is_in(edges) | parts.list.last().is_in(edges))
-    return counts[:, kept.to_numpy()], words.filter(kept)
+    found, vocabulary = count_and_learn(texts, whole)
+    phrases, edges = pl.Series("word", vocabulary.names(), pl.String), words.to_list()
+    parts = phrases.str.split(" ")
+    kept = parts.list.first().is_in(edges) & parts.list.last().is_in(edges)
+    kept &= parts.list.eval(pl.element().is_in([*edges, *inner])).list.all()
+    return found.to_scipy().astype(np.float64)[:, kept.to_numpy()], phrases.filter(kept)
 
 
 def _keyness(

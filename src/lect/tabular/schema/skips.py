@@ -126,7 +126,9 @@ class _Gate:
     def __init__(self, table: EncodedTable, at: int, column: Column) -> None:
         cells = table.values[:, at]
         self.column, self.is_age = at, column.kind == "number" and bool(_AGE.search(column.name))
-        is_few = column.categorical or self.is_age or 0 < len(column.steps) <= _MOST_ANSWERS
+        # Fractions are scores, which nobody gave as answers.
+        is_scale = 0 < len(column.steps) <= _MOST_ANSWERS and not np.mod(column.steps, 1).any()
+        is_few = column.categorical or self.is_age or is_scale
         # Of a count or an amount, only "none" is an answer that could end a line of questions.
         self.answers = np.unique(table.seen(at)) if is_few else np.zeros(int(column.low == 0))
         self.codes = np.searchsorted(self.answers, cells)
