@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from sklearn.linear_model import Ridge
 
-from lect import NeighborsClassifier, NeighborsImputer, NeighborsRegressor
+from lect import NeighborsClassifier, NeighborsImputer, NeighborsRegressor, load
 from lect.tabular import pool_estimates
 from lect.tabular.knn import local_regression, metric_learning, space
 from lect.tabular.knn.masking import MaskedRows, masked_like_missing
@@ -134,6 +134,20 @@ def test_learned_weights_find_an_interaction_that_no_trend_shows():
 def imputed(survey):
     whole, gappy = survey(4000)
     return whole, gappy, NeighborsImputer().impute(gappy)
+
+
+@pytest.mark.parametrize("gaps", [0, 0.02])
+def test_a_small_difference_between_collinear_columns_is_learned(gaps, tmp_path):
+    rng = np.random.default_rng(0)
+    values = 10 * rng.normal(size=(500, 1)) + 0.3 * rng.normal(size=(500, 12))
+    margin = values[:, 0] - values[:, 1] + 0.02 * rng.normal(size=500)
+    known = np.where(rng.random((300, 12)) < gaps, np.nan, values[:300])
+    model = NeighborsRegressor().fit(known, margin[:300])
+    predicted = model.predict(values[300:])
+    error = np.sqrt(np.mean((predicted - margin[300:]) ** 2))
+    assert error < 0.3 * margin.std()
+    model.save(tmp_path / "margin.lect")
+    assert load(tmp_path / "margin.lect").predict(values[300:]).tolist() == predicted.tolist()
 
 
 def test_fills_beat_plain_knn_stay_plausible_and_are_scored_honestly(imputed):

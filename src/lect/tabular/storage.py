@@ -77,7 +77,7 @@ def unpack(stored: ModelFile, supervised: bool) -> FittedTable:
     if not supervised:
         table = with_single_records(table, schema.columns)
     screening = _screening(stored, table)
-    base = Subtables(table, KnnSettings(**stored.metadata["method"]), screening, supervised)
+    base = Subtables(table, KnnSettings(**stored.metadata["method"]), screening, schema.target)
     for number, subtable in enumerate(screening.subtables):
         if (name := _trend_name(number)) in stored.metadata:
             base.trends[number] = _trend(stored, name, subtable.of(table.head(1)))

@@ -86,7 +86,7 @@ class KnnModel:
         if method.learns(len(table)):
             with single_blas():
                 screening = Screening.of(table, _tuning_rows(table, target is not None), target)
-        return cls(Subtables(table, method, screening, fine=target is not None), target)
+        return cls(Subtables(table, method, screening, target), target)
 
     @property
     def _is_many(self) -> bool:

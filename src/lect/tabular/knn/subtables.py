@@ -24,8 +24,8 @@ class Subtables:
     table: EncodedTable
     method: KnnSettings
     screening: Screening
-    fine: bool
-    """As for `Basis.of`."""
+    target: int | None
+    """The one column to be predicted, if there is only one."""
     trends: dict[int, Trend] = field(default_factory=dict)
     """By subtable, those estimated so far."""
     start: "tuple[Subtables, int] | None" = None
@@ -52,7 +52,11 @@ class Subtables:
             if self.start is not None:
                 table, start = table.head(self.start[1]), self.start[0].trend(number)
             with single_blas():
-                self.trends[number] = Trend.fit(table, start, self.fine)
+                trend = Trend.fit(table, start, self.target is not None)
+                if self.target is not None and start is None:
+                    at = self.subtable(self.target).position(self.target)
+                    trend = trend.suited_to(at, table.levels[at])
+                self.trends[number] = trend
         return self.trends.get(number)
 
     @cached_property

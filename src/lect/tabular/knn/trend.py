@@ -28,6 +28,9 @@ MANY, _MOST_LEVELS_OF_MANY = 40, 320
 """With more columns than that to predict, each gets less effort."""
 _EM_WORK = 3e9
 _RAREST_OUTPUT = 0.005
+_MOST_LEVERAGE = 0.5
+# Powers of two, so that a load finds the very same penalty.
+_EASED, _CLEAR_GAIN = 32.0 ** -np.arange(1, 5), 0.75
 
 
 @dataclass(frozen=True)
@@ -134,7 +137,7 @@ class Trend:
         self.precision: Any = np.linalg.inv(covariance + self.penalty)
         seconds = covariance + np.outer(means, means)
         self._moments = np.array([seconds.diagonal(), np.append(0, 2 * seconds.diagonal(1))])
-        self.leverage = min(0.5, float((self.precision * covariance).sum()) / rows)
+        self.leverage = min(_MOST_LEVERAGE, float((self.precision * covariance).sum()) / rows)
         """How much, on average, a training row pulls the trend at itself towards its own value."""
 
     @classmethod
@@ -164,6 +167,25 @@ class Trend:
             # The penalty hardly moves with the means, but the last must be as a load finds it.
             trend = trend._improved(levels, parts, is_many and start is None and left > 1)
         return trend
+
+    def suited_to(self, column: int, classes: int) -> "Trend":
+        """With less penalty while that clearly helps one column: where it follows almost exactly
+        from the others, or from small differences between collinear ones."""
+        outputs, best = self.outputs(column, classes), self
+        for factor in _EASED:
+            basis = replace(self.basis, stiffness=np.full(len(self.basis.nominal), factor))
+            eased = Trend(basis, self.means, self.covariance, self.rows, factor * self.penalty)
+            gains = eased._error(column, outputs) < _CLEAR_GAIN * best._error(column, outputs)
+            if not gains or eased.leverage >= _MOST_LEVERAGE:
+                break
+            best = eased
+        return best
+
+    def _error(self, column: int, outputs: Floats) -> float:
+        """Of a column's regression on all others, by generalised cross-validation."""
+        own = self.basis.block(column)
+        residuals = self.precision[:, own] @ np.linalg.solve(self.precision[own, own], outputs)
+        return float((residuals * (self.covariance @ residuals)).sum()) / (1 - self.leverage) ** 2
 
     def _unexplained(self) -> Floats:
         """The share of each column's variance that the others leave.
