@@ -33,6 +33,16 @@ def test_random_labels_score_at_chance_and_say_so(topics):
     assert np.abs(model.predict_proba(topics(200, seed=5)["text"]) - 0.5).mean() < 0.1
 
 
+def test_a_choice_that_is_not_the_leader_is_explained(topics):
+    explained = []
+    for seed in range(4):
+        found = fit(topics(120, noise=0.5, seed=seed)).evaluation_
+        verdicts = {row["method"]: row["verdict"] for row in found.facts["leaderboard"]}
+        explained.append("no reason to switch" in str(found))
+        assert explained[-1] == (verdicts[found.facts["method"]] == "within noise")
+    assert any(explained)
+
+
 def test_copies_share_a_fold(topics):
     data = topics(150, (0.5, 0.5), noise=1)
     copied = pl.concat([data, data.with_columns(text="RT @fan: " + pl.col("text")), data])

@@ -104,6 +104,10 @@ def evaluate_study(study: ModelSelection, is_comparison: bool = False) -> Evalua
         facts["periods"] = breakdowns[BY_PERIOD].to_dicts()
     scored = evaluate(found, study.resampler, opening, metric)
     remarks = _decision_remarks(final.decision, corpus.labels, metric)
+    verdicts = dict(leaderboard.select("method", "verdict").rows())
+    if BY_METHOD in breakdowns and verdicts.get(method) == "within noise":
+        leader = leaderboard["method"][0]
+        remarks.append(f"The lead of {leader} over {method} is within noise: no reason to switch.")
     if corpus.embedded is not None and {"stacked", "ensemble"} <= set(study.methods):
         ours, theirs = (_drawn(study, found, name)[metric] for name in ("stacked", "ensemble"))
         gain = study.resampler.interval(ours - theirs)
