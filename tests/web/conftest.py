@@ -97,5 +97,8 @@ def visit(browser):
 
     yield open_page
     for context in contexts:
+        for page in context.pages:
+            # A handler that is cut short would raise its error in whichever test comes next.
+            page.unroute_all(behavior="ignoreErrors")
         context.close()
     assert not problems

@@ -25,6 +25,15 @@ def suggestion(page, word):
     )
 
 
+def wait_until(page, condition):
+    """Route handlers run only while Playwright is called, so a plain sleep would never end."""
+    for _ in range(1000):
+        if condition():
+            return
+        page.wait_for_timeout(30)
+    pytest.fail("The page did not send its request.")
+
+
 def switch_on(page):
     page.get_by_label("Learn from what I write").check()
     page.get_by_text("What it has learned").click()
@@ -156,13 +165,14 @@ def test_a_suggestion_is_spaced_as_on_a_phone(serve, visit, model_file):
 def test_tab_waits_for_the_suggestions_for_this_text(serve, visit, model_file):
     page, held = visit(f"{serve(model_file).address}/words/"), []
     expect(suggestion(page, "See")).to_be_visible()
-    page.route("**/complete", lambda route: held.append(route))
+    page.route("**/complete", lambda route: route.continue_() if held[3:] else held.append(route))
     box = page.get_by_label("Your text")
-    with page.expect_request(lambda request: "Lond" in request.post_data):
-        box.press_sequentially("Lond")
+    box.press_sequentially("Lond")
+    wait_until(page, lambda: len(held) == 4)
     box.press("Tab")
     expect(box).to_have_value("Lond")
-    page.unroute("**/complete")  # which lets the held requests go
+    for route in held:
+        route.continue_()
     expect(box).to_have_value("London ")
 
 
@@ -178,18 +188,19 @@ def test_better_suggestions_follow_but_not_under_a_finger(serve, visit, tmp_path
         expect(page.locator("#announcer")).not_to_be_empty()
 
         def hold(route, request, held=held):
-            route.continue_() if request.post_data_json["quick"] else held.append(route)
+            route.continue_() if request.post_data_json["quick"] or held else held.append(route)
 
         page.route("**/complete", hold)
         box = page.get_by_label("Your text")
-        page.keyboard.insert_text("See ")
+        box.fill("See ")
+        wait_until(page, lambda held=held: held)
         expect(suggestion(page, "you")).to_be_visible()
         page.wait_for_timeout(250)
         if finger:
             suggestion(page, "you").hover()
             page.mouse.down()
         with page.expect_request_finished():
-            held.pop().fulfill(json=better)
+            held[0].fulfill(json=better)
         if not finger:
             expect(suggestion(page, "better")).to_be_visible()
         page.wait_for_timeout(250)
