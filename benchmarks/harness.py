@@ -24,10 +24,7 @@ BUDGET_SECONDS = 0.6
 # A first run that is shorter may be mostly imports and cold caches, so it is never the only one.
 # A peer's call may also have worker processes to start.
 WARM_SECONDS, PEER_WARM_SECONDS = 3.0, 12.0
-START_UP = (
-    "Most of the time goes to starting: 0.3 s to import NumPy and polars, and 0.4 s more where "
-    "Numba's kernels are needed."
-)
+START_UP = "About a second goes to starting: importing NumPy and polars, and loading Numba kernels."
 
 
 @dataclass(frozen=True)

@@ -105,7 +105,13 @@ training("3,000 tweets, 20 classes", lambda bench: tweets(bench, 3000), limit=ST
 training("100 texts of 30,000 characters", long_documents)
 training("500 sentences, `--numeric`", scored_sentences, "--numeric", method="numbers", limit=PATHS)
 training("500 paragraphs, `--method lasso`", few, "--method", "lasso", method="lasso")
-training("2,000 comments, `--multilabel`, 28 labels", emotions, "--multilabel", method="several")
+training(
+    "2,000 comments, `--multilabel`, 28 labels",
+    emotions,
+    "--multilabel",
+    method="several",
+    limit="lect also tunes, and calibrates each label and chooses its threshold; the peer doesn't.",
+)
 case(
     "lect classify compare",
     "500 paragraphs",
@@ -123,7 +129,7 @@ def predicting(input, rows, **options):
     return case("lect classify predict", input, ours, **options)
 
 
-predicting("10,000 tweets", 10_000).peer(
+predicting("10,000 tweets", 10_000, limit=START_UP).peer(
     SKLEARN,
     lambda b: script(peer.predict, their_model(b.at(1)), tweets(b, 10_000), b.output("o.csv")),
 )

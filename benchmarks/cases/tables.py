@@ -11,7 +11,10 @@ TUNING = (
     "lect learns a regression, weights and k for each column, and then cross-validates it all to "
     "report its error. KNNImputer learns and reports nothing, and its [fills](table.md) are worse."
 )
-CHAINS = "Each draw fits a regression for each column, or each of its classes, in six passes."
+CHAINS = (
+    "lect also looks for products and squares and imputes compatibly with them, and draws a "
+    "category as one of its classes; the peer treats every column as a linear number."
+)
 NUMBER = "q1"
 FORMULA = "q0 ~ q1 + q3 + q4"
 SHAPES = {
