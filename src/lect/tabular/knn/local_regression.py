@@ -5,7 +5,7 @@ import numpy as np
 from lect.core.arrays import Floats, Ints, Ints32
 from lect.runtime.kernels import kernel
 from lect.runtime.simd import load, store, total, zeros
-from lect.tabular.knn.trend import SIDES, dot, factor, solve
+from lect.tabular.knn.cholesky import SIDES, dot, factor, solve
 
 _STIFFNESS = 12.0
 """One over the prior variance of a local slope, in standard units."""

@@ -16,11 +16,10 @@ from lect.core.arrays import Bools, Floats, Ints, Ints32
 from lect.neighbors.votes import Neighbors
 from lect.runtime.kernels import kernel
 from lect.runtime.parallel import imap_threads, map_threads, spans
-from lect.runtime.simd import load, store, total, zeros
+from lect.runtime.simd import load, store, zeros
+from lect.tabular.knn.cholesky import SIDES, dot, factor, solve
 from lect.tabular.schema.encoding import EncodedTable
 
-SIDES = 16
-"""The right-hand sides that `solve` takes at once, and so the most outputs of a regression."""
 _MOST_KNOTS, _MOST_CATEGORIES = 10, 48
 _MOST_LEVELS, _MOST_MISSING_LEVELS = 500, 80
 MOST_ROWS, _BLOCK_ROWS = 30_000, 1024
@@ -172,9 +171,9 @@ class Trend:
         """With less penalty while that clearly helps one column: where it follows almost exactly
         from the others, or from small differences between collinear ones."""
         outputs, best = self.outputs(column, classes), self
-        for factor in _EASED:
-            basis = replace(self.basis, stiffness=np.full(len(self.basis.nominal), factor))
-            eased = Trend(basis, self.means, self.covariance, self.rows, factor * self.penalty)
+        for scale in _EASED:
+            basis = replace(self.basis, stiffness=np.full(len(self.basis.nominal), scale))
+            eased = Trend(basis, self.means, self.covariance, self.rows, scale * self.penalty)
             gains = eased._error(column, outputs) < _CLEAR_GAIN * best._error(column, outputs)
             if not gains or eased.leverage >= _MOST_LEVERAGE:
                 break
@@ -345,41 +344,6 @@ def _standardised(
 
 
 @kernel
-def factor(matrix: Floats, size: int) -> None:
-    """Cholesky's U, with U'U the top left of `matrix`, in place of its upper triangle.
-
-    The diagonal gets its reciprocals.
-    """
-    stride = matrix.shape[1]
-    for pivot in range(size):
-        scale = 0.0
-        for at in range(pivot, size, 16):
-            line, top = load(matrix, pivot * stride + at, size - at, 16), matrix[pivot, pivot]
-            for above in range(pivot):
-                times = matrix[above, pivot]
-                line -= times * load(matrix, above * stride + at, size - at, 16)
-                top -= times * times
-            scale = scale or 1 / np.sqrt(max(top, 1e-300))
-            store(matrix, pivot * stride + at, size - at, line * scale)
-        matrix[pivot, pivot] = scale
-
-
-@kernel
-def solve(factored: Floats, size: int, sides: Floats, first: int) -> None:
-    """Solve for each of the SIDES columns in place, from row `first` on, as if 0 came before."""
-    for pivot in range(first, size):
-        line = load(sides, pivot * SIDES, SIDES, SIDES)
-        for other in range(first, pivot):
-            line -= factored[other, pivot] * load(sides, other * SIDES, SIDES, SIDES)
-        store(sides, pivot * SIDES, SIDES, line * factored[pivot, pivot])
-    for pivot in range(size - 1, first - 1, -1):
-        line = load(sides, pivot * SIDES, SIDES, SIDES)
-        for other in range(size - 1, pivot, -1):
-            line -= factored[pivot, other] * load(sides, other * SIDES, SIDES, SIDES)
-        store(sides, pivot * SIDES, SIDES, line * factored[pivot, pivot])
-
-
-@kernel
 def _factor_gaps(
     levels: Ints32, row: int, starts: Ints, precision: Floats, missing: Ints, factored: Floats
 ) -> int:
@@ -448,17 +412,6 @@ def _same_gaps(levels: Ints32, row: int, other: int) -> bool:
     for column in range(levels.shape[1]):
         differences += (levels[row, column] < 0) != (levels[other, column] < 0)
     return not differences
-
-
-@kernel
-def dot(left: Floats, row: int, right: Floats, other: int, count: int) -> float:
-    """Of the first `count` cells in a row of each matrix."""
-    sums = zeros(left, 16)
-    for at in range(0, count, 16):
-        sums += load(left, row * left.shape[1] + at, count - at, 16) * load(
-            right, other * right.shape[1] + at, count - at, 16
-        )
-    return float(total(sums))
 
 
 @kernel
