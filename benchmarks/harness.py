@@ -24,7 +24,7 @@ BUDGET_SECONDS = 0.6
 # A first run that is shorter may be mostly imports and cold caches, so it is never the only one.
 # A peer's call may also have worker processes to start.
 WARM_SECONDS, PEER_WARM_SECONDS = 3.0, 12.0
-START_UP = "About a second goes to starting: importing NumPy and polars, and loading Numba kernels."
+START_UP = "Starting takes 0.6 to 1 s: importing NumPy and polars, and loading Numba kernels."
 
 
 @dataclass(frozen=True)

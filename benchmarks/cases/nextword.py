@@ -17,11 +17,11 @@ LINES, TENTH = 20_000, 59_000
 SAME = "the n-grams of 20,000 lines"
 NETWORK = (
     "lect also trains a class network, a serial descent that adds 1.7 points of top-3, and then "
-    "fits its mixture on one thread. It starts in about 1 s, and KenLM at once."
+    "fits its mixture on one thread. It starts in up to 1 s, and KenLM at once."
 )
 MORE = (
     "lect also tokenizes, learns case, and scores itself on one thread; KenLM splits at spaces. "
-    "It starts in about 1 s, and KenLM at once."
+    "It starts in up to 1 s, and KenLM at once."
 )
 MIXTURE = (
     "lect searches a mixture of n-grams, its class network and the line's own words, and chooses "
