@@ -73,15 +73,21 @@ def browser():
 def visit(browser):
     """Open an address as a new visitor. A console error or a request elsewhere fails the test.
 
-    A test that provokes an error on purpose clears `page.problems`.
+    A test that provokes an error on purpose clears `page.problems`. One that calls `page.route`
+    passes `intercept=True`, which also turns off the browser's cache.
     """
     problems, contexts = [], []
 
-    def open_page(address, phone=False, **options):
+    def open_page(address, phone=False, intercept=False, **options):
         size = {"width": 390, "height": 800} if phone else {"width": 1200, "height": 800}
         options |= {"viewport": size, "has_touch": phone, "is_mobile": phone}
         contexts.append(browser.new_context(**options))
         page = contexts[-1].new_page()
+        if intercept:
+            # Requests can slip past while Chromium switches interception on, so it stays on.
+            page.context.route("**/never-requested", lambda route: route.abort())
+        else:
+            page.route = lambda *_, **__: pytest.fail("Open the page with intercept=True.")
         own = (urlsplit(address).netloc, "")
 
         def check(request):

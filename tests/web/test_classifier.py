@@ -100,7 +100,7 @@ def test_a_round_can_put_the_least_certain_first_and_goes_into_training(
 
 
 def test_an_answer_belongs_to_the_text_beside_it(serve, visit, model_file):
-    page = visit(f"{serve(model_file).address}/topics/")
+    page = visit(f"{serve(model_file).address}/topics/", intercept=True)
     page.get_by_label("Your text").fill("soup")
     expect(page.locator("#verdict")).to_have_text("food")
     held = []

@@ -64,7 +64,7 @@ def test_two_taps_are_one_act_and_keys_work_on_a_russian_layout(serve, visit, st
 
 def test_each_act_can_be_repeated_after_a_lost_reply(serve, visit, start):
     path, invitation = start(overlap=0)
-    page = visit(serve(path, public=True).address + invitation)
+    page = visit(serve(path, public=True).address + invitation, intercept=True)
     page.get_by_label("Your name").fill("Ann")
     steps = [("join", "Enter", 0), ("code", "1", 1), ("code", "2", 2), ("undo", "u", 1)]
     for route, key, coded in steps:

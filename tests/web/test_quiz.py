@@ -300,7 +300,7 @@ def test_a_phone_adds_its_answers_and_takes_them_back(serve, visit, model_file, 
 def test_a_damaged_link_or_a_lost_connection_is_explained_and_costs_nothing(
     serve, visit, model_file
 ):
-    page = visit(serve(model_file).address + "/us/?r=AQIDBAUGBw")
+    page = visit(serve(model_file).address + "/us/?r=AQIDBAUGBw", intercept=True)
     expect(page.get_by_role("alert")).to_contain_text("damaged or cut short")
     page.route("**/model-*", lambda route: route.abort())
     page.get_by_role("button", name="Start the quiz").click()

@@ -75,7 +75,7 @@ def test_words_are_taken_by_tab_and_click_and_the_saving_is_counted(serve, visit
 
 
 def test_a_late_reply_never_replaces_a_newer_one(serve, visit, model_file):
-    page, held = visit(f"{serve(model_file).address}/words/", phone=True), []
+    page, held = visit(f"{serve(model_file).address}/words/", phone=True, intercept=True), []
     expect(suggestion(page, "See")).to_be_visible()
     expect(page.get_by_text("Tab takes the first word")).to_be_hidden()
     page.route("**/complete", lambda route: route.continue_() if held else held.append(route))
@@ -163,7 +163,7 @@ def test_a_suggestion_is_spaced_as_on_a_phone(serve, visit, model_file):
 
 
 def test_tab_waits_for_the_suggestions_for_this_text(serve, visit, model_file):
-    page, held = visit(f"{serve(model_file).address}/words/"), []
+    page, held = visit(f"{serve(model_file).address}/words/", intercept=True), []
     expect(suggestion(page, "See")).to_be_visible()
     page.route("**/complete", lambda route: route.continue_() if held[3:] else held.append(route))
     box = page.get_by_label("Your text")
@@ -184,7 +184,7 @@ def test_better_suggestions_follow_but_not_under_a_finger(serve, visit, tmp_path
     address = f"{serve(tmp_path / 'words.lect').address}/words/"
     better = {"suggestions": [{"text": "better", "start": 4, "end": 4}]}
     for finger, result in ((True, "See you "), (False, "See better ")):
-        page, held = visit(address), []
+        page, held = visit(address, intercept=True), []
         expect(page.locator("#announcer")).not_to_be_empty()
 
         def hold(route, request, held=held):
@@ -246,7 +246,7 @@ def test_only_what_is_typed_while_learning_is_on_is_stored(serve, visit, model_f
 
 
 def test_a_sentence_is_sent_again_after_a_lost_reply(serve, visit, model_file, tmp_path):
-    page = visit(f"{serve(model_file, learn=tmp_path).address}/words/")
+    page = visit(f"{serve(model_file, learn=tmp_path).address}/words/", intercept=True)
     switch_on(page)
     page.route("**/learn", lambda route: (route.fetch(), route.abort()))
     page.keyboard.type("Said once. And")
