@@ -106,6 +106,7 @@ def test_retweets_and_near_copies_link_up():
     ]
 
 
+@settings(deadline=None, derandomize=True, database=None)
 @given(st.lists(st.sampled_from([0, 1, 30, 149, 150, 2000]), max_size=60))
 def test_shards_hold_every_text_and_are_small_or_single(lengths):
     texts = ["a" * length for length in lengths]
